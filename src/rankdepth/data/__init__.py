@@ -1,0 +1,1 @@
+"""The three input types, and reading tables into them."""

@@ -1,0 +1,108 @@
+"""Find the posterior's modes before sampling.
+
+K often has several. A chain that starts near a minor one can stay there, and chains that all
+start at one of two major ones would hide the other from R-hat.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.depth.blocks import END, LOG_WEIGHT, Blocks, make_blocks, widening_ends
+from rankdepth.depth.density import block_terms, depth_density, depth_log_weights, depth_prior
+from rankdepth.depth.resolve import curves_at
+from rankdepth.depth.spec import DepthSpec
+from rankdepth.inference.nuts import Density
+
+#: Modes whose log mass lies this far below the best are left out.
+_MINOR = 4.0
+
+
+class Mode(NamedTuple):
+    """A local maximum, with the normal approximation around it."""
+
+    point: Floats
+    #: A square root of the covariance.
+    root: Floats
+    log_mass: float
+    #: Each list's most probable block end there.
+    depth: Ints
+
+
+def find_modes(spec: DepthSpec) -> list[Mode]:
+    """The major modes, the heaviest first."""
+    blocks = make_blocks(spec, [widening_ends(stages) for stages in spec.lists])
+    if spec.many:
+        alone = [find_modes(replace(spec, lists=(stages,))) for stages in spec.lists]
+        guesses = [[modes[i % len(modes)].depth[0] for modes in alone] for i in range(max(map(len, alone)))]
+    else:
+        n = spec.n_stages
+        depths = np.append(np.geomspace(min(5, n), n, 7), [0.5 * n, 0.75 * n])
+        guesses = [[depth] for depth in np.unique(np.ceil(depths))]
+    density = depth_density(spec, blocks)
+    modes: list[Mode] = []
+    for guess in guesses:
+        held = _climb(depth_density(spec, _hold_depth(blocks, guess)), _first_point(spec))
+        point = _climb(density, held)
+        if all(np.linalg.norm(np.linalg.solve(m.root, point - m.point)) > 0.5 for m in modes):
+            modes.append(_describe(spec, blocks, density, point))
+    modes.sort(key=lambda mode: -mode.log_mass)
+    return [mode for mode in modes if mode.log_mass >= modes[0].log_mass - _MINOR]
+
+
+def draw_near(modes: list[Mode], count: int, rng: np.random.Generator, scale: float = 1.0) -> Floats:
+    """Draw from the modes' normal approximations in turn."""
+    chosen = [modes[i % len(modes)] for i in range(count)]
+    return np.array([m.point + scale * m.root @ rng.normal(size=len(m.point)) for m in chosen])
+
+
+def _first_point(spec: DepthSpec) -> Floats:
+    point = np.zeros(spec.layout["depth_spread"].stop)
+    first = spec.lists[0]
+    point[0], point[1] = -np.log(np.median(first.low[:10]) + 1), -0.5
+    point[spec.layout["stray"]] = -3
+    return point
+
+
+def _hold_depth(blocks: Blocks, depths: list[float]) -> Blocks:
+    """Blocks whose prior leaves each list no choice but a depth near the guess."""
+    rows = blocks.rows.copy()
+    for first, last, depth in zip(blocks.bounds[:-1], blocks.bounds[1:], depths, strict=True):
+        if depth:
+            nearest = first + np.abs(rows[first:last, END] - depth).argmin()
+            rows[first:last, LOG_WEIGHT] = -np.inf
+            rows[nearest, LOG_WEIGHT] = 1e6 if len(depths) == 1 else 0
+    return blocks._replace(rows=rows)
+
+
+def _climb(density: Density, start: Floats) -> Floats:
+    height = density(start)[0]
+
+    def downhill(point: Floats) -> tuple[float, Floats]:
+        logp, gradient = density(point)
+        return height - logp, -gradient
+
+    bounds = [(-25, 25)] * len(start)
+    options = {"maxiter": 300, "gtol": 1e-2, "ftol": 1e-10, "maxcor": 30}
+    return np.asarray(minimize(downhill, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+
+
+def _describe(spec: DepthSpec, blocks: Blocks, density: Density, point: Floats) -> Mode:
+    logp, gradient = density(point)
+    hessian = np.array([density(point + step)[1] - gradient for step in np.eye(len(point)) * 1e-5]) / 1e-5
+    curvature, axes = np.linalg.eigh(-(hessian + hessian.T) / 2)
+    curvature = np.maximum(curvature, 0.2)
+    curves = curves_at(spec, point[None])
+    depth = []
+    for each in range(len(spec.lists)):
+        rows = blocks.rows[blocks.bounds[each] : blocks.bounds[each + 1]]
+        knots, stray, background = (values[0, each] for values in curves[:3])
+        terms = block_terms(rows, blocks.cells, knots, spec.floor, stray, background)
+        log_prior = depth_prior(rows, curves.centre[0], curves.spread[0])[0]
+        best = depth_log_weights(terms, log_prior, spec.priors["depth"]["p_zero"]).argmax()
+        depth.append(rows[best - 1, END] if best else 0)
+    log_mass = logp - 0.5 * np.log(curvature).sum()
+    return Mode(point, axes / np.sqrt(curvature), log_mass, np.array(depth, np.int64))

@@ -1,0 +1,144 @@
+"""The multistage model of Fligner and Verducci (1988): penalties, orders and their distribution.
+
+A rank here is the number of items that a list puts strictly ahead, so tied items share one.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankdepth.arrays import Bools, Floats, Ints, kernel
+from rankdepth.errors import InputError
+
+
+class Stages(NamedTuple):
+    """What is known of each stage: its penalty is one of the `width` values from `low` up."""
+
+    item: Ints
+    low: Ints
+    width: Ints
+    remaining: Ints
+    #: False inside a run of tied picks, where a depth has no meaning.
+    ends_tie: Bools
+
+
+def observe_stages(
+    reference: Ints, other: Ints, n_items: int, n_ranked: tuple[int, int], cut: int | None = None
+) -> Stages:
+    """Follow the other list's picks, down to its unranked tail.
+
+    A tie or an unranked tail in the reference censors a penalty to an interval, which is exact.
+    Tied picks all face the items that remained before the first of them (Breslow's rule). So
+    nothing is drawn at random, and names and row order play no part.
+
+    With `cut`, only the first `cut` places of both lists count. A pick from below the cut says
+    nothing, and the rest are conditioned on lying above it.
+    """
+    cut = n_items if cut is None else cut
+    order = np.lexsort((reference, other))
+    order = order[other[order] < min(n_ranked[1], cut)]
+    ends_tie = np.diff(other[order], append=n_items) > 0
+    counts = np.bincount(reference, minlength=len(reference) + 1)
+    counts[n_ranked[0]] += n_items - len(reference)
+    counts[cut:] = 0
+    low, width, remaining = _count_ahead(reference[order], ends_tie, counts)
+    return Stages(order, low, width, remaining, ends_tie)
+
+
+def penalties(order: ArrayLike) -> Ints:
+    """The n − 1 penalties of an order of 0 … n − 1, against the reference 0, 1, 2, …
+
+    >>> penalties([2, 0, 3, 1]).tolist()
+    [2, 0, 1]
+    """
+    picks = np.asarray(order)
+    if picks.ndim != 1 or not np.array_equal(np.sort(picks), np.arange(len(picks))):
+        raise InputError("An order must hold each of 0 … n − 1 once.")
+    ones = np.ones(len(picks), np.int64)
+    return _count_ahead(picks.astype(np.int64), ones > 0, ones)[0][:-1]
+
+
+def order_from_penalties(penalty: ArrayLike) -> Ints:
+    """The order of 0 … n − 1 that has these n − 1 penalties.
+
+    >>> order_from_penalties([2, 0, 1]).tolist()
+    [2, 0, 3, 1]
+    """
+    values = np.append(penalty, 0)
+    if np.any((values < 0) | (values % 1 != 0) | (values >= np.arange(len(values), 0, -1))):
+        raise InputError("The penalty of stage j must be a whole number from 0 to n − j.")
+    return _pick(values.astype(np.int64))
+
+
+def stage_logpmf(penalty: ArrayLike, theta: ArrayLike, remaining: ArrayLike) -> Floats:
+    """log P(V = penalty) with `remaining` items left. θ = 0 is uniform, θ = ∞ always gives 0."""
+    v, t, m = np.broadcast_arrays(*(np.asarray(a, float) for a in (penalty, theta, remaining)))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        geometric = np.log(np.expm1(-t) / np.expm1(-t * m)) - np.where(v == 0, 0, t * v)
+    return np.where((v >= 0) & (v < m), np.where(t > 0, geometric, -np.log(m)), -np.inf)
+
+
+def draw_penalties(theta: Any, remaining: Any, rng: np.random.Generator, size: Any = None) -> Ints:
+    """Draw penalties by inverting their distribution function."""
+    uniform = rng.random(size or np.broadcast(theta, remaining).shape)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        geometric = -np.log1p(uniform * np.expm1(-theta * remaining)) / theta
+    value = np.where(theta > 0, geometric, uniform * remaining)
+    return np.minimum(value, remaining - 1).astype(np.int64)
+
+
+@kernel
+def _fenwick(counts: Ints) -> Ints:
+    tree = np.zeros(len(counts) + 1, np.int64)
+    for node in range(1, len(tree)):
+        tree[node] += counts[node - 1]
+        if node + (node & -node) < len(tree):
+            tree[node + (node & -node)] += tree[node]
+    return tree
+
+
+@kernel
+def _remove(tree: Ints, rank: int) -> None:
+    node = rank + 1
+    while node < len(tree):
+        tree[node] -= 1
+        node += node & -node
+
+
+@kernel
+def _count_ahead(picks: Ints, ends_tie: Bools, counts: Ints) -> tuple[Ints, Ints, Ints]:
+    counts, tree, left = counts.copy(), _fenwick(counts), counts.sum()
+    low, width, remaining = np.zeros_like(picks), np.empty_like(picks), np.empty_like(picks)
+    first = 0
+    for stage, rank in enumerate(picks):
+        remaining[stage] = max(left, 1)
+        width[stage] = counts[rank] if counts[rank] else remaining[stage]
+        node = rank if counts[rank] else 0
+        while node:
+            low[stage] += tree[node]
+            node -= node & -node
+        if ends_tie[stage]:
+            for taken in picks[first : stage + 1]:
+                if counts[taken]:
+                    _remove(tree, taken)
+                    counts[taken] -= 1
+                    left -= 1
+            first = stage + 1
+    return low, width, remaining
+
+
+@kernel
+def _pick(penalty: Ints) -> Ints:
+    tree, order = _fenwick(np.ones_like(penalty)), np.empty_like(penalty)
+    top = 1 << int(np.log2(len(penalty)))
+    for stage in range(len(penalty)):
+        ahead, rank, step = penalty[stage], 0, top
+        while step:
+            if rank + step < len(tree) and tree[rank + step] <= ahead:
+                rank += step
+                ahead -= tree[rank]
+            step >>= 1
+        order[stage] = rank
+        _remove(tree, rank)
+    return order

@@ -1,0 +1,1 @@
+"""Figures, terminal text and the HTML report. They read trees and tables, and fit nothing."""

@@ -1,0 +1,1 @@
+"""Priors, sampling and diagnostics: the only code that knows nutpie."""

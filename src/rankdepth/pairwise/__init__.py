@@ -1,0 +1,1 @@
+"""Ratings from pairwise votes: Elo, consistency and Bradley–Terry."""

@@ -1,0 +1,1 @@
+"""The result base, and netCDF storage."""

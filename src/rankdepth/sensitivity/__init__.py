@@ -1,0 +1,1 @@
+"""Whether a leaderboard survives a change of condition."""

@@ -1,0 +1,1 @@
+"""Simulators with a known truth, and simulation studies."""
