@@ -1,13 +1,17 @@
 """Array types, and the two ways in which kernels are compiled and run."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from rankdepth.errors import check_number
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -16,15 +20,35 @@ Bools = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
+_single = ContextVar("single_thread", default=False)
+
 
 def kernel(function: Function) -> Function:
     """Compile a loop on first use. The machine code is kept on disk, and releases the GIL."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that it can use vector instructions."""
+    flags = {"reassoc", "contract", "nsz"}
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)
+    return cast(Function, compiler(function))
+
+
 def n_threads() -> int:
     """The number of threads to use: all cores, or `NUMBA_NUM_THREADS`."""
-    return int(os.environ.get("NUMBA_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
+    return 1 if _single.get() else int(numba.config.NUMBA_NUM_THREADS)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Use one thread, also in linear algebra, whose last digits depend on the count."""
+    token = _single.set(True)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        _single.reset(token)
 
 
 def in_threads(function: Callable[[Any], Value], tasks: Iterable[Any]) -> list[Value]:
@@ -35,4 +59,12 @@ def in_threads(function: Callable[[Any], Value], tasks: Iterable[Any]) -> list[V
 
 def equal_tails(probability: float) -> tuple[float, float]:
     """The two quantile levels of an equal-tailed interval."""
+    check_number("probability", probability, 0, 1)
     return (1 - probability) / 2, (1 + probability) / 2
+
+
+def count_ahead(keys: NDArray[Any]) -> Ints:
+    """For each key, the number of keys strictly below it."""
+    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    ahead: Ints = (np.cumsum(sizes) - sizes)[group].astype(np.int64)
+    return ahead

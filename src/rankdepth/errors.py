@@ -1,5 +1,7 @@
 """The package's error and warning, and the argument checks that raise them."""
 
+import inspect
+import warnings
 from collections.abc import Collection, Iterable
 from itertools import islice
 from numbers import Integral, Real
@@ -14,6 +16,15 @@ class InputError(ValueError):
 
 class RankdepthWarning(UserWarning):
     """Doubtful input, or a fit that should not be trusted. The result records it too."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Give each message as a warning that points at the user's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("rankdepth."):
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, RankdepthWarning, stacklevel=level)
 
 
 def listing(values: Iterable[Any], limit: int = 6) -> str:

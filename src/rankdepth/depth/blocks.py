@@ -34,12 +34,12 @@ def exact_blocks(spec: DepthSpec) -> Blocks:
     return make_blocks(spec, [np.arange(1, len(stages.low) + 1) for stages in spec.lists])
 
 
-def widening_ends(stages: Stages, fineness: float = 1.0) -> Ints:
-    """Block ends between which the stage, and the number of items left, change by a few percent."""
+def widening_ends(spec: DepthSpec, stages: Stages, fineness: float = 1.0) -> Ints:
+    """Block ends between which the stage, and the count of items left, change by a few percent."""
     ends = np.flatnonzero(stages.ends_tie) + 1
     distance = np.log(ends + 4) - 0.5 * np.log(stages.remaining[ends - 1])
     number = np.floor(distance * fineness / _GROWTH)
-    return ends[np.diff(number, append=np.inf) > 0]
+    return ends[(np.diff(number, append=np.inf) > 0) | (ends == spec.deepest(stages))]
 
 
 def refine_ends(ends: Ints, pmf: Floats, weights: Floats, fineness: float = 1.0) -> Ints:
@@ -51,7 +51,8 @@ def refine_ends(ends: Ints, pmf: Floats, weights: Floats, fineness: float = 1.0)
     while True:
         starts = np.append(0, ends[:-1])
         mass = np.add.reduceat(pmf, starts)
-        estimate = pmf[ends - 1] / weights[ends - 1] * np.add.reduceat(weights, starts)
+        likelihood = pmf[ends - 1] / np.maximum(weights[ends - 1], 1e-300)
+        estimate = likelihood * np.add.reduceat(weights, starts)
         coarse = np.maximum(np.abs(estimate - mass) / 0.005, mass / 0.05) * fineness > 1
         last = np.searchsorted(allowed, ends[coarse])
         first = np.searchsorted(allowed, starts[coarse], side="right")
@@ -101,7 +102,9 @@ def _cells(stages: Stages, block: Ints) -> tuple[Ints, Floats]:
     quartile = np.maximum(start[first + sizes // 4], 1 / remaining[order][first])
     octave = np.log2(np.maximum(start / quartile[kind], 1))
     key = kind * 64 + np.ceil(octave * _BINS_PER_OCTAVE).astype(np.int64)
-    _, first, cell, count = np.unique(key, return_index=True, return_inverse=True, return_counts=True)
+    _, first, cell, count = np.unique(
+        key, return_index=True, return_inverse=True, return_counts=True
+    )
 
     mean = np.bincount(cell, start) / count
     deviation = start - mean[cell]

@@ -6,7 +6,9 @@ curvature is bounded, so NUTS meets no funnel.
 """
 
 import math
+from typing import Any
 
+import numba
 import numpy as np
 
 from rankdepth.arrays import Floats, Ints, kernel
@@ -20,8 +22,8 @@ from rankdepth.depth.blocks import (
     Blocks,
 )
 from rankdepth.depth.spec import CONTRAST, N_KNOTS, DepthSpec
-from rankdepth.inference.nuts import Density
-from rankdepth.inference.priors import normal_logp, parameters
+from rankdepth.inference.compiled import Density, hand_back, integers, matrix, reals
+from rankdepth.inference.priors import add_normal, prior_table
 
 #: The columns of `block_terms`: the two log-likelihoods, and their derivatives.
 HEAD, TAIL, HEAD_BY_CURVE, HEAD_BY_STRAY, HEAD_BY_BACKGROUND, TAIL_BY_BACKGROUND = range(6)
@@ -34,12 +36,19 @@ _PRIOR_ROWS = (
 
 def depth_density(spec: DepthSpec, blocks: Blocks) -> Density:
     """The function from a point to its log density and gradient."""
-    priors = [list(parameters(spec.priors[name]).values()) for name in _PRIOR_ROWS]
-    hyper = np.array([*priors, spec.centre_range])
-    starts = np.array([place.start if place.stop > place.start else -1 for place in spec.layout.values()])
-    bounds, rows, cells = blocks
-    design, floor = spec.knot_design, spec.floor
-    return lambda x: _density(x, starts, hyper, design, floor, bounds, rows, cells)
+    hyper = np.vstack([prior_table(spec.priors, _PRIOR_ROWS), spec.centre_range])
+    starts = np.array(
+        [place.start if place.stop > place.start else -1 for place in spec.layout.values()]
+    )
+    return Density(_entry, starts, hyper, spec.knot_design, [float(spec.floor)], *blocks)
+
+
+def _entry(size: int, x: Any, gradient: Any, logp: Any, data: Any) -> int:
+    result = _density(
+        numba.carray(x, size), integers(data, 0), matrix(data, 1), matrix(data, 2),
+        reals(data, 3)[0], integers(data, 4), matrix(data, 5), matrix(data, 6),
+    )  # fmt: skip
+    return hand_back(result, gradient, logp)
 
 
 @kernel
@@ -76,7 +85,10 @@ def block_terms(
                 last_width, peak, peak_slope = width, part / whole, part_slope - whole_slope
                 if background:
                     part, part_slope = _decay(background * width)
-                    tail_peak, tail_slope = math.log(part / tail_whole), part_slope - tail_whole_slope
+                    tail_peak, tail_slope = (
+                        math.log(part / tail_whole),
+                        part_slope - tail_whole_slope,
+                    )
             fall, agreeing = strength * start, 1.0
             if stray:
                 ratio = peak * math.exp(-fall) if fall < 100 else 0.0
@@ -161,19 +173,14 @@ def _add_student(x: Floats, gradient: Floats, alpha: float, beta: float) -> floa
 
 
 @kernel
-def _add_beta(x: Floats, gradient: Floats, at: int, alpha: float, beta: float) -> tuple[float, float]:
+def _add_beta(
+    x: Floats, gradient: Floats, at: int, alpha: float, beta: float
+) -> tuple[float, float]:
     """A beta prior on the logit scale. Returns its log density and the share."""
     share = 1 / (1 + math.exp(-x[at]))
     gradient[at] += alpha - (alpha + beta) * share
     constant = math.lgamma(alpha + beta) - math.lgamma(alpha) - math.lgamma(beta)
     return constant + (alpha + beta) * math.log(share) - beta * x[at], share
-
-
-@kernel
-def _add_normal(x: Floats, gradient: Floats, at: int, prior: Floats) -> float:
-    logp, slope = normal_logp(x[at], prior[0], prior[1])
-    gradient[at] += slope
-    return logp
 
 
 @kernel
@@ -190,13 +197,13 @@ def _density(
     at_stray, at_background, at_deviation = starts[3], starts[4], starts[5]
     at_centre, at_spread = starts[6], starts[7]
     gradient = np.zeros(len(x))
-    logp = _add_normal(x, gradient, 0, hyper[1]) + _add_normal(x, gradient, 1, hyper[2])
+    logp = add_normal(x, gradient, 0, hyper[1]) + add_normal(x, gradient, 1, hyper[2])
     logp += _add_student(x[2 : N_KNOTS + 1], gradient[2 : N_KNOTS + 1], hyper[3, 0], hyper[3, 1])
     centre = centre_slope = spread = 0.0
     if at_centre >= 0:
         deviation = slice(at_deviation, at_centre)
         logp += _add_student(x[deviation], gradient[deviation], hyper[6, 0], hyper[6, 1])
-        logp += _add_normal(x, gradient, at_spread, hyper[7])
+        logp += add_normal(x, gradient, at_spread, hyper[7])
         prior, share = _add_beta(x, gradient, at_centre, 1.0, 1.0)
         logp += prior
         span = hyper[8, 1] - hyper[8, 0]
@@ -210,7 +217,7 @@ def _density(
             prior, stray = _add_beta(x, gradient, at_stray + each, hyper[4, 0], hyper[4, 1])
             logp += prior
         if at_background >= 0:
-            logp += _add_normal(x, gradient, at_background + each, hyper[5])
+            logp += add_normal(x, gradient, at_background + each, hyper[5])
             background = math.exp(x[at_background + each])
         knots, own = np.zeros(N_KNOTS), at_deviation + each * N_KNOTS
         for column in range(N_KNOTS + 1):

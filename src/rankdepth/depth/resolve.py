@@ -65,7 +65,9 @@ def resolve_depth(
         rows = blocks.rows[blocks.bounds[each] : blocks.bounds[each + 1]]
         stages = exact.rows[exact.bounds[each] : exact.bounds[each + 1]]
         own = [np.array(values[draws, each]) for values in curves[:3]]
-        values = np.column_stack([*own[1:], curves.centre[draws], curves.spread[draws], uniform[each, draws]])
+        values = np.column_stack(
+            [*own[1:], curves.centre[draws], curves.spread[draws], uniform[each, draws]]
+        )
         depth[draws, each], total = _resolve(
             rows, blocks.cells, stages, exact.cells, own[0], values, spec.floor,
             spec.priors["depth"]["p_zero"],
@@ -73,7 +75,9 @@ def resolve_depth(
         return total
 
     size = max(len(points) // 4, 100)
-    tasks = [(each, slice(i, i + size)) for each in range(n_lists) for i in range(0, len(points), size)]
+    tasks = [
+        (each, slice(i, i + size)) for each in range(n_lists) for i in range(0, len(points), size)
+    ]
     for (each, _), total in zip(tasks, in_threads(resolve, tasks), strict=True):
         pmf[each, : len(total)] += total / len(points)
     return depth, pmf
@@ -103,15 +107,21 @@ def _resolve(
         running = coarse[0] + math.log((1 - p_zero) / p_zero)
         for block in range(len(rows)):
             last = int(rows[block, END])
-            if max(coarse[block], coarse[block + 1]) < threshold:
+            barred = rows[block, LOG_WEIGHT] == -np.inf
+            if barred or max(coarse[block], coarse[block + 1]) < threshold:
                 running += terms[block, HEAD] - terms[block, TAIL]
             else:
-                fine = block_terms(stages[first:last], stage_cells, knots[draw], floor, stray, background)
+                fine = block_terms(
+                    stages[first:last], stage_cells, knots[draw], floor, stray, background
+                )
                 for stage in range(first, last):
                     running += fine[stage - first, HEAD] - fine[stage - first, TAIL]
                     prior = stages[stage, LOG_WEIGHT] + log_prior[block] - rows[block, LOG_WEIGHT]
                     if spread:
-                        here, end = stages[stage, LOG_DEPTH] - centre, rows[block, LOG_DEPTH] - centre
+                        here, end = (
+                            stages[stage, LOG_DEPTH] - centre,
+                            rows[block, LOG_DEPTH] - centre,
+                        )
                         prior += 0.5 * (end * end - here * here) / spread**2
                     log_weights[count], candidates[count] = running + prior, stage + 1
                     count += 1

@@ -12,6 +12,10 @@ from rankdepth.inference.priors import Priors
 N_KNOTS = 12
 #: In the background model, the head is at least the floor plus this many backgrounds.
 CONTRAST = 2.0
+#: The least strength of the head, for each kind of tail.
+FLOORS = {"noise": 1.0, "background": 5.0}
+#: A head may fill this share of the stages. The rest say what the background is.
+_HEAD_SHARE = 2 / 3
 
 DEPTH_PRIORS: Priors = {
     "depth": {"dist": "Harmonic", "p_zero": 0.5, "offset": 10.0},
@@ -60,7 +64,9 @@ class DepthSpec:
             "depth_spread": int(self.many),
         }
         stops = np.cumsum(list(sizes.values())).tolist()
-        return {name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)}
+        return {
+            name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)
+        }
 
     @property
     def knot_gap(self) -> float:
@@ -105,9 +111,16 @@ class DepthSpec:
         np.put_along_axis(matrix, first[:, None] + np.arange(4), values, axis=1)
         return matrix
 
+    def deepest(self, stages: Stages) -> int:
+        """The greatest depth that a list may have."""
+        ends = np.flatnonzero(stages.ends_tie) + 1
+        limit = len(stages.low) * (_HEAD_SHARE if self.background else 1)
+        return int(ends[max(np.searchsorted(ends, limit, side="right") - 1, 0)])
+
     def depth_weights(self, stages: Stages) -> Floats:
         """P(K = j | K > 0) for each stage. A run of tied picks has its mass on its last stage."""
         weights = 1 / (np.arange(1, len(stages.low) + 1) + self.priors["depth"]["offset"])
+        weights[self.deepest(stages) :] = 0
         pooled = np.zeros_like(weights)
         pooled[stages.ends_tie] = np.bincount(_tie_number(stages), weights / weights.sum())
         return pooled

@@ -55,8 +55,15 @@ def penalties(order: ArrayLike) -> Ints:
     picks = np.asarray(order)
     if picks.ndim != 1 or not np.array_equal(np.sort(picks), np.arange(len(picks))):
         raise InputError("An order must hold each of 0 … n − 1 once.")
-    ones = np.ones(len(picks), np.int64)
-    return _count_ahead(picks.astype(np.int64), ones > 0, ones)[0][:-1]
+    return penalties_between(picks.astype(np.int64), np.arange(len(picks)))
+
+
+def penalties_between(reference: Ints, other: Ints) -> Ints:
+    """The penalties of one list against another, from their ranks without ties."""
+    order = np.empty_like(reference)
+    order[other] = reference
+    ones = np.ones_like(order)
+    return _count_ahead(order, ones > 0, ones)[0][:-1]
 
 
 def order_from_penalties(penalty: ArrayLike) -> Ints:

@@ -4,17 +4,24 @@ import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any, TypeAlias
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Floats, n_threads
+from rankdepth.inference.compiled import Density, recorder_address
 
-Density: TypeAlias = Callable[[Floats], tuple[float, Floats]]
-
-_STATS = ("diverging", "energy", "logp", "n_steps", "step_size", "depth")
+#: nutpie's names for the sampler's statistics, and ArviZ's.
+_STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "logp": "lp",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "depth": "tree_depth",
+}
 
 
 @dataclass(frozen=True)
@@ -34,76 +41,94 @@ def run_nuts(
     rng: np.random.Generator,
     *,
     low_rank: bool = False,
-    advance: Callable[[], None] = lambda: None,
+    report: Callable[[float], None] = lambda _: None,
 ) -> tuple[Floats, xr.Dataset]:
     """Sample a density. Returns points (chain, draw, coordinate) and the sampler's statistics.
 
-    Each chain is a sampler of its own, so that chain i starts at row i of `starts`, cyclically.
+    Each chain is a sampler of its own, so that chain i starts at row i of `starts`. `report`
+    hears the share of the work that is done.
     """
-    nutpie = _nutpie()
-    size = starts.shape[1]
-
-    def record(point: Floats) -> dict[str, Floats]:
-        advance()
-        return {"point": point}
-
-    def launch(chain: int, seed: int) -> Any:
-        def start(attempt: int) -> Floats:
-            # nutpie refuses a start at which any component of the gradient is exactly zero.
-            return starts[chain % len(starts)] + np.random.default_rng(attempt).normal(0, 1e-3, size)
-
-        model = nutpie.compiled_pyfunc.from_pyfunc(
-            size,
-            lambda: density,
-            lambda *_: record,
-            [np.dtype("float64")],
-            [(size,)],
-            ["point"],
-            make_initial_point_fn=start,
-        )
-        return _launch(model, effort, 1, seed, low_rank)
+    import pyarrow
 
     seeds = rng.integers(1, 2**62, effort.chains).tolist()
+    counts = np.zeros((effort.chains, 1))
+    total = effort.chains * (effort.tune + effort.draws)
     traces = []
     for first in range(0, effort.chains, n_threads()):
-        batch = range(first, min(first + n_threads(), effort.chains))
-        traces += _wait([launch(chain, seeds[chain]) for chain in batch])
-    points = np.concatenate([trace["posterior"]["point"].values for trace in traces])
+        samplers = [
+            _launch(_model(density, starts[i], counts[i]), effort, 1, seeds[i], low_rank, raw=True)
+            for i in range(first, min(first + n_threads(), effort.chains))
+        ]
+        finished = _wait(samplers, lambda: report(counts.sum() / total))
+        for trace in finished:
+            traces.append([pyarrow.record_batch(table) for (table,) in trace.get_arrow_trace()])
+
+    points = np.array([draws.column("point").flatten().to_numpy() for draws, _ in traces])
     stats = {
-        name: (("chain", "draw"), np.concatenate([t["sample_stats"][name].values for t in traces]))
-        for name in _STATS
+        ours: (
+            ("chain", "draw"),
+            [np.asarray(table.column(theirs))[-effort.draws :] for _, table in traces],
+        )
+        for theirs, ours in _STATS.items()
     }
     coords = {"chain": np.arange(effort.chains), "draw": np.arange(effort.draws)}
-    return points, xr.Dataset(stats, coords).rename(logp="lp", depth="tree_depth")
+    points = points.reshape(effort.chains, -1, starts.shape[1])[:, -effort.draws :]
+    return points, xr.Dataset(stats, coords)
 
 
-def run_pymc(model: Any, effort: Effort, seed: int) -> xr.DataTree:
-    """Compile a PyMC model and sample it."""
+def run_pymc(model: Any, effort: Effort, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
+    """Compile a PyMC model and sample it. Returns the posterior and the sampler's statistics."""
     from arviz_base import convert_to_datatree
 
     compiled = _nutpie().compile_pymc_model(model)
-    (trace,) = _wait([_launch(compiled, effort, effort.chains, seed, low_rank=True)])
-    tree = convert_to_datatree(trace)
+    sampler = _launch(compiled, effort, effort.chains, seed, low_rank=True, raw=False)
+    tree = convert_to_datatree(_wait([sampler], lambda: None)[0])
     posterior = tree["posterior"].to_dataset()
     transformed = [str(name) for name in posterior if str(name).endswith("__")]
-    return xr.DataTree.from_dict(
-        {
-            "posterior": posterior.drop_vars(transformed),
-            "sample_stats": tree["sample_stats"].to_dataset()[list(_STATS)],
-        }
-    )
+    stats = tree["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
+    return posterior.drop_vars(transformed).drop_attrs(), stats.drop_attrs()
 
 
 def _nutpie() -> ModuleType:
     with warnings.catch_warnings():
         # ArviZ 0.23, which nutpie imports, announces its successor.
         warnings.simplefilter("ignore", FutureWarning)
-        import nutpie.compiled_pyfunc
+        import nutpie.compile_pymc
 
-    return nutpie
+    return nutpie  # type: ignore[no-any-return]
 
 
-def _launch(model: Any, effort: Effort, chains: int, seed: int, low_rank: bool) -> Any:
+def _model(density: Density, start: Floats, count: Floats) -> Any:
+    """What nutpie makes of a PyMC model, made of a density.
+
+    These classes are not nutpie's public interface, which is why its version is capped. Its
+    public way, a Python callback, holds the GIL and takes three times as long.
+    """
+    lib, size, keep = _nutpie()._lib, len(start), (density, count)
+
+    def first_point(seed: int) -> Floats:
+        # nutpie refuses a start at which any component of the gradient is exactly zero.
+        return start + np.random.default_rng(seed).normal(0, 1e-3, size)
+
+    dim_sizes: dict[str, int] = {}
+    model = lib.PyMcModel(
+        lib.LogpFunc(density.address, density.data.ctypes.data, keep),
+        lib.ExpandFunc(size, size, recorder_address(), count.ctypes.data, keep),
+        lib.PyVariable.new_variables(["point"], ["float64"], [(size,)], dim_sizes, {}),
+        size,
+        dim_sizes,
+        {},
+        first_point,
+        None,
+    )
+
+    def make_sampler(settings: Any, _mean: Any, cores: int, *rest: Any) -> Any:
+        return lib.PySampler.from_pymc(settings, cores, model, *rest)
+
+    return SimpleNamespace(n_dim=size, _make_sampler=make_sampler)
+
+
+def _launch(model: Any, effort: Effort, chains: int, seed: int, low_rank: bool, raw: bool) -> Any:
     sample = _nutpie().sample
     options: dict[str, Any] = {}
     if low_rank and "adaptation" in inspect.signature(sample).parameters:
@@ -119,17 +144,24 @@ def _launch(model: Any, effort: Effort, chains: int, seed: int, low_rank: bool) 
         target_accept=effort.target_accept,
         save_warmup=False,
         progress_bar=False,
+        return_raw_trace=raw,
         # A blocking call would swallow Ctrl-C and return the unfinished chains as a result.
         blocking=False,
         **options,
     )
 
 
-def _wait(samplers: list[Any]) -> list[Any]:
+def _wait(samplers: list[Any], tick: Callable[[], None]) -> list[Any]:
+    traces: list[Any] = []
     try:
-        return [sampler.wait() for sampler in samplers]
+        while len(traces) < len(samplers):
+            try:
+                traces.append(samplers[len(traces)].wait(timeout=0.1))
+            except TimeoutError:
+                tick()
     except BaseException:
-        for sampler in samplers:
+        for sampler in samplers[len(traces) :]:
             if not sampler.is_finished:
                 sampler.cancel()
         raise
+    return traces

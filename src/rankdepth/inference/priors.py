@@ -4,11 +4,13 @@ import copy
 import math
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rankdepth.arrays import kernel
+import numpy as np
+
+from rankdepth.arrays import Floats, kernel
 from rankdepth.errors import InputError, check_number, listing
 
 Priors: TypeAlias = dict[str, dict[str, Any]]
@@ -60,3 +62,16 @@ def normal_logp(x: float, mu: float, sigma: float) -> tuple[float, float]:
     """A normal log density and its derivative. A log-normal is this on the log scale."""
     z = (x - mu) / sigma
     return -0.5 * z * z - math.log(sigma) - 0.5 * math.log(2 * math.pi), -z / sigma
+
+
+@kernel
+def add_normal(x: Floats, gradient: Floats, at: int, prior: Floats) -> float:
+    """Add a normal prior's slope to a gradient, and return its log density."""
+    logp, slope = normal_logp(x[at], prior[0], prior[1])
+    gradient[at] += slope
+    return logp
+
+
+def prior_table(priors: Priors, names: Iterable[str]) -> Floats:
+    """The numbers of the named priors, a row each, for a kernel."""
+    return np.array([list(parameters(priors[name]).values()) for name in names], float)

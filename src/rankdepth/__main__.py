@@ -1,0 +1,6 @@
+"""`python -m rankdepth`."""
+
+from rankdepth.cli.app import main
+
+if __name__ == "__main__":
+    main()

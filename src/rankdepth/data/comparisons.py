@@ -1,0 +1,172 @@
+"""Votes between pairs of items."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth.arrays import Bools, Ints
+from rankdepth.data.cells import as_labels, sorted_labels
+from rankdepth.data.tables import FileOptions, FilePath, frame_table, read_table
+from rankdepth.data.vote_columns import USUAL_NAMES, VoteColumns, read_votes
+from rankdepth.errors import InputError, counted, warn
+
+OUTCOMES = ("wins_a", "wins_b", "ties")
+
+
+class _ReadOptions(VoteColumns, FileOptions):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparisons:
+    """Contests between two sides, a and b. Build them with `from_frame` or `read_comparisons`."""
+
+    items: pd.Index
+    #: By row, each side's place in `items`.
+    a: Ints
+    b: Ints
+    #: By row, the wins of a, the wins of b and the ties.
+    counts: Ints
+    #: Whether the rows are single votes in the order in which they were cast.
+    ordered: bool
+    #: False when side a is simply the winner, so that no order effect can be learned.
+    sided: bool
+    #: By row, whichever were given of "rater" and "group" (categorical) and "neutral".
+    details: pd.DataFrame
+    #: By row, numbers that may favour side a.
+    covariates: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[VoteColumns]) -> "Comparisons":
+        """From a row per vote, or per pair with its counts. Columns with usual names are found.
+
+        Name `winner` and `loser`; or `a` and `b`, with `outcome`, with `score_a` and `score_b`,
+        or with `wins_a`, `wins_b` and `ties`. `VoteColumns` describes the rest.
+
+        >>> Comparisons.from_frame(pd.DataFrame({"winner": ["x", "y"], "loser": ["y", "z"]}))
+        Comparisons: 2 votes on 3 items
+        """
+        return _warned(cls(**read_votes(frame_table(frame), columns)))
+
+    @property
+    def n_votes(self) -> int:
+        """The number of votes, ties included."""
+        return int(self.counts.sum())
+
+    @property
+    def n_ties(self) -> int:
+        """The number of tied votes."""
+        return int(self.counts[:, 2].sum())
+
+    @property
+    def raters(self) -> pd.Index:
+        """The raters in order of first appearance. Empty when none were given."""
+        given = "rater" in self.details
+        return as_labels(self.details["rater"].cat.categories if given else ())
+
+    @property
+    def votes_by_item(self) -> Ints:
+        """The number of votes in which each item took part."""
+        sizes, n = self.counts.sum(axis=1), len(self.items)
+        return (np.bincount(self.a, sizes, n) + np.bincount(self.b, sizes, n)).astype(np.int64)
+
+    def rater_codes(self, purpose: str) -> Ints:
+        """By row, the rater's place in `raters`. An error if `purpose` has none to work with."""
+        if len(self.raters) < 2:
+            raise InputError(
+                f"{purpose} needs two or more raters. Name their column with --rater (rater=)."
+            )
+        return np.asarray(self.details["rater"].cat.codes, np.int64)
+
+    def single_votes(self) -> tuple[Ints, Ints]:
+        """For each vote, its row and its place in `OUTCOMES`."""
+        cells = np.repeat(np.arange(self.counts.size), self.counts.ravel())
+        return cells // 3, cells % 3
+
+    def take(self, rows: Bools | Ints) -> "Comparisons":
+        """These rows, with only the items and raters that occur in them."""
+        (a, b), items = sorted_labels([self.a[rows], self.b[rows]], self.items)
+        details = self.details.iloc[rows].reset_index(drop=True)
+        for name in {"rater", "group"} & set(details):
+            details[name] = details[name].cat.remove_unused_categories()
+        covariates = self.covariates.iloc[rows].reset_index(drop=True)
+        return replace(
+            self,
+            items=items,
+            a=a,
+            b=b,
+            counts=self.counts[rows],
+            details=details,
+            covariates=covariates,
+        )
+
+    def by_group(self) -> dict[Any, "Comparisons"]:
+        """Each group's votes."""
+        if "group" not in self.details:
+            raise InputError("These votes have no groups. Name their column with --group (group=).")
+        group = self.details["group"]
+        return {name: self.take((group == name).to_numpy()) for name in group.cat.categories}
+
+    def to_dataset(self) -> xr.Dataset:
+        """The votes, as a result stores them."""
+        data = xr.Dataset(
+            {
+                "a": ("row", self.a),
+                "b": ("row", self.b),
+                "counts": (("row", "outcome"), self.counts),
+                "ordered": self.ordered,
+                "sided": self.sided,
+            },
+            {"item": self.items.to_numpy(), "outcome": np.array(OUTCOMES, object)},
+        )
+        for name, cells in self.details.items():
+            if name == "neutral":
+                data[name] = ("row", cells.to_numpy())
+            else:
+                data[f"{name}_index"] = ("row", cells.cat.codes.to_numpy())
+                data.coords[name] = as_labels(cells.cat.categories).to_numpy()
+        if len(self.covariates.columns):
+            data["covariates"] = (("row", "covariate"), self.covariates.to_numpy())
+            data.coords["covariate"] = self.covariates.columns.to_numpy(object)
+        return data
+
+    @classmethod
+    def from_dataset(cls, data: xr.Dataset) -> "Comparisons":
+        """The votes that a result stored."""
+        details = pd.DataFrame(index=pd.RangeIndex(data.sizes["row"]))
+        covariates = data["covariates"].to_pandas() if "covariates" in data else details.copy()
+        for name in ("rater", "group"):
+            if name in data.coords:
+                labels = as_labels(data[name].values.tolist())
+                details[name] = pd.Categorical.from_codes(data[f"{name}_index"].values, labels)
+        if "neutral" in data:
+            details["neutral"] = data["neutral"].values
+        arrays = (np.array(data[name].values) for name in ("a", "b", "counts"))
+        a, b, counts = arrays
+        items = as_labels(data["item"].values.tolist())
+        return cls(
+            items, a, b, counts, bool(data["ordered"]), bool(data["sided"]), details, covariates
+        )
+
+    def __repr__(self) -> str:
+        raters = f" by {counted(len(self.raters), 'rater')}" * bool(len(self.raters))
+        return f"Comparisons: {counted(self.n_votes, 'vote')} on {len(self.items):,} items{raters}"
+
+
+def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Comparisons:
+    """Read votes from a file. The options are those of `Comparisons.from_frame`, and the file's."""
+    given: dict[str, Any] = dict(options)
+    file_options: Any = {key: given.pop(key) for key in FileOptions.__annotations__ if key in given}
+    named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
+    table = read_table(path, [*USUAL_NAMES, *named], file_options)
+    return _warned(Comparisons(**read_votes(table, given)))
+
+
+def _warned(votes: Comparisons) -> Comparisons:
+    warn(votes.warnings)
+    return votes

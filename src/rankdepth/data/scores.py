@@ -1,0 +1,197 @@
+"""Scores of models on datasets, under one or more conditions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth.arrays import Floats
+from rankdepth.data.cells import as_labels
+from rankdepth.data.rankings import Rankings
+from rankdepth.data.score_columns import (
+    USUAL_NAMES,
+    ScoreColumns,
+    describe_gaps,
+    drop_gaps,
+    read_cells,
+)
+from rankdepth.data.tables import FileOptions, FilePath, file_names, frame_table, read_table
+from rankdepth.errors import InputError, check_choice, counted, listing, warn
+from rankdepth.ranks import average_ranks
+
+Aggregate = Literal["trimmed_mean", "mean", "median"]
+
+
+class _ReadOptions(ScoreColumns, FileOptions):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """A benchmark. Build one with `from_frame`, `from_frames` or `read_scores`."""
+
+    #: By condition, model and dataset: the mean `score`, its `n_seeds` and their `variance`. By
+    #: condition and dataset: the `worst` and the `best` score, which scale to 0 and 1.
+    cells: xr.Dataset
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, **options: Unpack[ScoreColumns]) -> "Scores":
+        """From a row per model, dataset, condition and seed. `ScoreColumns` has the options.
+
+        >>> rows = [(m, d, c, 0.5) for m in "xy" for d in "uv" for c in ("Adam", "SGD")]
+        >>> frame = pd.DataFrame(rows, columns=["model", "dataset", "solver", "score"])
+        >>> Scores.from_frame(frame, condition="solver", low=0, high=1).conditions
+        ['Adam', 'SGD']
+        """
+        return _warned(cls(*read_cells({"all": frame_table(frame)}, options)))
+
+    @classmethod
+    def from_frames(
+        cls, frames: Mapping[Any, pd.DataFrame], **options: Unpack[ScoreColumns]
+    ) -> "Scores":
+        """From a table per condition: long, or with a row per model and a column per dataset."""
+        if not isinstance(frames, Mapping) or not frames:
+            raise InputError("Give a mapping from each condition to its DataFrame.")
+        tables = {name: frame_table(frame) for name, frame in frames.items()}
+        for table in tables.values():
+            table.row_names = table.frame.index.to_series(name="index")
+        return _warned(cls(*read_cells(tables, options)))
+
+    @property
+    def conditions(self) -> list[Any]:
+        """The conditions, in order of first appearance."""
+        return list(self.cells["condition"].values.tolist())
+
+    @property
+    def models(self) -> pd.Index:
+        """The models, sorted."""
+        return as_labels(self.cells["model"].values.tolist()).rename("model")
+
+    @property
+    def datasets(self) -> pd.Index:
+        """The datasets, sorted."""
+        return as_labels(self.cells["dataset"].values.tolist()).rename("dataset")
+
+    @property
+    def scaled(self) -> Floats:
+        """Scores by condition, model and dataset, from 0 at the worst bound to 1 at the best.
+
+        A dataset on which all models tie has no range, and its scores become 1/2.
+        """
+        score, worst, best = (self.cells[name].values for name in ("score", "worst", "best"))
+        span = (best - worst)[:, None]
+        return np.asarray((score - worst[:, None]) / np.where(span == 0, 1, span) + (span == 0) / 2)
+
+    def table(self, condition: Any = None) -> pd.DataFrame:
+        """One condition's scaled scores, with a row per model and a column per dataset."""
+        return pd.DataFrame(self._one(condition).scaled[0], self.models, self.datasets)
+
+    def aggregate(self, condition: Any = None, *, agg: Aggregate = "trimmed_mean") -> pd.DataFrame:
+        """One condition's leaderboard. The trimmed mean leaves out a quarter at each end."""
+        one = self._one(condition).complete()
+        cut = trimmed(agg, len(one.datasets))
+        score = (
+            np.sort(one.scaled[0], axis=1)[:, cut : len(one.datasets) - cut].mean(axis=1).round(12)
+        )
+        table = pd.DataFrame({"score": score, "rank": average_ranks(score)}, one.models)
+        return table.sort_values("rank", kind="stable")
+
+    def to_rankings(self, *, agg: Aggregate = "trimmed_mean") -> Rankings:
+        """Each condition's leaderboard as a list, to ask how deep a long leaderboard holds."""
+        whole = self.complete()
+        return Rankings.from_scores(
+            {c: whole.aggregate(c, agg=agg)["score"].rename(None) for c in self.conditions}
+        )
+
+    def select(
+        self,
+        *,
+        conditions: Iterable[Any] | None = None,
+        models: Iterable[Any] | None = None,
+        datasets: Iterable[Any] | None = None,
+    ) -> "Scores":
+        """Only these. The bounds stay, so no remaining score changes."""
+        chosen = {"condition": conditions, "model": models, "dataset": datasets}
+        places = {
+            dim: self._places(dim, names) for dim, names in chosen.items() if names is not None
+        }
+        places |= {dim: sorted(places[dim]) for dim in ("model", "dataset") if dim in places}
+        cells = self.cells.isel(places)
+        if cells.sizes["model"] < 2 or not cells["score"].size:
+            raise InputError("At least two models, one dataset and one condition must remain.")
+        return replace(self, cells=cells)
+
+    def drop(self, *, models: Iterable[Any] = (), datasets: Iterable[Any] = ()) -> "Scores":
+        """Without these. The bounds stay, so no remaining score changes."""
+        return self.select(
+            models=self.models.delete(self._places("model", models)),
+            datasets=self.datasets.delete(self._places("dataset", datasets)),
+        )
+
+    def complete(self, drop_incomplete: bool = False) -> "Scores":
+        """These scores if no cell is missing. Otherwise an error, or what is left without the gaps."""
+        if not np.isnan(self.cells["score"].values).any():
+            return self
+        if not drop_incomplete:
+            raise InputError(
+                f"{describe_gaps(self.cells)} Use --drop-incomplete (drop_incomplete=True), or the "
+                "Bayesian model, which needs no complete table."
+            )
+        cells, notes = drop_gaps(self.cells)
+        return replace(self, cells=cells, notes=(*self.notes, *notes))
+
+    def to_dataset(self) -> xr.Dataset:
+        """The scores, as a result stores them."""
+        return self.cells
+
+    @classmethod
+    def from_dataset(cls, data: xr.Dataset) -> "Scores":
+        """The scores that a result stored."""
+        return cls(data)
+
+    def __getitem__(self, condition: Any) -> "Scores":
+        return self.select(conditions=[condition])
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.models):,} models on {counted(len(self.datasets), 'dataset')}"
+        return f"Scores of {sizes} under {listing(self.conditions)}"
+
+    def _one(self, condition: Any) -> "Scores":
+        if condition is None and len(self.conditions) > 1:
+            raise InputError(f"Name one of the conditions {listing(self.conditions, 20)}.")
+        return self if condition is None else self[condition]
+
+    def _places(self, dim: str, names: Iterable[Any]) -> list[int]:
+        known = {str(label): i for i, label in enumerate(self.cells[dim].values)}
+        wanted = [names] if isinstance(names, str) else list(map(str, names))
+        if unknown := [name for name in wanted if name not in known]:
+            raise InputError(f"No {dim} {listing(unknown)}. There are {listing(known, 20)}.")
+        return [known[name] for name in dict.fromkeys(wanted)]
+
+
+def trimmed(agg: str, n_datasets: int) -> int:
+    """How many scores an aggregate leaves out at each end, before it takes the mean."""
+    check_choice("agg", agg, ("trimmed_mean", "mean", "median"))
+    return {"trimmed_mean": n_datasets // 4, "mean": 0, "median": (n_datasets - 1) // 2}[agg]
+
+
+def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
+    """Read one file with a condition column, or one file per condition, named after the file."""
+    given: dict[str, Any] = dict(options)
+    file_options: Any = {key: given.pop(key) for key in FileOptions.__annotations__ if key in given}
+    named = [given.get(role) for role in ("model", "dataset", "score", "condition", "seed")]
+    known = [*USUAL_NAMES, *(name for name in named if not str(name).isdigit())]
+    tables = [read_table(path, known, file_options) for path in paths]
+    if not tables:
+        raise InputError("Give at least one file.")
+    return _warned(Scores(*read_cells(dict(zip(file_names(paths), tables, strict=True)), given)))
+
+
+def _warned(scores: Scores) -> Scores:
+    warn(scores.warnings)
+    return scores

@@ -1,0 +1,71 @@
+"""The HTML report: one file that needs no network."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rankdepth.display import text
+
+_ROWS = 25
+
+
+class Image(NamedTuple):
+    """A figure as base64 SVG, and its title."""
+
+    svg: str
+    description: str
+
+
+class Section(NamedTuple):
+    """One result's part of the page."""
+
+    title: str
+    answer: str
+    images: list[Image]
+    tables: dict[str, pd.DataFrame]
+    checks: str
+
+
+def render_figure(make: Callable[[], Figure], png: Path) -> Image:
+    """Draw a figure to a PNG file, and for the page."""
+    buffer = io.BytesIO()
+    # The SVG keeps text as text, so the browser has a font even where matplotlib has none.
+    with warnings.catch_warnings(), plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = make()
+        try:
+            figure.savefig(png, dpi=150)
+            figure.set_layout_engine("none")
+            figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None})
+        finally:
+            plt.close(figure)
+    return Image(
+        base64.b64encode(buffer.getvalue()).decode(), figure.get_suptitle().replace("\n", " ")
+    )
+
+
+def render_report(
+    title: str, sections: list[Section], *, notes: list[str], warnings: list[str], methods: str
+) -> str:
+    """The page."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("rankdepth.display", "."),
+        autoescape=True,
+        finalize=text.printable,
+    )
+    environment.filters |= {
+        "cells": lambda table: text.as_cells(table, _ROWS),
+        "more_rows": lambda table: text.more_rows(table, _ROWS),
+    }
+    page = environment.get_template("report.html.jinja")
+    return page.render(
+        title=title, sections=sections, notes=notes, warnings=warnings, methods=methods
+    )

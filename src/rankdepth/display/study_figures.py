@@ -1,0 +1,41 @@
+"""The figure of a simulation study."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rankdepth.display.style import COLOURS, GREY, MARKERS, new_figure, plain
+
+
+def study_figure(title: str, table: pd.DataFrame, quantity: str, level: float) -> Figure:
+    """Error, bias and coverage by design and estimator, with two Monte Carlo errors each way."""
+    labels = {
+        "mae": "mean absolute error",
+        "bias": "bias",
+        "coverage": f"coverage of {level:.0%} intervals",
+    }
+    panels = [name for name in labels if table[name].notna().any()] or ["mean"]
+    designs, estimators = (table.index.unique(name) for name in ("design", "estimator"))
+    height = 2.2 + len(designs) * (0.2 + 0.1 * len(estimators))
+    figure, axes = new_figure(title, (9.5, min(height, 30)), 1, len(panels), sharey=True)
+    for each, name in zip(axes, panels, strict=True):
+        for i, estimator in enumerate(estimators):
+            own = table.xs(estimator, level="estimator").reindex(designs)
+            place = np.arange(len(designs)) + 0.6 * ((i + 0.5) / len(estimators) - 0.5)
+            each.errorbar(
+                own[name], place, xerr=2 * own[f"{name}_mcse"].fillna(0), fmt=MARKERS[i % len(MARKERS)],
+                color=COLOURS[i % len(COLOURS)], markersize=4, linewidth=1, label=plain(estimator),
+            )  # fmt: skip
+        each.set_xlabel(
+            f"{labels.get(name, 'mean estimate')}{f' of {plain(quantity)}' * (name != 'coverage')}"
+        )
+        each.axvline(level if name == "coverage" else 0, color=GREY, linestyle="--", linewidth=0.8)
+        if name != "coverage" and table[name].abs().max() > 20:
+            each.set_xscale("symlog", linthresh=1)
+            each.xaxis.set_major_formatter("{x:g}")
+    axes[0].set_yticks(range(len(designs)), [plain(design) for design in designs])
+    axes[0].set_ylim(len(designs) - 0.5, -0.5)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+    )
+    return figure

@@ -1,0 +1,151 @@
+"""Elo's sequential updates, over one order of the votes or many.
+
+A vote is one integer, so that shuffling moves little memory. Each run has a seed of its own, so
+results do not depend on the number of threads.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rankdepth.arrays import Floats, Ints, in_threads, kernel, n_threads
+from rankdepth.data.comparisons import Comparisons
+
+#: Rating points per unit of log-odds.
+ELO_SCALE = 400 / math.log(10)
+
+#: Above this many votes, a shuffle first deals them into piles that fit the processor's cache.
+_DEALT = 30_000
+_PILES = 64
+
+
+class Rules(NamedTuple):
+    """How ratings are updated."""
+
+    k: float
+    normal: bool
+    rounding: bool
+
+
+def pack_votes(votes: Comparisons) -> tuple[Ints, Ints]:
+    """Each vote as its winner, its loser and whether they tied; and each vote's row."""
+    rows, outcome = votes.single_votes()
+    a, b = votes.a[rows], votes.b[rows]
+    swap = (outcome == 1) | ((outcome == 2) & (b < a))
+    return np.where(swap, b, a) << 32 | np.where(swap, a, b) << 1 | (outcome == 2), rows
+
+
+def play(
+    packed: Ints, start: Floats, rules: Rules, runs: int, ordered: bool, rng: np.random.Generator,
+    threads: bool = True,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """The final ratings and the two consistency indices of each run.
+
+    The first run takes the votes as given if they are `ordered`. All others are shuffled.
+    """
+    seeds = rng.integers(1, 2**63, runs)
+    seeds[0] *= not ordered
+    packed = packed if ordered else np.sort(packed)
+    if not threads or runs * len(packed) < 50_000:
+        return _runs(packed, start, seeds, *rules)
+    # Short tasks keep Ctrl-C working.
+    tasks = min(runs, max(n_threads(), runs * len(packed) // 20_000_000))
+    parts = in_threads(lambda own: _runs(packed, start, own, *rules), np.array_split(seeds, tasks))
+    return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+
+
+def trace(
+    packed: Ints, start: Floats, rules: Rules, ordered: bool, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """The two items of each vote of the first run, and their ratings after it."""
+    order = packed.copy()
+    if not ordered:
+        _shuffle(np.sort(packed), order, rng.integers(1, 2**63))
+    after = np.empty((len(order), 2))
+    _run(order, start.copy(), *rules, after)
+    return np.column_stack([order >> 32, (order & 0xFFFFFFFF) >> 1]), after
+
+
+def expected_score(gap: Floats, rules: Rules) -> Floats:
+    """The expected score of the side that leads by `gap` points."""
+    from scipy.special import expit, ndtr
+
+    return np.asarray(ndtr(gap / (200 * math.sqrt(2))) if rules.normal else expit(gap / ELO_SCALE))
+
+
+@kernel
+def _run(
+    order: Ints, ratings: Floats, k: float, normal: bool, rounding: bool, after: Floats
+) -> tuple[float, float]:
+    trials = upsets = gaps = upset_gaps = 0.0
+    for i in range(len(order)):
+        vote = np.uint64(order[i])
+        winner, loser = vote >> np.uint64(32), (vote & np.uint64(0xFFFFFFFF)) >> np.uint64(1)
+        tied, gap = np.float64(vote & np.uint64(1)), ratings[winner] - ratings[loser]
+        surprise = (
+            0.5 * math.erfc(gap / 400) if normal else 1 / (1 + math.exp(gap * (1 / ELO_SCALE)))
+        )
+        change = k * (surprise - 0.5 * tied)
+        higher, lower = ratings[winner] + change, ratings[loser] - change
+        if rounding:
+            higher = math.copysign(np.floor(abs(higher) + 0.5), higher)
+            lower = math.copysign(np.floor(abs(lower) + 0.5), lower)
+        ratings[winner], ratings[loser] = higher, lower
+        gap *= 1 - tied
+        trials += gap != 0
+        upsets += gap < 0
+        gaps += abs(gap)
+        upset_gaps += 0.5 * (abs(gap) - gap)
+        if len(after):
+            after[i, 0], after[i, 1] = higher, lower
+    return 1 - upsets / trials, 1 - upset_gaps / gaps
+
+
+@kernel
+def _random(seed: int, count: int) -> np.uint64:
+    """The SplitMix64 stream of a seed, at any place."""
+    z = np.uint64(seed) + np.uint64(count + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
+def _shuffle(votes: Ints, order: Ints, seed: int) -> None:
+    """Fisher and Yates's shuffle, within piles that were dealt at random."""
+    n, piles = len(votes), _PILES if len(votes) > _DEALT else 1
+    starts = np.zeros(piles + 1, np.int64)
+    if piles > 1:
+        for i in range(n):
+            starts[np.int64(_random(seed, n + i) % np.uint64(_PILES)) + 1] += 1
+    else:
+        starts[1] = n
+    starts = starts.cumsum()
+    filled = starts.copy()
+    for i in range(n):
+        pile = np.int64(_random(seed, n + i) % np.uint64(_PILES)) if piles > 1 else 0
+        order[filled[pile]] = votes[i]
+        filled[pile] += 1
+    for pile in range(piles):
+        own = order[starts[pile] : starts[pile + 1]]
+        for i in range(1, len(own)):
+            bits = _random(seed, starts[pile] + i) >> np.uint64(28)
+            j = (bits * np.uint64(i + 1)) >> np.uint64(36)
+            own[i], own[j] = own[j], own[i]
+
+
+@kernel
+def _runs(
+    votes: Ints, start: Floats, seeds: Ints, k: float, normal: bool, rounding: bool
+) -> tuple[Floats, Floats]:
+    ratings, consistency = np.empty((len(seeds), len(start))), np.empty((len(seeds), 2))
+    order, untraced = np.empty_like(votes), np.empty((0, 2))
+    for run in range(len(seeds)):
+        if seeds[run]:
+            _shuffle(votes, order, seeds[run])
+        for item in range(len(start)):
+            ratings[run, item] = start[item]
+        indices = _run(order if seeds[run] else votes, ratings[run], k, normal, rounding, untraced)
+        consistency[run, 0], consistency[run, 1] = indices
+    return ratings, consistency

@@ -1,0 +1,52 @@
+"""Which items the votes connect."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from rankdepth.arrays import Ints
+from rankdepth.data.comparisons import Comparisons
+from rankdepth.errors import InputError, listing
+
+
+def components(votes: Comparisons) -> Ints:
+    """For each item, the number of its connected group, with 1 for the largest."""
+    return _numbered(len(votes.items), votes.a, votes.b, "weak")
+
+
+def component_warnings(votes: Comparisons, component: Ints, basis: str) -> list[str]:
+    """Name the groups that no vote joins."""
+    count = int(component.max())
+    if count == 1:
+        return []
+    groups = "; ".join(listing(votes.items[component == i + 1], 4) for i in range(min(count, 6)))
+    return [
+        f"The items fall into {count} groups that no vote connects: {groups}{'; …' * (count > 6)}. "
+        f"Ranks across these groups rest on {basis}, and not on the votes."
+    ]
+
+
+def check_estimate_exists(votes: Comparisons) -> None:
+    """Refuse votes whose likelihood has no maximum. A tie counts as a win for both."""
+    won, lost = (votes.counts[:, [side, 2]].any(axis=1) for side in (0, 1))
+    winner, loser = np.append(votes.a[won], votes.b[lost]), np.append(votes.b[won], votes.a[lost])
+    group = _numbered(len(votes.items), winner, loser, "strong")
+    if group.max() == 1:
+        return
+    across = group[winner] != group[loser]
+    never = {
+        "lost to": np.setdiff1d(group, group[loser[across]]),
+        "beat": np.setdiff1d(group, group[winner[across]]),
+    }
+    verb = max(never, key=lambda verb: never[verb].max())
+    raise InputError(
+        "No maximum likelihood estimate exists, because the win graph is not strongly connected: "
+        f"{listing(votes.items[group == never[verb].max()])} never {verb} any of the other items. "
+        'Use method="laplace" or "nuts", whose prior keeps strengths finite.'
+    )
+
+
+def _numbered(n: int, source: Ints, target: Ints, connection: str) -> Ints:
+    graph = coo_array((np.ones(len(source), bool), (source, target)), shape=(n, n))
+    labels = connected_components(graph, connection=connection)[1]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels] + 1

@@ -1,0 +1,47 @@
+"""Ranks, and the agreement of two sets of them, for many draws at once."""
+
+import numpy as np
+
+from rankdepth.arrays import Floats, Ints, equal_tails, vector_kernel
+
+
+def average_ranks(scores: Floats) -> Floats:
+    """Ranks with 1 for the highest score. Tied scores share the mean of their ranks."""
+    _, group, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+    return ranks
+
+
+def rank_draws(draws: Floats) -> Ints:
+    """The ranks within each row of continuous draws, with 1 for the highest."""
+    ranks = np.empty(draws.shape, np.int64)
+    np.put_along_axis(ranks, np.argsort(-draws, axis=-1), np.arange(1, draws.shape[-1] + 1), -1)
+    return ranks
+
+
+def discrete_summary(draws: Floats | Ints, probability: float) -> Floats:
+    """The median and an equal-tailed interval along the first axis, as values that occurred."""
+    levels = [0.5, *equal_tails(probability)]
+    return np.asarray(np.quantile(draws, levels, axis=0, method="inverted_cdf"))
+
+
+def kendall_tau(first: Floats, second: Floats) -> Floats:
+    """Kendall's τ-b between matching rows. NaN where a row is all tied."""
+    return _tau(*(np.array(each, float, order="C") for each in np.broadcast_arrays(first, second)))
+
+
+@vector_kernel
+def _tau(first: Floats, second: Floats) -> Floats:
+    taus = np.empty(len(first))
+    for row in range(len(first)):
+        x, y = first[row], second[row]
+        agree = untied_x = untied_y = 0.0
+        for i in range(len(x)):
+            for j in range(i):
+                a = np.float64(x[i] > x[j]) - np.float64(x[i] < x[j])
+                b = np.float64(y[i] > y[j]) - np.float64(y[i] < y[j])
+                agree += a * b
+                untied_x += a * a
+                untied_y += b * b
+        taus[row] = agree / np.sqrt(untied_x * untied_y)
+    return taus

@@ -1,0 +1,202 @@
+"""What every result has: one tree, an answer in words, a table, a figure and a file."""
+
+import json
+import os
+import platform
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth.display import text
+from rankdepth.errors import warn
+from rankdepth.results.storage import FORMAT_VERSION, write_tree
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LIBRARIES = (
+    "rankdepth", "numpy", "scipy", "pandas", "xarray", "numba", "nutpie", "pymc", "arviz-stats",
+)  # fmt: skip
+
+
+class Input(Protocol):
+    """One of the three kinds of data."""
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
+
+    def to_dataset(self) -> xr.Dataset: ...
+
+
+class Result(ABC):
+    """An immutable view of one `xarray.DataTree`."""
+
+    #: The name under which a saved tree finds its class again.
+    kind: ClassVar[str]
+    title: ClassVar[str]
+    _tree: xr.DataTree
+
+    def __init__(self, tree: xr.DataTree) -> None:
+        for node in tree.subtree:
+            for values in node.data_vars.values():
+                values.values.flags.writeable = False
+        object.__setattr__(self, "_tree", tree)
+
+    @classmethod
+    def build(
+        cls,
+        source: Input,
+        groups: Mapping[str, xr.Dataset],
+        settings: Mapping[str, Any],
+        doubts: Iterable[str] = (),
+        **records: Any,
+    ) -> Self:
+        """Assemble a result, and give its new warnings."""
+        doubts = list(dict.fromkeys(doubts))
+        warn(doubts)
+        records |= {
+            "settings": settings,
+            "notes": source.notes,
+            "warnings": [*source.warnings, *doubts],
+            "versions": library_versions(),
+        }
+        attrs = {name: json.dumps(text.jsonable(value)) for name, value in records.items()}
+        root = xr.Dataset(attrs={"kind": cls.kind, "format_version": FORMAT_VERSION, **attrs})
+        return cls(xr.DataTree.from_dict({"/": root, "input": source.to_dataset(), **groups}))
+
+    @property
+    def data(self) -> xr.DataTree:
+        """The tree. Its arrays are read-only, and adding to it leaves the result as it was."""
+        return self._tree.copy(deep=False)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options of the analysis, with its seed."""
+        return dict(self._record("settings", {}))
+
+    @property
+    def notes(self) -> list[str]:
+        """How the input was read."""
+        return list(self._record("notes", []))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Every doubt about the input and the fit."""
+        return list(self._record("warnings", []))
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The libraries that computed the result."""
+        return dict(self._record("versions", {}))
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """R-hat, effective sample size and divergences. Empty when nothing was sampled."""
+        return dict(self._record("diagnostics", {}))
+
+    @property
+    def priors(self) -> dict[str, dict[str, Any]]:
+        """The priors of a Bayesian result."""
+        return dict(self._record("priors", {}))
+
+    @property
+    @abstractmethod
+    def answer(self) -> str:
+        """The finding, in words."""
+
+    @property
+    @abstractmethod
+    def methods(self) -> str:
+        """How the result was computed, in words fit for a paper."""
+
+    @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """The main table."""
+
+    @abstractmethod
+    def plot(self) -> "Figure":
+        """The main figure."""
+
+    @abstractmethod
+    def _headline(self) -> dict[str, Any]:
+        """The numbers that `to_dict` gives."""
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by name."""
+        return {"summary": self.summary()}
+
+    def figures(self) -> dict[str, Callable[[], "Figure"]]:
+        """Every figure's maker, by name."""
+        return {"figure": self.plot}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The answer and its numbers, ready for JSON."""
+        checks = {"diagnostics": self.diagnostics} if self.diagnostics else {}
+        whole = {"answer": self.answer, **self._headline(), **checks, "settings": self.settings}
+        return dict(text.jsonable(whole | {"warnings": self.warnings}))
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the result as netCDF, whole or not at all. `rankdepth.load` reads it back."""
+        return write_tree(self._tree, path)
+
+    def _group(self, name: str) -> xr.Dataset:
+        return self._tree.children[name].to_dataset()
+
+    def _record(self, name: str, default: Any) -> Any:
+        return json.loads(self._tree.attrs[name]) if name in self._tree.attrs else default
+
+    def _restore(self, kind: Any) -> Any:
+        """The input as it was given. Its warnings stay with this result."""
+        from dataclasses import replace
+
+        return replace(kind.from_dataset(self._group("input")), notes=tuple(self.notes))
+
+    def _sampled_by(self) -> str:
+        """The sentence of a methods paragraph that describes the sampling."""
+        checks = self.diagnostics
+        return (
+            f"The posterior was sampled by NUTS (nutpie {self.versions['nutpie']}; "
+            f"{checks['chains']} chains of {checks['draws']:,} draws after {checks['tune']:,} "
+            f"tuning steps). {text.describe_checks(checks)}"
+        )
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError("A result cannot be changed.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._tree,)
+
+    def __repr__(self) -> str:
+        return text.as_text(self.title, self.answer, self.summary(), self.warnings)
+
+    def _repr_html_(self) -> str:
+        return text.as_html(self.answer, self.summary(), self.warnings)
+
+
+def index_of(labels: xr.DataArray) -> pd.Index:
+    """A coordinate as an index that is the same before and after saving."""
+    values = labels.values
+    return pd.Index(values, dtype=object if values.dtype.kind in "OUT" else None, name=labels.name)
+
+
+def coordinate(labels: Iterable[Any]) -> Any:
+    """Labels as an array for a tree."""
+    return labels.to_numpy() if isinstance(labels, pd.Index) else np.array(list(labels), object)
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """The versions of Python and of the libraries that affect the numbers."""
+    return {"python": platform.python_version()} | {
+        name: metadata.version(name) for name in _LIBRARIES
+    }

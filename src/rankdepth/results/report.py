@@ -1,0 +1,70 @@
+"""Write results to a folder: netCDF, CSV, figures and one HTML report."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from rankdepth.display import text
+from rankdepth.errors import InputError, check_kind
+from rankdepth.files import staged
+from rankdepth.results.base import Result
+from rankdepth.results.storage import to_netcdf
+
+
+def write_report(
+    results: Mapping[str, Result],
+    folder: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    tables: Mapping[str, pd.DataFrame] | None = None,
+) -> Path:
+    """Write each result under its name, and `report.html`, which leads with the first result.
+
+    Files appear only once all of them have been written. `tables` are further ones to include.
+    """
+    from rankdepth.display.report import Section, render_figure, render_report
+
+    if not isinstance(results, Mapping) or not results:
+        raise InputError('Give results by name, such as {"bayes": bayes, "window": window}.')
+    for name in [*results, *(tables or {})]:
+        if not re.fullmatch(r"[\w-]+", str(name)):
+            raise InputError(
+                f"{name!r} becomes a file's name, so it can hold only letters, digits, - and _."
+            )
+    sections = []
+    with staged(Path(folder)) as scratch:
+        for name, result in results.items():
+            check_kind(result, Result, "the result of an analysis")
+            (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))
+            images = [
+                render_figure(make, scratch / f"{name}_{label}.png")
+                for label, make in result.figures().items()
+            ]
+            own = {f"{name}_{label}": table for label, table in result.tables().items()}
+            checks = text.describe_checks(result.diagnostics) if result.diagnostics else ""
+            sections.append(Section(result.title, result.answer, images, own, checks))
+        if tables:
+            sections.append(Section("Further tables", "", [], dict(tables), ""))
+        for section in sections:
+            for label, table in section.tables.items():
+                (scratch / f"{label}.csv").write_bytes(text.as_csv(table))
+        each, lead = list(results.values()), next(iter(results.values()))
+        seeds = dict.fromkeys(
+            str(r.settings["random_seed"]) for r in each if "random_seed" in r.settings
+        )
+        versions = ", ".join(f"{name} {version}" for name, version in lead.versions.items())
+        software = f"Software: {versions}." + f" Random seed: {', '.join(seeds)}." * bool(seeds)
+        page = render_report(
+            title or lead.title,
+            sections,
+            notes=list(dict.fromkeys(note for result in each for note in result.notes)),
+            warnings=list(dict.fromkeys(doubt for result in each for doubt in result.warnings)),
+            methods=" ".join(
+                [*dict.fromkeys(result.methods for result in each if result.methods), software]
+            ),
+        )
+        (scratch / "report.html").write_text(page, encoding="utf-8")
+    return Path(folder) / "report.html"

@@ -1,0 +1,58 @@
+"""Result trees as netCDF files."""
+
+import io
+import os
+from pathlib import Path
+
+import xarray as xr
+
+from rankdepth.errors import InputError
+from rankdepth.files import staged
+
+FORMAT_VERSION = 1
+
+
+def to_netcdf(tree: xr.DataTree) -> bytes:
+    """A tree as compressed netCDF-4. HDF5 can crash on a full disk, so it only sees memory."""
+    packed = {"zlib": True, "complevel": 3, "shuffle": True, "fletcher32": True}
+    encoding = {
+        node.path: {
+            name: packed
+            for name, values in node.data_vars.items()
+            if values.ndim and values.size and values.dtype.kind in "biuf"
+        }
+        for node in tree.subtree
+    }
+    buffer = io.BytesIO()
+    tree.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)
+    return buffer.getvalue()
+
+
+def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> Path:
+    """Save a tree, whole or not at all."""
+    path = Path(path)
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_bytes(to_netcdf(tree))
+    return path
+
+
+def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
+    """Read a saved tree into memory, and check that this version understands it."""
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    try:
+        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as opened:
+            tree = opened.load().map_over_datasets(xr.Dataset.drop_encoding)
+    except Exception as error:  # HDF5 reports damage with nearly every type of exception.
+        raise InputError(f"{path} is damaged, or is not a netCDF file of rankdepth.") from error
+    version = str(tree.attrs.get("format_version"))
+    if not version.isdigit() or "kind" not in tree.attrs:
+        raise InputError(f"{path} is netCDF, but not a result of rankdepth.")
+    if int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this rankdepth reads up to "
+            f"{FORMAT_VERSION}. It was saved by a newer release: upgrade rankdepth to open it."
+        )
+    return tree

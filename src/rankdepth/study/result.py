@@ -1,0 +1,177 @@
+"""The result of `run_study`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth.display.text import printable
+from rankdepth.errors import InputError, check_choice, counted, listing
+from rankdepth.results.base import Result, coordinate, index_of
+from rankdepth.study.estimates import LEVEL, MEASURES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from rankdepth.study.spec import Step
+
+#: Each summary, and the measure whose mean over the replicates it is.
+_MEANS = {
+    "mean": "estimate",
+    "bias": "error",
+    "mae": "absolute_error",
+    "rmse": "squared_error",
+    "coverage": "covered",
+}
+_FIT = ("design", "estimator", "replicate")
+
+
+class Study(Result):
+    """Every estimator on every replicate of every design."""
+
+    kind = "study"
+    title = "Simulation study"
+
+    @property
+    def dataset(self) -> xr.Dataset:
+        """Each fit's measures and failure, and their summaries with Monte Carlo errors."""
+        return self._group("study")
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """The fits that raised an error, with its message."""
+        return self.dataset[["failure"]].to_dataframe().query("failure != ''")
+
+    def summary(self) -> pd.DataFrame:
+        """Bias, error and coverage, each with its Monte Carlo standard error."""
+        names = ["fits", *(f"{name}{suffix}" for name in _MEANS for suffix in ("", "_mcse"))]
+        return (
+            self.dataset[names].to_dataframe(["quantity", "design", "estimator"]).query("fits > 0")
+        )
+
+    def uniformity(self) -> pd.DataFrame:
+        """Kolmogorov and Smirnov's test that the truth's rank among the draws is uniform.
+
+        It is when the design draws from the estimator's own prior, and the sampler is right.
+        """
+        from scipy.stats import kstest
+
+        ranks = self.dataset["calibration_rank"].to_series().dropna()
+        groups = ranks.groupby(["design", "estimator", "quantity"], sort=False)
+        return groups.agg(fits="size", p_value=lambda own: kstest(own, "uniform").pvalue)
+
+    @property
+    def answer(self) -> str:
+        quantity = str(self.dataset["quantity"].values[0])
+        errors = self.summary().loc[quantity]["mae"].dropna()
+        sizes = self.dataset.sizes
+        done = f"Ran {counted(sizes['estimator'], 'estimator')} on {counted(sizes['replicate'], 'replicate')} of {counted(sizes['design'], 'design')}."
+        if errors.empty:
+            return done
+        wins = errors.groupby("design").idxmin().str[1].value_counts()
+        return (
+            f"{wins.index[0]!r} has the lowest mean absolute error of {quantity} in {wins.iloc[0]} "
+            f"of {counted(wins.sum(), 'design')}. {done}"
+        )
+
+    @property
+    def methods(self) -> str:
+        return (
+            f"Each estimator was applied to the same {self.dataset.sizes['replicate']:,} simulated "
+            "data sets per design. Bias, mean absolute error, root mean squared error and the "
+            f"coverage of {LEVEL:.0%} intervals are given with Monte Carlo standard errors."
+        )
+
+    def plot(self, quantity: str | None = None) -> "Figure":
+        """Error, bias and coverage of one quantity, by default the first."""
+        from rankdepth.display.study_figures import study_figure
+
+        names = list(index_of(self.dataset["quantity"]))
+        quantity = names[0] if quantity is None else quantity
+        check_choice("quantity", quantity, names)
+        title = (
+            self.answer.split(". Ran")[0] if quantity == names[0] else f"Estimates of {quantity}"
+        )
+        return study_figure(title, self.summary().loc[quantity], quantity, LEVEL)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        fits = self.dataset[list(MEASURES)].to_dataframe().dropna(how="all")
+        return {"summary": self.summary(), "fits": fits} | (
+            {"failures": self.failures} if len(self.failures) else {}
+        )
+
+    def _headline(self) -> dict[str, Any]:
+        return {"summary": self.summary(), "failures": self.failures}
+
+
+@dataclass(frozen=True)
+class _Plan:
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+
+    def to_dataset(self) -> xr.Dataset:
+        return xr.Dataset()
+
+
+def assemble(
+    designs: Sequence["Step"],
+    estimators: Sequence["Step"],
+    records: list[dict[str, Any]],
+    seed: int,
+) -> Study:
+    """Make a result of the records, which run through designs, estimators and replicates."""
+    quantities = list(dict.fromkeys(name for record in records for name in record["measures"]))
+    failures = [record["failure"] for record in records if record["failure"]]
+    if not quantities:
+        raise InputError(f"Every fit of the study failed. The first said: {failures[0]}")
+    absent, shape = [np.nan] * len(MEASURES), (len(designs), len(estimators), -1)
+    values = np.array(
+        [[record["measures"].get(name, absent) for name in quantities] for record in records]
+    )
+    values = values.reshape(*shape, *values.shape[1:])
+    labels = {
+        "design": [s.name for s in designs],
+        "estimator": [s.name for s in estimators],
+        "quantity": quantities,
+    }
+    data = xr.Dataset(
+        {name: ((*_FIT, "quantity"), values[..., i]) for i, name in enumerate(MEASURES)},
+        {dim: coordinate(names) for dim, names in labels.items()}
+        | {"replicate": np.arange(values.shape[2])},
+    )
+    for name in ("failure", "warning"):
+        data[name] = (
+            _FIT,
+            coordinate(printable(record[name]) for record in records).reshape(shape),
+        )
+    data["fits"] = data["estimate"].count("replicate")
+    for name, measure in _MEANS.items():
+        count = data[measure].count("replicate")
+        mean = data[measure].sum("replicate") / count.where(count > 0)
+        variance = ((data[measure] - mean) ** 2).sum("replicate") / (count - 1).where(count > 1)
+        data[name], data[f"{name}_mcse"] = mean, (variance / count) ** 0.5
+    data["rmse"] = data["rmse"] ** 0.5
+    data["rmse_mcse"] = data["rmse_mcse"] / (2 * data["rmse"]).where(data["rmse"] > 0, 1)
+
+    doubts = []
+    if failures:
+        doubts.append(
+            f"{len(failures):,} of {len(records):,} fits failed, and are left out. The first said: {failures[0]}"
+        )
+    if warned := [record["warning"] for record in records if record["warning"]]:
+        doubts.append(
+            f"{len(warned):,} of {len(records):,} fits gave a warning, and are included. The first: {warned[0]}"
+        )
+    steps = {"designs": designs, "estimators": estimators}
+    settings = {role: {step.name: step.description for step in own} for role, own in steps.items()}
+    notes = tuple(f"{role.capitalize()}: {listing(named, 50)}." for role, named in settings.items())
+    seconds = xr.Dataset(
+        {"seconds": (_FIT, np.reshape([record["seconds"] for record in records], shape))},
+        data["failure"].coords,
+    )
+    return Study.build(
+        _Plan(notes), {"study": data, "timing": seconds}, settings | {"random_seed": seed}, doubts
+    )

@@ -1,0 +1,156 @@
+"""Run a simulation study, on local processes or a Dask cluster, saving replicates as they come."""
+
+import hashlib
+import json
+import os
+import time
+import warnings
+import zlib
+from collections.abc import Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+
+from rankdepth import limits
+from rankdepth.arrays import n_threads, one_thread
+from rankdepth.errors import InputError, RankdepthWarning, check_count, check_seed
+from rankdepth.files import staged
+from rankdepth.inference.progress import progress_bar
+from rankdepth.results.base import library_versions
+from rankdepth.study.estimates import score
+from rankdepth.study.result import Study, assemble
+from rankdepth.study.spec import Step, make_steps, read_spec
+
+
+class _Task(NamedTuple):
+    key: str
+    design: Step
+    estimator: Step
+    replicate: int
+    seed: int
+
+
+def run_study(
+    designs: Mapping[str, Any] | str | os.PathLike[str],
+    estimators: Mapping[str, Any] | None = None,
+    *,
+    replicates: int | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    retry_failed: bool = False,
+    random_seed: int | None = None,
+    progressbar: bool = True,
+) -> Study:
+    """Give every estimator the same `replicates` (100) data sets from every design.
+
+    Pass the path of a TOML file, or two mappings. Each entry is a function, a built-in one's name,
+    or a mapping with that under "function" and its options. A design returns `(data, truth)`.
+    Functions that take `random_seed` get one, derived from the study's (0).
+
+    With `folder`, finished replicates are kept there, and a second call does only the rest.
+    `client` is a Dask client or a scheduler's address. The numbers are the same wherever it runs.
+    """
+    spec = read_spec(designs) if isinstance(designs, str | os.PathLike) else {"designs": designs}
+    made = make_steps("design", spec["designs"])
+    fitted = make_steps("estimator", spec.get("estimators") if estimators is None else estimators)
+    count = check_count(
+        "replicates", spec.get("replicates", 100) if replicates is None else replicates
+    )
+    seed = check_seed(spec.get("random_seed", 0) if random_seed is None else random_seed)
+    workers = n_threads() if workers is None else check_count("workers", workers, 1, 1024)
+    limits.check_limit(
+        "fits", len(made) * len(fitted) * count, limits.STUDY_FITS, "Split the study."
+    )
+    tasks = []
+    for design, estimator in product(made, fitted):
+        parts = (design.fingerprint, estimator.fingerprint, seed, library_versions()["rankdepth"])
+        stem = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        tasks += [_Task(f"{stem}-{i}", design, estimator, i, seed) for i in range(count)]
+
+    store = None if folder is None else Path(folder)
+    records = _saved(store, tasks, retry_failed) if store else {}
+    pending = [task for task in tasks if task.key not in records]
+    step = f"Running {len(pending):,} of {len(tasks):,} fits"
+    with progress_bar(progressbar, step) as report:
+        for key, record in (
+            _on_cluster(pending, client) if client else _on_processes(pending, workers)
+        ):
+            records[key] = record
+            if store:
+                with staged(store) as scratch:
+                    (scratch / f"{key}.json").write_text(json.dumps(record))
+            report(step, len(records) / len(tasks))
+    return assemble(made, fitted, [records[task.key] for task in tasks], seed)
+
+
+def _saved(store: Path, tasks: list[_Task], retry_failed: bool) -> dict[str, Any]:
+    records = {}
+    for task in tasks:
+        try:
+            record = json.loads((store / f"{task.key}.json").read_bytes())
+        except (OSError, ValueError):
+            continue
+        if not (retry_failed and record["failure"]):
+            records[task.key] = record
+    return records
+
+
+def _run(task: _Task) -> tuple[str, dict[str, Any]]:
+    entropy = [task.seed, zlib.crc32(task.design.name.encode()), task.replicate]
+    seeds = np.random.SeedSequence(entropy).generate_state(3).tolist()
+    record: dict[str, Any] = {"measures": {}, "failure": ""}
+    started = time.perf_counter()
+    with one_thread(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            data, truth = task.design(random_seed=seeds[0])
+            started = time.perf_counter()
+            returned = task.estimator(data, random_seed=seeds[1])
+            truth = truth if isinstance(truth, Mapping) else {"value": truth}
+            record["measures"] = score(returned, truth, np.random.default_rng(seeds[2]))
+        except Exception as error:
+            record["failure"] = f"{type(error).__name__}: {error}"
+    doubts = [str(each.message) for each in caught if each.category is RankdepthWarning]
+    return task.key, record | {
+        "warning": " ".join(doubts),
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def _on_processes(tasks: list[_Task], workers: int) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not tasks:
+        return
+    pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+    try:
+        yield from pool(joblib.delayed(_run)(task) for task in tasks)
+    except BrokenExecutor as error:
+        raise InputError(
+            "A worker process died, perhaps for lack of memory. Finished replicates are kept in "
+            "the study's folder: run it again, with fewer workers, to go on."
+        ) from error
+
+
+def _on_cluster(tasks: list[_Task], client: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    try:
+        import distributed
+
+        connected = distributed.Client(client) if isinstance(client, str) else client
+    except ImportError as error:
+        raise InputError('A cluster needs Dask: pip install ".[dask]" in a clone.') from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the Dask scheduler at {client}: {error}") from error
+    # Dask would look inside a tuple for tasks of its own.
+    futures = [connected.submit(partial(_run, task), pure=False) for task in tasks]
+    try:
+        for future in distributed.as_completed(futures):
+            yield future.result()
+    finally:
+        connected.cancel(futures)
+        if connected is not client:
+            connected.close()

@@ -1,0 +1,141 @@
+"""A study's designs and estimators, from Python or from a TOML file."""
+
+import hashlib
+import importlib.util
+import inspect
+import json
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rankdepth.depth.bayes import bayes_depth
+from rankdepth.depth.hall_schimek import hall_schimek_depth
+from rankdepth.depth.window import window_depth
+from rankdepth.errors import InputError, listing
+from rankdepth.pairwise.bradley_terry import bradley_terry
+from rankdepth.pairwise.elo import elo
+from rankdepth.sensitivity.bayes import bayes_sensitivity
+from rankdepth.sensitivity.bootstrap import rank_sensitivity
+from rankdepth.study import prior_draws, simulate
+
+_BUILT_IN: dict[str, tuple[Callable[..., Any], ...]] = {
+    "design": (
+        simulate.multistage, simulate.planted, simulate.shuffled_top, simulate.copula,
+        simulate.survey, simulate.benchmark,
+        prior_draws.depth_prior, prior_draws.survey_prior, prior_draws.benchmark_prior,
+    ),
+    "estimator": (
+        window_depth, bayes_depth, hall_schimek_depth, elo, bradley_terry, rank_sensitivity,
+        bayes_sensitivity,
+    ),
+}  # fmt: skip
+_KEYS = ("designs", "estimators", "replicates", "random_seed")
+
+
+class Step(NamedTuple):
+    """A design or an estimator: a function with its options."""
+
+    name: str
+    function: Callable[..., Any]
+    options: dict[str, Any]
+
+    def __call__(self, *data: Any, random_seed: int) -> Any:
+        accepted = inspect.signature(self.function).parameters
+        offered = {"random_seed": random_seed, "progressbar": False}
+        return self.function(
+            *data, **{k: v for k, v in offered.items() if k in accepted} | self.options
+        )
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The step as a result records it."""
+        options = json.loads(json.dumps(self.options, default=_describe))
+        return {"function": getattr(self.function, "__name__", "function"), **options}
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the options, and with the function's own code."""
+        text = json.dumps(
+            [self.name, self.function, self.options], default=_describe, sort_keys=True
+        )
+        return hashlib.sha256(text.encode()).hexdigest()
+
+
+def make_steps(role: str, given: Any) -> list[Step]:
+    """Check the designs or the estimators. Each is a function, its name, or a table with options."""
+    if not isinstance(given, Mapping) or not given:
+        raise InputError(f"A study needs a mapping of one or more named {role}s.")
+    built_in, steps = {function.__name__: function for function in _BUILT_IN[role]}, []
+    for name, entry in given.items():
+        options = dict(entry) if isinstance(entry, Mapping) else {"function": entry}
+        function = options.pop("function", None)
+        function = built_in.get(function) if isinstance(function, str) else function
+        if not callable(function):
+            raise InputError(
+                f"The {role} {name!r} needs a function: one of {listing(built_in, 20)}, or your "
+                'own, which a TOML file names as "file.py:function".'
+            )
+        signature = inspect.signature(function)
+        seed = {"random_seed": 0} if "random_seed" in signature.parameters else {}
+        try:
+            signature.bind(*[None] * (role == "estimator"), **seed | options)
+        except TypeError as error:
+            raise InputError(f"The {role} {name!r}: {error}.") from error
+        steps.append(Step(str(name), function, options))
+    return steps
+
+
+def read_spec(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The arguments of `run_study` that a TOML file gives. This runs any Python file it names."""
+    try:
+        spec = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the study {path}: {error}") from error
+    if unknown := sorted(spec.keys() - set(_KEYS)):
+        raise InputError(
+            f"{path} has the unknown key {listing(unknown)}. It takes {listing(_KEYS)}."
+        )
+    for key in _KEYS[:2]:
+        entries = spec.setdefault(key, {})
+        for entry in entries.values() if isinstance(entries, dict) else ():
+            if isinstance(entry, dict) and ":" in str(entry.get("function")):
+                entry["function"] = _import(entry["function"], Path(path).parent)
+    return spec
+
+
+def _import(reference: str, folder: Path) -> Any:
+    home, _, name = reference.rpartition(":")
+    try:
+        if not home.endswith(".py"):
+            return getattr(importlib.import_module(home), name)
+        # A module that is not in sys.modules reaches the workers by value, wherever they run.
+        found: Any = importlib.util.spec_from_file_location("rankdepth_user_code", folder / home)
+        module = importlib.util.module_from_spec(found)
+        found.loader.exec_module(module)
+        return getattr(module, name)
+    except Exception as error:
+        raise InputError(f"Cannot load {reference!r}: {type(error).__name__}: {error}") from error
+
+
+def _describe(value: Any) -> Any:
+    """What json cannot write, in a form that is the same in every process."""
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if inspect.isfunction(value):
+        if value in (*_BUILT_IN["design"], *_BUILT_IN["estimator"]):
+            return value.__name__
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [
+            value.__code__,
+            value.__defaults__,
+            value.__kwdefaults__,
+            [c for c in cells if c is not value],
+        ]
+    if inspect.iscode(value):
+        return [value.co_code.hex(), value.co_consts, value.co_names]
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
