@@ -99,7 +99,7 @@ def _estimate(near: Bools, pilot: int) -> int:
     n, running = len(near), np.append(0, near.cumsum())
     if near.all():
         return n
-    bar, reach = 0.5 + math.sqrt(0.251 * math.log10(pilot) / pilot), math.floor(1.2 * pilot)
+    bar = 0.5 + math.sqrt(0.251 * math.log10(pilot) / pilot)
 
     def agrees(first: int) -> bool:
         last = first + pilot - 1
@@ -120,7 +120,7 @@ def _estimate(near: Bools, pilot: int) -> int:
         while j >= pilot and not agrees(j - pilot + 1):
             j -= 1
         records.append(j)
-        if j <= reach:
+        if j <= math.floor(1.2 * pilot):
             while j - 1.2 * pilot <= 1 and pilot > 1:
                 pilot -= 1
             if pilot <= 1:

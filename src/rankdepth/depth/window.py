@@ -1,13 +1,13 @@
 """Sampath and Verducci's windowed MLE and stopping rule."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.mle import stage_weights, theta_from_sums, window_sums
 from rankdepth.depth.null import noise_p_value, null_sums, simulated_null_sums
@@ -23,6 +23,8 @@ from rankdepth.errors import (
     check_seed,
 )
 from rankdepth.results.base import coordinate
+
+_AHEAD = 8
 
 
 def window_depth(
@@ -98,7 +100,7 @@ def window_depth(
     return WindowDepth.build(rankings, groups, settings)
 
 
-def stopping_rule(exceeds: Floats | np.ndarray, alpha: float, first_stage: int) -> int:
+def stopping_rule(exceeds: Bools, alpha: float, first_stage: int) -> int:
     """The earliest stage above the threshold, after which at most a share `alpha` are above it.
 
     >>> stopping_rule(np.array([True, True, False, False]), 0.05, 10)
@@ -112,8 +114,9 @@ def stopping_rule(exceeds: Floats | np.ndarray, alpha: float, first_stage: int) 
 def choose_window(penalty: Ints, n_items: int, weights: str) -> int:
     """The window whose r̂ = exp(−θ̂) best foretells the stages that follow it.
 
-    The score is the mean squared difference between a window's r̂ and the r̂ of the next few
-    stages. Those are independent of the window, so their noise adds the same to every score.
+    The loss is the squared difference from the r̂ of the next eight stages. Those are independent
+    of the window, so their noise adds the same to every loss. Each width is set against the next
+    narrower one on all the stages that both reach, and these differences are summed.
     """
     widest = min(len(penalty) // 4, 640)
     if widest < 5:
@@ -124,10 +127,14 @@ def choose_window(penalty: Ints, n_items: int, weights: str) -> int:
         by_stage = stage_weights(width, kind)
         return np.exp(-theta_from_sums(window_sums(penalty, by_stage), n_items, by_stage))
 
-    ahead = 4
-    following = r_hat(ahead, "flat")[widest:]
-    scores = [np.mean((r_hat(w, weights)[widest - w : -ahead] - following) ** 2) for w in widths]
-    return int(widths[np.argmin(scores)])
+    following = r_hat(_AHEAD, "flat")
+    # This makes the MLE of a geometric's r unbiased.
+    following = following * _AHEAD / (following + _AHEAD - 1)
+    losses = [(r_hat(width, weights)[:-_AHEAD] - following[width:]) ** 2 for width in widths]
+    steps = [
+        wide.sum() - narrow[len(narrow) - len(wide) :].sum() for narrow, wide in pairwise(losses)
+    ]
+    return int(widths[np.cumsum([0, *steps]).argmin()])
 
 
 def _one_pair(

@@ -145,7 +145,7 @@ class Elo(VotesResult):
             f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
             f"{', rounded after each update' * settings['rounding']}) were averaged over "
             f"{counted(settings['runs'], 'order')} of the votes, with the consistency indices of "
-            f"Clark et al. (2018).{resampled if settings['n_bootstrap'] else ''}"
+            f"the R package EloChoice.{resampled if settings['n_bootstrap'] else ''}"
         )
 
     def plot(self) -> "Figure":

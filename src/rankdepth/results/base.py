@@ -110,6 +110,12 @@ class Result(ABC):
         return dict(self._record("priors", {}))
 
     @property
+    def heading(self) -> str:
+        """The title, with what tells this result from others of its kind in one report."""
+        tail, end = self.settings.get("tail"), self.settings.get("end")
+        return self.title + f", {tail} tail" * bool(tail) + ", bottom end" * (end == "bottom")
+
+    @property
     @abstractmethod
     def answer(self) -> str:
         """The finding, in words."""

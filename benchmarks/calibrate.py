@@ -1,0 +1,249 @@
+"""Measure accuracy on simulated data, and check it against its targets.
+
+    python benchmarks/calibrate.py [PART ...]
+
+Each part is a study. Finished replicates are kept in out/calibration, so a run can be resumed.
+Delete that folder after changing the package.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import rankdepth as rd
+
+OUT = Path("out/calibration")
+FAILED = []
+
+# The short fits at other floors come after the main fit, and do not change it.
+BAYES = {"function": "bayes_depth", "other_floors": []}
+CLASSICAL = {"stopping rule": "window_depth", "Hall–Schimek": "hall_schimek_depth"}
+
+
+def cliff(n_items, k, start, stop, **more):
+    return {
+        "function": "multistage",
+        "n_items": n_items,
+        "k": k,
+        "start": start,
+        "stop": stop,
+        **more,
+    }
+
+
+PAPER = {"θ 1 to 0.3": cliff(200, 100, 1, 0.3), "θ 0.5 to 0.1": cliff(400, 181, 0.5, 0.1)}
+FROM_MODEL = PAPER | {
+    "θ 0.1 to 0.02": cliff(500, 80, 0.1, 0.02),
+    "15% strays": cliff(500, 100, 0.5, 0.1, strays=0.15),
+}
+
+
+def study(name, designs, estimators, replicates=100):
+    result = rd.run_study(
+        designs, estimators, replicates=replicates, folder=OUT / "replicates", progressbar=False
+    )
+    result.save(OUT / f"{name}.nc")
+    print(f"\n## {name}")
+    print(
+        result.summary()[["fits", "mean", "bias", "mae", "mae_mcse", "rmse", "coverage"]]
+        .round(3)
+        .to_string()
+    )
+    print(*result.warnings, sep="\n")
+    check(f"{name}: failed fits", len(result.failures), high=0)
+    return result
+
+
+def check(name, value, low=-np.inf, high=np.inf):
+    passed = low <= float(value) <= high
+    FAILED.extend([] if passed else [name])
+    print(
+        f"{'ok  ' if passed else 'MISS'} {name}: {float(value):.3f} (target {low:g} to {high:g})",
+        flush=True,
+    )
+
+
+def p_noise(rankings):
+    return {"p_noise": rd.window_depth(rankings).p_noise}
+
+
+def unrelated():
+    designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (200, 2000)}
+    designs["90% tied"] = {"function": "planted", "n_items": 2000, "k": 0, "tied_share": 0.9}
+    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}).dataset
+    found = (data["estimate"].sel(quantity="k") > 0).mean("replicate").to_pandas()
+    print(found)
+    for design, share in found["Bayesian"].items():
+        check(f"share with K > 0, {design}", share, high=0.05)
+    designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (30, 200, 2000)}
+    data = study("p_noise", designs, {"p_noise": p_noise}, 1000).dataset
+    for design, share in (data["estimate"] < 0.05).mean("replicate").squeeze().to_series().items():
+        check(f"share with p_noise < 0.05, {design}", share, 0.03, 0.07)
+
+
+def depth():
+    designs = FROM_MODEL | {
+        "planted": {"function": "planted", "n_items": 600, "k": 60},
+        "shuffled top": {"function": "shuffled_top", "n_items": 500, "k": 50},
+    }
+    table = study("depth", designs, {"Bayesian": BAYES, **CLASSICAL}).summary().loc["k"]
+    for design, row in table.xs("Bayesian", level="estimator").iterrows():
+        check(f"error of K, {design}", row["mae"], high=1.5)
+        if design in FROM_MODEL:
+            check(f"coverage of K, {design}", row["coverage"], low=0.85)
+
+
+def real_lists():
+    designs = {"two-sided": {"function": "planted", "n_items": 600, "k": 60, "k_bottom": 180}}
+    table = study(
+        "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}
+    ).summary()
+    check("error at the top", table.loc["k", "two-sided", "both ends"]["mae"], high=3)
+
+    designs = {"head over background": cliff(5000, 300, 0.02, 0.005, background=2)}
+    data = study("background", designs, {"background": BAYES | {"tail": "background"}}, 40).dataset
+    check("largest error over a background", data["absolute_error"].max(), high=30)
+
+    designs = {"top 200 of 20,000": cliff(20_000, 80, 0.1, 0.02, top=200)}
+    data = study("top_k", designs, {"Bayesian": BAYES}, 40).dataset
+    check("largest error of top-k lists", data["absolute_error"].max(), high=5)
+
+    designs = {"four lists": cliff(500, [0, 40, 80, 120], 0.5, 0.1)}
+    data = study("many", designs, {"Bayesian": worst_list}, 30).dataset
+    check("share of fits with every list within 5", (data["estimate"] <= 5).mean(), low=0.9)
+
+
+def worst_list(rankings, random_seed):
+    fit = rd.bayes_depth(rankings, other_floors=[], random_seed=random_seed, progressbar=False)
+    return {"largest error": float(np.abs(fit.k_by_list - [0, 40, 80, 120]).max())}
+
+
+def curve_error(rankings, window):
+    """The mean squared error of r = exp(−θ), on the paper's design of this length."""
+    (design,) = (each for each in PAPER.values() if each["n_items"] == rankings.n_items)
+    theta = rd.simulate.theta_curve(**{k: v for k, v in design.items() if k != "function"})
+    estimate = rd.window_depth(rankings, window=window).theta
+    return {
+        "squared": float(
+            np.mean((np.exp(-estimate.values) - np.exp(-theta[estimate["stage"] - 1])) ** 2)
+        )
+    }
+
+
+def auto_window():
+    windows = {
+        str(w): {"function": curve_error, "window": w} for w in ("auto", 10, 20, 30, 40, 60, 80)
+    }
+    errors = study("auto_window", PAPER, windows).summary().loc["squared"]["mean"].unstack() ** 0.5
+    for design, row in errors.iterrows():
+        check(
+            f"auto over the best fixed window, {design}",
+            row["auto"] / row.drop("auto").min(),
+            high=1.25,
+        )
+
+
+def copulas():
+    designs = {
+        f"{family}{label}": {"function": "copula", "n_items": 1000, "family": family, **options}
+        for label, options in (("", {"tau": 0.3}), (", in 30%", {"tau": 0.7, "share": 0.3}))
+        for family in ("gumbel", "clayton", "frank", "gaussian")
+    }
+    study("copulas", designs, {"all": copula_depths}, 20)
+
+
+def copula_depths(rankings, random_seed):
+    options = {
+        "other_floors": [],
+        "draws": 500,
+        "chains": 2,
+        "random_seed": random_seed,
+        "progressbar": False,
+    }
+    noise = rd.bayes_depth(rankings, **options)
+    return {
+        "noise tail": noise.k,
+        "strength 5": noise.depth_at(5),
+        "background tail": rd.bayes_depth(rankings, tail="background", **options).k,
+        "stopping rule": rd.window_depth(rankings).k,
+        "Hall–Schimek": rd.hall_schimek_depth(rankings).k,
+    }
+
+
+def pairwise():
+    designs = {"no ties": {"function": "survey"}, "ties": {"function": "survey", "tie": 0.7}}
+    estimators = {
+        "nuts": "bradley_terry",
+        "laplace": {"function": "bradley_terry", "method": "laplace"},
+        "mean Elo": "elo",
+    }
+    table = study("pairwise", designs, estimators).summary()["coverage"]
+    for design in designs:
+        check(f"coverage of strengths, {design}", table["strength", design, "nuts"], 0.87, 0.95)
+        check(f"coverage of ranks, {design}", table["rank", design, "nuts"], low=0.87)
+    designs = {
+        "10 of 60 guess": {
+            "function": "survey",
+            "n_raters": 60,
+            "votes_per_rater": 80,
+            "n_careless": 10,
+        }
+    }
+    data = study("careless", designs, {"nuts": careless_found}, 30).dataset
+    print(data["estimate"].to_series().value_counts().to_dict())
+    check("guessers among the 12 lowest, mean", data["estimate"].mean(), low=9)
+
+
+def careless_found(votes, random_seed):
+    fit = rd.bradley_terry(votes, rater_effects=True, random_seed=random_seed, progressbar=False)
+    return {"found": int((fit.rater_table().index[:12] < 10).sum())}
+
+
+def sensitivity():
+    designs = {f"{n} datasets": {"function": "benchmark", "n_datasets": n} for n in (6, 20)}
+    estimators = {"Bayesian": "bayes_sensitivity", "bootstrap": "rank_sensitivity"}
+    table = study("sensitivity", designs, estimators).summary()["coverage"]
+    for design in designs:
+        check(f"coverage of τ, {design}", table["tau", design, "Bayesian"], low=0.85)
+
+
+def ranks():
+    """Simulation-based calibration: data from the prior, and the truth's rank among the draws."""
+    short = {"draws": 500, "chains": 2}
+    models = {
+        "depth": ({"function": "depth_prior"}, BAYES),
+        "background": (
+            {"function": "depth_prior", "tail": "background"},
+            BAYES | {"tail": "background"},
+        ),
+        "many lists": ({"function": "depth_prior", "n_items": 50, "n_lists": 2}, BAYES),
+        "Bradley–Terry": (
+            "survey_prior",
+            {"function": "bradley_terry", "order_effect": True, "rater_effects": True},
+        ),
+        "sensitivity": ("benchmark_prior", {"function": "bayes_sensitivity", "standardize": False}),
+    }
+    tests = pd.concat(
+        study(f"ranks_{i}", {name: design}, {"nuts": estimator | short}, 200).uniformity()
+        for i, (name, (design, estimator)) in enumerate(models.items())
+    )
+    print(tests.round(3).to_string())
+    for name, own in tests.groupby("design", sort=False):
+        check(
+            f"uniform ranks, {name}, Bonferroni p",
+            min(own["p_value"].min() * len(own), 1),
+            low=0.01,
+        )
+
+
+PARTS = (unrelated, depth, real_lists, auto_window, pairwise, sensitivity, ranks, copulas)
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", rd.RankdepthWarning)
+    parts = {part.__name__: part for part in PARTS}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+    sys.exit(f"Missed: {FAILED}" if FAILED else 0)

@@ -1,0 +1,207 @@
+"""Measure speed and memory as ratios within one run, and check them against their targets.
+
+    python benchmarks/speed.py [PART ...]
+
+Run it on an idle machine, with `RANKDEPTH_DATA` naming the folder of real data.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import baselines
+import numpy as np
+import pandas as pd
+from calibrate import FAILED, check
+
+import rankdepth as rd
+
+
+def seconds(function, repeats=5):
+    """The best of several timings, so that the first call's compiling does not count."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def ratio(name, first, second, **target):
+    check(f"{name} ({first:.4g} / {second:.4g})", first / second, **target)
+
+
+def peak_gigabytes(code):
+    """The most memory that a new process holds while it runs the code."""
+    report = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    command = [sys.executable, "-c", f"import rankdepth as rd\n{code}\n{report}"]
+    return (
+        int(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1])
+        * 1024
+        / 1e9
+    )
+
+
+def lists(n_items, k):
+    """A head with 5% strays, whose θ falls in a line to a cliff at stage k."""
+    stop = 0.02 if k < n_items // 4 else 40 / n_items
+    return rd.simulate.multistage(
+        n_items, k, start=5 * stop, stop=stop, strays=0.05, random_seed=1
+    ).data
+
+
+def penalties(rankings):
+    return rd.penalties(np.argsort(rankings.ahead[1]))
+
+
+def fit_depth(rankings):
+    return rd.bayes_depth(rankings, progressbar=False)
+
+
+def draws_per_second(fit, repeats=2):
+    return fit().diagnostics["ess"] / seconds(fit, repeats)
+
+
+def depth_sampler():
+    for n, target in ((1000, 3), (20_000, 20)):
+        data = lists(n, 200)
+        model = baselines.dense_depth_model(penalties(data))
+        size, taken = baselines.sample(
+            model, ["level", "slope", "stray", "scale", "steps"], chains=2
+        )
+        ours = draws_per_second(lambda data=data: fit_depth(data))
+        ratio(f"depth, effective draws a second, n = {n:,}", ours, size / taken, low=target)
+
+
+def depth_scaling():
+    for label, k in (("K = 200", lambda n: 200), ("K = n/2", lambda n: n // 2)):
+        long, short = (lists(n, k(n)) for n in (20_000, 2000))
+        times = [seconds(lambda data=data: fit_depth(data), 2) for data in (long, short)]
+        ratio(f"depth, seconds at n = 20,000 over 2,000, {label}", *times, high=3)
+    with tempfile.TemporaryDirectory() as folder:
+        size = fit_depth(long).save(Path(folder, "fit.nc")).stat().st_size
+    check("a saved fit of 20,000 items, MB", size / 1e6, high=25)
+
+
+def depth_command():
+    path, pair = str(rd.datasets.fetch("breast.csv")), ["TransBig", "MDCC"]
+    commands = (
+        ["-m", "rankdepth", "depth", path, "--lists", ",".join(pair)],
+        [baselines.__file__, path, *pair],
+    )
+    times = [
+        seconds(
+            lambda c=c: subprocess.run([sys.executable, *c], check=True, capture_output=True), 2
+        )
+        for c in commands
+    ]
+    ratio("the command over a baseline script, seconds", *times, high=0.5)
+
+
+def window():
+    data, long = lists(20_000, 200), lists(200_000, 200)
+    ours = seconds(lambda: rd.window_depth(data))
+    theirs = seconds(lambda: baselines.root_finder_thetas(penalties(data), 20), 1)
+    ratio("window, a root-finder's seconds over ours", theirs, ours, low=20)
+    ratio(
+        "window, seconds at ten times the items",
+        seconds(lambda: rd.window_depth(long)),
+        ours,
+        high=13,
+    )
+
+
+def memory():
+    data = "rd.simulate.multistage({}, 2000, start=0.1, stop=0.02, random_seed=1).data"
+    check(
+        "bayes_depth on 200,000 items, GB",
+        peak_gigabytes(f"rd.bayes_depth({data.format(200_000)})"),
+        high=2,
+    )
+    check(
+        "window_depth on a million items, GB",
+        peak_gigabytes(f"rd.window_depth({data.format(10**6)})"),
+        high=1,
+    )
+
+
+def pairwise():
+    import choix
+    import evalica
+
+    votes = rd.read_comparisons(rd.datasets.fetch("physical.csv"))
+    frame, rng = pd.read_csv(rd.datasets.fetch("physical.csv")), np.random.default_rng(0)
+    winner, loser = frame["Winner"].to_numpy(object), frame["Loser"].to_numpy(object)
+    outcomes = [evalica.Winner.X] * len(frame)
+
+    def shuffled_calls():
+        for order in (rng.permutation(len(frame)) for _ in range(500)):
+            evalica.elo(winner[order], loser[order], outcomes, k=100)
+
+    ratio(
+        "Elo, evalica's seconds over ours",
+        seconds(shuffled_calls, 2),
+        seconds(lambda: rd.elo(votes), 10),
+        low=50,
+    )
+    pairs = list(zip(votes.a, votes.b, strict=True))
+    theirs = seconds(lambda: choix.ep_pairwise(len(votes.items), pairs, 0.5), 1)
+    ours = seconds(lambda: rd.bradley_terry(votes, method="laplace"))
+    ratio("Laplace, choix's seconds over ours", theirs, ours, low=50)
+
+
+def arena_sampler():
+    votes = rd.read_comparisons(rd.datasets.fetch("arena_counts.csv"))
+    size, taken = baselines.sample(
+        rd.build_bradley_terry_model(votes), ["strength", "scale", "tie"], chains=4
+    )
+    ours = draws_per_second(lambda: rd.bradley_terry(votes, progressbar=False))
+    ratio("Bradley–Terry, effective draws a second", ours, size / taken, low=3)
+
+
+def arena_rows():
+    counts = rd.read_comparisons(rd.datasets.fetch("arena_counts.csv"))
+    rows, outcome = counts.single_votes()
+    spelled = np.array(["model_a", "model_b", "tie"])[outcome]
+    sides = {"model_a": counts.items[counts.a[rows]], "model_b": counts.items[counts.b[rows]]}
+    frame = pd.DataFrame(sides | {"winner": spelled}).sample(frac=1, random_state=0)
+    whole, tenth = (rd.Comparisons.from_frame(part) for part in (frame, frame.iloc[::10]))
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := os.path.join(folder, "votes.csv"), index=False)
+        for name, options in (("elo", {"runs": 100}), ("bradley_terry", {"progressbar": False})):
+            size = peak_gigabytes(f"rd.{name}(rd.read_comparisons({path!r}))")
+            check(f"{name} on 1.67 million rows, GB", size, high=1)
+            method = getattr(rd, name)
+            times = [seconds(lambda v=v, m=method, o=options: m(v, **o), 3) for v in (whole, tenth)]
+            ratio(f"{name}, seconds at ten times the votes", *times, high=12)
+
+
+def sensitivity():
+    from evaluma.methods.rank_sensitivity import compute_rank_sensitivity
+
+    scores = rd.simulate.benchmark(50, 40, random_seed=1).data
+    tables = [scores.table(condition) for condition in scores.conditions]
+    theirs = seconds(lambda: compute_rank_sensitivity(*tables, "a", "b", 1000, 0), 2)
+    ratio(
+        "bootstrap, evaluma's seconds over ours",
+        theirs,
+        seconds(lambda: rd.rank_sensitivity(scores), 10),
+        low=100,
+    )
+
+
+PARTS = (
+    window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
+    depth_sampler,
+)  # fmt: skip
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", FutureWarning)
+    parts = {part.__name__: part for part in PARTS}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+    sys.exit(f"Missed: {FAILED}" if FAILED else 0)

@@ -1,0 +1,1 @@
+"""The command line: a thin module per command. Each imports the library only when it runs."""

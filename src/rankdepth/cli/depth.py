@@ -1,0 +1,141 @@
+"""`rankdepth depth`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import rankdepth as rd
+from rankdepth.cli import options as shared
+from rankdepth.cli.options import flag, given, switch
+from rankdepth.cli.output import plain_messages, present
+
+if TYPE_CHECKING:
+    from rankdepth.results.base import Result
+
+_READING = (
+    "item",
+    "score",
+    "ascending",
+    "absolute",
+    "list_column",
+    "layout",
+    "n_items",
+    "duplicates",
+)
+_WINDOW = ("alpha", "weights", "null", "n_simulations", "random_seed")
+_BAYES = ("end", "reference", "floor", "other_floors", "strays", "log_likelihood")
+
+
+def depth(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="A file per list, or one with all lists.")
+    ],
+    item: Annotated[str | None, flag("The column of items.", "COL")] = None,
+    score: Annotated[
+        list[str] | None,
+        flag("The column of scores. Repeat it to pick several in one file.", "COL"),
+    ] = None,
+    ascending: Annotated[bool, switch("--ascending", "The lowest score is best.")] = False,
+    absolute: Annotated[bool, switch("--absolute", "Rank by absolute value.")] = False,
+    list_column: Annotated[
+        str | None, flag("In a long table, the column that names the list.", "COL")
+    ] = None,
+    lists: Annotated[
+        list[str] | None, flag("The lists to use, the reference first: A,B or repeated.")
+    ] = None,
+    layout: Annotated[
+        Literal["orders", "scores"] | None, flag("What the columns of one file hold.")
+    ] = None,
+    n_items: Annotated[int | None, flag("The lists are the tops of this many items.")] = None,
+    duplicates: Annotated[
+        Literal["error", "best"], Option(help="What to do with a repeated item.")
+    ] = "error",
+    method: Annotated[
+        Literal["both", "window", "bayes"], Option(help="Which methods to run.")
+    ] = "both",
+    end: Annotated[Literal["top", "bottom", "both"], Option(help="Which end to analyse.")] = "top",
+    window: Annotated[
+        str | None, flag("Stages per window, or auto. By default 20, or auto for lists under 40.")
+    ] = None,
+    alpha: Annotated[float, Option(help="The stopping rule's level.")] = 0.05,
+    weights: Annotated[Literal["flat", "linear"], Option(help="Weights within a window.")] = "flat",
+    null: Annotated[
+        Literal["computed", "simulated"], Option(help="How to get the null quantiles.")
+    ] = "computed",
+    n_simulations: Annotated[int, Option(help="Pairs of lists for a simulated null.")] = 2000,
+    tail: Annotated[
+        Literal["noise", "background"] | None,
+        flag("What follows the head. By default noise, and background if that never comes."),
+    ] = None,
+    reference: Annotated[
+        str | None, flag("The reference list, or consensus. By default the first.")
+    ] = None,
+    floor: Annotated[float | None, flag("The least strength that counts as agreement.")] = None,
+    other_floors: Annotated[
+        list[float] | None, flag("Floors at which to report the depth too. Repeatable.")
+    ] = None,
+    strays: Annotated[bool, Option(help="Allow uniform picks within the head.")] = True,
+    log_likelihood: Annotated[
+        bool, switch("--log-likelihood", "Save pointwise log-likelihoods.")
+    ] = False,
+    priors: shared.Priors = None,
+    draws: shared.Draws = None,
+    tune: shared.Tune = None,
+    chains: shared.Chains = 4,
+    target_accept: shared.TargetAccept = None,
+    random_seed: shared.RandomSeed = 0,
+    progressbar: shared.Progressbar = True,
+    sep: shared.Sep = None,
+    header: shared.Header = None,
+    skip: shared.Skip = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    out: shared.Out = None,
+    as_json: shared.Json = False,
+) -> None:
+    """How deep do two or more rankings agree?"""
+    values = dict(locals())
+    with plain_messages(out):
+        names = lists[0].split(",") if lists and len(lists) == 1 else lists
+        rankings = rd.read_rankings(*files, lists=names, **given(values, (*_READING, *shared.FILE)))
+        if reference is not None and (reference != "consensus" or reference in rankings.names):
+            rankings = rankings.select(
+                reference, *(name for name in rankings.names if name != reference)
+            )
+        classical: dict[str, Result] = {}
+        if method != "bayes":
+            width: Any = window or ("20" if min(rankings.n_ranked[1:]) >= 40 else "auto")
+            width = int(width) if width.isdecimal() else width
+            sides: Any = (
+                {"window": "top", "window_bottom": "bottom"} if end == "both" else {"window": end}
+            )
+            for name, side in sides.items():
+                classical[name] = rd.window_depth(
+                    rankings, window=width, end=side, **given(values, _WINDOW)
+                )
+        results: dict[str, Any] = {}
+        if method != "window":
+            results |= _bayes(rankings, tail, given(values, (*_BAYES, *shared.SAMPLING)))
+        results |= classical
+        if method == "both" and results["bayes"].settings["reference"] is not None:
+            results["comparison"] = rd.compare(results["window"], results["bayes"])
+        facts = {
+            "n_items": rankings.n_items,
+            "lists": rankings.names,
+            "tied_share": rankings.tied_share,
+        }
+        present("How deep do the lists agree?", results, facts, out, as_json)
+
+
+def _bayes(rankings: "rd.Rankings", tail: Any, options: dict[str, Any]) -> dict[str, "Result"]:
+    """The fit, or two when agreement never ends. The background fit leads if it finds a knee."""
+    first = rd.bayes_depth(rankings, tail=tail or "noise", **options)
+    if tail or not first.runs_to_end or (rankings.ahead == rankings.ahead[0]).all():
+        return {"bayes": first}
+    second = rd.bayes_depth(rankings, tail="background", **options)
+    depths = second.summary().groupby("end")["k"].first()
+    if depths.any() and not second.runs_to_end:
+        return {"bayes": second, "bayes_noise": first}
+    return {"bayes": first, "bayes_background": second}

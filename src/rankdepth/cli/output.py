@@ -1,0 +1,126 @@
+"""What every command prints and writes, and how it fails."""
+
+import json
+import shutil
+import sys
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rankdepth.results.base import Result
+
+_ROWS = 20
+
+
+@contextmanager
+def plain_messages(out: Path | None) -> Iterator[None]:
+    """Turn warnings and errors into lines on standard error. Bad input exits with 2."""
+    from rankdepth.errors import InputError, RankdepthWarning
+
+    said: set[str] = set()
+
+    def say(message: Any, *_: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            _complain(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RankdepthWarning)
+        warnings.showwarning = say  # type: ignore[assignment]
+        try:
+            if out and not (taken := next(p for p in (out, *out.parents) if p.exists())).is_dir():
+                raise InputError(f"Cannot write to {out}: {taken} is a file, and not a folder.")
+            yield
+        except InputError as error:
+            _complain(f"Error: {error}")
+            raise typer.Exit(2) from None
+        except MemoryError:
+            _complain("Error: out of memory. Use fewer draws, or a smaller input.")
+            raise typer.Exit(2) from None
+        except KeyboardInterrupt:
+            _complain("Interrupted. No result was left half-written.")
+            raise typer.Exit(130) from None
+
+
+def present(
+    title: str,
+    results: Mapping[str, "Result"],
+    facts: Mapping[str, Any],
+    out: Path | None,
+    as_json: bool,
+    tables: Mapping[str, "pd.DataFrame"] | None = None,
+) -> None:
+    """Print the answers, the first result's table and how the input was read; write `out`."""
+    from rankdepth.display import text
+
+    lead, tables = next(iter(results.values())), tables or {}
+    notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
+    if not as_json:
+        print(_wrap(lead.answer), end="\n\n")
+        for result in list(results.values())[1:]:
+            print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
+        shown = {"": lead.summary(), **tables}
+        if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
+            shown["The stopping rule, by pair"] = results["window"].summary()
+        for name, table in shown.items():
+            parts = [
+                name and f"{name}:",
+                text.as_cells(table, _ROWS).to_string(index=False),
+                text.more_rows(table, _ROWS),
+            ]
+            print("\n".join(filter(None, parts)), end="\n\n")
+        if sampled := next((r for r in results.values() if r.diagnostics), None):
+            print(_wrap(text.describe_checks(sampled.diagnostics)))
+        print(
+            "How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True
+        )
+    if out:
+        import matplotlib
+
+        from rankdepth.results.report import write_report
+
+        matplotlib.use("agg")
+        _complain(f"Wrote {write_report(results, out, title=title, tables=tables)}")
+    if as_json:
+        doubts = list(
+            dict.fromkeys(doubt for result in results.values() for doubt in result.warnings)
+        )
+        whole = {
+            "answer": lead.answer,
+            **facts,
+            **{name: result.to_dict() for name, result in results.items()},
+        }
+        print(
+            json.dumps(
+                text.jsonable(whole | {**tables, "notes": notes, "warnings": doubts}), indent=2
+            )
+        )
+
+
+def _wrap(line: str, indent: str = "") -> str:
+    from rankdepth.display.text import printable
+
+    if not sys.stdout.isatty():
+        return indent + printable(line)
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(
+        printable(line),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent * 2,
+        break_on_hyphens=False,
+    )
+
+
+def _complain(line: str) -> None:
+    from rankdepth.display.text import printable
+
+    print(printable(line), file=sys.stderr)

@@ -1,0 +1,40 @@
+"""`rankdepth study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import rankdepth as rd
+from rankdepth.cli import options as shared
+from rankdepth.cli.options import flag, given, switch
+from rankdepth.cli.output import plain_messages, present
+
+_OPTIONS = ("replicates", "workers", "client", "retry_failed", "random_seed", "progressbar")
+
+
+def study(
+    spec: Annotated[Path, Argument(metavar="SPEC.toml", help="The designs and the estimators.")],
+    replicates: Annotated[
+        int | None, flag("Data sets per design, in place of the file's number.")
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        flag("Where finished replicates are kept. By default in --out, or beside the file.", "DIR"),
+    ] = None,
+    workers: Annotated[int | None, flag("Local processes. By default one per core.")] = None,
+    client: Annotated[str | None, flag("A Dask scheduler to run on.", "ADDRESS")] = None,
+    retry_failed: Annotated[
+        bool, switch("--retry-failed", "Run the failed replicates again.")
+    ] = False,
+    random_seed: Annotated[int | None, flag("The seed, in place of the file's.")] = None,
+    progressbar: shared.Progressbar = True,
+    out: shared.Out = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Run a simulation study. Run it again to resume."""
+    values = dict(locals())
+    with plain_messages(out):
+        kept = folder or (out / "replicates" if out else spec.parent / f"{spec.stem}.replicates")
+        result = rd.run_study(spec, folder=kept, **given(values, _OPTIONS))
+        present("Simulation study", {"study": result}, {"folder": str(kept)}, out, as_json)
