@@ -64,7 +64,7 @@ def present(
     lead, tables = next(iter(results.values())), tables or {}
     notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
     if not as_json:
-        print(_wrap(lead.answer), end="\n\n")
+        print(_wrap(" ".join([lead.answer, *lead.caveats])), end="\n\n")
         for result in list(results.values())[1:]:
             print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
         shown = {"": lead.summary(), **tables}

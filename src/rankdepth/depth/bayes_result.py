@@ -172,6 +172,15 @@ class BayesDepth(DepthResult):
         return wording.answer(self)
 
     @property
+    def caveats(self) -> list[str]:
+        return [
+            f"The predictive check at the {end} finds a {verdict}."
+            for end in self.ends
+            for verdict in self.predictive_check(end=end)["verdict"]
+            if verdict.startswith("misfit")
+        ]
+
+    @property
     def methods(self) -> str:
         return f"{wording.model_description(self)} {self._sampled_by()}"
 
@@ -195,14 +204,18 @@ class BayesDepth(DepthResult):
         fit, each, depth = self._end(end), self._list(name), self._depth(end)
         stages = fit.spec.lists[each]
         stage = np.arange(1, len(stages.low) + 1)
-        penalties = xr.DataArray(np.where(stages.width == 1, stages.low, np.nan), {"stage": stage})
+        known = stages.width <= np.maximum(stages.remaining / 20, 1)
+        penalties = xr.DataArray(
+            np.where(known, stages.low + (stages.width - 1) / 2, np.nan),
+            {"stage": stage, "remaining": ("stage", stages.remaining)},
+            "stage",
+        )
         near_depth = np.quantile(fit.depth[:, each], np.linspace(0, 1, 50)).round()[:, None] + [
             0,
             1,
         ]
-        shown = np.intersect1d(
-            stage, np.append(np.geomspace(1, len(stage), 400).round(), near_depth)
-        )
+        grid = np.round([np.geomspace(1, len(stage), 200), np.linspace(1, len(stage), 200)])
+        shown = np.intersect1d(stage, np.append(grid, near_depth))
         band = _band(fit, each, 0.9, shown.astype(np.int64))
         return penalties, band.merge(depth[["k_pmf", "k_pmf_by_list"]])
 

@@ -95,7 +95,7 @@ def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:
         | {bound: ("method", [np.nan, row[bound]]) for bound in ("k_low", "k_high")},
         {"method": np.array(["stopping rule", "Bayesian"], object)},
     )
-    drawn = bayes.drawn(name=name, end=end)[1]
+    drawn = bayes.drawn(name=name, end=end)[1].sel(list=[name])
     drawn["k_pmf"] = drawn["k_pmf_by_list"].sel(list=name, drop=True)
     groups = {
         "stages": stages,
@@ -105,4 +105,6 @@ def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:
         "drawn_bayes": drawn,
     }
     settings = {"window": window.settings, "bayes": bayes.settings}
-    return DepthComparison.build(window.rankings, groups, settings, headline=headline(bayes, end))
+    return DepthComparison.build(
+        window.rankings, groups, settings, headline=headline(bayes, end, name)
+    )

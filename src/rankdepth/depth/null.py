@@ -22,7 +22,7 @@ def null_sums(n_items: int, n_stages: int, weights: Ints, alpha: float) -> Ints:
     window = len(weights)
     last = n_items - np.arange(window, n_stages + 1) + 1
     lags, total = np.arange(window - 1, -1, -1), float(weights.sum())
-    short = (last <= 200) & (window * total * (last + window / 2) <= 2e6)
+    short = (last <= 100) & (window * total * (last + window / 2) <= 2e6)
     sums = np.empty(len(last), np.int64)
     sums[short] = [_convolved_quantile(m + lags, weights, alpha) for m in last[short]]
     if not short.all():

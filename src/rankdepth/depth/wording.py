@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 _CHECK_LEVEL = 0.01
 _MISFITS = {
-    "head": "misfit: the picks in the head do not follow one smooth curve, so the interval may be too narrow",
-    "tail": "misfit: the tail is not of one strength, so K depends on the floor more than its interval says",
+    "head": "misfit in the head, so the interval for K may be too narrow",
+    "tail": "misfit in the tail, which is not of one strength",
 }
 
 
@@ -28,10 +28,11 @@ def answer(result: "BayesDepth") -> str:
     return " ".join(sentences)
 
 
-def headline(result: "BayesDepth", end: str | None) -> str:
-    """A figure's title."""
+def headline(result: "BayesDepth", end: str | None, name: str | None = None) -> str:
+    """A figure's title, for one list or for all."""
     end = end or result.ends[0]
-    row = result.summary().query("end == @end").iloc[0]
+    rows = result.summary().query("end == @end")
+    row = (rows if name is None else rows[rows["list"] == name]).iloc[0]
     if not row["k"]:
         return f"No agreement at the {end}"
     strong = "Strong agreement" if result.settings["tail"] == "background" else "Agreement"

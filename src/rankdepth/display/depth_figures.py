@@ -28,7 +28,8 @@ def depth_figure(
     stage = penalties["stage"].values
     size = float(np.clip(3000 / len(stage), 0.6, 10))
     axes[0].scatter(stage, penalties, s=size, color=GREY, linewidths=0, rasterized=True)
-    axes[0].plot(stage, (n_items - stage) / 2, "k:", linewidth=1, label="mean under noise")
+    remaining = penalties.coords.get("remaining", n_items - stage + 1)
+    axes[0].plot(stage, (remaining - 1) / 2, "k:", linewidth=1, label="mean under noise")
     axes[0].set_ylabel("penalty")
     axes[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     if window is not None:
@@ -66,7 +67,9 @@ def check_figure(check: xr.Dataset, verdicts: list[str]) -> Figure:
             label="replicated, 95%",
         )
         each.plot(own["bin"], own["share"], "o-", color=RED, label="observed")
-        each.set_title(textwrap.fill(f"The {part}: {verdict}", 52), fontsize=9)
+        each.set_title(
+            textwrap.fill(verdict if part in verdict else f"{part}: {verdict}", 52), fontsize=9
+        )
         each.set(xlabel="predictive quantile of the penalty", ylabel="share of picks")
     axes[0].legend(frameon=False, fontsize=8)
     return figure

@@ -37,7 +37,7 @@ def new_figure(
     """A figure whose title states the finding, and its axes in a flat list."""
     figure, grid = plt.subplots(rows, columns, figsize=size, layout="constrained", **options)
     figure.suptitle(
-        textwrap.fill(plain(title, 400), int(size[0] * 10.5)), fontsize=12, fontweight="bold"
+        textwrap.fill(plain(title, 400), int(size[0] * 9.5)), fontsize=11, fontweight="bold"
     )
     axes = list(np.ravel(grid))
     for each in axes:

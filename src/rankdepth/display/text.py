@@ -30,7 +30,7 @@ def show_number(value: Any) -> str:
         return printable(value)
     if value.is_integer() or abs(value) >= 100:
         return f"{value + 0:.0f}"
-    return f"{value:.3g}" if abs(value) >= 1 else f"{value:.3f}"
+    return f"{value:.3f}" if 0.001 <= abs(value) < 1 else f"{value:.3g}"
 
 
 def show_p(p: float, floor: float = 1e-4) -> str:

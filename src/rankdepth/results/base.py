@@ -5,6 +5,7 @@ import os
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -121,6 +122,11 @@ class Result(ABC):
         """The finding, in words."""
 
     @property
+    def caveats(self) -> list[str]:
+        """Where the data depart from the model."""
+        return []
+
+    @property
     @abstractmethod
     def methods(self) -> str:
         """How the result was computed, in words fit for a paper."""
@@ -149,7 +155,7 @@ class Result(ABC):
         """The answer and its numbers, ready for JSON."""
         checks = {"diagnostics": self.diagnostics} if self.diagnostics else {}
         whole = {"answer": self.answer, **self._headline(), **checks, "settings": self.settings}
-        return dict(text.jsonable(whole | {"warnings": self.warnings}))
+        return dict(text.jsonable(whole | {"caveats": self.caveats, "warnings": self.warnings}))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the result as netCDF, whole or not at all. `rankdepth.load` reads it back."""
@@ -163,8 +169,6 @@ class Result(ABC):
 
     def _restore(self, kind: Any) -> Any:
         """The input as it was given. Its warnings stay with this result."""
-        from dataclasses import replace
-
         return replace(kind.from_dataset(self._group("input")), notes=tuple(self.notes))
 
     def _sampled_by(self) -> str:

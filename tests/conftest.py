@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+matplotlib.use("agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("RANKDEPTH_DATA"):
+        pytest.skip("RANKDEPTH_DATA does not name a folder of real data")
+    return Path(os.environ["RANKDEPTH_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def reference(data):
+    if not (data.parent / "reference").is_dir():
+        pytest.skip("there is no folder of reference values beside RANKDEPTH_DATA")
+    return data.parent / "reference"
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def cli():
+    """Run the command in this process. Anything but a clean exit fails the test."""
+    from typer.testing import CliRunner
+
+    from rankdepth.cli.app import app
+
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def python():
+    def run(*words, **options):
+        return subprocess.run(
+            [sys.executable, *map(str, words)], capture_output=True, text=True, **options
+        )
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    if "matplotlib.pyplot" in sys.modules:
+        sys.modules["matplotlib.pyplot"].close("all")

@@ -1,0 +1,145 @@
+"""The compiled depth density, against enumeration, finite differences and the PyMC model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import DEPTH, numeric_gradient, pymc_logp
+from scipy import stats
+from scipy.special import expit, logsumexp
+
+import rankdepth as rd
+from rankdepth.depth.blocks import exact_blocks, make_blocks, widening_ends
+from rankdepth.depth.density import depth_density
+from rankdepth.depth.references import depth_options
+from rankdepth.depth.resolve import resolve_depth
+from rankdepth.inference.sampling import pooled
+
+
+def spec_of(lists, tail="noise", strays=True, reference=None):
+    return depth_options(lists, reference, tail, None, strays, None).spec(lists)
+
+
+def some_point(spec, seed=0):
+    point = np.random.default_rng(seed).normal(0, 0.4, spec.layout["depth_spread"].stop)
+    point[0] -= 1
+    return point
+
+
+def tied_lists():
+    scores = np.random.default_rng(0).normal(np.linspace(3, 0, 40)[:, None], 1, (40, 2)).round(1)
+    return rd.Rankings.from_scores(pd.DataFrame(np.maximum(scores, 0.5)))
+
+
+CASES = {
+    "plain": (lambda: rd.simulate.multistage(30, 10, random_seed=1).data, {}),
+    "no strays": (lambda: rd.simulate.multistage(30, 10, random_seed=1).data, {"strays": False}),
+    "background": (
+        lambda: rd.simulate.multistage(30, 10, random_seed=1).data,
+        {"tail": "background"},
+    ),
+    "ties": (tied_lists, {"tail": "background"}),
+    "top-k": (lambda: rd.simulate.multistage(300, 10, top=20, random_seed=1).data, {}),
+    "many": (
+        lambda: rd.simulate.multistage(25, [0, 9], random_seed=1).data,
+        {"tail": "background"},
+    ),
+    "consensus": (
+        lambda: rd.simulate.multistage(25, [5, 9], random_seed=1).data,
+        {"reference": "consensus"},
+    ),
+}
+
+
+def test_the_density_and_the_pmf_equal_brute_force():
+    order = [1, 0, 2, 5, 3, 8, 4, 7, 6]
+    spec = spec_of(rd.Rankings.from_orders({"a": range(9), "b": order}))
+    point, blocks = some_point(spec), exact_blocks(spec)
+    curve = spec.dense_basis(np.arange(1.0, 9)) @ spec.knot_design @ point[:13]
+    stray, weights = expit(point[13]), 1 / np.arange(11, 19)
+    joint = np.log(np.append(0.5, 0.5 * weights / weights.sum()))
+    for k in range(9):
+        for j, penalty in enumerate(rd.penalties(order)[:k]):
+            m = 9 - j
+            chances = np.exp(-(1 / m + np.exp(curve[j])) * np.arange(m))
+            joint[k] += np.log((1 - stray) * m * chances[penalty] / chances.sum() + stray)
+    prior = stats.norm(-1, 2).logpdf(point[0]) + stats.norm(-0.5, 0.5).logpdf(point[1])
+    prior += stats.multivariate_t(np.zeros(11), 0.2, df=6).logpdf(point[2:13])
+    prior += stats.beta(1, 19).logpdf(stray) + np.log(stray * (1 - stray))
+    assert depth_density(spec, blocks)(point)[0] == pytest.approx(
+        prior + logsumexp(joint), rel=1e-10
+    )
+    pmf = resolve_depth(spec, blocks, blocks, point[None], np.random.default_rng(0))[1][0]
+    assert pmf == pytest.approx(np.exp(joint - logsumexp(joint)), abs=1e-6)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_gradient_equals_finite_differences(case):
+    spec = spec_of(CASES[case][0](), **CASES[case][1])
+    wide = make_blocks(spec, [widening_ends(spec, stages, 0.3) for stages in spec.lists])
+    for blocks in (exact_blocks(spec), wide):
+        density, point = depth_density(spec, blocks), some_point(spec)
+        assert density(point)[1] == pytest.approx(numeric_gradient(density, point), abs=1e-5)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_density_is_the_pymc_models_with_its_variances_integrated_out(case):
+    lists, options = CASES[case][0](), CASES[case][1]
+    spec, model = spec_of(lists, **options), rd.build_depth_model(lists, **options)
+    point, start = some_point(spec), model.initial_point()
+    values, expected = {}, depth_density(spec, exact_blocks(spec))(point)[0]
+    for variable, value in zip(model.free_RVs, model.value_vars, strict=True):
+        if variable.name in spec.layout:
+            values[value.name] = point[spec.layout[variable.name]].reshape(start[value.name].shape)
+        else:
+            part, prior = (
+                point[spec.layout[variable.name.removesuffix("_variance")]],
+                spec.priors[variable.name],
+            )
+            given = stats.invgamma(
+                prior["alpha"] + len(part) / 2, scale=prior["beta"] + part @ part / 2
+            )
+            values[value.name], expected = np.log(0.1), expected + given.logpdf(0.1) + np.log(0.1)
+    expected += sum(np.log(stages.width / stages.remaining).sum() for stages in spec.lists)
+    assert pymc_logp(model)(values) == pytest.approx(expected, abs=1e-5)
+
+
+def test_blocks_give_the_posterior_of_the_exact_model():
+    """Weighting the draws by the exact density moves the mean of K by far less than its spread."""
+    lists = rd.simulate.multistage(3000, 600, shape="fade", start=0.02, random_seed=1).data
+    fit = rd.bayes_depth(lists, **DEPTH)
+    spec, posterior = spec_of(lists), fit.data["posterior"]
+    columns = [
+        pooled(posterior[name]).reshape(-1, posterior[name][0, 0].size)
+        for name in ("level", "slope", "wiggle", "stray")
+    ]
+    points = np.hstack(columns)
+    points[:, -1] = np.log(points[:, -1] / (1 - points[:, -1]))
+    exact = exact_blocks(spec)
+    pmf = resolve_depth(spec, exact, exact, points, np.random.default_rng(0))[1][0]
+    assert np.abs(pmf - fit.k_pmf.values).sum() < 0.01
+    assert fit.diagnostics["block_error"] < 0.5
+
+
+def test_the_tuned_path_agrees_with_sampling_the_pymc_model():
+    lists = rd.simulate.multistage(300, 90, shape="fade", start=0.1, random_seed=4).data
+    tuned = rd.bayes_depth(lists, **DEPTH)
+    plain = rd.sample_model(rd.build_depth_model(lists), target_accept=0.95, progressbar=False)[
+        "posterior"
+    ]
+    # Both have over 400 effective draws, so a difference of means has an error of at most 0.07 sd.
+    for name in ("level", "slope", "stray", "wiggle_variance"):
+        ours = tuned.data["posterior"][name]
+        assert float(plain[name].mean()) == pytest.approx(
+            float(ours.mean()), abs=0.28 * float(ours.std())
+        )
+    pmf = np.exp(plain["k_log_pmf"]).mean(("chain", "draw")).values[0]
+    assert np.abs(pmf.cumsum() - tuned.k_pmf.values.cumsum()).max() < 0.06
+
+
+def test_the_stage_distribution_works_in_pymc():
+    import pymc as pm
+
+    with pm.Model():
+        penalty = rd.stage_penalty("penalty", 0.3, 6)
+    logp = pm.logp(penalty, np.arange(7)).eval(mode="FAST_COMPILE")
+    assert logp == pytest.approx(rd.stage_logpmf(np.arange(7), 0.3, 6), rel=1e-6)

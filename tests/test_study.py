@@ -1,0 +1,218 @@
+import functools
+import hashlib
+import http.server
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUIET, doubts_allowed
+from scipy import stats
+
+import rankdepth as rd
+
+DESIGNS = {
+    "cliff": {"function": "multistage", "n_items": 60, "k": 20},
+    "planted": {"function": "planted", "n_items": 60, "k": 9},
+}
+SPEC = """
+replicates = 12
+[designs.cliff]
+function = "multistage"
+n_items = 60
+k = 20
+[estimators.mine]
+function = "mine.py:logged"
+"""
+MINE = """
+import os, time
+import rankdepth as rd
+
+def logged(rankings, random_seed):
+    with open(os.environ["LOG"], "a") as log:
+        print(random_seed, file=log)
+    while os.environ.get("STALL") and len(open(os.environ["LOG"]).readlines()) > 5:
+        time.sleep(0.1)
+    return rd.window_depth(rankings, window=5)
+"""
+
+
+def test_summaries_have_their_known_values():
+    def design(random_seed):
+        return np.random.default_rng(random_seed).normal(3, 1), {"mean": 3}
+
+    def shifted(x):
+        return x + 0.5, x - 1.645, x + 1.645
+
+    row = (
+        rd.run_study({"normal": design}, {"shifted": shifted}, replicates=300, workers=1, **QUIET)
+        .summary()
+        .iloc[0]
+    )
+    for name, truth in {"bias": 0.5, "rmse": 1.25**0.5, "coverage": 0.9}.items():
+        assert row[name] == pytest.approx(truth, abs=4 * row[f"{name}_mcse"])
+    assert row["bias_mcse"] == pytest.approx(300**-0.5, rel=0.2)
+
+
+def test_a_failed_replicate_is_recorded_and_the_rest_go_on():
+    def fussy(rankings, random_seed):
+        return 20 / (random_seed % 2)
+
+    with pytest.warns(rd.RankdepthWarning, match="fits failed.*ZeroDivisionError"):
+        study = rd.run_study(DESIGNS, {"fussy": fussy}, replicates=8, workers=1, **QUIET)
+    assert 0 < len(study.failures) == 16 - study.summary()["fits"].sum() < 16
+
+
+@pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+def test_a_dask_cluster_gives_the_numbers_of_local_processes():
+    from distributed import Client
+
+    estimators = {
+        "bayes": {"function": "bayes_depth", "draws": 100, "other_floors": []},
+        "window": "window_depth",
+    }
+    with doubts_allowed():
+        local = rd.run_study(DESIGNS, estimators, replicates=2, workers=2, **QUIET)
+        with Client(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as client:
+            remote = rd.run_study(DESIGNS, estimators, replicates=2, client=client, **QUIET)
+    assert local.summary()["fits"].tolist() == [2] * 4
+    assert remote.dataset.equals(local.dataset)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
+def test_a_killed_study_resumes_with_nothing_lost_or_repeated(write, tmp_path, monkeypatch):
+    spec, log, folder = write(SPEC, "spec.toml"), tmp_path / "log", tmp_path / "kept"
+    write(MINE, "mine.py")
+    monkeypatch.setenv("LOG", str(log))
+    words = [sys.executable, "-m", "rankdepth", "study", spec, "--folder", folder, "--workers", "1"]
+    with subprocess.Popen(words, env=os.environ | {"STALL": "1"}) as process:
+        while process.poll() is None and not (log.exists() and len(log.read_text().split()) > 5):
+            time.sleep(0.1)
+        process.send_signal(signal.SIGKILL)
+    finished = log.read_text().split()[:5]
+    log.unlink()
+    resumed = rd.run_study(spec, folder=folder, workers=1, **QUIET)
+    assert len(set(finished + log.read_text().split())) == 12 == 5 + len(log.read_text().split())
+    assert resumed.dataset.equals(rd.run_study(spec, workers=1, **QUIET).dataset)
+
+
+def test_a_changed_estimator_is_not_served_from_the_folder(tmp_path):
+    studies = [
+        rd.run_study(DESIGNS, {"mine": f}, replicates=1, folder=tmp_path, workers=1, **QUIET)
+        for f in (lambda _: 1, lambda _: 2)
+    ]
+    assert [study.summary()["mean"].iloc[0] for study in studies] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("replicate = 3", "unknown key 'replicate'"),
+        ("", "one or more named designs"),
+        (SPEC.replace("multistage", "stages").replace("mine.py:logged", "elo"), "needs a function"),
+        (SPEC, "Cannot load 'mine.py:logged'"),
+        (SPEC.replace('"mine.py:logged"', '"window_depth"\nwidth = 3'), "'width'"),
+        (SPEC.replace("mine.py:logged", "elo"), "Every fit"),
+    ],
+)
+def test_bad_specs_name_the_cause(write, text, message):
+    with pytest.raises(rd.InputError, match=message):
+        rd.run_study(write(text, "spec.toml"), workers=1, **QUIET)
+
+
+@pytest.mark.parametrize(
+    ("design", "estimator"),
+    [
+        ("depth_prior", {"function": "bayes_depth", "other_floors": []}),
+        (
+            "survey_prior",
+            {"function": "bradley_terry", "order_effect": True, "rater_effects": True},
+        ),
+        ("benchmark_prior", {"function": "bayes_sensitivity", "standardize": False}),
+    ],
+)
+def test_a_short_calibration_finds_uniform_ranks(design, estimator):
+    with doubts_allowed():
+        study = rd.run_study(
+            {"prior": design},
+            {"nuts": estimator | {"draws": 150, "tune": 150, "chains": 1}},
+            replicates=30,
+            workers=1,
+            **QUIET,
+        )
+    assert study.failures.empty
+    assert study.uniformity()["p_value"].min() > 1e-4
+
+
+@pytest.mark.parametrize(
+    ("family", "lean"), [("gumbel", 1), ("clayton", -1), ("frank", 0), ("gaussian", 0)]
+)
+def test_copulas_have_their_tau_and_their_tails(family, lean):
+    ranks = rd.simulate.copula(20_000, family, tau=0.4, random_seed=0).data.ahead
+    assert stats.kendalltau(*ranks)[0] == pytest.approx(0.4, abs=0.02)
+    top, bottom = np.sum(ranks.max(axis=0) < 400), np.sum(ranks.min(axis=0) >= 19_600)
+    z = (top - bottom) / np.sqrt(top + bottom)
+    assert np.sign(z) * (abs(z) > 4) == lean
+    part = rd.simulate.copula(20_000, family, tau=0.4, share=0.5, random_seed=0).data.ahead
+    assert stats.spearmanr(*part)[0] == pytest.approx(stats.spearmanr(*ranks)[0] / 2, abs=0.03)
+
+
+def test_curves_have_their_shapes():
+    curve = functools.partial(rd.simulate.theta_curve, 6, 4, start=2)
+    assert curve(shape="fade").tolist() == [2, 1.5, 1, 0.5, 0]
+    assert curve(shape="plateau", background=1).tolist() == [2, 2, 2, 2, 0.5]
+    assert rd.simulate.multistage(theta=[1, 0, 1, 0]).truth["k"] == 3
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    content = b"GENE\tID\nNA\t1\n"
+    (tmp_path / "site/folder").mkdir(parents=True)
+    (tmp_path / "site/folder/CEGv2.txt").write_bytes(content)
+    source = rd.datasets.Source("A test.", "folder", hashlib.sha256(content).hexdigest())
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setitem(rd.datasets.SOURCES, "CEGv2.txt", source)
+        monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+        monkeypatch.setenv("RANKDEPTH_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("RANKDEPTH_DATA", raising=False)
+        yield server
+        server.shutdown()
+
+
+def test_a_download_is_checked_and_kept(mirror, tmp_path):
+    served = tmp_path / "site/folder/CEGv2.txt"
+    content = served.read_bytes()
+    served.write_bytes(b"altered")
+    with pytest.raises(rd.InputError, match="checksum"):
+        rd.datasets.fetch("CEGv2.txt")
+    served.write_bytes(content)
+    assert rd.datasets.essential_genes().tolist() == ["NA"]
+    served.unlink()
+    assert rd.datasets.fetch("CEGv2.txt").read_bytes() == content
+
+
+def test_without_a_network_the_error_says_what_to_do(mirror):
+    mirror.shutdown()
+    mirror.server_close()
+    for name in ("CEGv2.txt", "breast.csv"):
+        with pytest.raises(rd.InputError, match="RANKDEPTH_DATA"):
+            rd.datasets.fetch(name)
+
+
+def test_local_files_pass_their_checksums_and_give_the_fold_changes(data):
+    assert all(rd.datasets.fetch(name).is_file() for name in rd.datasets.SOURCES)
+    expected = pd.read_csv(data / "hap1_fold_change.csv", index_col="GENE", keep_default_na=False)
+    assert np.allclose(rd.datasets.hap1_fold_change().loc[expected.index], expected, atol=1e-3)
+    assert rd.datasets.llm_votes().n_ties == 3471
