@@ -81,7 +81,9 @@ def test_depth_at_follows_a_fade():
 
 def test_the_background_model_finds_a_head_that_the_noise_model_cannot():
     lists = multistage(3000, 200, start=0.03, stop=0.01, background=2, random_seed=1).data
-    plain, fit = (rd.bayes_depth(lists, tail=tail, **DEPTH) for tail in ("noise", "background"))
+    with doubts_allowed():
+        plain = rd.bayes_depth(lists, **DEPTH)
+    fit = rd.bayes_depth(lists, tail="background", **DEPTH)
     assert plain.runs_to_end
     assert "runs to the end" in plain.answer
     assert fit.k == pytest.approx(200, abs=10)
@@ -92,7 +94,8 @@ def test_the_background_model_finds_a_head_that_the_noise_model_cannot():
 def test_both_ends_and_the_warning_of_a_top_only_fit():
     lists = rd.simulate.planted(600, 60, k_bottom=180, random_seed=1).data
     fit = rd.bayes_depth(lists, end="both", **DEPTH)
-    assert (fit.k, fit.k_bottom) == (pytest.approx(60, abs=3), pytest.approx(180, abs=4))
+    # Three times the root mean squared errors of this design in the calibration.
+    assert (fit.k, fit.k_bottom) == (pytest.approx(60, abs=4), pytest.approx(180, abs=15))
     assert set(fit.consensus(end="bottom")[:100]) <= set(range(420, 600))
     with pytest.warns(rd.RankdepthWarning) as caught:
         rd.bayes_depth(lists, **DEPTH)
@@ -248,3 +251,45 @@ def test_three_replicates_and_two_diseases_converge(data):
         assert (
             rd.bayes_depth(lists, tail="background", end=end, **DEPTH).diagnostics["r_hat"] <= 1.01
         )
+
+
+def planted_scores():
+    signal = np.append(np.linspace(8, 5, 50), np.zeros(1950))
+    return signal + np.random.default_rng(0).normal(size=(2, 2000))
+
+
+def test_coarse_ties_get_a_warning_and_do_no_harm_in_the_reference():
+    fine, other = planted_scores()
+    frame = pd.DataFrame({"fine": fine, "coarse": pd.qcut(other, 10, labels=False)})
+    lists = rd.Rankings.from_scores(frame)
+    with pytest.warns(rd.RankdepthWarning, match="large ties.*from 0 to 400"):
+        rd.bayes_depth(lists, **DEPTH)
+    assert rd.bayes_depth(lists.select("coarse", "fine"), **DEPTH).k == pytest.approx(50, abs=3)
+
+
+def test_a_short_reference_bounds_the_depth():
+    first, second = (np.argsort(-scores).tolist() for scores in planted_scores())
+    fit = rd.bayes_depth(rd.Rankings.from_orders([first[:40], second], n_items=2000), **DEPTH)
+    assert fit.k_interval()[1] == 40
+    assert "at least" in fit.answer
+
+
+def test_a_cliff_near_the_end_is_not_called_endless():
+    assert not rd.bayes_depth(multistage(500, 460, random_seed=1).data, **DEPTH).runs_to_end
+
+
+def test_depth_at_keeps_its_scale_with_both_ends():
+    lists = multistage(2000, 600, start=0.02, stop=0.002, random_seed=3).data
+    draws = rd.bayes_depth(lists, end="both", **DEPTH).depth_draws(10)
+    assert float(draws.median()) == pytest.approx(451, abs=4 * float(draws.std()))
+
+
+def test_related_lists_without_a_head_and_camps_get_warnings():
+    with pytest.warns(rd.RankdepthWarning, match="related, though this model finds no head"):
+        rd.bayes_depth(rd.simulate.shuffled_top(400, 200, random_seed=1).data, end="both", **DEPTH)
+    scores = np.random.default_rng(0).normal(size=(300, 4))
+    scores[:20, :2] += 6
+    scores[20:40, 2:] += 6
+    with pytest.warns(rd.RankdepthWarning) as caught:
+        rd.bayes_depth(rd.Rankings.from_scores(pd.DataFrame(scores)), draws=200, **DEPTH)
+    assert any("camps" in str(each.message) for each in caught)

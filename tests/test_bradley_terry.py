@@ -194,7 +194,7 @@ def test_the_mle_explains_why_it_does_not_exist():
 
 
 def test_unconnected_groups_are_named_and_marked():
-    with pytest.warns(rd.RankdepthWarning, match="'p', 'q', 'r'; 'x', 'y'.*rest on the prior"):
+    with pytest.warns(rd.RankdepthWarning, match=r"'p', 'q', 'r'; 'x', 'y'.*rest on the prior"):
         table = rd.bradley_terry(wins("pq", "qr", "xy"), method="laplace").summary()
     assert table["rank_rests_on_prior"].all()
     assert table.loc[["p", "x"], "rank_in_component"].tolist() == [1, 1]

@@ -101,7 +101,7 @@ def test_gzip_json_lines_encodings_and_workbooks(write, tmp_path, kind):
             book, sheet_name="Data", header=False, index=False, startcol=1
         )
         frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
-    with pytest.raises(rd.InputError, match="--sheet.*'About', 'Data'"):
+    with pytest.raises(rd.InputError, match=r"--sheet.*'About', 'Data'"):
         read(tmp_path / "book.xlsx")
     assert same(read(tmp_path / "book.xlsx", sheet="data"), clean)
 

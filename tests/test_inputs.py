@@ -27,7 +27,7 @@ def test_orders_ranks_and_scores_agree():
 def test_what_is_dropped_is_reported():
     a = pd.Series([5.5, 4, 3, 2, np.nan, 0, 9], list("pqrstuq"))
     lists = rd.Rankings.from_scores(
-        {"a": a, "b": pd.Series([1.5, 2, 3, 4, 5], list("pqrst"))}, duplicates="best"
+        {"a": a, "b": pd.Series([1.2, 2, 3, 4, 5], list("pqrst"))}, duplicates="best"
     )
     assert lists.items.tolist() == list("qprs")
     notes = " ".join(lists.notes)

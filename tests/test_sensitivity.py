@@ -118,7 +118,7 @@ def test_seeds_are_averaged_and_tables_per_condition_agree():
     wide = {i: pd.DataFrame(each.mean(axis=2)) for i, each in enumerate(values)}
     assert np.allclose(rd.Scores.from_frames(long).scaled, expected)
     assert np.allclose(rd.Scores.from_frames(wide).scaled, expected)
-    with pytest.raises(rd.InputError, match="more than one score.*--seed"):
+    with pytest.raises(rd.InputError, match=r"more than one score.*--seed"):
         rd.Scores.from_frame(frame.drop(columns="seed"))
 
 
@@ -133,7 +133,7 @@ def test_an_error_metric_that_is_read_as_a_gain_gets_a_warning():
 def test_missing_cells_are_listed_or_dropped():
     frame = long_frame(np.random.default_rng(0).random((2, 4, 7)))
     frame = frame.query("not (condition == 1 and (dataset == 6 or (model == 2 and dataset == 0)))")
-    with pytest.raises(rd.InputError, match="lacks 5 scores.*2 on 0 under 1"):
+    with pytest.raises(rd.InputError, match=r"lacks 5 scores.*2 on 0 under 1"):
         rd.rank_sensitivity(rd.Scores.from_frame(frame))
     result = rd.rank_sensitivity(rd.Scores.from_frame(frame, drop_incomplete=True))
     assert result.scores.scaled.shape == (2, 3, 6)
@@ -235,3 +235,24 @@ def test_identical_conditions_have_a_proper_posterior():
     values = np.random.default_rng(0).normal(np.arange(4)[:, None], 0.3, (4, 6))
     fit = rd.bayes_sensitivity(scores_of([values, values]), **QUIET)
     assert fit.tau_interval() == (1, 1)
+
+
+def test_the_swap_test_is_calibrated_and_has_power():
+    def p_values(effect):
+        made = (
+            rd.simulate.benchmark(10, 12, model_condition_sd=effect, random_seed=s)
+            for s in range(100)
+        )
+        return np.array(
+            [rd.rank_sensitivity(each.data, n_bootstrap=1).pairs["p_noise"][0] for each in made]
+        )
+
+    assert np.sum(p_values(0) <= 0.05) <= 5 + 4 * np.sqrt(100 * 0.05 * 0.95)
+    assert np.mean(p_values(0.05) <= 0.05) > 0.8
+
+
+def test_two_models_on_their_observed_range_get_a_warning():
+    values = np.array([[0.8001, 0.7001], [0.8, 0.7]])
+    with pytest.warns(rd.RankdepthWarning) as caught:
+        rd.bayes_sensitivity(scores_of([values, values[::-1]]), draws=100, **QUIET)
+    assert any("--low and --high" in str(each.message) for each in caught)

@@ -60,7 +60,7 @@ def in_threads(function: Callable[[Any], Value], tasks: Iterable[Any]) -> list[V
 def equal_tails(probability: float) -> tuple[float, float]:
     """The two quantile levels of an equal-tailed interval."""
     check_number("probability", probability, 0, 1)
-    return (1 - probability) / 2, (1 + probability) / 2
+    return round((1 - probability) / 2, 14), round((1 + probability) / 2, 14)
 
 
 def count_ahead(keys: NDArray[Any]) -> Ints:

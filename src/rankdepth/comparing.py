@@ -45,5 +45,5 @@ def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
 
 
 def _check_same_input(first: Result, second: Result) -> None:
-    if not first.data["input"].to_dataset().equals(second.data["input"].to_dataset()):
+    if not first.group("input").equals(second.group("input")):
         raise InputError("The two results are of different data, so they cannot be compared.")

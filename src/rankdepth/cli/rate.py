@@ -104,9 +104,9 @@ def rate(
             file, outcomes=spellings, **given(values, (*_COLUMNS, *shared.FILE))
         )
         elo_options = given(values, (*_RULES, "runs", "start"))
-        bayes_options = given(values, ("order_effect", "rater_effects", *shared.SAMPLING)) | {
-            "method": fit
-        }
+        bayes_options: dict[str, Any] = given(
+            values, ("order_effect", "rater_effects", *shared.SAMPLING)
+        ) | {"method": fit}
         if item_covariates:
             from rankdepth.data.cells import read_numeric_table
 

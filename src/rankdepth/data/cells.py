@@ -46,9 +46,9 @@ def as_labels(values: Iterable[Any]) -> pd.Index:
     """Labels as an index: whole numbers if all are, and otherwise text."""
     values = list(values)
     kinds = set(map(type, values))
-    if all(issubclass(kind, Integral) and kind is not bool for kind in kinds):
-        if all(abs(int(value)) < 2**63 for value in values):
-            return pd.Index(values, dtype=np.int64)
+    whole = bool not in kinds and all(issubclass(kind, Integral) for kind in kinds)
+    if whole and all(abs(int(value)) < 2**63 for value in values):
+        return pd.Index(values, dtype=np.int64)
     text = values if kinds == {str} else list(map(str, values))
     if bad := re.search("[\0\ud800-\udfff]", "".join(text)):
         raise InputError(f"A label holds the character {bad.group()!r}, which is not text.")
@@ -65,7 +65,7 @@ def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index
             raise InputError(f"{table.place(cells, int(empty.argmax()))} is empty.")
         parts.append((codes, list(values)))
     merged, labels = as_labels(value for _, values in parts for value in values).factorize()
-    if table.unit == "line" and (long := [x for x in labels if "\n" in x]):
+    if table.unit == "line" and (long := [x for x in labels if "\n" in str(x)]):
         table.warnings.append(
             f"In {table.source}, the label {listing(long, 1)} runs over several lines. "
             "A stray quote may have swallowed some rows."

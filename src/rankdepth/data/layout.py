@@ -116,7 +116,9 @@ def _spaces_separate(lines: Sequence[str], known: Collection[str]) -> bool:
     body = [row for row in rows if len(row) == width]
     if width < 2 or len(body) < min(len(rows) - 2, 0.9 * len(rows)) or len(body) < 2:
         return False
-    if sum(simplified(cell) in known for cell in body[0]) > 1:
+    if any(
+        len(row) >= width - 1 and sum(simplified(c) in known for c in row) > 1 for row in rows[:3]
+    ):
         return True
     columns = [{row[i] for row in body[1:]} for i in range(width)]
     numeric = _numeric_columns(body[1:])

@@ -1,7 +1,7 @@
 """Read rankings from files: one file per list, one column per list, or a long table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -148,7 +148,7 @@ def _long_table(table: Table, by: pd.Series, choices: _Choices) -> list[Column]:
     table.notes.append(f"A long table, with a list for each value of {by.name!r}.")
     columns = []
     for code, name in enumerate(names):
-        part = Table(**vars(table) | {"frame": table.frame[codes == code], "row_names": None})
+        part = replace(table, frame=table.frame[codes == code], row_names=None)
         columns.append(_one_list(part, str(name), choices, by))
     return columns
 

@@ -314,7 +314,8 @@ def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:
             f"and at least {MIN_ITEMS} are needed."
         )
     hint = _case_hint(lists, n_shared)
-    if n_shared >= max(MIN_ITEMS, 0.75 * len(shortest.items)):
+    longest = max(len(each.items) for each in lists)
+    if n_shared >= max(MIN_ITEMS, 0.75 * len(shortest.items), 0.4 * longest):
         return [hint] if hint else []
     samples = "; ".join(f"{each.name!r} has {listing(each.items, 3)}" for each in lists[:4])
     hint = (

@@ -43,10 +43,10 @@ class Scores:
     def from_frame(cls, frame: pd.DataFrame, **options: Unpack[ScoreColumns]) -> "Scores":
         """From a row per model, dataset, condition and seed. `ScoreColumns` has the options.
 
-        >>> rows = [(m, d, c, 0.5) for m in "xy" for d in "uv" for c in ("Adam", "SGD")]
+        >>> rows = [(m, d, c, s) for m, s in [("x", 0.9), ("y", 0.8)] for d in "uv" for c in "AB"]
         >>> frame = pd.DataFrame(rows, columns=["model", "dataset", "solver", "score"])
         >>> Scores.from_frame(frame, condition="solver", low=0, high=1).conditions
-        ['Adam', 'SGD']
+        ['A', 'B']
         """
         return _warned(cls(*read_cells({"all": frame_table(frame)}, options)))
 

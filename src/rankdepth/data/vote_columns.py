@@ -166,17 +166,17 @@ def _complete(table: Table, roles: dict[str, Any]) -> None:
                 strict=True,
             )
         )
-    if roles.keys() & {"a", "b", *_RESULTS} or not fill("winner loser", ["winner loser"]):
-        if (
-            not roles.keys() & {"winner", "loser"}
-            and fill("a b", _SIDES)
-            and not roles.keys() & set(_RESULTS)
+    if not roles.keys() & {"a", "b", *_RESULTS}:
+        fill("winner loser", ["winner loser"])
+    if not roles.keys() & {"winner", "loser"}:
+        fill("a b", _SIDES)
+        for wanted, usual in (
+            ("wins_a wins_b", _WINS),
+            ("outcome", _OUTCOME),
+            ("score_a score_b", _SCORES),
         ):
-            _ = (
-                fill("wins_a wins_b", _WINS)
-                or fill("outcome", _OUTCOME)
-                or fill("score_a score_b", _SCORES)
-            )
+            if not roles.keys() & set(_RESULTS):
+                fill(wanted, usual)
     kinds = (
         "winner loser",
         "a b outcome",
@@ -241,9 +241,9 @@ def _counts(
 
 
 def _times(table: Table, cells: pd.Series, time_format: str | None) -> Floats | Ints:
-    if time_format is None and cells.dtype.kind != "M" and is_numeric(cells):
-        if not cells.astype(str).str.contains(r"\d-\d|\..*\.").any():
-            return read_finite(table, cells)
+    numeric = time_format is None and cells.dtype.kind != "M" and is_numeric(cells)
+    if numeric and not cells.astype(str).str.contains(r"\d-\d|\..*\.").any():
+        return read_finite(table, cells)
     try:
         times = pd.to_datetime(cells, format=time_format or "ISO8601", errors="coerce", utc=True)
     except ValueError as error:

@@ -9,14 +9,12 @@ import xarray as xr
 
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.bayes_result import SUFFIXES, BayesDepth
+from rankdepth.depth.doubts import fit_warnings, group_warnings, related_groups
 from rankdepth.depth.ends import End, both_ends, far_end_warnings, fills_room, one_end
-from rankdepth.depth.fit import MAX_BLOCK_ERROR, DepthDraws, sample_depth
-from rankdepth.depth.null import noise_p_value
+from rankdepth.depth.fit import DepthDraws, sample_depth
 from rankdepth.depth.posterior import label_draws
-from rankdepth.depth.references import DepthOptions, depth_options
-from rankdepth.depth.stages import penalties_between
-from rankdepth.depth.ties import strict_ranks
-from rankdepth.errors import check_choice, check_number, check_seed, listing
+from rankdepth.depth.references import depth_options
+from rankdepth.errors import check_choice, check_number, check_seed
 from rankdepth.inference.diagnostics import diagnose
 from rankdepth.inference.nuts import Effort
 from rankdepth.inference.priors import PriorOverrides
@@ -93,12 +91,15 @@ def bayes_depth(
             groups[f"depth{suffix}"] = _depth_group(each, fit, k, floors, rng).assign_coords(
                 list=coordinate(names)
             )
-            doubts += _fit_warnings(each, fit, names)
+            doubts += fit_warnings(each, fit, names)
         if end != "both":
             doubts += far_end_warnings(options, lists, ends[0], "bottom" if end == "top" else "top")
-        if end != "both" and names[1:]:
-            groups["depth"]["agrees_with_none"] = ("list", _unrelated(lists, names, fits[0], seed))
-            doubts += _reference_warnings(options, groups["depth"])
+        related = related_groups(lists, seed)
+        none = np.all([fit.pmf[:, 0] >= 0.5 for fit in fits], axis=0)
+        doubts += group_warnings(related, options.reference, tail == "noise" and bool(none.all()))
+        if names[1:]:
+            alone = np.array([[name] in related for name in names])
+            groups["depth"]["agrees_with_none"] = ("list", none & alone)
 
     groups["observed_data"] = _observed(ends)
     settings = {
@@ -156,7 +157,7 @@ def _depth_group(
         {
             "k_pmf": ("k", pmf),
             "k_pmf_by_list": (("list", "k"), fit.pmf),
-            "fills_room": ("list", fills_room(spec, np.median(fit.depth, axis=0))),
+            "fills_room": ("list", fills_room(spec, fit.depth)),
             "floor_r_hat": ("floor", np.array(r_hats, float)),
             **{
                 f"floor_{name}": ("floor", table[:, i])
@@ -165,43 +166,3 @@ def _depth_group(
         },
         {"k": np.arange(size), "floor": np.array(floors, float)},
     )
-
-
-def _fit_warnings(end: End, fit: DepthDraws, names: list[str]) -> list[str]:
-    doubts = []
-    if fit.block_error > MAX_BLOCK_ERROR:
-        doubts.append(
-            "Do not trust this fit: the sampler's pooled stages do not follow the exact model "
-            f"(error {fit.block_error:.1f} in log density, above {MAX_BLOCK_ERROR})."
-        )
-    full = fills_room(end.spec, np.median(fit.depth, axis=0))
-    if end.spec.background and full.any():
-        doubts.append(
-            f"Strong agreement of {listing(np.array(names, object)[full])} leaves too few stages "
-            "to learn a background from, so its depth is only a lower bound."
-        )
-    return doubts
-
-
-def _unrelated(rankings: Rankings, names: list[str], fit: DepthDraws, seed: int) -> list[bool]:
-    """Which lists have no head, and no agreement with any single other list either."""
-
-    def related(name: str, other: str) -> bool:
-        pair = rankings.select(other, name)
-        penalty = penalties_between(*next(strict_ranks(pair, seed)))[: pair.n_ranked[1]]
-        return noise_p_value(penalty, pair.n_items) < 0.01 / (len(rankings.names) - 1)
-
-    return [
-        p_zero >= 0.5 and not any(related(name, other) for other in rankings.names if other != name)
-        for name, p_zero in zip(names, fit.pmf[:, 0], strict=True)
-    ]
-
-
-def _reference_warnings(options: DepthOptions, depth: xr.Dataset) -> list[str]:
-    headless = depth["k_pmf_by_list"].values[:, 0] >= 0.5
-    if options.reference is None or not headless.all() or depth["agrees_with_none"].all():
-        return []
-    return [
-        f"The reference {options.reference!r} agrees with none of the other lists, though some of "
-        'them agree with each other. Choose another reference, or "consensus".'
-    ]

@@ -101,7 +101,9 @@ class BayesDepth(DepthResult):
             gap = f"This model has no strength between {background:.2g} and {least:.2g}"
             warn([f'{gap}, so this depth is just K. Use tail="noise" for weak strengths.'])
         like = fit.variables["k"]
-        return like.copy(data=fit.depth_at(each, strength).reshape(like.shape)).rename("depth")
+        return like.copy(
+            data=fit.depth_at(each, strength, self.n_items).reshape(like.shape)
+        ).rename("depth")
 
     def theta_band(
         self, probability: float = 0.9, *, name: str | None = None, end: str | None = None
@@ -141,8 +143,8 @@ class BayesDepth(DepthResult):
 
     def with_log_likelihood(self) -> "BayesDepth":
         """This result with the pointwise log-likelihoods that ArviZ's `loo` and `compare` need."""
-        posterior = self._group("posterior")
-        size = posterior["k"].size * self._group("observed_data").sizes["pick"]
+        posterior = self.group("posterior")
+        size = posterior["k"].size * self.group("observed_data").sizes["pick"]
         limits.check_limit("log-likelihood values", size, limits.DENSE_VALUES, "Take fewer draws.")
         values = np.hstack([checks.pointwise_log_likelihood(self._end(end)) for end in self.ends])
         tree = self.data
@@ -255,7 +257,7 @@ class BayesDepth(DepthResult):
         return 0 if name is None else names.index(name)
 
     def _depth(self, end: str | None) -> xr.Dataset:
-        return self._group(f"depth{SUFFIXES[self._which(end)]}")
+        return self.group(f"depth{SUFFIXES[self._which(end)]}")
 
     def _facing(self, end: str | None) -> Rankings:
         """The lists with this end first."""
@@ -282,7 +284,7 @@ class BayesDepth(DepthResult):
 
     @cached_property
     def _fits(self) -> list[EndPosterior]:
-        posterior, cut = self._group("posterior"), self.settings["cut"]
+        posterior, cut = self.group("posterior"), self.settings["cut"]
         second = {
             str(n): str(n).removesuffix(SUFFIXES[1])
             for n in posterior
@@ -303,7 +305,9 @@ class BayesDepth(DepthResult):
 
 def _quantiles(pmf: xr.DataArray, *levels: float) -> list[int]:
     cumulative = pmf.values.cumsum()
-    return [int(k) for k in np.searchsorted(cumulative, np.multiply(levels, cumulative[-1]))]
+    return [
+        int(k) for k in np.searchsorted(cumulative, np.multiply(levels, cumulative[-1] - 1e-12))
+    ]
 
 
 def _band(fit: EndPosterior, each: int, probability: float, stage: Ints) -> xr.Dataset:

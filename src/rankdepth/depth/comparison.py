@@ -25,12 +25,12 @@ class DepthComparison(DepthResult):
     @property
     def table(self) -> pd.DataFrame:
         """For each stage, θ̂ and q(j), the 90% band, and whether θ̂ lies inside it."""
-        return self._group("stages").to_dataframe()
+        return self.group("stages").to_dataframe()
 
     @property
     def k_percentile(self) -> float:
         """The posterior probability that K is below K*, with half of that of equality."""
-        pmf, k = self._group("drawn_bayes")["k_pmf"].values, self._depths["k"].iloc[0]
+        pmf, k = self.group("drawn_bayes")["k_pmf"].values, self._depths["k"].iloc[0]
         return float(min(pmf[:k].sum() + pmf[k : k + 1].sum() / 2, 1))
 
     @property
@@ -65,9 +65,9 @@ class DepthComparison(DepthResult):
         return depth_figure(
             self._record("headline", ""),
             self.n_items,
-            self._group("observed_data")["penalty"],
-            window=self._group("drawn_window"),
-            bayes=self._group("drawn_bayes"),
+            self.group("observed_data")["penalty"],
+            window=self.group("drawn_window"),
+            bayes=self.group("drawn_bayes"),
         )
 
     def _headline(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class DepthComparison(DepthResult):
 
     @property
     def _depths(self) -> pd.DataFrame:
-        return self._group("depths").to_dataframe()
+        return self.group("depths").to_dataframe()
 
 
 def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:

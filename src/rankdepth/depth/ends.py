@@ -27,12 +27,13 @@ class End(NamedTuple):
     @property
     def full(self) -> bool:
         """Whether some list's head fills all the room that it has."""
-        return bool(fills_room(self.spec, self.modes[0].depth).any())
+        return bool(np.any(self.modes[0].depth >= 0.9 * self.spec.room))
 
 
-def fills_room(spec: DepthSpec, depth: Ints) -> Bools:
+def fills_room(spec: DepthSpec, draws: Ints) -> Bools:
     """Whether each list's depth is at its limit, or so near that too few stages remain to tell."""
-    return np.asarray(depth >= 0.9 * np.array([spec.deepest(stages) for stages in spec.lists]))
+    low, median, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=0)
+    return (median >= 0.8 * spec.room) & (spec.room - high <= 0.01 * spec.room + high - low)
 
 
 def one_end(options: DepthOptions, rankings: Rankings, cut: int | None = None) -> End:
@@ -76,10 +77,10 @@ def far_end_warnings(options: DepthOptions, rankings: Rankings, end: End, far: s
     for cut in (n // 2, n // 4):
         near = alone(rankings, cut)
         depth = int(near.modes[0].depth[0])
-        if near.full or whole[deepest] < 1.3 * depth + 5:
+        if near.full or not depth or whole[deepest] < 1.3 * depth + 5:
             return []
         other = alone(rankings.reversed(), n - cut)
-        if other.modes[0].depth[0] and not (other.full and cut == n // 2 and depth < n // 5):
+        if other.modes[0].depth[0] and not other.full:
             return [
                 f"The lists also agree at the {far}, which distorts this fit: with that end cut "
                 f'away, the depth is about {depth:,}. Use --end both (end="both").'

@@ -27,7 +27,7 @@ class HallSchimekDepth(DepthResult):
     @property
     def k(self) -> int:
         """The depth of the first two lists. 0 when the method gives no estimate."""
-        return int(self._group("pairs")["k"][0])
+        return int(self.group("pairs")["k"][0])
 
     @property
     def answer(self) -> str:
@@ -46,13 +46,13 @@ class HallSchimekDepth(DepthResult):
 
     def summary(self) -> pd.DataFrame:
         """The depth of each list against the reference."""
-        return self._group("pairs").to_dataframe().reset_index(drop=True)
+        return self.group("pairs").to_dataframe().reset_index(drop=True)
 
     def plot(self) -> "Figure":
         """The share of items near their reference place, in a moving window."""
         from rankdepth.display.depth_figures import near_share_figure
 
-        near = self._group("observed_data")["near"]
+        near = self.group("observed_data")["near"]
         return near_share_figure(self.answer, near, self.settings["pilot"], self.k)
 
     def _headline(self) -> dict[str, Any]:

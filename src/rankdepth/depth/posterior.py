@@ -118,7 +118,7 @@ class EndPosterior:
         ]
         return np.asarray(np.hstack(strength) / self.spec.lists[each].remaining[stage - 1])
 
-    def depth_at(self, each: int, strength: float) -> Ints:
+    def depth_at(self, each: int, strength: float, n_items: int) -> Ints:
         """For each draw, the stage that best parts those at least this strong from the rest."""
         draws, depth = np.arange(len(self.depth)), self.depth[:, each]
         best, best_score, score = np.zeros_like(depth), np.zeros(len(depth)), np.zeros(len(depth))
@@ -126,14 +126,17 @@ class EndPosterior:
         stages = (
             stages if len(stages) <= 4000 else np.unique(np.geomspace(1, len(stages), 8000).round())
         )
+        # With a cut, the model's strengths count only the items on its own side.
+        remaining = self.spec.lists[each].remaining
+        needed = strength * np.minimum(remaining / (n_items - np.arange(len(remaining))), 1)
         reached = 0
         for chunk in np.array_split(stages.astype(np.int64), len(stages) // 500 + 1):
             if not len(chunk):
                 break
             within = np.minimum(np.append(reached, chunk), depth[:, None])
-            votes = np.where(self.head_strength(each, chunk, draws) >= strength, 1, -1) * np.diff(
-                within
-            )
+            votes = np.where(
+                self.head_strength(each, chunk, draws) >= needed[chunk - 1], 1, -1
+            ) * np.diff(within)
             running = score[:, None] + votes.cumsum(axis=1)
             better = running.max(axis=1) > best_score
             best[better] = within[draws, running.argmax(axis=1) + 1][better]
@@ -142,7 +145,7 @@ class EndPosterior:
                 running[:, -1],
                 chunk[-1],
             )
-        everywhere = self.curves.background[:, each] >= strength
+        everywhere = self.curves.background[:, each] >= needed[0]
         return np.where(everywhere, len(self.spec.lists[each].low), best)
 
     @cached_property

@@ -111,11 +111,16 @@ class DepthSpec:
         np.put_along_axis(matrix, first[:, None] + np.arange(4), values, axis=1)
         return matrix
 
+    @property
+    def room(self) -> Ints:
+        """`deepest` for each list."""
+        return np.array([self.deepest(stages) for stages in self.lists])
+
     def deepest(self, stages: Stages) -> int:
         """The greatest depth that a list may have."""
         ends = np.flatnonzero(stages.ends_tie) + 1
-        limit = len(stages.low) * (_HEAD_SHARE if self.background else 1)
-        return int(ends[max(np.searchsorted(ends, limit, side="right") - 1, 0)])
+        limit = min(len(stages.low) * (_HEAD_SHARE if self.background else 1), stages.reach)
+        return int(ends[max(int(np.searchsorted(ends, limit, side="right")) - 1, 0)])
 
     def depth_weights(self, stages: Stages) -> Floats:
         """P(K = j | K > 0) for each stage. A run of tied picks has its mass on its last stage."""

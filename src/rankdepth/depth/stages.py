@@ -21,6 +21,8 @@ class Stages(NamedTuple):
     remaining: Ints
     #: False inside a run of tied picks, where a depth has no meaning.
     ends_tie: Bools
+    #: How many items the reference ranks. It cannot show agreement any deeper.
+    reach: int
 
 
 def observe_stages(
@@ -43,7 +45,7 @@ def observe_stages(
     counts[n_ranked[0]] += n_items - len(reference)
     counts[cut:] = 0
     low, width, remaining = _count_ahead(reference[order], ends_tie, counts)
-    return Stages(order, low, width, remaining, ends_tie)
+    return Stages(order, low, width, remaining, ends_tie, n_ranked[0])
 
 
 def penalties(order: ArrayLike) -> Ints:
@@ -119,7 +121,7 @@ def _count_ahead(picks: Ints, ends_tie: Bools, counts: Ints) -> tuple[Ints, Ints
     low, width, remaining = np.zeros_like(picks), np.empty_like(picks), np.empty_like(picks)
     first = 0
     for stage, rank in enumerate(picks):
-        remaining[stage] = max(left, 1)
+        remaining[stage] = max(int(left), 1)
         width[stage] = counts[rank] if counts[rank] else remaining[stage]
         node = rank if counts[rank] else 0
         while node:

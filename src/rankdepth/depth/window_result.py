@@ -25,7 +25,7 @@ class DepthResult(Result):
     @property
     def n_items(self) -> int:
         """The number of items that the lists rank."""
-        return int(self._group("input")["n_items"])
+        return int(self.group("input")["n_items"])
 
 
 class WindowDepth(DepthResult):
@@ -37,12 +37,12 @@ class WindowDepth(DepthResult):
     @property
     def k(self) -> int:
         """K*, by the paper's rule. 0 when θ̂ never exceeds the threshold."""
-        return int(self._group("pairs")["k"][0])
+        return int(self.group("pairs")["k"][0])
 
     @property
     def p_noise(self) -> float:
         """The p-value of "the lists are unrelated". It is simulated, and at least 0.0001."""
-        return float(self._group("pairs")["p_noise"][0])
+        return float(self.group("pairs")["p_noise"][0])
 
     @property
     def window(self) -> int:
@@ -52,12 +52,12 @@ class WindowDepth(DepthResult):
     @property
     def theta(self) -> xr.DataArray:
         """θ̂ of the window that ends at each stage. Infinite where every penalty is 0."""
-        return self._group("curves")["theta"]
+        return self.group("curves")["theta"]
 
     @property
     def theta_reverse(self) -> xr.DataArray:
         """θ̂ with the two lists' roles swapped."""
-        return self._group("curves")["theta_reverse"]
+        return self.group("curves")["theta_reverse"]
 
     @property
     def theta_average(self) -> xr.DataArray:
@@ -67,17 +67,17 @@ class WindowDepth(DepthResult):
     @property
     def threshold(self) -> xr.DataArray:
         """q(j), the 1 − α quantile of θ̂ between unrelated lists."""
-        return self._group("curves")["threshold"]
+        return self.group("curves")["threshold"]
 
     @property
     def penalties(self) -> xr.DataArray:
         """At each stage, how many remaining items the reference puts ahead of the pick."""
-        return self._group("observed_data")["penalty"]
+        return self.group("observed_data")["penalty"]
 
     @property
     def pairs(self) -> pd.DataFrame:
         """K* and `p_noise` for each pair. With ties, K* has a range over their breakings."""
-        table = self._group("pairs").to_dataframe().reset_index(drop=True)
+        table = self.group("pairs").to_dataframe().reset_index(drop=True)
         spread = ["k_low", "k_high"] if (table["k_low"] < table["k_high"]).any() else []
         return table[["reference", "other", "k", *spread, "p_noise"]]
 
@@ -112,7 +112,7 @@ class WindowDepth(DepthResult):
         return self.pairs
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"summary": self.summary(), "curves": self._group("curves").to_dataframe()}
+        return {"summary": self.summary(), "curves": self.group("curves").to_dataframe()}
 
     def plot(self) -> "Figure":
         """The penalties, and θ̂ against its threshold."""
@@ -126,7 +126,7 @@ class WindowDepth(DepthResult):
     @property
     def drawn(self) -> xr.Dataset:
         """The curves and K*, as the figures take them."""
-        return self._group("curves").assign(k=self.k)
+        return self.group("curves").assign(k=self.k)
 
     def _headline(self) -> dict[str, Any]:
         return {"k": self.k, "p_noise": self.p_noise, "window": self.window, "pairs": self.pairs}

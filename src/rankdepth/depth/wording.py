@@ -19,12 +19,14 @@ _MISFITS = {
 
 def answer(result: "BayesDepth") -> str:
     """What was found, and what a reader must know to act on it."""
-    ahead = result.data["input"]["rank"].values
+    ahead = result.group("input")["rank"].values
     if np.all(ahead == ahead[0]):
         return "The lists are identical, so they agree all the way."
     sentences = [sentence for end in result.ends for sentence in _one_end(result, end)]
     if result.unrelated:
         sentences.append(f"No other list agrees with {listing(result.unrelated)}.")
+    if result.warnings:
+        sentences.append("Read the warnings before you use this.")
     return " ".join(sentences)
 
 
@@ -74,6 +76,12 @@ def model_description(result: "BayesDepth") -> str:
     )
 
 
+def _cut_short(result: "BayesDepth", end: str) -> bool:
+    """Whether a list stops, or ties, well before the place where the model would."""
+    rankings = result.rankings.reversed() if end == "bottom" else result.rankings
+    return min(rankings.n_ranked) < 0.9 * rankings.n_items / len(result.ends)
+
+
 def _interval(row: Any) -> str:
     return f"90% interval {row['k_low']:,} to {row['k_high']:,}"
 
@@ -87,14 +95,14 @@ def _one_end(result: "BayesDepth", end: str) -> list[str]:
         "The lists" if n_lists == 1 else "The lists typically",
         f"{end} {counted(row['k'], 'item')}",
     )
-    full = result.data[f"depth{suffix}"]["fills_room"].mean() >= 0.5
+    full = result.group(f"depth{suffix}")["fills_room"].mean() >= 0.5
     if not row["k"]:
         kind = "agreement above their background" if background else "agreement"
         chance = show_share(row["p_no_agreement"])
-        sentences = [f"{lists} show no {kind} at the {end} (probability of none: {chance})."]
-    elif full and result.data["input"]["partial"]:
+        sentences = [f"The model finds no {kind} at the {end} (probability of none: {chance})."]
+    elif full and _cut_short(result, end):
         sentences = [
-            f"{lists} agree for as far as they go, so the depth is at least {row['k_low']:,}."
+            f"{lists} agree for as far as they are ranked, so the depth is at least {row['k_low']:,}."
         ]
     elif full:
         limit = "end of the list" if result.settings["cut"] is None else "middle of the list"
@@ -109,7 +117,7 @@ def _one_end(result: "BayesDepth", end: str) -> list[str]:
             f"{lists} agree{' strongly' * background} on their {head} of {result.n_items:,} ({_interval(row)})."
         ]
         if background:
-            strength = float(result.data["posterior"][f"background{suffix}"].median())
+            strength = float(result.group("posterior")[f"background{suffix}"].median())
             sentences.append(
                 f"After that they keep a weak background agreement (strength {strength:.2g})."
             )

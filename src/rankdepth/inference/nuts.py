@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -95,7 +96,7 @@ def _nutpie() -> ModuleType:
         warnings.simplefilter("ignore", FutureWarning)
         import nutpie.compile_pymc
 
-    return nutpie  # type: ignore[no-any-return]
+    return nutpie
 
 
 def _model(density: Density, start: Floats, count: Floats) -> Any:
@@ -161,7 +162,8 @@ def _wait(samplers: list[Any], tick: Callable[[], None]) -> list[Any]:
                 tick()
     except BaseException:
         for sampler in samplers[len(traces) :]:
-            if not sampler.is_finished:
+            # A sampler that failed has nothing left to cancel.
+            with suppress(Exception):
                 sampler.cancel()
         raise
     return traces

@@ -31,7 +31,7 @@ class BradleyTerry(VotesResult):
     @property
     def strength(self) -> pd.Series:
         """Strengths in log-odds, best first: posterior means, or the mode if nothing was sampled."""
-        return self._best_first(self._group("estimate")["strength"].values, "strength")
+        return self._best_first(self.group("estimate")["strength"].values.round(9), "strength")
 
     @property
     def ratings(self) -> pd.Series:
@@ -40,7 +40,7 @@ class BradleyTerry(VotesResult):
 
     def summary(self, probability: float = 0.9) -> pd.DataFrame:
         """Each item's rating and rank with their intervals, and its probability of being best."""
-        estimate, order = self._group("estimate"), self.ratings.index
+        estimate, order = self.group("estimate"), self.ratings.index
         low, high = np.quantile(self._draws, equal_tails(probability), axis=0) * ELO_SCALE
         _, rank_low, rank_high = discrete_summary(self._ranks, probability)
         columns = {"low": low, "high": high, "rank_low": rank_low, "rank_high": rank_high}
@@ -110,7 +110,7 @@ class BradleyTerry(VotesResult):
 
     def effects(self, probability: float = 0.9) -> pd.DataFrame:
         """The order effect and the coefficients in log-odds, the tie parameter and the scales."""
-        posterior, estimate = self._group("posterior"), self._group("estimate")
+        posterior, estimate = self.group("posterior"), self.group("estimate")
         named = [
             (name, estimate[name], posterior[name])
             for name in (ORDER_EFFECT, "tie", "scale", "rater_spread")
@@ -131,8 +131,8 @@ class BradleyTerry(VotesResult):
         """Each rater's discrimination, lowest first: 1 is average, 0 careless, below 0 contrary."""
         if not self.settings["rater_effects"]:
             raise InputError("This fit has no raters. Call bradley_terry with rater_effects=True.")
-        estimate, votes = self._group("estimate")["discrimination"], self.votes
-        draws = pooled(self._group("posterior")["discrimination"])
+        estimate, votes = self.group("estimate")["discrimination"], self.votes
+        draws = pooled(self.group("posterior")["discrimination"])
         low, high = np.quantile(draws, equal_tails(probability), axis=0)
         columns = {"discrimination": estimate.values, "low": low, "high": high}
         columns["p_contrary"] = (draws < 0).mean(axis=0)
@@ -163,8 +163,21 @@ class BradleyTerry(VotesResult):
         return " ".join(sentences)
 
     @property
+    def caveats(self) -> list[str]:
+        votes = self.votes
+        points = np.bincount(
+            np.append(votes.a, votes.b), (votes.counts @ [[1, 0], [0, 1], [0.5, 0.5]]).T.ravel()
+        )
+        one_sided = votes.items[(points == 0) | (points == votes.votes_by_item)]
+        if self.settings["method"] != "laplace" or one_sided.empty:
+            return []
+        return [
+            f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or never won. NUTS gets them right."
+        ]
+
+    @property
     def methods(self) -> str:
-        settings, posterior = self.settings, self._group("posterior")
+        settings, posterior = self.settings, self.group("posterior")
         parts = ["Davidson's (1970) ties"] * ("tie" in posterior) + ["an order effect"] * settings[
             "order_effect"
         ]
@@ -213,12 +226,12 @@ class BradleyTerry(VotesResult):
         return {"ratings": self.ratings, **self.tables()}
 
     def _scalar(self, name: str) -> Floats | float:
-        posterior = self._group("posterior")
+        posterior = self.group("posterior")
         return pooled(posterior[name]) if name in posterior else 0.0
 
     @cached_property
     def _draws(self) -> Floats:
-        return pooled(self._group("posterior")["strength"])
+        return pooled(self.group("posterior")["strength"])
 
     @cached_property
     def _ranks(self) -> Ints:

@@ -27,7 +27,7 @@ class RatingComparison(VotesResult):
     @property
     def table(self) -> pd.DataFrame:
         """Ratings and ranks side by side, and whether the Elo rank is outside the 90% interval."""
-        return self._group("items").to_dataframe().set_axis(self._items).sort_values("rank")
+        return self.group("items").to_dataframe().set_axis(self._items).sort_values("rank")
 
     @property
     def outside(self) -> pd.Index:
@@ -37,12 +37,12 @@ class RatingComparison(VotesResult):
     @property
     def tau(self) -> float:
         """The posterior median of Kendall's τ between the Elo ranks and the true ones."""
-        return float(np.median(self._group("posterior")["tau"]))
+        return float(np.median(self.group("posterior")["tau"]))
 
     @property
     def tau_interval(self) -> tuple[float, float]:
         """Its 90% interval."""
-        _, low, high = discrete_summary(pooled(self._group("posterior")["tau"]), 0.9)
+        _, low, high = discrete_summary(pooled(self.group("posterior")["tau"]), 0.9)
         return float(low), float(high)
 
     @property
@@ -53,7 +53,7 @@ class RatingComparison(VotesResult):
                 "method"
             )
         return (
-            self._group("validation")[["log_loss", "se_of_gap"]]
+            self.group("validation")[["log_loss", "se_of_gap"]]
             .to_dataframe()
             .sort_values("log_loss", kind="stable")
         )
@@ -84,7 +84,7 @@ class RatingComparison(VotesResult):
     def methods(self) -> str:
         if not len(self.log_loss):
             return ""
-        how = self._group("validation")
+        how = self.group("validation")
         return (
             f"Prediction was scored by log loss in {int(how['folds'])}-fold cross-validation over "
             f"{'raters' if how['by_rater'] else 'votes'}, with ties as half wins, mean Elo over "
@@ -111,7 +111,7 @@ class RatingComparison(VotesResult):
                 "Calibration needs cross-validation: at least 10 votes, and folds above 0."
             )
         title = f"The lowest log loss on held-out votes is that of {self.log_loss.index[0]}"
-        return calibration_figure(title, self._group("validation"))
+        return calibration_figure(title, self.group("validation"))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"summary": self.table} | ({"log_loss": self.log_loss} if len(self.log_loss) else {})
@@ -143,7 +143,7 @@ def compare_ratings(
         .loc[votes.items]
     )
     table["outside"] = ~table["elo_rank"].between(table["rank_low"], table["rank_high"])
-    strength = bt.data["posterior"]["strength"]
+    strength = bt.group("posterior")["strength"]
     # τ costs n² for each draw, so long lists use a share of the draws.
     strength = strength.isel(draw=slice(None, None, len(table) ** 2 // 1_000_000 + 1))
     tau = kendall_tau(table["elo_rating"].to_numpy()[None], pooled(strength))

@@ -30,7 +30,7 @@ class VotesResult(Result):
 
     @property
     def _items(self) -> pd.Index:
-        return index_of(self._group("input")["item"])
+        return index_of(self.group("input")["item"])
 
     def _best_first(self, values: Floats, name: str) -> pd.Series:
         return pd.Series(np.array(values), self._items, name=name).sort_values(
@@ -55,7 +55,7 @@ class Elo(VotesResult):
     @property
     def ratings(self) -> pd.Series:
         """The mean rating of each item over the runs, best first."""
-        return self._best_first(self._group("runs")["rating"].values.mean(axis=0), "rating")
+        return self._best_first(self.group("runs")["rating"].values.mean(axis=0), "rating")
 
     @property
     def scaled(self) -> pd.Series:
@@ -70,12 +70,12 @@ class Elo(VotesResult):
     @property
     def consistency(self) -> float:
         """The share of votes between unequal ratings that the higher one won, over the runs."""
-        return float(self._group("runs")["consistency"].to_series().mean())
+        return float(self.group("runs")["consistency"].to_series().mean())
 
     @property
     def weighted_consistency(self) -> float:
         """The same, with each vote weighted by the gap between the ratings."""
-        return float(self._group("runs")["weighted_consistency"].to_series().mean())
+        return float(self.group("runs")["weighted_consistency"].to_series().mean())
 
     @property
     def rules(self) -> Rules:
@@ -91,12 +91,12 @@ class Elo(VotesResult):
     def width_by_runs(self, probability: float = 0.95) -> pd.DataFrame:
         """How the intervals' width falls as more orders are averaged. Use enough for it to stop."""
         low, high = self._bounds(probability)
-        widths = pd.DataFrame(high - low, index_of(self._group("bootstrap")["runs"]))
+        widths = pd.DataFrame(high - low, index_of(self.group("bootstrap")["runs"]))
         return pd.DataFrame({"mean_width": widths.mean(axis=1), "sd_width": widths.std(axis=1)})
 
     def trajectory(self, items: Sequence[Any] | None = None) -> pd.DataFrame:
         """The ratings after each vote of the first run, with a column per item."""
-        votes, start = self.votes, np.array(self._group("runs")["start"])
+        votes, start = self.votes, np.array(self.group("runs")["start"])
         places = np.arange(len(start)) if items is None else self._places(items)
         limits.check_limit(
             "ratings", votes.n_votes * len(places), limits.DENSE_VALUES // 2, "Name fewer items."
@@ -112,7 +112,7 @@ class Elo(VotesResult):
 
     def summary(self) -> pd.DataFrame:
         """Each item's rank and rating. `order_sd` is the spread over orders, and not an error."""
-        runs, ratings = self._group("runs"), self.ratings
+        runs, ratings = self.group("runs"), self.ratings
         table = pd.DataFrame({"rank": average_ranks(ratings.to_numpy()), "rating": ratings})
         if self.settings["n_bootstrap"]:
             table = table.join(self.interval())
@@ -185,5 +185,5 @@ class Elo(VotesResult):
             raise InputError("Intervals need resamples. Call elo with n_bootstrap=200 or more.")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "All-NaN slice")
-            ratings = self._group("bootstrap")["rating"].values
+            ratings = self.group("bootstrap")["rating"].values
             return np.asarray(np.nanquantile(ratings, equal_tails(probability), axis=0))

@@ -61,7 +61,7 @@ def trace(
     """The two items of each vote of the first run, and their ratings after it."""
     order = packed.copy()
     if not ordered:
-        _shuffle(np.sort(packed), order, rng.integers(1, 2**63))
+        _shuffle(np.sort(packed), order, int(rng.integers(1, 2**63)))
     after = np.empty((len(order), 2))
     _run(order, start.copy(), *rules, after)
     return np.column_stack([order >> 32, (order & 0xFFFFFFFF) >> 1]), after

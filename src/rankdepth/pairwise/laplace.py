@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg, optimize, sparse
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError
@@ -21,12 +21,16 @@ class Peak(NamedTuple):
     #: The scale of the strengths and that of the raters.
     scales: Floats
     settled: bool
+    #: Laplace's approximation to the log marginal likelihood, up to a constant.
+    evidence: float
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draws of the effects, a row each."""
-        return np.asarray(
-            self.effects + rng.standard_normal((count, len(self.effects))) @ self.root.T
-        )
+        """Draws of the effects, a row each. Given enough, their mean and covariance are exact."""
+        normal, root = rng.standard_normal((count, len(self.effects))), self.root.T
+        if count >= 4 * len(self.effects):
+            normal -= normal.mean(axis=0)
+            root = linalg.solve_triangular(linalg.cholesky(normal.T @ normal / count), root)
+        return self.effects + normal @ root
 
 
 def posterior_peak(spec: PairwiseSpec) -> Peak:
@@ -45,10 +49,20 @@ def posterior_peak(spec: PairwiseSpec) -> Peak:
                 effects[block]
             )
             informed = max(len(effects[block]) - 1 - spread / scales[i] ** 2, 0)
-            scales[i] = _scale_mode(effects[block] @ effects[block], informed, spec.priors[name])
+            scales[i] = _scale_mode(np.sum(effects[block] ** 2), informed, spec.priors[name])
         if np.allclose(scales, peak.scales, rtol=2e-3):
             break
-    return peak
+
+    # The update above holds the information fixed, which makes the scale too small on sparse votes.
+    peaks, prior = [peak], spec.priors["scale"]
+
+    def downhill(log_scale: float) -> float:
+        peaks.append(_climb(spec, peaks[-1].effects, np.array([np.exp(log_scale), scales[1]])))
+        return ((log_scale - prior["mu"]) / prior["sigma"]) ** 2 / 2 - peaks[-1].evidence
+
+    bounds = np.log(scales[0]) + np.array([-0.1, 1.5])
+    best = optimize.minimize_scalar(downhill, bounds=bounds, options={"xatol": 0.03}).x
+    return min(peaks, key=lambda each: abs(np.log(each.scales[0]) - best))
 
 
 def likelihood_peak(spec: PairwiseSpec) -> Peak:
@@ -110,7 +124,13 @@ def _climb(spec: PairwiseSpec, effects: Floats, scales: Floats | None) -> Peak:
             step /= 2
         effects = effects + step
     root = linalg.lapack.dtrtri(factor)[0]
-    return Peak(effects, information, root, np.zeros(2) if scales is None else scales, settled)
+    scales = np.ones(2) if scales is None else scales
+    # The penalty that holds the strengths' mean at zero gives that direction its own precision.
+    prior_volume = (spec.n_items - 1) * np.log(scales[0]) - np.log(
+        spec.n_items + scales[0] ** -2
+    ) / 2
+    evidence = height(effects) - np.log(np.diag(factor)).sum() - prior_volume
+    return Peak(effects, information, root, scales, settled, evidence)
 
 
 def _predict(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats, Floats]:

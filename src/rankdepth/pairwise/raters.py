@@ -58,7 +58,7 @@ class RaterProgress(VotesResult):
 
     def summary(self) -> pd.DataFrame:
         """By number of raters: the index in the given order, and its quartiles over all orders."""
-        values = self._group("progress")["weighted_consistency"].to_pandas()
+        values = self.group("progress")["weighted_consistency"].to_pandas()
         quartiles = values.quantile([0.5, 0.25, 0.75]).set_axis(["median", "low", "high"]).T
         return quartiles.assign(given_order=values.iloc[0]).rename_axis(columns=None)
 

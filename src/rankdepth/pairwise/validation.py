@@ -24,11 +24,11 @@ def cross_validate(elo: Elo, bt: BradleyTerry, folds: int, rng: np.random.Genera
 
     Raters are held out whole when there are any. Bradley–Terry is refitted by Laplace's method.
     """
-    votes, start = elo.votes, np.array(elo.data["runs"]["start"])
+    votes, start = elo.votes, np.array(elo.group("runs")["start"])
     (packed, rows), outcome = pack_votes(votes), votes.single_votes()[1]
     by_rater = len(votes.raters) > 1
     unit = votes.rater_codes("")[rows] if by_rater else np.arange(len(rows))
-    folds = min(folds, unit.max() + 1)
+    folds = min(folds, int(unit.max()) + 1)
     fold = (rng.permutation(unit.max() + 1) % folds)[unit]
     runs = min(elo.settings["runs"], max(10, _UPDATES_PER_FOLD // len(rows)))
     predicted = np.empty((len(METHODS), len(rows)))

@@ -161,7 +161,8 @@ class Result(ABC):
         """Write the result as netCDF, whole or not at all. `rankdepth.load` reads it back."""
         return write_tree(self._tree, path)
 
-    def _group(self, name: str) -> xr.Dataset:
+    def group(self, name: str) -> xr.Dataset:
+        """One group of the tree."""
         return self._tree.children[name].to_dataset()
 
     def _record(self, name: str, default: Any) -> Any:
@@ -169,7 +170,7 @@ class Result(ABC):
 
     def _restore(self, kind: Any) -> Any:
         """The input as it was given. Its warnings stay with this result."""
-        return replace(kind.from_dataset(self._group("input")), notes=tuple(self.notes))
+        return replace(kind.from_dataset(self.group("input")), notes=tuple(self.notes))
 
     def _sampled_by(self) -> str:
         """The sentence of a methods paragraph that describes the sampling."""
@@ -187,10 +188,12 @@ class Result(ABC):
         return type(self), (self._tree,)
 
     def __repr__(self) -> str:
-        return text.as_text(self.title, self.answer, self.summary(), self.warnings)
+        return text.as_text(
+            self.title, " ".join([self.answer, *self.caveats]), self.summary(), self.warnings
+        )
 
     def _repr_html_(self) -> str:
-        return text.as_html(self.answer, self.summary(), self.warnings)
+        return text.as_html(" ".join([self.answer, *self.caveats]), self.summary(), self.warnings)
 
 
 def index_of(labels: xr.DataArray) -> pd.Index:

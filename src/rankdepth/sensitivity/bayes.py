@@ -79,6 +79,12 @@ def bayes_sensitivity(
         doubts.append(
             f"Some condition has no score of {listing(unseen)}. Their ranks there are predictions."
         )
+    ranged = np.isin(scores.scaled, (0, 1)).sum() >= 0.6 * np.isfinite(spec.scores).sum()
+    if ranged and n_models <= 3:
+        doubts.append(
+            "Scaling so few models to their observed range turns any gap into the largest "
+            "possible, so swaps look surer than they are. Give bounds with --low and --high."
+        )
     return BayesSensitivity.build(
         scores,
         sample.groups,

@@ -34,7 +34,7 @@ class BayesSensitivity(ScoresResult):
     @property
     def pairs(self) -> pd.DataFrame:
         """For each pair of conditions: τ, its 90% interval, and the probability that it is 1."""
-        tau = pooled(self._group("posterior")["tau"])
+        tau = pooled(self.group("posterior")["tau"])
         median, low, high = discrete_summary(tau, 0.9)
         names = pd.DataFrame(self._pairs, columns=["first", "second"])
         return names.assign(
@@ -50,7 +50,7 @@ class BayesSensitivity(ScoresResult):
         self, probability: float = 0.9, *, first: Any = None, second: Any = None
     ) -> tuple[float, float]:
         """An equal-tailed interval for τ."""
-        tau = pooled(self._group("posterior")["tau"])[:, self._pair(first, second)[2]]
+        tau = pooled(self.group("posterior")["tau"])[:, self._pair(first, second)[2]]
         _, low, high = discrete_summary(tau, probability)
         return float(low), float(high)
 
@@ -167,7 +167,7 @@ class BayesSensitivity(ScoresResult):
 
     @cached_property
     def _draws(self) -> Floats:
-        return pooled(self._group("posterior")["score"])
+        return pooled(self.group("posterior")["score"])
 
     @cached_property
     def _ranks(self) -> Ints:

@@ -10,6 +10,7 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, vector_kernel
 from rankdepth.data.scores import Aggregate, Scores, trimmed
+from rankdepth.display.text import show_p
 from rankdepth.errors import check_count, check_seed, counted
 from rankdepth.ranks import average_ranks, kendall_tau
 from rankdepth.sensitivity.pairs import ScoresResult, chosen_conditions, pair_places
@@ -29,18 +30,18 @@ class RankSensitivity(ScoresResult):
     @property
     def tau(self) -> float:
         """Kendall's τ-b: 1 for the same order, −1 for its reverse."""
-        return float(self._group("pairs")["tau"][0])
+        return float(self.group("pairs")["tau"][0])
 
     @property
     def tau_ci(self) -> tuple[float, float]:
         """The 95% percentile interval of τ over resamples of the datasets."""
-        pairs = self._group("pairs")
+        pairs = self.group("pairs")
         return float(pairs["tau_low"][0]), float(pairs["tau_high"][0])
 
     @property
     def rho(self) -> float:
         """Spearman's ρ."""
-        return float(self._group("pairs")["rho"][0])
+        return float(self.group("pairs")["rho"][0])
 
     @property
     def agg(self) -> str:
@@ -54,14 +55,17 @@ class RankSensitivity(ScoresResult):
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """For each pair of conditions: τ, its interval, ρ, and the resamples that had no τ."""
+        """For each pair of conditions: τ, its interval, ρ, and the resamples that had no τ.
+
+        `p_noise` is the p-value of "the condition does not matter".
+        """
         names = pd.DataFrame(self._pairs, columns=["first", "second"])
-        return names.join(self._group("pairs").to_dataframe().reset_index(drop=True))
+        return names.join(self.group("pairs").to_dataframe().reset_index(drop=True))
 
     def moves(self, first: Any = None, second: Any = None) -> pd.DataFrame:
         """`table` for any pair. `delta_rank` is the second rank minus the first."""
         a, b, _ = self._pair(first, second)
-        ranks, names = self._group("leaderboards")["rank"].values, self.conditions
+        ranks, names = self.group("leaderboards")["rank"].values, self.conditions
         columns = {
             "model": self._models,
             f"rank_{names[a]}": ranks[a],
@@ -90,17 +94,24 @@ class RankSensitivity(ScoresResult):
         if not (moved := int((table["delta_rank"] != 0).sum())):
             return f"The ranking is the same {between} ({numbers}). {lead}".strip()
         model, before, after, _ = table.iloc[0]
-        verb = (
-            "largely holds"
-            if row["tau_low"] >= 0.6
-            else "changes"
-            if row["tau_high"] < 0.8
-            else "may not hold"
+        beyond = (
+            "more than noise would cause"
+            if row["p_noise"] <= 0.05
+            else "which noise alone could cause"
         )
         return (
-            f"The ranking {verb} {between} ({numbers}). {lead}{moved} of the {len(table)} models "
-            f"move, and none further than {model!r}, from rank {before:g} to {after:g}."
+            f"The ranking differs {between} ({numbers}), {beyond} ({show_p(row['p_noise'], 0.001)}). "
+            f"{lead}{moved} of the {len(table)} models move, and none further than {model!r}, "
+            f"from rank {before:g} to {after:g}."
         )
+
+    @property
+    def caveats(self) -> list[str]:
+        if (self.pairs["tau"] > self.pairs["tau_high"]).any():
+            return [
+                "τ lies above its own interval, because resampling adds noise, which lowers τ among close models."
+            ]
+        return []
 
     @property
     def methods(self) -> str:
@@ -108,7 +119,8 @@ class RankSensitivity(ScoresResult):
         return (
             f"Models were ranked within each condition by the {how} of their scaled scores over "
             "the datasets. Rankings were compared by Kendall's τ-b, with a 95% percentile interval "
-            f"from {self.settings['n_bootstrap']:,} resamples of the datasets, shared by the conditions."
+            f"from {self.settings['n_bootstrap']:,} resamples of the datasets, shared by the conditions. "
+            "The p-value is from a permutation test that swapped the conditions within datasets."
         )
 
     def plot(
@@ -127,7 +139,7 @@ class RankSensitivity(ScoresResult):
         return rank_scatter(title, ranks, (self.conditions[a], self.conditions[b]), figsize)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        ranks = self._group("leaderboards").to_dataframe()
+        ranks = self.group("leaderboards").to_dataframe()
         return {"summary": self.summary(), "leaderboards": ranks}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
@@ -161,18 +173,11 @@ def rank_sensitivity(
     cut, n_bootstrap = trimmed(agg, n), check_count("n_bootstrap", n_bootstrap)
     size = n_bootstrap * max(n_conditions * n_models, n)
     limits.check_limit("resampled values", size, limits.DENSE_VALUES, "Use fewer resamples.")
-    picks = np.vstack(
-        [np.arange(n), np.random.default_rng(seed).integers(n, size=(n_bootstrap, n))]
-    )
-    times = np.bincount(
-        (picks * len(picks) + np.arange(len(picks))[:, None]).ravel(), minlength=picks.size
-    )
-    flat = scaled.reshape(-1, n)
-    # Rounding keeps models tied whose sums differ only by the order of their terms.
-    means = _trimmed_means(
-        flat, flat.argsort(axis=1), times.reshape(n, -1).astype(float), cut
-    ).round(12)
-    means = means.reshape(n_conditions, n_models, -1)
+    rng = np.random.default_rng(seed)
+    picks = np.vstack([np.arange(n), rng.integers(n, size=(n_bootstrap, n))])
+    cells = (picks * len(picks) + np.arange(len(picks))[:, None]).ravel()
+    times = np.bincount(cells, minlength=picks.size).reshape(n, -1)
+    means = _aggregates(scaled.reshape(-1, n), times, n, cut).reshape(n_conditions, n_models, -1)
     ranks = np.array([average_ranks(own) for own in means[..., 0]])
 
     pairs = pair_places(n_conditions)
@@ -186,6 +191,12 @@ def rank_sensitivity(
     undefined = np.isnan(taus[:, 1:]).sum(axis=1)
     columns = {"tau": taus[:, 0], "tau_low": bounds[:, 0], "tau_high": bounds[:, 1]}
     columns |= {"rho": np.array([rho[pair] for pair in pairs]), "undefined_resamples": undefined}
+    columns["p_noise"] = np.array(
+        [
+            _swap_test(scaled[a], scaled[b], tau, cut, rng)
+            for (a, b), tau in zip(pairs, taus[:, 0], strict=True)
+        ]
+    )
     dims = ("condition", "model")
     groups = {
         "pairs": xr.Dataset({name: ("pair", values) for name, values in columns.items()}),
@@ -213,13 +224,36 @@ def rank_sensitivity(
     return RankSensitivity.build(scores, groups, settings, doubts)
 
 
+def _swap_test(
+    first: Floats, second: Floats, tau: float, cut: int, rng: np.random.Generator
+) -> float:
+    """The p-value of "the condition does not matter", by swapping conditions within datasets."""
+    n = first.shape[1]
+    exact = n < 10
+    swaps = (
+        (np.arange(2**n) >> np.arange(n)[:, None]) & 1 if exact else rng.integers(2, size=(n, 999))
+    )
+    both, times = np.hstack([first, second]), np.vstack([swaps, 1 - swaps])
+    taus = kendall_tau(*(_aggregates(both, own, n, cut).T for own in (times, 1 - times)))
+    return (
+        np.nan
+        if np.isnan(tau)
+        else (np.sum(~(taus > tau + 1e-9)) + (not exact)) / (len(taus) + (not exact))
+    )
+
+
+def _aggregates(scores: Floats, times: Ints, n: int, cut: int) -> Floats:
+    # Rounding keeps models tied whose sums differ only by the order of their terms.
+    return _trimmed_means(scores, scores.argsort(axis=1), times.astype(float), n, cut).round(12)
+
+
 @vector_kernel
-def _trimmed_means(scores: Floats, order: Ints, times: Floats, cut: int) -> Floats:
-    """Each row's trimmed mean in each resample, which draws dataset d `times[d]` times.
+def _trimmed_means(scores: Floats, order: Ints, times: Floats, n: int, cut: int) -> Floats:
+    """Each row's trimmed mean in each resample, of n scores, with score d `times[d]` times.
 
     A row is sorted once. A resample then only moves the places that each score fills.
     """
-    n, resamples = times.shape
+    resamples = times.shape[1]
     means, low, high = np.zeros((len(scores), resamples)), float(cut), float(n - cut)
     for row in range(len(scores)):
         filled, total = np.zeros(resamples), means[row]

@@ -25,11 +25,11 @@ class SensitivityComparison(ScoresResult):
     @property
     def table(self) -> pd.DataFrame:
         """Each model's observed rank under each condition, beside its posterior rank interval."""
-        return self._group("ranks").to_dataframe()
+        return self.group("ranks").to_dataframe()
 
     def summary(self) -> pd.DataFrame:
         """τ by each method, both with 95% intervals."""
-        return self._group("tau").to_dataframe()
+        return self.group("tau").to_dataframe()
 
     @property
     def answer(self) -> str:
@@ -52,7 +52,7 @@ class SensitivityComparison(ScoresResult):
         from rankdepth.display.sensitivity_figures import tau_figure
 
         observed, true = self.summary()["tau"]
-        draws = self._group("draws")
+        draws = self.group("draws")
         title = f"τ is {observed:.2f} between the observed leaderboards, and {true:.2f} between the true ones"
         return tau_figure(title, draws["bootstrap"].values, draws["posterior"].values)
 
@@ -89,7 +89,7 @@ def compare_sensitivities(
     ranks = (
         bayes.ranks().to_xarray().sel(both)[["rank", "rank_low", "rank_high"]].assign_coords(both)
     )
-    ranks["observed_rank"] = (tuple(both), bootstrap.data["leaderboards"]["rank"].sel(both).values)
+    ranks["observed_rank"] = (tuple(both), bootstrap.group("leaderboards")["rank"].sel(both).values)
     groups = {
         "tau": xr.Dataset(
             {
@@ -101,8 +101,8 @@ def compare_sensitivities(
         "ranks": ranks,
         "draws": xr.Dataset(
             {
-                "bootstrap": ("resample", bootstrap.data["bootstrap"]["tau"].values[0]),
-                "posterior": ("sample", pooled(bayes.data["posterior"]["tau"])[:, pair]),
+                "bootstrap": ("resample", bootstrap.group("bootstrap")["tau"].values[0]),
+                "posterior": ("sample", pooled(bayes.group("posterior")["tau"])[:, pair]),
             }
         ),
     }

@@ -60,7 +60,7 @@ def coordinates_for(spec: SensitivitySpec) -> Coordinates:
     """Guess each effect and its information from an additive fit."""
     n, n_models, n_datasets = spec.scores.shape
     seen = ~np.isnan(spec.scores)
-    residual, fitted = np.where(seen, spec.scores, 0.0), {2: 0.0, 1: 0.0}
+    residual, fitted = np.where(seen, spec.scores, 0.0), {2: np.zeros(1), 1: np.zeros(1)}
     for axis in (2, 1) * 10:
         change = residual.sum(axis, keepdims=True) / np.maximum(seen.sum(axis, keepdims=True), 1)
         residual, fitted[axis] = (residual - change) * seen, fitted[axis] + change
@@ -75,7 +75,7 @@ def coordinates_for(spec: SensitivitySpec) -> Coordinates:
     size, prior = n * (n_models + n_datasets - 1), spec.priors["condition"]
     level = models.mean(axis=1) + datasets.mean(axis=1)
     rows = [effect_rows(level, seen[0].size / between, prior["sigma"], mean=prior["mu"])]
-    scales = []
+    scales: list[float] = []
     for values, repeats in ((models, n_datasets), (datasets, n_models)):
         free = np.linalg.solve(
             _mixing(n), np.array([from_zero_sum(np.array(own)) for own in values])

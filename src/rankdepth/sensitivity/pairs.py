@@ -41,11 +41,11 @@ class ScoresResult(Result):
     @property
     def conditions(self) -> list[Any]:
         """The conditions that were compared."""
-        return list(self._group("input")["condition"].values.tolist())
+        return list(self.group("input")["condition"].values.tolist())
 
     @property
     def _models(self) -> pd.Index:
-        return index_of(self._group("input")["model"])
+        return index_of(self.group("input")["model"])
 
     @property
     def _pairs(self) -> list[tuple[Any, Any]]:

@@ -90,7 +90,8 @@ def _of_result(result: Result, truth: Mapping[str, Any]) -> dict[str, Estimate]:
         draws["rank"] = rank_draws(draws["strength"]).astype(float)
     for name in (name for name in truth if name in draws):
         own = draws[name].reshape(len(draws[name]), *np.shape(truth[name]))
-        estimates[name] = Estimate(*discrete_summary(own, LEVEL), own)
+        median, low, high = discrete_summary(own, LEVEL)
+        estimates[name] = Estimate(median, low, high, own)
     if isinstance(result, BayesDepth) and "k" in estimates:
         estimates["k"] = Estimate(result.k, *result.k_interval(LEVEL), draws["k"])
     elif isinstance(result, Elo):
@@ -101,8 +102,10 @@ def _of_result(result: Result, truth: Mapping[str, Any]) -> dict[str, Estimate]:
         }
     elif isinstance(result, RankSensitivity):
         estimates["tau"] = Estimate(
-            result.tau, *np.nanquantile(tree["bootstrap"]["tau"][0], equal_tails(LEVEL))
+            result.tau, *np.nanquantile(result.group("bootstrap")["tau"][0], equal_tails(LEVEL))
         )
     elif not draws and hasattr(result, "k"):
         estimates["k"] = Estimate(result.k)
+    if result.settings.get("end") == "bottom":
+        estimates = {"k_bottom": estimates["k"]} if "k" in estimates else {}
     return {name: each for name, each in estimates.items() if name in truth}

@@ -45,7 +45,7 @@ def depth_prior(
     truth["stray"] = _draw(prior["stray"], rng, n_lists)
     background = _draw(prior["background"], rng, (n_lists, 1)) * spec.background
     head = (spec.floor + CONTRAST * background) / stages.remaining + np.exp(
-        knots @ spec.dense_basis(stage * 1.0).T
+        knots @ spec.dense_basis(stage.astype(float)).T
     )
     head *= rng.random(head.shape) > truth["stray"][:, None]
     theta = np.where(stage <= depth[:, None], head, background / stages.remaining)

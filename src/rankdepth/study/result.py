@@ -38,7 +38,7 @@ class Study(Result):
     @property
     def dataset(self) -> xr.Dataset:
         """Each fit's measures and failure, and their summaries with Monte Carlo errors."""
-        return self._group("study")
+        return self.group("study")
 
     @property
     def failures(self) -> pd.DataFrame:

@@ -151,7 +151,10 @@ def survey(
     rng, n = np.random.default_rng(check_seed(random_seed)), check_count("n_items", n_items, 2)
     size = check_count("n_raters", n_raters) * check_count("votes_per_rater", votes_per_rater)
     limits.check_limit("votes", size, limits.VOTES, "Simulate fewer.")
-    strength, sharpness = rng.normal(0, scale, n), np.ones(n_raters) * discrimination
+    strength, sharpness = (
+        rng.normal(0, scale, n),
+        np.ones(n_raters) * np.asarray(discrimination, float),
+    )
     sharpness[: check_count("n_careless", n_careless, 0, n_raters)] = 0
     rater, a = np.arange(size) // votes_per_rater, rng.permutation(size) % n
     b = (a + rng.integers(1, n, size)) % n
