@@ -73,7 +73,7 @@ def p_noise(rankings):
 def unrelated():
     designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (200, 2000)}
     designs["90% tied"] = {"function": "planted", "n_items": 2000, "k": 0, "tied_share": 0.9}
-    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}).dataset
+    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 200).dataset
     found = (data["estimate"].sel(quantity="k") > 0).mean("replicate").to_pandas()
     print(found)
     for design, share in found["Bayesian"].items():
@@ -96,21 +96,27 @@ def depth():
             check(f"coverage of K, {design}", row["coverage"], low=0.85)
 
 
-def real_lists():
+def two_sided():
     designs = {"two-sided": {"function": "planted", "n_items": 600, "k": 60, "k_bottom": 180}}
     table = study(
         "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}
     ).summary()
     check("error at the top", table.loc["k", "two-sided", "both ends"]["mae"], high=3)
 
+
+def background():
     designs = {"head over background": cliff(5000, 300, 0.02, 0.005, background=2)}
     data = study("background", designs, {"background": BAYES | {"tail": "background"}}, 40).dataset
     check("largest error over a background", data["absolute_error"].max(), high=30)
 
+
+def top_k():
     designs = {"top 200 of 20,000": cliff(20_000, 80, 0.1, 0.02, top=200)}
     data = study("top_k", designs, {"Bayesian": BAYES}, 40).dataset
     check("largest error of top-k lists", data["absolute_error"].max(), high=5)
 
+
+def many_lists():
     designs = {"four lists": cliff(500, [0, 40, 80, 120], 0.5, 0.1)}
     data = study("many", designs, {"Bayesian": worst_list}, 30).dataset
     check("share of fits with every list within 5", (data["estimate"] <= 5).mean(), low=0.9)
@@ -239,7 +245,19 @@ def ranks():
         )
 
 
-PARTS = (unrelated, depth, real_lists, auto_window, pairwise, sensitivity, ranks, copulas)
+PARTS = (
+    unrelated,
+    depth,
+    two_sided,
+    background,
+    top_k,
+    many_lists,
+    auto_window,
+    pairwise,
+    sensitivity,
+    ranks,
+    copulas,
+)
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rd.RankdepthWarning)

@@ -122,7 +122,8 @@ def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> 
         return order_column(table, items, name)
     ascending = choices.ascending or (not named and bool(ranks))
     table.notes.append(
-        f"{name!r}: items in {items.name!r}, ranked by {found[0].name!r}, {_best(ascending, choices)}."
+        f"{name!r}: items in {items.name!r}, ranked by {found[0].name!r}, "
+        f"{_best(ascending, choices)}."
     )
     return score_column(table, items, found[0], name, ascending, choices.absolute)
 
@@ -175,7 +176,8 @@ def _wide_table(
         unused = [c for c in columns if c.name != items.name and not chosen and not is_numeric(c)]
         columns = [c for c in columns if c.name not in [items.name, *(u.name for u in unused)]]
         table.notes.append(
-            f"Items in {items.name!r}, and a column of scores, {_best(choices.ascending, choices)}, "
+            f"Items in {items.name!r}, and a column of scores, "
+            f"{_best(choices.ascending, choices)}, "
             f"for each list: {listing(cells.name for cells in columns)}."
         )
         if unused:
@@ -187,7 +189,8 @@ def _wide_table(
     if len(found) < 2:
         raise InputError(
             f"{table.source} holds one list, and two or more are needed. Its columns are "
-            f"{listing(table.frame.columns, 20)}. Give another file, or name the separator with --sep."
+            f"{listing(table.frame.columns, 20)}. Give another file, or name the "
+            "separator with --sep."
         )
     return found
 

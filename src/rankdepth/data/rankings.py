@@ -241,7 +241,8 @@ def align(
             if len(dropped := items[(row >= 0) & ~shared]):
                 count = counted(len(dropped), "item")
                 notes.append(
-                    f"Dropped {count} of {each.name!r} that another list lacks: {listing(dropped, 3)}."
+                    f"Dropped {count} of {each.name!r} that another list lacks: "
+                    f"{listing(dropped, 3)}."
                 )
         items, ahead = items[shared], np.array([count_ahead(row) for row in ahead[:, shared]])
     elif len(items) > n_items:
@@ -291,7 +292,8 @@ def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:
         raise InputError(f"The list {name!r} has no scores.")
     if missing.any():
         notes.append(
-            f"Dropped {counted(missing.sum(), 'missing score')} of {name!r}: {listing(items[missing], 3)}."
+            f"Dropped {counted(missing.sum(), 'missing score')} of {name!r}: "
+            f"{listing(items[missing], 3)}."
         )
     order = np.argsort(keys, kind="stable")[: len(keys) - missing.sum()]
     repeated = items[order].duplicated()

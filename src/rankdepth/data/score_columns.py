@@ -101,7 +101,8 @@ def read_cells(
     ).any():
         tied_on = names[tied.any("condition").values]
         doubts.append(
-            f"All models tie on {counted(len(tied_on), 'dataset')}, under at least one condition: {listing(tied_on)}."
+            f"All models tie on {counted(len(tied_on), 'dataset')}, under at least one condition: "
+            f"{listing(tied_on)}."
         )
     return cells, tuple(notes), tuple(doubts)
 
@@ -126,7 +127,8 @@ def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
     if models.sum() < 2 or not datasets.any():
         raise InputError(f"Fewer than two models have every score. {describe_gaps(cells)}")
     notes = [
-        f"Dropped as incomplete, {counted((~kept).sum(), dim)}: {listing(cells[dim].values[~kept], 20)}."
+        f"Dropped as incomplete, {counted((~kept).sum(), dim)}: "
+        f"{listing(cells[dim].values[~kept], 20)}."
         for dim, kept in (("dataset", datasets), ("model", models))
         if not kept.all()
     ]
@@ -154,7 +156,8 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
         if role not in column
     ]:
         raise InputError(
-            f"Cannot tell the {lacking[0]} column of {table.source} from {listing(table.frame.columns, 20)}. "
+            f"Cannot tell the {lacking[0]} column of {table.source} from "
+            f"{listing(table.frame.columns, 20)}. "
             f"Name it with --{lacking[0]}."
         )
     read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
@@ -203,7 +206,8 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
     if (repeated := rows.assign(cell=cell).duplicated(["cell", "seed"])).any():
         row = rows[repeated].iloc[0]
         raise InputError(
-            f"{row['model']!r} has more than one score on {row['dataset']!r} under {row['condition']!r}. "
+            f"{row['model']!r} has more than one score on {row['dataset']!r} under "
+            f"{row['condition']!r}. "
             "Name the column that tells them apart, with --condition or --seed."
         )
     # Sorting makes the sums, to their last digit, free of the order of the rows.
@@ -234,8 +238,10 @@ def _direction(rows: pd.DataFrame, marked: Any, doubts: list[str]) -> set[str]:
     lower = {dataset for dataset, own in metric.items() if {dataset, own} & names}
     if suspect := [d for d, own in metric.items() if d not in lower and _LOSS.search(own or d)]:
         doubts.append(
-            f"The metric {metric[suspect[0]] or suspect[0]!r} of {listing(suspect)} looks like an error or a loss, but "
-            "higher scores are read as better. If lower is better, use --lower-is-better (lower_is_better=)."
+            f"The metric {metric[suspect[0]] or suspect[0]!r} of {listing(suspect)} looks like an "
+            "error or a loss, but "
+            "higher scores are read as better. If lower is better, use --lower-is-better "
+            "(lower_is_better=)."
         )
     return lower
 
@@ -253,7 +259,8 @@ def _with_bounds(cells: xr.Dataset, low: Bound, high: Bound, notes: list[str]) -
     if (bad := (span < 0) | ((span == 0) & (least < most))).any():
         c, d = np.argwhere(bad)[0]
         raise InputError(
-            f"On {cells['dataset'].values.tolist()[d]!r} under {cells['condition'].values.tolist()[c]!r}, the bounds make "
+            f"On {cells['dataset'].values.tolist()[d]!r} under "
+            f"{cells['condition'].values.tolist()[c]!r}, the bounds make "
             f"{worst[c, d]:g} the worst score and {best[c, d]:g} the best, though "
             f"{'lower' if lower[d] else 'higher'} is better. Check low and high."
         )
@@ -264,7 +271,8 @@ def _with_bounds(cells: xr.Dataset, low: Bound, high: Bound, notes: list[str]) -
         return f"the score of {bound!r}" if isinstance(bound, str) else f"{bound:g}"
 
     notes.append(
-        f"Scores are scaled from {describe(low, 'the observed minimum')} to {describe(high, 'the observed maximum')}."
+        f"Scores are scaled from {describe(low, 'the observed minimum')} to "
+        f"{describe(high, 'the observed maximum')}."
     )
     if lower.any():
         notes.append(f"Lower is better on {listing(cells['dataset'].values[lower])}.")
@@ -284,7 +292,8 @@ def _bound(cells: xr.Dataset, name: str, bound: Bound, observed: Floats) -> Floa
         values: Floats = cells["score"].values[:, models.index(bound)]
         if (lacking := (np.isnan(values) & ~np.isnan(observed)).any(axis=0)).any():
             raise InputError(
-                f"The reference model {bound!r} has no score on {listing(np.array(datasets)[lacking])}."
+                f"The reference model {bound!r} has no score on "
+                f"{listing(np.array(datasets)[lacking])}."
             )
         return values
     if not isinstance(bound, Mapping | pd.Series):

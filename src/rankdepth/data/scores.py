@@ -134,7 +134,7 @@ class Scores:
         )
 
     def complete(self, drop_incomplete: bool = False) -> "Scores":
-        """These scores if no cell is missing. Otherwise an error, or what is left without the gaps."""
+        """These scores if none is missing. Otherwise an error, or what is left without gaps."""
         if not np.isnan(self.cells["score"].values).any():
             return self
         if not drop_incomplete:

@@ -66,11 +66,8 @@ _TIES = ("ties", "tie", "draws", "draw", "t_ij", "both_bad")
 _COUNT = ("count", "freq", "frequency")
 _RATER = ("rater", "rater_id", "worker", "worker_id", "judge", "annotator", "participant", "voter")
 _RESULTS = ("outcome", "score_a", "score_b", "wins_a", "wins_b")
-USUAL_NAMES = [
-    word for word in " ".join([*_SIDES, *_SCORES, *_WINS, *_OUTCOME, *_RATER, "loser"]).split()
-    if len(word) > 1 and word not in ("left", "right", "home", "away", "first", "second", "white", "black")
-    and not word.startswith(("item", "player", "team", "model"))
-]  # fmt: skip
+#: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
+USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATER, "loser"]).split()
 
 
 def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:

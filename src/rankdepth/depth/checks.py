@@ -99,4 +99,9 @@ def pointwise_log_likelihood(end: EndPosterior) -> Floats:
             whole = np.logaddexp.reduce(weights)
             values[draw, span] = uniform + whole - np.logaddexp(as_head, as_tail)
     # A pick deep in the noise has one value in every draw, and ArviZ's `loo` refuses constants.
-    return values + np.linspace(-1e-9, 1e-9, len(values))[np.random.default_rng(0).permutation(len(values)), None]
+    return (
+        values
+        + np.linspace(-1e-9, 1e-9, len(values))[
+            np.random.default_rng(0).permutation(len(values)), None
+        ]
+    )

@@ -88,7 +88,10 @@ class WindowDepth(DepthResult):
         rule = f"The paper's stopping rule (window {self.window:,})"
         if self.p_noise >= self.settings["alpha"]:
             finding = f"gives {self.k:,}, which noise alone can do" if self.k else "finds no depth"
-            return f"{lists} agree no more than chance allows ({show_p(self.p_noise)}). {rule} {finding}."
+            return (
+                f"{lists} agree no more than chance allows ({show_p(self.p_noise)}). "
+                f"{rule} {finding}."
+            )
         return (
             f"{lists} agree more than chance allows ({show_p(self.p_noise)}). {rule} gives a depth "
             f"of {self.k:,}{' from the bottom' * (self.settings['end'] == 'bottom')}; "

@@ -72,7 +72,8 @@ def model_description(result: "BayesDepth") -> str:
             if settings["cut"]
             else ""
         )
-        + " K was summed out, and is given as its posterior median with an equal-tailed 90% interval."
+        + " K was summed out, and is given as its posterior median with an equal-tailed "
+        "90% interval."
     )
 
 
@@ -102,19 +103,23 @@ def _one_end(result: "BayesDepth", end: str) -> list[str]:
         sentences = [f"The model finds no {kind} at the {end} (probability of none: {chance})."]
     elif full and _cut_short(result, end):
         sentences = [
-            f"{lists} agree for as far as they are ranked, so the depth is at least {row['k_low']:,}."
+            f"{lists} agree for as far as they are ranked, so the depth is at least "
+            f"{row['k_low']:,}."
         ]
     elif full:
         limit = "end of the list" if result.settings["cut"] is None else "middle of the list"
         sentences = [
             f"{lists} agree strongly on at least their {head}, with no fall to a background."
             if background
-            else f"Agreement from the {end} runs to the {limit} (depth {row['k']:,}, {_interval(row)}): "
-            "it never turns into pure noise. The background model can find where strong agreement ends."
+            else f"Agreement from the {end} runs to the {limit} (depth {row['k']:,}, "
+            f"{_interval(row)}): "
+            "it never turns into pure noise. The background model can find where strong "
+            "agreement ends."
         ]
     else:
         sentences = [
-            f"{lists} agree{' strongly' * background} on their {head} of {result.n_items:,} ({_interval(row)})."
+            f"{lists} agree{' strongly' * background} on their {head} of {result.n_items:,} "
+            f"({_interval(row)})."
         ]
         if background:
             strength = float(result.group("posterior")[f"background{suffix}"].median())

@@ -101,8 +101,17 @@ def _window_curves(axes: Any, window: xr.Dataset) -> None:
     )
     if infinite.any():
         top = np.ones(infinite.sum())
-        axes.plot(stage[infinite], top, "^", color=ORANGE, markersize=3, transform=axes.get_xaxis_transform(),
-                  clip_on=False, label="MLE is infinite", rasterized=True)  # fmt: skip
+        axes.plot(
+            stage[infinite],
+            top,
+            "^",
+            color=ORANGE,
+            markersize=3,
+            transform=axes.get_xaxis_transform(),
+            clip_on=False,
+            label="MLE is infinite",
+            rasterized=True,
+        )
     axes.plot(
         stage,
         window["threshold"],

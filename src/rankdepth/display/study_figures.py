@@ -23,9 +23,15 @@ def study_figure(title: str, table: pd.DataFrame, quantity: str, level: float) -
             own = table.xs(estimator, level="estimator").reindex(designs)
             place = np.arange(len(designs)) + 0.6 * ((i + 0.5) / len(estimators) - 0.5)
             each.errorbar(
-                own[name], place, xerr=2 * own[f"{name}_mcse"].fillna(0), fmt=MARKERS[i % len(MARKERS)],
-                color=COLOURS[i % len(COLOURS)], markersize=4, linewidth=1, label=plain(estimator),
-            )  # fmt: skip
+                own[name],
+                place,
+                xerr=2 * own[f"{name}_mcse"].fillna(0),
+                fmt=MARKERS[i % len(MARKERS)],
+                color=COLOURS[i % len(COLOURS)],
+                markersize=4,
+                linewidth=1,
+                label=plain(estimator),
+            )
         each.set_xlabel(
             f"{labels.get(name, 'mean estimate')}{f' of {plain(quantity)}' * (name != 'coverage')}"
         )

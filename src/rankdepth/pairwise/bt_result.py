@@ -30,7 +30,7 @@ class BradleyTerry(VotesResult):
 
     @property
     def strength(self) -> pd.Series:
-        """Strengths in log-odds, best first: posterior means, or the mode if nothing was sampled."""
+        """Strengths in log-odds, best first: posterior means from NUTS, or else the mode."""
         return self._best_first(self.group("estimate")["strength"].values.round(9), "strength")
 
     @property
@@ -146,7 +146,8 @@ class BradleyTerry(VotesResult):
         table, effects = self.summary(), self.effects()
         rivals = table.iloc[1:].query("p_best >= 0.05").sort_values("p_best", ascending=False).index
         sentences = [
-            f"{listing(table.index[:1])} has the highest rating of the {len(table):,} items, and its "
+            f"{listing(table.index[:1])} has the highest rating of the {len(table):,} "
+            "items, and its "
             f"probability of truly being best is {show_share(table['p_best'].iloc[0])}."
         ]
         if len(rivals):
@@ -154,7 +155,8 @@ class BradleyTerry(VotesResult):
         if self.settings["order_effect"]:
             size, _, low, high = effects.loc[[ORDER_EFFECT]].iloc[0] * ELO_SCALE
             sentences.append(
-                f"Coming first, or at home, is worth {size:.0f} points (90% interval {low:.0f} to {high:.0f})."
+                f"Coming first, or at home, is worth {size:.0f} points (90% interval {low:.0f} to "
+                f"{high:.0f})."
             )
         if self.settings["rater_effects"] and len(
             flagged := self.rater_table().query("flag != ''")
@@ -172,7 +174,8 @@ class BradleyTerry(VotesResult):
         if self.settings["method"] != "laplace" or one_sided.empty:
             return []
         return [
-            f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or never won. NUTS gets them right."
+            f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or "
+            "never won. NUTS gets them right."
         ]
 
     @property
@@ -183,7 +186,10 @@ class BradleyTerry(VotesResult):
         ]
         parts += ["covariates"] * ("coefficient" in posterior)
         parts += ["a hierarchical discrimination for each rater"] * settings["rater_effects"]
-        model = f"Strengths were estimated in a Bradley–Terry (1952) model{' with ' * bool(parts)}{', '.join(parts)}"
+        model = (
+            "Strengths were estimated in a Bradley–Terry (1952) "
+            f"model{' with ' * bool(parts)}{', '.join(parts)}"
+        )
         if settings["method"] == "mle":
             return f"{model}, by maximum likelihood with asymptotic normal intervals."
         fitted = (
@@ -198,7 +204,10 @@ class BradleyTerry(VotesResult):
         from rankdepth.display.pairwise_figures import ratings_figure
 
         table = self.summary()
-        title = f"{table.index[0]} rates highest (probability of being best: {show_share(table['p_best'].iloc[0])})"
+        title = (
+            f"{table.index[0]} rates highest (probability of being best: "
+            f"{show_share(table['p_best'].iloc[0])})"
+        )
         return ratings_figure(title, table, "Bradley–Terry rating, with 90% intervals")
 
     def plot_ranks(self) -> "Figure":

@@ -47,7 +47,7 @@ class RatingComparison(VotesResult):
 
     @property
     def log_loss(self) -> pd.DataFrame:
-        """Cross-validated log loss, lowest first, with the standard error of each gap to the best."""
+        """Cross-validated log loss, lowest first, with the error of each gap to the best."""
         if "validation" not in self._tree.children:
             return pd.DataFrame(columns=["log_loss", "se_of_gap"], dtype=float).rename_axis(
                 "method"
@@ -67,7 +67,8 @@ class RatingComparison(VotesResult):
             f"(90% interval {low:.2f} to {high:.2f})."
             if np.isfinite(self.tau)
             else "All Elo ratings are equal, so Kendall's τ is not defined.",
-            f"The Elo rank is outside the rank interval for {counted(len(outside), 'item')}: {listing(outside)}."
+            f"The Elo rank is outside the rank interval for {counted(len(outside), 'item')}: "
+            f"{listing(outside)}."
             if len(outside)
             else "Every Elo rank is inside its rank interval.",
         ]
@@ -76,7 +77,8 @@ class RatingComparison(VotesResult):
             close = second.log_loss - best.log_loss <= 2 * second.se_of_gap
             sentences.append(
                 f"On held-out votes {best.Index} predicts best (log loss {best.log_loss:.4f}), "
-                f"{'but within noise of' if close else 'ahead of'} {second.Index} ({second.log_loss:.4f})."
+                f"{'but within noise of' if close else 'ahead of'} {second.Index} "
+                f"({second.log_loss:.4f})."
             )
         return " ".join(sentences)
 
@@ -99,7 +101,10 @@ class RatingComparison(VotesResult):
         """The Elo rank against the Bradley–Terry rank interval."""
         from rankdepth.display.pairwise_figures import versus_figure
 
-        title = f"{len(self.outside):,} of {len(self._items):,} Elo ranks lie outside their Bradley–Terry interval"
+        title = (
+            f"{len(self.outside):,} of {len(self._items):,} Elo ranks lie outside their "
+            "Bradley–Terry interval"
+        )
         return versus_figure(title, self.table)
 
     def plot_calibration(self) -> "Figure":

@@ -140,7 +140,10 @@ class Elo(VotesResult):
     @property
     def methods(self) -> str:
         settings = self.settings
-        resampled = f" Intervals are 95% percentiles of {settings['n_bootstrap']:,} resamples of the {settings['resample']}."
+        resampled = (
+            f" Intervals are 95% percentiles of {settings['n_bootstrap']:,} resamples of the "
+            f"{settings['resample']}."
+        )
         return (
             f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
             f"{', rounded after each update' * settings['rounding']}) were averaged over "

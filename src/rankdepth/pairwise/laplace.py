@@ -74,7 +74,8 @@ def likelihood_peak(spec: PairwiseSpec) -> Peak:
     if peak is None or not peak.settled or np.abs(peak.root).max() > 300:
         raise InputError(
             "No maximum likelihood estimate exists: the ties, the order effect or a covariate "
-            'can explain some votes perfectly, or repeat another term. Use method="laplace" or "nuts".'
+            "can explain some votes perfectly, or repeat another term. Use "
+            'method="laplace" or "nuts".'
         )
     return peak
 
@@ -134,7 +135,7 @@ def _climb(spec: PairwiseSpec, effects: Floats, scales: Floats | None) -> Peak:
 
 
 def _predict(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's outcome probabilities, its gap before the rater, and its rater's discrimination."""
+    """By row: the outcome probabilities, the gap, and the discrimination that multiplies it."""
     place = spec.layout
     gap = effects[spec.a] - effects[spec.b] + spec.design @ effects[place["term"]]
     sharpness = 1 + effects[place["rater"]][spec.rater] if spec.n_raters else np.ones(len(gap))

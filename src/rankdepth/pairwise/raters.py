@@ -43,7 +43,8 @@ class RaterProgress(VotesResult):
         if self.plateau is None:
             return f"Consistency has not settled with these {total:,} raters. More may change it."
         return (
-            f"Consistency settles at {final:.2f} from about {self.plateau:,} of the {total:,} raters "
+            f"Consistency settles at {final:.2f} from about {self.plateau:,} of the "
+            f"{total:,} raters "
             "on. More raters still narrow the ratings' intervals."
         )
 
@@ -51,7 +52,8 @@ class RaterProgress(VotesResult):
     def methods(self) -> str:
         settings = self.settings
         return (
-            f"The weighted consistency index was recomputed as raters joined, in {settings['orders']} "
+            "The weighted consistency index was recomputed as raters joined, in "
+            f"{settings['orders']} "
             f"orders of raters with {settings['runs']} Elo runs each. Its plateau is where the "
             f"median stays within {settings['tolerance']:g} of its final value."
         )

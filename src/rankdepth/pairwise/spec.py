@@ -97,7 +97,8 @@ def pairwise_spec(
     units = np.append(np.sqrt(sizes @ contest.to_numpy() ** 2 / sizes.sum()), traits.std(ddof=0))
     if check_terms and not units.all():
         raise InputError(
-            f"{terms[units.argmin()]!r} never differs between two sides, so it has no effect to learn."
+            f"{terms[units.argmin()]!r} never differs between two sides, so it has no "
+            "effect to learn."
         )
     units[: bool(order_effect)] = units[units == 0] = 1
 
@@ -130,7 +131,8 @@ def contest_terms(votes: Comparisons, order_effect: bool, covariates: Any) -> pd
     names = list(votes.covariates) if covariates is None else np.ravel(covariates).tolist()
     if unknown := [name for name in names if name not in votes.covariates]:
         raise InputError(
-            f"The votes were read without the covariate {listing(unknown)}. Name it there, with covariates=."
+            f"The votes were read without the covariate {listing(unknown)}. Name it there, with "
+            "covariates=."
         )
     terms = votes.covariates[names].astype(float)
     if ORDER_EFFECT in names:

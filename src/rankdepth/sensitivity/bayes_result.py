@@ -43,7 +43,7 @@ class BayesSensitivity(ScoresResult):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each model's median rank and 90% interval under both conditions, the largest move first."""
+        """Each model's median ranks with their 90% intervals, the largest move first."""
         return self.moves()
 
     def tau_interval(
@@ -109,8 +109,10 @@ class BayesSensitivity(ScoresResult):
             else "No pair of models clearly swaps"
         )
         return (
-            f"{finding} between {first!r} and {second!r}{', the conditions that agree least' * (len(self._pairs) > 1)}. "
-            f"The likeliest swap is of {likeliest['model_a']!r} and {likeliest['model_b']!r} (probability "
+            f"{finding} between {first!r} and "
+            f"{second!r}{', the conditions that agree least' * (len(self._pairs) > 1)}. "
+            f"The likeliest swap is of {likeliest['model_a']!r} and {likeliest['model_b']!r} "
+            "(probability "
             f"{show_share(likeliest['p_swap'])}). Between the true rankings, Kendall's τ is "
             f"{self.pairs['tau'].min():.2f} (90% interval {low:.2f} to {high:.2f})."
         )
@@ -132,7 +134,10 @@ class BayesSensitivity(ScoresResult):
 
         a, b, pair = self._pair(first, second)
         row, table = self.pairs.iloc[pair], self.moves(first, second).set_index("model")
-        title = f"The true rankings agree at τ = {row['tau']:.2f} (90% interval {row['tau_low']:.2f} to {row['tau_high']:.2f})"
+        title = (
+            f"The true rankings agree at τ = {row['tau']:.2f} (90% interval {row['tau_low']:.2f} "
+            f"to {row['tau_high']:.2f})"
+        )
         ranks = table.iloc[:, :6].set_axis(["x", "x_low", "x_high", "y", "y_low", "y_high"], axis=1)
         return rank_scatter(title, ranks, (self.conditions[a], self.conditions[b]), figsize)
 

@@ -90,7 +90,10 @@ class RankSensitivity(ScoresResult):
         lead = f"Of the {len(pairs)} pairs of conditions, this one agrees least. " * (
             len(pairs) > 1
         )
-        numbers = f"Kendall's τ = {row['tau']:.2f}, 95% interval {row['tau_low']:.2f} to {row['tau_high']:.2f}"
+        numbers = (
+            f"Kendall's τ = {row['tau']:.2f}, 95% interval {row['tau_low']:.2f} to "
+            f"{row['tau_high']:.2f}"
+        )
         if not (moved := int((table["delta_rank"] != 0).sum())):
             return f"The ranking is the same {between} ({numbers}). {lead}".strip()
         model, before, after, _ = table.iloc[0]
@@ -100,7 +103,8 @@ class RankSensitivity(ScoresResult):
             else "which noise alone could cause"
         )
         return (
-            f"The ranking differs {between} ({numbers}), {beyond} ({show_p(row['p_noise'], 0.001)}). "
+            f"The ranking differs {between} ({numbers}), {beyond} "
+            f"({show_p(row['p_noise'], 0.001)}). "
             f"{lead}{moved} of the {len(table)} models move, and none further than {model!r}, "
             f"from rank {before:g} to {after:g}."
         )
@@ -109,7 +113,8 @@ class RankSensitivity(ScoresResult):
     def caveats(self) -> list[str]:
         if (self.pairs["tau"] > self.pairs["tau_high"]).any():
             return [
-                "τ lies above its own interval, because resampling adds noise, which lowers τ among close models."
+                "τ lies above its own interval, because resampling adds noise, which lowers τ "
+                "among close models."
             ]
         return []
 
@@ -119,7 +124,8 @@ class RankSensitivity(ScoresResult):
         return (
             f"Models were ranked within each condition by the {how} of their scaled scores over "
             "the datasets. Rankings were compared by Kendall's τ-b, with a 95% percentile interval "
-            f"from {self.settings['n_bootstrap']:,} resamples of the datasets, shared by the conditions. "
+            f"from {self.settings['n_bootstrap']:,} resamples of the datasets, shared by the "
+            "conditions. "
             "The p-value is from a permutation test that swapped the conditions within datasets."
         )
 
@@ -133,7 +139,8 @@ class RankSensitivity(ScoresResult):
         row, table = self.pairs.iloc[pair], self.moves(first, second).set_index("model")
         title = (
             f"{(table['delta_rank'] != 0).sum()} of {len(table)} models move: τ = {row['tau']:.2f} "
-            f"(95% interval {row['tau_low']:.2f} to {row['tau_high']:.2f}), by {self.agg.replace('_', ' ')}"
+            f"(95% interval {row['tau_low']:.2f} to {row['tau_high']:.2f}), by "
+            f"{self.agg.replace('_', ' ')}"
         )
         ranks = table.iloc[:, :2].set_axis(["x", "y"], axis=1)
         return rank_scatter(title, ranks, (self.conditions[a], self.conditions[b]), figsize)
@@ -209,7 +216,8 @@ def rank_sensitivity(
     doubts = []
     if n < _FEW_DATASETS:
         doubts.append(
-            f"With only {counted(n, 'dataset')}, fewer than {_FEW_DATASETS}, the bootstrap interval is unreliable."
+            f"With only {counted(n, 'dataset')}, fewer than {_FEW_DATASETS}, the bootstrap "
+            "interval is unreliable."
         )
     if np.isnan(taus[:, 0]).any():
         doubts.append(

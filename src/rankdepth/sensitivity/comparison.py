@@ -38,7 +38,8 @@ class SensitivityComparison(ScoresResult):
             for row in self.summary().itertuples()
         )
         return (
-            f"Between {self.conditions[0]!r} and {self.conditions[1]!r}, the observed leaderboards have τ = {observed}, and "
+            f"Between {self.conditions[0]!r} and {self.conditions[1]!r}, the observed leaderboards "
+            f"have τ = {observed}, and "
             f"the true ones {true}. Noise alone lowers the first, so the second says whether the "
             "condition matters."
         )
@@ -53,7 +54,10 @@ class SensitivityComparison(ScoresResult):
 
         observed, true = self.summary()["tau"]
         draws = self.group("draws")
-        title = f"τ is {observed:.2f} between the observed leaderboards, and {true:.2f} between the true ones"
+        title = (
+            f"τ is {observed:.2f} between the observed leaderboards, and {true:.2f} between "
+            "the true ones"
+        )
         return tau_figure(title, draws["bootstrap"].values, draws["posterior"].values)
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -109,7 +113,8 @@ def compare_sensitivities(
     doubts = []
     if len(scores.models) < len(bayes.scores.models):
         doubts.append(
-            "The Bayesian ranks and τ are among more models than the bootstrap's, which dropped some."
+            "The Bayesian ranks and τ are among more models than the bootstrap's, which "
+            "dropped some."
         )
     return SensitivityComparison.build(
         scores, groups, {"bootstrap": bootstrap.settings, "bayes": bayes.settings}, doubts

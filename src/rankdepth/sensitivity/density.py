@@ -46,7 +46,7 @@ class Coordinates:
         )
 
     def unpack(self, points: Floats) -> tuple[Floats, Floats, Floats]:
-        """By draw: the models' abilities and the datasets' effects under each condition; the scales."""
+        """By draw: the models' and the datasets' effects under each condition, and the scales."""
         n, n_models, _ = self.spec.scores.shape
         values, mixing = effects_of_draws(self.table, points), _mixing(n)
         models, datasets = (

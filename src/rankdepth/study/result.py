@@ -68,7 +68,10 @@ class Study(Result):
         quantity = str(self.dataset["quantity"].values[0])
         errors = self.summary().loc[quantity]["mae"].dropna()
         sizes = self.dataset.sizes
-        done = f"Ran {counted(sizes['estimator'], 'estimator')} on {counted(sizes['replicate'], 'replicate')} of {counted(sizes['design'], 'design')}."
+        done = (
+            f"Ran {counted(sizes['estimator'], 'estimator')} on "
+            f"{counted(sizes['replicate'], 'replicate')} of {counted(sizes['design'], 'design')}."
+        )
         if errors.empty:
             return done
         wins = errors.groupby("design").idxmin().str[1].value_counts()
@@ -159,11 +162,13 @@ def assemble(
     doubts = []
     if failures:
         doubts.append(
-            f"{len(failures):,} of {len(records):,} fits failed, and are left out. The first said: {failures[0]}"
+            f"{len(failures):,} of {len(records):,} fits failed, and are left out. The first said: "
+            f"{failures[0]}"
         )
     if warned := [record["warning"] for record in records if record["warning"]]:
         doubts.append(
-            f"{len(warned):,} of {len(records):,} fits gave a warning, and are included. The first: {warned[0]}"
+            f"{len(warned):,} of {len(records):,} fits gave a warning, and are included. The "
+            f"first: {warned[0]}"
         )
     steps = {"designs": designs, "estimators": estimators}
     settings = {role: {step.name: step.description for step in own} for role, own in steps.items()}

@@ -65,7 +65,7 @@ class Step(NamedTuple):
 
 
 def make_steps(role: str, given: Any) -> list[Step]:
-    """Check the designs or the estimators. Each is a function, its name, or a table with options."""
+    """Check designs or estimators. Each is a function, its name, or a table with options."""
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"A study needs a mapping of one or more named {role}s.")
     built_in, steps = {function.__name__: function for function in _BUILT_IN[role]}, []

@@ -1,0 +1,43 @@
+# Every target sets up what it needs in $(VENV). Choose the interpreter with PYTHON=python3.12.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -c constraints.txt
+
+.PHONY: demo test lint examples calibrate bench pins
+
+demo: $(VENV)/.installed
+	$(BIN)/rankdepth depth examples/simulated_lists.csv --out out/demo
+	@echo "These lists are simulated, with a true depth of 120. See out/demo/comparison_figure.png."
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+examples: $(VENV)/.installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -q -m examples tests/test_examples.py
+
+calibrate: $(VENV)/.installed
+	$(BIN)/python benchmarks/calibrate.py $(PARTS)
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/speed.py $(PARTS)
+
+pins:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --no-emit-package rankdepth --quiet -o constraints.txt
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(INSTALL) -e ".[$*]"
+	touch $@

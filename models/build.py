@@ -1,0 +1,66 @@
+"""Draw each model card's prior predictive figure, and make its saved fit if that is missing.
+
+The saved fits also prove that earlier files still open, so they are never overwritten.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+import rankdepth as rd
+from rankdepth.display.style import BLUE, new_figure
+from rankdepth.study import prior_draws
+
+HERE = Path(__file__).parent
+SEEDS = range(400)
+SMALL = {"draws": 400, "progressbar": False}
+
+
+def depth():
+    draws = [prior_draws.depth_prior(200, random_seed=seed).truth for seed in SEEDS]
+    title = "The prior gives no agreement half the time, and otherwise favours shallow depths"
+    figure, (curves, depths) = new_figure(title, (8.5, 3.2), 1, 2)
+    for truth in draws[:60]:
+        stage = np.flatnonzero(truth["theta"])
+        curves.plot(stage + 1, truth["theta"][stage], color=BLUE, alpha=0.5, linewidth=0.8)
+    curves.set(xlabel="stage", ylabel="θ in the head", yscale="log")
+    depths.hist([truth["k"] for truth in draws], np.arange(-9.5, 200, 10), color=BLUE)
+    depths.set(xlabel="depth K of 200 items", ylabel="draws")
+    return figure, lambda: rd.bayes_depth(
+        rd.simulate.multistage(100, 40, random_seed=1).data, **SMALL
+    )
+
+
+def bradley_terry():
+    surveys = [prior_draws.survey_prior(random_seed=seed) for seed in SEEDS]
+    title = "The prior allows anything from near-equal items to sure wins, with few or many ties"
+    figure, (wins, ties) = new_figure(title, (8.5, 3.2), 1, 2)
+    wins.hist(
+        [1 / (1 + np.exp(-np.ptp(each.truth["strength"]))) for each in surveys], 20, color=BLUE
+    )
+    wins.set(xlabel="chance that the best of 8 beats the worst, ties aside", ylabel="draws")
+    ties.hist([each.data.n_ties / each.data.n_votes for each in surveys], 20, color=BLUE)
+    ties.set(xlabel="share of tied votes", ylabel="draws")
+    return figure, lambda: rd.bradley_terry(
+        rd.simulate.survey(6, 10, 20, tie=0.4, random_seed=1).data, **SMALL
+    )
+
+
+def sensitivity():
+    taus = [prior_draws.benchmark_prior(10, random_seed=seed).truth["tau"] for seed in SEEDS]
+    figure, (axes,) = new_figure(
+        "The prior leans towards stable rankings, but allows a reversal", (6.5, 3.2)
+    )
+    axes.hist(taus, np.linspace(-1, 1.001, 16), color=BLUE)
+    axes.set(xlabel="Kendall's τ between two conditions, 10 models", ylabel="draws")
+    return figure, lambda: rd.bayes_sensitivity(
+        rd.simulate.benchmark(4, 6, random_seed=1).data, **SMALL | {"draws": 600}
+    )
+
+
+if __name__ == "__main__":
+    for model in (depth, bradley_terry, sensitivity):
+        folder, (figure, fit) = HERE / model.__name__, model()
+        figure.savefig(folder / "prior_predictive.png", dpi=90)
+        if not (folder / "fit.nc").exists():
+            fit().save(folder / "fit.nc")

@@ -1,0 +1,47 @@
+"""The model cards' files, and results that earlier releases saved."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import rankdepth as rd
+from rankdepth.depth.spec import DEPTH_PRIORS
+from rankdepth.inference.priors import resolve_priors
+from rankdepth.pairwise.spec import BRADLEY_TERRY_PRIORS
+from rankdepth.sensitivity.spec import SENSITIVITY_PRIORS
+
+MODELS = {
+    "depth": (DEPTH_PRIORS, rd.BayesDepth),
+    "bradley_terry": (BRADLEY_TERRY_PRIORS, rd.BradleyTerry),
+    "sensitivity": (SENSITIVITY_PRIORS, rd.BayesSensitivity),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_priors_file_holds_the_defaults_and_the_card_explains_each(root, name):
+    folder, defaults = root / "models" / name, MODELS[name][0]
+    assert tomllib.loads((folder / "priors.toml").read_text()) == defaults
+    assert resolve_priors(defaults, folder / "priors.toml") == defaults
+    assert all(
+        f"`{prior}`" in (folder / "README.md").read_text(encoding="utf-8") for prior in defaults
+    )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_saved_fit_loads(root, name):
+    fit = rd.load(root / "models" / name / "fit.nc")
+    assert isinstance(fit, MODELS[name][1])
+    assert fit.diagnostics["converged"]
+    assert all(len(table) for table in fit.tables().values())
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("saved/*/*.nc")), ids=lambda path: path.stem
+)
+def test_every_kind_of_result_in_every_format_opens_whole(path):
+    result = rd.load(path)
+    assert result.kind == path.stem
+    assert result.answer
+    assert all(len(table) for table in result.tables().values())
+    assert all(make().get_suptitle() for make in result.figures().values())
