@@ -175,11 +175,12 @@ class BayesDepth(DepthResult):
 
     @property
     def caveats(self) -> list[str]:
+        found = {end: self.predictive_check(end=end)["verdict"] for end in self.ends}
+        misfits = {end: [v for v in found[end] if v.startswith("misfit")] for end in found}
         return [
-            f"The predictive check at the {end} finds a {verdict}."
-            for end in self.ends
-            for verdict in self.predictive_check(end=end)["verdict"]
-            if verdict.startswith("misfit")
+            f"The predictive check at the {end} finds a {'; and a '.join(own)}."
+            for end, own in misfits.items()
+            if own
         ]
 
     @property

@@ -111,10 +111,9 @@ def _one_end(result: "BayesDepth", end: str) -> list[str]:
         sentences = [
             f"{lists} agree strongly on at least their {head}, with no fall to a background."
             if background
-            else f"Agreement from the {end} runs to the {limit} (depth {row['k']:,}, "
-            f"{_interval(row)}): "
-            "it never turns into pure noise. The background model can find where strong "
-            "agreement ends."
+            else f"Agreement from the {end} runs to the {limit}, or too near it to tell "
+            f"(depth {row['k']:,}, {_interval(row)}). The background model can find where "
+            "strong agreement ends."
         ]
     else:
         sentences = [

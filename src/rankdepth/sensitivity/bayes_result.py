@@ -102,7 +102,7 @@ class BayesSensitivity(ScoresResult):
         first, second = self._least
         low, high = self.tau_interval(first=first, second=second)
         swaps = self.swaps(first, second)
-        likeliest, sure = swaps.iloc[0], int((swaps["p_swap"] > _SURE).sum())
+        likeliest, sure = swaps.head(1).astype(object).iloc[0], int((swaps["p_swap"] > _SURE).sum())
         finding = (
             f"{counted(sure, 'pair')} of models really {'swap' if sure > 1 else 'swaps'}"
             if sure

@@ -83,7 +83,7 @@ class RankSensitivity(ScoresResult):
     @property
     def answer(self) -> str:
         pairs = self.pairs.sort_values("tau", kind="stable")
-        row, table = pairs.iloc[0], self.moves(*self._pairs[pairs.index[0]])
+        row, table = pairs.astype(object).iloc[0], self.moves(*self._pairs[pairs.index[0]])
         between = f"between {row['first']!r} and {row['second']!r}"
         if np.isnan(row["tau"]):
             return f"All models tie under one condition, so τ {between} is not defined."
@@ -96,7 +96,7 @@ class RankSensitivity(ScoresResult):
         )
         if not (moved := int((table["delta_rank"] != 0).sum())):
             return f"The ranking is the same {between} ({numbers}). {lead}".strip()
-        model, before, after, _ = table.iloc[0]
+        model, before, after, _ = table.astype(object).iloc[0]
         beyond = (
             "more than noise would cause"
             if row["p_noise"] <= 0.05
