@@ -255,3 +255,12 @@ def test_any_text_is_read_or_refused(tmp_path_factory, kind, rows, separator):
         except rd.InputError as error:
             outcome = str(error)
     assert outcome
+
+
+def test_totals_and_lookalike_labels_get_a_warning(write):
+    with pytest.warns(rd.RankdepthWarning, match="'Total', is ranked as an item"):
+        rd.read_rankings(write("item,x,y\np,1.5,2.5\nq,7,4\nTotal,8.5,6.5\n"))
+    with pytest.warns(rd.RankdepthWarning, match="different items"):
+        rd.read_comparisons(write("winner,loser\nZo\u00eb,x\nZoe\u0308,x\n"))
+    with pytest.warns(rd.RankdepthWarning, match="different conditions: 'P', 'p'"):
+        rd.read_scores(write(csv(FRAMES["scores"]).replace(",p,", ",P,", 1)))

@@ -1,6 +1,7 @@
 """Find a table's columns, and read their cells as labels or as numbers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -53,6 +54,19 @@ def as_labels(values: Iterable[Any]) -> pd.Index:
     if bad := re.search("[\0\ud800-\udfff]", "".join(text)):
         raise InputError(f"A label holds the character {bad.group()!r}, which is not text.")
     return pd.Index(text, dtype=object)
+
+
+def folded(label: Any) -> str:
+    """A label without the differences that a reader overlooks: case, and Unicode forms."""
+    return unicodedata.normalize("NFKC", str(label)).casefold()
+
+
+def lookalike_warnings(labels: Iterable[Any], what: str) -> list[str]:
+    """Warn of labels that were probably meant as one."""
+    every = pd.Index(list(labels), dtype=object)
+    alike = every[every.map(folded).duplicated(keep=False)]
+    message = f"These differ only in case or encoding, and are different {what}: {listing(alike)}."
+    return [message] if len(alike) else []
 
 
 def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index]:

@@ -10,7 +10,7 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, count_ahead
-from rankdepth.data.cells import as_labels, read_labels, read_numbers, written_ranks
+from rankdepth.data.cells import as_labels, folded, read_labels, read_numbers, written_ranks
 from rankdepth.data.layout import simplified
 from rankdepth.data.tables import Table, frame_table
 from rankdepth.errors import InputError, check_choice, check_count, counted, listing, warn
@@ -203,6 +203,8 @@ def score_column(
             f"The column {str(cells.name)!r} of {table.source} looks like {kind}, but its highest "
             "value is read as best. If the lowest is best, use --ascending (ascending=True)."
         )
+    if folded(last := labels[codes[-1]]) in ("total", "grand total", "sum", "mean", "average"):
+        table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
     scores = np.abs(scores) if absolute else scores
     return Column(name, labels[codes], scores if ascending else -scores)
 
@@ -332,11 +334,14 @@ def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:
 def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
     if n_shared == min(len(each.items) for each in lists):
         return ""
-    folded = set.intersection(*({str(item).casefold() for item in each.items} for each in lists))
-    if len(folded) <= n_shared:
+    alike = set.intersection(*(set(map(folded, each.items)) for each in lists))
+    if len(alike) <= n_shared:
         return ""
-    more = counted(len(folded) - n_shared, "label")
-    return f"{more} would match but for case: labels that differ only in case are different items."
+    more = counted(len(alike) - n_shared, "label")
+    return (
+        f"{more} would match but for case or encoding: labels that differ only in case are "
+        "different items."
+    )
 
 
 def _looks_low_is_good(name: str, scores: Floats) -> str:

@@ -14,6 +14,7 @@ from rankdepth.data.cells import (
     as_labels,
     find_column,
     is_numeric,
+    lookalike_warnings,
     read_labels,
     read_numbers,
     sorted_labels,
@@ -86,6 +87,8 @@ def read_cells(
     if missing := rows["score"].isna().sum():
         notes.append(f"{counted(missing, 'score')} missing.")
     cells = _average(rows)
+    for dim in _DIMS:
+        doubts += lookalike_warnings(cells[dim].values, f"{dim}s")
     if cells["n_seeds"].max() > 1:
         notes.append(f"Averaged up to {int(cells['n_seeds'].max())} seeds for each score.")
     lower = _direction(rows, options.get("lower_is_better", ()), doubts)

@@ -12,6 +12,7 @@ from rankdepth.data.cells import (
     blank,
     find_column,
     is_numeric,
+    lookalike_warnings,
     read_finite,
     read_labels,
     read_numbers,
@@ -125,7 +126,7 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         "details": details,
         "covariates": pd.DataFrame(covariates, details.index),
         "notes": tuple(table.notes),
-        "warnings": tuple(table.warnings + _case_warnings(used)),
+        "warnings": tuple(table.warnings + lookalike_warnings(used, "items")),
     }
 
 
@@ -252,10 +253,3 @@ def _times(table: Table, cells: pd.Series, time_format: str | None) -> Floats | 
             f"{time_format or '2024-12-31'}. Give its form with --time-format, such as %d/%m/%Y."
         )
     return np.asarray(times.astype(np.int64))
-
-
-def _case_warnings(items: pd.Index) -> list[str]:
-    alike = items[pd.Index([str(item).casefold() for item in items]).duplicated(keep=False)]
-    return [f"These differ only in case, and are different items: {listing(alike)}."] * bool(
-        len(alike)
-    )
