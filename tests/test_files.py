@@ -264,3 +264,17 @@ def test_totals_and_lookalike_labels_get_a_warning(write):
         rd.read_comparisons(write("winner,loser\nZo\u00eb,x\nZoe\u0308,x\n"))
     with pytest.warns(rd.RankdepthWarning, match="different conditions: 'P', 'p'"):
         rd.read_scores(write(csv(FRAMES["scores"]).replace(",p,", ",P,", 1)))
+
+
+def test_columns_that_are_not_scores_do_not_become_lists_or_datasets(write):
+    lists = rd.read_rankings(write("entrez,A,B\n7157,1.5,2\n4609,0.5,7\n3845,9.5,3.5\n"))
+    assert (lists.names, lists.items[0]) == (("A", "B"), "3845")
+    with pytest.raises(rd.InputError, match="looks like one analysis"):
+        rd.read_rankings(write("gene,logFC,padj\np,1.5,0.1\nq,2,0.3\nr,-1,0.2\n"))
+    with pytest.raises(rd.InputError, match="years or data"):
+        rd.read_rankings(write("country,2022,2023\nA,2000,2005\nB,1991,1992\nC,1982,1983\n"))
+    with pytest.warns(rd.RankdepthWarning, match="'Rank', 'Average'"):
+        scores = rd.read_scores(write("Model,Rank,u,v,Average\np,1,0.9,0.7,0.8\nq,2,0.5,0.3,0.4\n"))
+    assert scores.datasets.tolist() == ["u", "v"]
+    with pytest.warns(rd.RankdepthWarning, match="outside low and high"):
+        rd.read_scores(write("model,u\np,90\nq,50\n"), low=0, high=1)

@@ -187,3 +187,26 @@ def test_contests_with_oneself_are_dropped_and_time_sorts():
 def test_bad_votes_name_the_cause(columns, options, message):
     with pytest.raises(rd.InputError, match=message):
         rd.Comparisons.from_frame(pd.DataFrame(columns), **options)
+
+
+def test_home_draw_away_and_dropped_outcomes():
+    assert outcomes(list("HAD")) == [1, 0, 0.5]
+    assert outcomes([True, False]) == [1, 0]
+    assert outcomes(["x", "", "y"], outcomes={"": "drop"}) == [1, 0]
+    assert outcomes([1.0, 3.0], a=[1, 2], b=[2, 3]) == [1, 0]
+    with pytest.warns(rd.RankdepthWarning, match="1 or true means that 'a' won"):
+        rd.Comparisons.from_frame(pd.DataFrame({"a": "x", "b": "y", "winner": [0, 1]}))
+
+
+def test_frames_and_arrays_as_pandas_and_numpy_make_them():
+    ragged = pd.DataFrame({"a": [1, 2, 3, 4, 5], "b": [1, 2, 4, 3, None]})
+    assert rd.Rankings.from_orders(ragged).items.tolist() == [1, 2, 3, 4]
+    scores = np.array([[0.3, 9.5], [0.2, 7.5], [0.4, 8.5]])
+    lists = rd.Rankings.from_scores(scores, ascending=[True, False])
+    assert lists.ranks.sort_index().to_dict("list") == {"0": [2, 1, 3], "1": [1, 3, 2]}
+    with pytest.raises(rd.InputError, match="ascending"):
+        rd.Rankings.from_scores(scores, ascending="False")
+    with pytest.raises(rd.InputError, match="from_ranks"):
+        rd.Rankings.from_orders(ragged.set_axis(list("pqrst")))
+    with pytest.warns(rd.RankdepthWarning, match="No item is in two"):
+        rd.Rankings.from_orders([list("pqr"), list("xyz")], n_items=100)

@@ -64,7 +64,8 @@ def present(
     lead, tables = next(iter(results.values())), tables or {}
     notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
     if not as_json:
-        print(_wrap(" ".join([lead.answer, *lead.caveats])), end="\n\n")
+        heed = ["Read the warnings before you use this."] * bool(lead.warnings)
+        print(_wrap(" ".join([lead.answer, *lead.caveats, *heed])), end="\n\n")
         for result in list(results.values())[1:]:
             print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
         shown = {"": lead.summary(), **tables}

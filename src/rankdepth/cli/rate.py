@@ -27,7 +27,7 @@ def rate(
     b: Annotated[str | None, flag("The other side.", "COL")] = None,
     outcome: Annotated[str | None, flag("Who won: a side, a name, tie, or 1/0.5/0.", "COL")] = None,
     outcomes: Annotated[
-        list[str] | None, flag("Another spelling of an outcome. Repeatable.", "TEXT=a|b|tie")
+        list[str] | None, flag("Another spelling of an outcome. Repeatable.", "TEXT=a|b|tie|drop")
     ] = None,
     outcome_is: Annotated[
         Literal["name", "side"] | None, flag("For outcomes that could be either.")
@@ -113,13 +113,15 @@ def rate(
             bayes_options["item_covariates"] = read_numeric_table(
                 item_covariates, {"encoding": encoding, "decimal": decimal}
             )
+        if method == "elo" and (order_effect or rater_effects or covariates or item_covariates):
+            raise rd.InputError("Elo has no effects or covariates. Leave out --method elo.")
         results: dict[str, Any] = {}
-        if method != "elo":
-            results["bayes"] = rd.bradley_terry(votes, **bayes_options)
         if method != "bayes":
             results["elo"] = rd.elo(
                 votes, n_bootstrap=n_bootstrap, resample=resample, **elo_options
             )
+        if method != "elo":
+            results = {"bayes": rd.bradley_terry(votes, **bayes_options), **results}
         if method == "both":
             results["comparison"] = rd.compare(
                 results["elo"], results["bayes"], folds=folds, random_seed=random_seed

@@ -26,7 +26,10 @@ def sensitivity(
     model: Annotated[str | None, flag("The column of models.", "COL")] = None,
     dataset: Annotated[str | None, flag("The column of datasets.", "COL")] = None,
     score: Annotated[str | None, flag("The column of scores.", "COL")] = None,
-    seed: Annotated[str | None, flag("The column that tells repeated runs apart.", "COL")] = None,
+    seed: Annotated[
+        str | None,
+        flag("The column that tells repeated runs apart. See also --random-seed.", "COL"),
+    ] = None,
     metric: Annotated[str | None, flag("The column that names the metric.", "COL")] = None,
     low: Annotated[list[str] | None, flag(f"The lower bound: {_BOUND}.")] = None,
     high: Annotated[list[str] | None, flag(f"The upper bound: {_BOUND}.")] = None,
@@ -63,7 +66,11 @@ def sensitivity(
     """Does a leaderboard survive a change of condition?"""
     values = dict(locals())
     with plain_messages(out):
-        one_file = condition is not None or not any(Path(each).is_file() for each in arguments[1:])
+        more_files = any(
+            Path(each).is_file() or Path(each).suffix == Path(arguments[0]).suffix != ""
+            for each in arguments[1:]
+        )
+        one_file = condition is not None or not more_files
         files, pair = (arguments[:1], arguments[1:]) if one_file else (arguments, [])
         if len(pair) not in (0, 2):
             raise rd.InputError(

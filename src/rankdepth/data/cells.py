@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -20,6 +20,8 @@ _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark 
 
 def find_column(table: Table, name: Any, flag: str) -> pd.Series:
     """The column that the user named, whatever its case and spacing."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"{flag} takes a column's name; got {type(name).__name__}.")
     columns = list(table.frame.columns)
     matches = [i for i, column in enumerate(columns) if column == name] or [
         i for i, column in enumerate(columns) if simplified(column) == simplified(name)
@@ -43,10 +45,18 @@ def blank(cells: pd.Series) -> Bools:
     return np.asarray(cells.isna() | cells.isin([""]), bool)
 
 
+def whole_as_int(value: Any) -> Any:
+    """7.0 as 7. pandas turns a column of ids into floats as soon as one is missing."""
+    return int(value) if isinstance(value, float | np.floating) and value.is_integer() else value
+
+
 def as_labels(values: Iterable[Any]) -> pd.Index:
     """Labels as an index: whole numbers if all are, and otherwise text."""
     values = list(values)
     kinds = set(map(type, values))
+    if any(issubclass(kind, float | np.floating) for kind in kinds):
+        values = list(map(whole_as_int, values))
+        kinds = set(map(type, values))
     whole = bool not in kinds and all(issubclass(kind, Integral) for kind in kinds)
     if whole and all(abs(int(value)) < 2**63 for value in values):
         return pd.Index(values, dtype=np.int64)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from rankdepth.errors import InputError
@@ -24,6 +25,7 @@ SEPARATORS = {
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "–", "."})
 
 _NUMBER = re.compile(r"[=#]?[-+−]?([.,]?\d[\d.,]*(e[-+−]?\d+)?|inf)([=+%]|\s*[-–]\s*\d+)?", re.I)
+_YEAR = re.compile(r"(19|20)\d\d")
 _HEADING = re.compile(
     r"x|v1|(.*[ _.])?(gene|item|name|id|symbol|label|list|ranking|order|model|feature)s?", re.I
 )
@@ -90,8 +92,20 @@ def find_layout(rows: list[Row], known: Collection[str], header: bool | None) ->
             continue
         if below and width == 1 and _is_title(rows, start, below, known):
             continue
-        return Layout(start, _is_header([row, *below], known) if header is None else header, False)
+        if (
+            header is None
+            and not (header := _is_header([row, *below], known))
+            and _are_years(row[1:])
+        ):
+            raise InputError("its first row may be years or data. Use --header or --no-header")
+        return Layout(start, bool(header), False)
     raise InputError("it holds no data")
+
+
+def _are_years(cells: Row) -> bool:
+    if len(cells) < 2 or not all(_YEAR.fullmatch(cell) for cell in cells):
+        return False
+    return all(abs(int(a) - int(b)) == 1 for a, b in pairwise(cells))
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -136,9 +150,7 @@ def _is_header(rows: list[Row], known: Collection[str]) -> bool:
     if any(first[i].casefold() not in MISSING and not _NUMBER.fullmatch(first[i]) for i in numeric):
         return True
     if numeric:
-        years = [
-            all(re.fullmatch(r"(19|20)\d\d", row[i]) for i in numeric if row[i:]) for row in rows
-        ]
+        years = [all(_YEAR.fullmatch(row[i]) for i in numeric if row[i:]) for row in rows]
         return years[0] and not any(years[1:])
     if len(first) == 1:
         return bool(_HEADING.fullmatch(first[0])) and not any(

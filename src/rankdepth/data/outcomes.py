@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.arrays import Bools, Floats
+from rankdepth.data.cells import whole_as_int
 from rankdepth.data.layout import simplified
 from rankdepth.data.tables import Table
 from rankdepth.errors import InputError, check_choice, listing
 
 #: The first side's score for each meaning that an outcome can be given.
-MEANINGS = {"a": 1.0, "b": 0.0, "tie": 0.5}
+MEANINGS = {"a": 1.0, "b": 0.0, "tie": 0.5, "drop": -1.0}
 
 _SPELLINGS = {
     1.0: "a left first home model_a item_a white win won 1-0 1:0",
@@ -30,7 +31,7 @@ def read_outcomes(
     mapped: Mapping[Any, str] | None,
     outcome_is: str | None,
 ) -> Floats:
-    """The first side's score in each contest: 1, 1/2 or 0."""
+    """The first side's score in each contest: 1, 1/2 or 0, or −1 for one to drop."""
     codes, values = pd.factorize(cells, use_na_sentinel=False)
     for meaning in (mapped or {}).values():
         check_choice("Each value of outcomes", meaning, MEANINGS)
@@ -41,15 +42,20 @@ def read_outcomes(
         for side, score in zip(sides, (1.0, 0.0), strict=True)
         if not _key(side.name).isdigit()
     }
-    numbers = {"1": 1.0, "0.5": 0.5, "0": 0.0}
+    keys = set(map(_key, values))
+    if "h" in keys:
+        words |= {"h": 1.0, "d": 0.5, "a": 0.0}
+    numbers = {"1": 1.0, "0.5": 0.5, "0": 0.0, "true": 1.0, "false": 0.0}
     # Beside a 2 or a −1, a 0 may well mean a tie. So then no number has a meaning of its own.
-    if all(key in numbers for key in map(_key, values) if key.lstrip("-").isdigit()):
+    if all(key in numbers for key in keys if key.lstrip("-").isdigit()):
         words |= numbers
     spelled = np.array([(words | own).get(_key(value), np.nan) for value in values])[codes]
 
-    text = np.array([str(value) for value in values], object)[codes]
+    text = _as_text(cells)
     first, second = (text == _as_text(side) for side in sides)
-    named = np.where(first, 1.0, np.where(second, 0.0, np.where(spelled == 0.5, 0.5, np.nan)))
+    named = np.where(
+        first, 1.0, np.where(second, 0.0, np.where(np.isin(spelled, (0.5, -1)), spelled, np.nan))
+    )
     if outcome_is is not None:
         check_choice("outcome_is", outcome_is, ("name", "side"))
         scores = named if outcome_is == "name" else spelled
@@ -68,9 +74,14 @@ def read_outcomes(
         raise InputError(
             f"Unknown outcome {listing(pd.unique(text[unknown]))}, first in "
             f"{table.place(cells, int(unknown.argmax()))}. An outcome is the winner's name, "
-            "left/right/tie, a/b/tie or 1/0.5/0. Map others with --outcomes SPELLING=a|b|tie "
+            "left/right/tie, a/b/tie or 1/0.5/0. Map others with --outcomes SPELLING=a|b|tie|drop "
             '(outcomes={"spelling": "a"}).'
         )
+    if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
+        meaning = f"An outcome of 1 or true means that {str(sides[0].name)!r} won."
+        if keys <= {"0", "1"} and simplified(cells.name) in ("winner", "choice"):
+            table.warnings.append(f"{meaning} If 0 does, use --outcomes 0=a --outcomes 1=b.")
+        table.notes.append(meaning)
     return np.asarray(scores)
 
 
@@ -96,4 +107,4 @@ def _key(spelling: Any) -> str:
 
 def _as_text(cells: pd.Series) -> Any:
     codes, values = pd.factorize(cells, use_na_sentinel=False)
-    return np.array([str(value) for value in values], object)[codes]
+    return np.array([str(whole_as_int(value)) for value in values], object)[codes]

@@ -1,5 +1,6 @@
 """Read rankings from files: one file per list, one column per list, or a long table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
@@ -7,9 +8,10 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import pandas as pd
 
+from rankdepth.data.alignment import Column, Duplicates, order_column, score_column
 from rankdepth.data.cells import blank, find_column, is_numeric, read_labels, usual_column
 from rankdepth.data.layout import simplified
-from rankdepth.data.rankings import Column, Duplicates, Rankings, align, order_column, score_column
+from rankdepth.data.rankings import Rankings, aligned
 from rankdepth.data.tables import FileOptions, FilePath, Table, file_names, read_table
 from rankdepth.errors import InputError, check_choice, listing
 
@@ -18,6 +20,8 @@ Layout = Literal["orders", "scores"]
 _ITEM = ("item", "gene", "symbol", "gene_symbol", "gene_name", "gene_id", "name", "id", "label")
 _RANK = ("rank", "ranking", "position", "place")
 _SCORE = ("score", "value")
+_IDENTIFIER = re.compile(r"entrez|(^|[\W_])(id|index)$|(?-i:[a-z]I[dD]$)|geneid", re.I)
+_P_VALUE = re.compile(r"p.?val|padj|fdr|q.?val", re.I)
 _LIST = ("list", "ranker", "source", "study", "replicate", "method", "condition", "judge")
 
 
@@ -75,7 +79,7 @@ def read_rankings(
         check_choice("Each of lists", name, by_name)
     notes = [note for table in tables for note in table.notes]
     doubts = [doubt for table in tables for doubt in table.warnings]
-    return align([by_name[name] for name in lists] or columns, n_items, duplicates, notes, doubts)
+    return aligned([by_name[name] for name in lists] or columns, n_items, duplicates, notes, doubts)
 
 
 def _columns(table: Table, *taken: pd.Series) -> list[pd.Series]:
@@ -94,7 +98,13 @@ def _item_column(table: Table, choices: _Choices, *taken: pd.Series) -> pd.Serie
         return find_column(table, name, "item")
     if table.row_names is not None and not is_numeric(table.row_names):
         return table.row_names
-    return next((cells for cells in _columns(table, *taken) if not is_numeric(cells)), None)
+    columns = _columns(table, *taken)
+    text = [cells for cells in columns if not is_numeric(cells)]
+    return next(iter(text or [cells for cells in columns if not _is_scores(cells)]), None)
+
+
+def _is_scores(cells: pd.Series) -> bool:
+    return is_numeric(cells) and not _IDENTIFIER.search(str(cells.name))
 
 
 def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> Column:
@@ -111,7 +121,7 @@ def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> 
     others = _columns(table, items, *taken)
     usual = [cells for cells in others if simplified(cells.name) in _RANK + _SCORE]
     ranks = [cells for cells in usual if simplified(cells.name) in _RANK]
-    found = named or ranks or usual or [cells for cells in others if is_numeric(cells)]
+    found = named or ranks or usual or [cells for cells in others if _is_scores(cells)]
     if len(found) > 1 or (others and not found and (len(others) == 1 or not table.has_header)):
         raise InputError(
             f"{table.source} has the columns {listing(table.frame.columns, 20)}. Name the one "
@@ -119,6 +129,7 @@ def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> 
         )
     if not found:
         table.notes.append(f"{name!r}: items best first, in the order of the rows.")
+        _warn_of_no_scores(table, choices)
         return order_column(table, items, name)
     ascending = choices.ascending or (not named and bool(ranks))
     table.notes.append(
@@ -126,6 +137,13 @@ def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> 
         f"{_best(ascending, choices)}."
     )
     return score_column(table, items, found[0], name, ascending, choices.absolute)
+
+
+def _warn_of_no_scores(table: Table, choices: _Choices) -> None:
+    if choices.ascending or choices.absolute:
+        table.warnings.append(
+            f"{table.source} has no scores, so --ascending and --absolute do nothing."
+        )
 
 
 def _best(ascending: bool, choices: _Choices) -> str:
@@ -164,6 +182,7 @@ def _wide_table(
     if layout == "orders":
         columns = [cells for cells in columns if not (text and _counts_rows(cells))]
         names = [str(cells.name) for cells in columns]
+        _warn_of_no_scores(table, choices)
         table.notes.append(f"A column of items, best first, for each list: {listing(names)}.")
         found = [
             order_column(table, cells, name) for cells, name in zip(columns, names, strict=True)
@@ -173,7 +192,7 @@ def _wide_table(
         items = table.row_names if items is None else items
         if items is None:
             items = pd.Series(np.arange(1, len(table.frame) + 1), name="the row numbers")
-        unused = [c for c in columns if c.name != items.name and not chosen and not is_numeric(c)]
+        unused = [c for c in columns if c.name != items.name and not chosen and not _is_scores(c)]
         columns = [c for c in columns if c.name not in [items.name, *(u.name for u in unused)]]
         table.notes.append(
             f"Items in {items.name!r}, and a column of scores, "
@@ -181,7 +200,14 @@ def _wide_table(
             f"for each list: {listing(cells.name for cells in columns)}."
         )
         if unused:
-            table.notes.append(f"Not used, since they are text: {listing(c.name for c in unused)}.")
+            table.notes.append(
+                f"Not used, since they are not scores: {listing(c.name for c in unused)}."
+            )
+        if not chosen and len({bool(_P_VALUE.search(str(c.name))) for c in columns}) > 1:
+            raise InputError(
+                f"{table.source} looks like one analysis, with {listing(c.name for c in columns)}. "
+                "Give a second file and --score, or name the columns to compare with --lists."
+            )
         found = [
             score_column(table, items, cells, str(cells.name), choices.ascending, choices.absolute)
             for cells in columns

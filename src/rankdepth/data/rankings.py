@@ -2,23 +2,28 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth import limits
-from rankdepth.arrays import Floats, Ints, count_ahead
-from rankdepth.data.cells import as_labels, folded, read_labels, read_numbers, written_ranks
-from rankdepth.data.layout import simplified
+from rankdepth.arrays import Ints, count_ahead
+from rankdepth.data.alignment import (
+    Column,
+    Duplicates,
+    align,
+    order_column,
+    score_column,
+    tied_share,
+)
+from rankdepth.data.cells import (
+    as_labels,
+    is_numeric,
+)
 from rankdepth.data.tables import Table, frame_table
-from rankdepth.errors import InputError, check_choice, check_count, counted, listing, warn
-
-Duplicates = Literal["error", "best"]
-
-MIN_ITEMS = 3
-_LOW_IS_GOOD = ("pval", "padj", "qval", "fdr", "adjp", "rank", "position")
+from rankdepth.errors import InputError, check_choice, counted, listing, warn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,36 +63,48 @@ class Rankings:
         >>> Rankings.from_orders({"a": ["x", "y", "z"], "b": ["y", "x", "z"]}).n_items
         3
         """
+        if isinstance(orders, pd.DataFrame) and _holds_ranks(orders):
+            raise InputError("This table has items as its index. Use from_ranks or from_scores.")
         lists = []
         for name, order in _named(orders):
             if isinstance(order, str | bytes | Set | Mapping) or not isinstance(order, Iterable):
                 raise InputError(f"The list {name!r} must be a sequence of items, best first.")
             cells = pd.Series(list(order), name=name, dtype=object)
             lists.append(order_column(Table(cells.to_frame(), "the lists"), cells, name))
-        return align(lists, n_items, duplicates)
+        return aligned(lists, n_items, duplicates)
 
     @classmethod
     def from_scores(
         cls,
         frame: pd.DataFrame | Mapping[Any, Any],
         *,
-        ascending: bool = False,
+        ascending: bool | Sequence[bool] = False,
         absolute: bool = False,
         n_items: int | None = None,
         duplicates: Duplicates = "error",
     ) -> "Rankings":
         """From a row per item and a column per list, or a mapping of Series by item.
 
-        The highest score is best unless `ascending`. With `absolute`, signs are ignored.
+        The highest score is best unless `ascending`, which may differ by list.
+        With `absolute`, signs are ignored.
         """
+        named = _named(pd.DataFrame(frame) if isinstance(frame, np.ndarray) else frame)
+        directions = np.ravel(np.array(ascending))
+        if directions.dtype != bool or len(directions) not in (1, len(named)):
+            raise InputError(f"ascending must be a bool, or one for each list; got {ascending!r}.")
         lists, doubts = [], []
-        for name, scores in _named(frame):
+        for (name, scores), lowest in zip(named, cycle(directions)):
             cells = pd.Series(scores).rename(name)
             table = frame_table(cells.to_frame())
             items = pd.Series(cells.index.to_flat_index(), name="index")
-            lists.append(score_column(table, items, cells, name, ascending, absolute))
+            if not is_numeric(cells):
+                raise InputError(
+                    f"The scores of {name!r} are not numbers: {listing(cells[:3])}. If they are "
+                    "the items, make them the index."
+                )
+            lists.append(score_column(table, items, cells, name, lowest, absolute))
             doubts += table.warnings
-        return align(lists, n_items, duplicates, doubts=doubts)
+        return aligned(lists, n_items, duplicates, doubts=doubts)
 
     @classmethod
     def from_ranks(
@@ -122,7 +139,7 @@ class Rankings:
         shares = []
         for ahead, n_ranked in zip(self.ahead, self.n_ranked, strict=True):
             listed = ahead[ahead < n_ranked] if self.partial else ahead
-            shares.append(np.mean(np.bincount(listed)[listed] > 1))
+            shares.append(tied_share(listed))
         return pd.Series(shares, list(self.names), name="tied_share")
 
     def select(self, *names: str) -> "Rankings":
@@ -170,108 +187,21 @@ class Rankings:
         return f"Rankings of {counted(self.n_items, 'item')} by {listing(self.names)}"
 
 
-class Column(NamedTuple):
-    """One list as it was given. The lowest key is best, and NaN is missing."""
-
-    name: str
-    items: pd.Index
-    keys: Floats
-
-
-def order_column(table: Table, cells: pd.Series, name: str) -> Column:
-    """A list from its items, best first. Blanks at its end only pad it to its neighbours."""
-    filled = np.flatnonzero(cells.notna() & ~cells.isin([""]))
-    if not len(filled):
-        raise InputError(f"The list {name!r} is empty.")
-    (codes,), labels = read_labels(table, cells.iloc[: filled[-1] + 1])
-    return Column(name, labels[codes], np.arange(len(codes), dtype=float))
-
-
-def score_column(
-    table: Table, items: pd.Series, cells: pd.Series, name: str, ascending: bool, absolute: bool
-) -> Column:
-    """A list from its items and their scores."""
-    (codes,), labels = read_labels(table, items)
-    scores = written_ranks(cells)
-    if scores is None:
-        scores = read_numbers(table, cells)
-    else:
-        ascending = True
-        table.notes.append(f"{str(cells.name)!r} holds ranks; those in one band are tied.")
-    if not ascending and (kind := _looks_low_is_good(str(cells.name), scores)):
-        table.warnings.append(
-            f"The column {str(cells.name)!r} of {table.source} looks like {kind}, but its highest "
-            "value is read as best. If the lowest is best, use --ascending (ascending=True)."
-        )
-    if folded(last := labels[codes[-1]]) in ("total", "grand total", "sum", "mean", "average"):
-        table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
-    scores = np.abs(scores) if absolute else scores
-    return Column(name, labels[codes], scores if ascending else -scores)
-
-
-def align(
+def aligned(
     lists: Sequence[Column],
     n_items: int | None,
     duplicates: Duplicates,
     notes: Iterable[str] = (),
     doubts: Iterable[str] = (),
 ) -> Rankings:
-    """Put lists on one set of items, and record whatever that drops."""
-    check_choice("duplicates", duplicates, ("error", "best"))
-    notes, doubts, names = list(notes), list(doubts), [each.name for each in lists]
-    if len(set(names)) < max(len(names), 2):
-        raise InputError(
-            f"Give two or more lists with different names; got {listing(names) or 'none'}."
-        )
-    limits.check_limit("lists", len(lists), limits.LISTS, "Analyse them in groups.")
-    longest = max(len(each.items) for each in lists)
-    if n_items is not None:
-        longest = max(longest, check_count("n_items", n_items, MIN_ITEMS))
-    limits.check_limit("items", longest, limits.RANKED_ITEMS, "Filter the items first.")
-    lists = [_clean(each, duplicates, notes) for each in lists]
-    if len({each.items.dtype for each in lists}) > 1:
-        lists = [each._replace(items=as_labels(map(str, each.items))) for each in lists]
+    """Make rankings of these lists, and give their warnings."""
+    rankings = _in_order(Rankings(**align(lists, n_items, duplicates, notes, doubts)))
+    warn(rankings.warnings)
+    return rankings
 
-    codes, items = pd.factorize(np.concatenate([each.items.to_numpy() for each in lists]))
-    ahead = np.full((len(lists), len(items)), -1)
-    for row, each in zip(ahead, lists, strict=True):
-        row[codes[: len(each.items)]], codes = count_ahead(each.keys), codes[len(each.items) :]
-    shared = (ahead >= 0).all(axis=0)
-    if n_items is None:
-        doubts += _check_overlap(lists, int(shared.sum()))
-        for each, row in zip(lists, ahead, strict=True):
-            if len(dropped := items[(row >= 0) & ~shared]):
-                count = counted(len(dropped), "item")
-                notes.append(
-                    f"Dropped {count} of {each.name!r} that another list lacks: "
-                    f"{listing(dropped, 3)}."
-                )
-        items, ahead = items[shared], np.array([count_ahead(row) for row in ahead[:, shared]])
-    elif len(items) > n_items:
-        raise InputError(
-            f"n_items is {n_items:,}, but the lists name {len(items):,} different items."
-        )
-    elif hint := _case_hint(lists, int(shared.sum())):
-        doubts.append(hint)
 
-    n_items = int(n_items or len(items))
-    listed = (ahead >= 0).sum(axis=1)
-    n_ranked = np.where(listed < n_items, listed, ahead.max(axis=1))
-    if not n_ranked.all():
-        raise InputError(
-            f"All items of {names[n_ranked.argmin()]!r} are tied, so it ranks nothing."
-        )
-    ahead = np.where(ahead < 0, listed[:, None], ahead)
-    partial = bool((listed < n_items).any())
-    rankings = Rankings(
-        as_labels(items), tuple(names), ahead, tuple(n_ranked.tolist()), n_items, partial
-    )
-    for (name, share), top, size in zip(rankings.tied_share.items(), n_ranked, listed, strict=True):
-        tail = f" Its last {size - top:,} count as unranked." if size - top > 1 else ""
-        notes += [f"{share:.1%} of the items of {name!r} are tied.{tail}"] * bool(share)
-    doubts = list(dict.fromkeys(doubts))
-    warn(doubts)
-    return _in_order(replace(rankings, notes=tuple(dict.fromkeys(notes)), warnings=tuple(doubts)))
+def _holds_ranks(frame: pd.DataFrame) -> bool:
+    return frame.index.inferred_type == "string" and all(d.kind in "iuf" for d in frame.dtypes)
 
 
 def _named(lists: Any) -> list[tuple[str, Any]]:
@@ -286,77 +216,3 @@ def _in_order(rankings: Rankings) -> Rankings:
     """Sort the items by rank, so that nothing later can depend on the order of the rows."""
     order = np.lexsort(rankings.ahead[::-1])
     return replace(rankings, items=rankings.items[order], ahead=rankings.ahead[:, order])
-
-
-def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:
-    name, items, keys = column
-    if (missing := np.isnan(keys)).all():
-        raise InputError(f"The list {name!r} has no scores.")
-    if missing.any():
-        notes.append(
-            f"Dropped {counted(missing.sum(), 'missing score')} of {name!r}: "
-            f"{listing(items[missing], 3)}."
-        )
-    order = np.argsort(keys, kind="stable")[: len(keys) - missing.sum()]
-    repeated = items[order].duplicated()
-    if repeated.any():
-        names = listing(items[order][repeated].unique())
-        if duplicates == "error":
-            raise InputError(
-                f"The list {name!r} repeats {names}. "
-                'To keep the best of each, use --duplicates best (duplicates="best").'
-            )
-        notes.append(f"Kept the best entry of the items that {name!r} repeats: {names}.")
-    return Column(name, items[order[~repeated]], keys[order[~repeated]])
-
-
-def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:
-    shortest = min(lists, key=lambda each: len(each.items))
-    if len(shortest.items) < MIN_ITEMS:
-        raise InputError(
-            f"The list {shortest.name!r} has only {counted(len(shortest.items), 'item')}, "
-            f"and at least {MIN_ITEMS} are needed."
-        )
-    hint = _case_hint(lists, n_shared)
-    longest = max(len(each.items) for each in lists)
-    if n_shared >= max(MIN_ITEMS, 0.75 * len(shortest.items), 0.4 * longest):
-        return [hint] if hint else []
-    samples = "; ".join(f"{each.name!r} has {listing(each.items, 3)}" for each in lists[:4])
-    hint = (
-        hint or "If these are top-k lists, say how many items there are with --n-items (n_items=)."
-    )
-    message = f"The lists share only {counted(n_shared, 'item')}: {samples}. {hint}"
-    if n_shared < MIN_ITEMS:
-        raise InputError(message)
-    return [message]
-
-
-def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
-    if n_shared == min(len(each.items) for each in lists):
-        return ""
-    alike = set.intersection(*(set(map(folded, each.items)) for each in lists))
-    if len(alike) <= n_shared:
-        return ""
-    more = counted(len(alike) - n_shared, "label")
-    return (
-        f"{more} would match but for case or encoding: labels that differ only in case are "
-        "different items."
-    )
-
-
-def _looks_low_is_good(name: str, scores: Floats) -> str:
-    values, name = scores[np.isfinite(scores)], simplified(name)
-    if len(values) < MIN_ITEMS or values.min() < 0 or "log" in name:
-        return ""
-    named = name in ("p", "q") or any(word in name for word in _LOW_IS_GOOD)
-    if values.max() <= 1:
-        # P-values reach over many orders of magnitude, and scores between 0 and 1 do not.
-        tiny = np.mean((values > 0) & (values < 1e-4)) > max(0.01, 1 / len(values))
-        return "p-values" if (named and "pagerank" not in name) or tiny else ""
-    own_ranks = np.abs(np.sort(values) - np.arange(1, len(values) + 1)).mean() <= 0.02 * len(values)
-    whole = np.all(values % 0.5 == 0)
-    return (
-        "ranks"
-        if whole and (named or (own_ranks and values.min() >= 1 and "score" not in name))
-        else ""
-    )

@@ -1,15 +1,14 @@
-"""Turn tables into an array of scores, with the bounds that scale them."""
+"""Turn tables into an array of scores."""
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from rankdepth import limits
-from rankdepth.arrays import Bools, Floats
 from rankdepth.data.cells import (
     as_labels,
     find_column,
@@ -20,10 +19,9 @@ from rankdepth.data.cells import (
     sorted_labels,
     usual_column,
 )
+from rankdepth.data.score_bounds import Bound, with_bounds
 from rankdepth.data.tables import Table
-from rankdepth.errors import InputError, check_number, counted, listing
-
-Bound: TypeAlias = float | str | Mapping[Any, float] | pd.Series | None
+from rankdepth.errors import InputError, counted, listing
 
 
 class ScoreColumns(TypedDict, total=False):
@@ -66,6 +64,7 @@ _USUAL = {
 }
 USUAL_NAMES = [name for names in _USUAL.values() for name in names]
 _DIMS = ("condition", "model", "dataset")
+_NOT_A_DATASET = re.compile(r"\W*(rank|average|avg|mean|total|overall|param(eter)?s|size)\b", re.I)
 _LOSS = re.compile(
     r"(?<![a-z])(r?msl?e|s?mape|mae|wer|cer|nll|ece|fid|ppl|crps|err|perplexity|brier|latency)(?![a-z])"
     r"|error|loss(?![a-z])",
@@ -97,7 +96,8 @@ def read_cells(
         notes += dropped
     names = cells["dataset"].values
     cells["lower_is_better"] = ("dataset", np.array([str(name) in lower for name in names]))
-    cells = _with_bounds(cells, options.get("low"), options.get("high"), notes)
+    cells = with_bounds(cells, options.get("low"), options.get("high"), notes, doubts)
+
     if (
         tied := (cells["score"].max("model") == cells["score"].min("model"))
         & (cells["score"].count("model") > 1)
@@ -161,10 +161,17 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
         raise InputError(
             f"Cannot tell the {lacking[0]} column of {table.source} from "
             f"{listing(table.frame.columns, 20)}. "
-            f"Name it with --{lacking[0]}."
+            f"Name it with --{lacking[0]}. A wide table needs a row per model, not per dataset."
         )
+    if wide and (others := [c.name for c in rest if _NOT_A_DATASET.match(str(c.name))]):
+        table.warnings.append(
+            f"Left out of {table.source}, since they are not named like datasets: "
+            f"{listing(others)}."
+        )
+        rest = [cells for cells in rest if cells.name not in others] or rest
+    datasets = f"; a column for each dataset, {listing(c.name for c in rest)}" * bool(wide)
     read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
-    table.notes.append(f"Columns: {read_as}{'; a column of scores for each dataset' * bool(wide)}.")
+    table.notes.append(f"Columns: {read_as}{datasets}.")
     score = column.pop("score", None)
     rows = {"condition": name, "seed": "", "metric": "" if score is None else str(score.name)}
     for role, cells in column.items():
@@ -247,61 +254,3 @@ def _direction(rows: pd.DataFrame, marked: Any, doubts: list[str]) -> set[str]:
             "(lower_is_better=)."
         )
     return lower
-
-
-def _with_bounds(cells: xr.Dataset, low: Bound, high: Bound, notes: list[str]) -> xr.Dataset:
-    lower: Bools = cells["lower_is_better"].values
-    least, most = (getattr(cells["score"], end)("model").values for end in ("min", "max"))
-    first, second = _bound(cells, "low", low, least), _bound(cells, "high", high, most)
-    if isinstance(low, str) or isinstance(high, str):
-        worst = np.where(lower, most, least) if low is None else first
-        best = np.where(lower, least, most) if high is None else second
-    else:
-        worst, best = np.where(lower, second, first), np.where(lower, first, second)
-    span = np.where(lower, worst - best, best - worst)
-    if (bad := (span < 0) | ((span == 0) & (least < most))).any():
-        c, d = np.argwhere(bad)[0]
-        raise InputError(
-            f"On {cells['dataset'].values.tolist()[d]!r} under "
-            f"{cells['condition'].values.tolist()[c]!r}, the bounds make "
-            f"{worst[c, d]:g} the worst score and {best[c, d]:g} the best, though "
-            f"{'lower' if lower[d] else 'higher'} is better. Check low and high."
-        )
-
-    def describe(bound: Bound, default: str) -> str:
-        if bound is None or isinstance(bound, Mapping | pd.Series):
-            return default if bound is None else "each dataset's given bound"
-        return f"the score of {bound!r}" if isinstance(bound, str) else f"{bound:g}"
-
-    notes.append(
-        f"Scores are scaled from {describe(low, 'the observed minimum')} to "
-        f"{describe(high, 'the observed maximum')}."
-    )
-    if lower.any():
-        notes.append(f"Lower is better on {listing(cells['dataset'].values[lower])}.")
-    return cells.assign(
-        worst=(("condition", "dataset"), worst), best=(("condition", "dataset"), best)
-    )
-
-
-def _bound(cells: xr.Dataset, name: str, bound: Bound, observed: Floats) -> Floats:
-    datasets = [str(dataset) for dataset in cells["dataset"].values]
-    if bound is None:
-        return observed
-    if isinstance(bound, str):
-        models = [str(model) for model in cells["model"].values]
-        if bound not in models:
-            raise InputError(f"{name} names no model {bound!r}. There are {listing(models, 20)}.")
-        values: Floats = cells["score"].values[:, models.index(bound)]
-        if (lacking := (np.isnan(values) & ~np.isnan(observed)).any(axis=0)).any():
-            raise InputError(
-                f"The reference model {bound!r} has no score on "
-                f"{listing(np.array(datasets)[lacking])}."
-            )
-        return values
-    if not isinstance(bound, Mapping | pd.Series):
-        return np.full_like(observed, check_number(name, bound))
-    given = {str(key): value for key, value in bound.items()}
-    if absent := [dataset for dataset in datasets if dataset not in given]:
-        raise InputError(f"{name} has no bound for {listing(absent)}.")
-    return np.zeros_like(observed) + [check_number(f"{name} of {d!r}", given[d]) for d in datasets]

@@ -92,11 +92,13 @@ def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Ta
         content = _read_bytes(path)
         if kind in (".xlsx", ".xlsm"):
             table = _read_workbook(content, names, options)
-        elif kind in (".xls", ".ods", ".parquet", ".zip", ".rds", ".nc", ".json"):
+        elif options.get("sheet") is not None:
+            raise InputError("only an .xlsx workbook has sheets")
+        elif kind in (".xls", ".ods", ".parquet", ".zip", ".rds", ".nc"):
             raise InputError("save it as CSV, TSV, .xlsx or JSON Lines (.jsonl)")
         else:
             text = io.TextIOWrapper(io.BytesIO(content), options.get("encoding") or "utf-8-sig")
-            read = _read_json_lines if kind in (".jsonl", ".ndjson") else _read_delimited
+            read = _read_json_lines if kind in (".jsonl", ".ndjson", ".json") else _read_delimited
             table = read(text, names, options)
     except UnicodeError as error:
         raise InputError(
@@ -215,7 +217,9 @@ def _read_json_lines(text: io.TextIOWrapper, known: Collection[str], options: Fi
         try:
             fields = json.loads(line, parse_int=str, parse_float=str, parse_constant=str).items()
         except (ValueError, AttributeError, RecursionError) as error:
-            raise InputError(f"line {number} is not a JSON object") from error
+            raise InputError(
+                f"line {number} is not one whole JSON object, as JSON Lines needs"
+            ) from error
         records[number] = {
             key: str(value) for key, value in fields if isinstance(value, str | bool)
         }

@@ -33,7 +33,7 @@ class VoteColumns(TypedDict, total=False):
     a: str | None
     b: str | None
     outcome: str | None
-    #: Further spellings of outcomes, each mapped to "a", "b" or "tie".
+    #: Further spellings of outcomes, each mapped to "a", "b", "tie" or "drop".
     outcomes: Mapping[Any, str] | None
     #: "name" or "side", for outcomes that could be either.
     outcome_is: str | None
@@ -63,8 +63,8 @@ _SIDES = (
 _SCORES = ("score_a score_b", "home_score away_score", "score1 score2", "home_goals away_goals")
 _WINS = ("wins_a wins_b", "home_wins away_wins", "wins1 wins2", "win1 win2", "w_ij w_ji")
 _OUTCOME = ("outcome", "winner", "result", "choice", "vote", "preference", "preferred")
-_TIES = ("ties", "tie", "draws", "draw", "t_ij", "both_bad")
-_COUNT = ("count", "freq", "frequency")
+_TIES = ("ties", "tie", "draws", "draw", "t_ij", "both_bad", "tie_bothbad")
+_COUNT = ("count", "n", "freq", "frequency")
 _RATER = ("rater", "rater_id", "worker", "worker_id", "judge", "annotator", "participant", "voter")
 _RESULTS = ("outcome", "score_a", "score_b", "wins_a", "wins_b")
 #: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
@@ -75,9 +75,7 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Comparisons`."""
     if unknown := given.keys() - VoteColumns.__annotations__.keys():
         raise InputError(f"Unknown option {listing(sorted(unknown))}.")
-    roles = {
-        key: value for key, value in given.items() if value is not None and value not in ([], ())
-    }
+    roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
     spelling = roles.pop("outcomes", None), roles.pop("outcome_is", None)
     time_format = roles.pop("time_format", None)
     _complete(table, roles)
@@ -87,7 +85,14 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     }
     column = {role: cells[0] for role, cells in found.items()}
     read_as = "; ".join(f"{role} {listing(c.name for c in cells)}" for role, cells in found.items())
-    table.notes.append(f"Columns: {read_as}.")
+    taken = [cells.name for each in found.values() for cells in each]
+    unused = [name for name in table.frame.columns if name not in taken]
+    table.notes.append(f"Columns: {read_as}." + f" Not used: {listing(unused)}." * bool(unused))
+    for name in (name for name in unused if "winner" in roles and simplified(name) in _OUTCOME):
+        table.warnings.append(
+            f"Every row counts as a win, whatever {name!r} says. If it marks ties, name the two "
+            "sides with --a and --b, and that column with --outcome."
+        )
 
     sides = (
         (column["winner"], column["loser"]) if "winner" in column else (column["a"], column["b"])
@@ -225,6 +230,8 @@ def _counts(
         return np.column_stack([whole("wins_a"), whole("wins_b"), whole("ties")])
     if "outcome" in found:
         score = read_outcomes(table, found["outcome"][0], sides, *spelling)
+        if dropped := int(np.sum(score < 0)):
+            table.notes.append(f"Dropped {counted(dropped, 'row')} for the outcome.")
     elif "score_a" in found:
         first, second = (read_numbers(table, found[role][0]) for role in ("score_a", "score_b"))
         score = np.select([first > second, first < second, first == second], [1, 0, 0.5], np.nan)

@@ -9,7 +9,6 @@ import xarray as xr
 from rankdepth.depth.bayes_result import BayesDepth
 from rankdepth.depth.window_result import DepthResult, WindowDepth
 from rankdepth.depth.wording import headline
-from rankdepth.display.text import show_share
 from rankdepth.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,8 +40,8 @@ class DepthComparison(DepthResult):
         )
         return (
             f"The stopping rule's {window.k:,} lies {place} the Bayesian 90% interval, "
-            f"{bayes.k_low:,.0f} to {bayes.k_high:,.0f}; {show_share(self.k_percentile)} of the "
-            "posterior is below it."
+            f"{bayes.k_low:,.0f} to {bayes.k_high:,.0f}, at percentile "
+            f"{100 * self.k_percentile:.0f} of the posterior."
             + " In simulations the Bayesian depth is much the more accurate."
             * (place != "inside")
         )

@@ -85,7 +85,7 @@ class WindowDepth(DepthResult):
     def answer(self) -> str:
         first = self.pairs.iloc[0]
         lists = f"{first['reference']!r} and {first['other']!r}"
-        rule = f"The paper's stopping rule (window {self.window:,})"
+        rule = f"Sampath and Verducci's stopping rule (window {self.window:,})"
         if self.p_noise >= self.settings["alpha"]:
             finding = f"gives {self.k:,}, which noise alone can do" if self.k else "finds no depth"
             return (

@@ -25,8 +25,6 @@ def answer(result: "BayesDepth") -> str:
     sentences = [sentence for end in result.ends for sentence in _one_end(result, end)]
     if result.unrelated:
         sentences.append(f"No other list agrees with {listing(result.unrelated)}.")
-    if result.warnings:
-        sentences.append("Read the warnings before you use this.")
     return " ".join(sentences)
 
 

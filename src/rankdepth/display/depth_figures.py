@@ -71,7 +71,9 @@ def check_figure(check: xr.Dataset, verdicts: list[str]) -> Figure:
             textwrap.fill(verdict if part in verdict else f"{part}: {verdict}", 52), fontsize=9
         )
         each.set(xlabel="predictive quantile of the penalty", ylabel="share of picks")
-    axes[0].legend(frameon=False, fontsize=8)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+    )
     return figure
 
 

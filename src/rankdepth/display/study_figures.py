@@ -39,6 +39,8 @@ def study_figure(title: str, table: pd.DataFrame, quantity: str, level: float) -
         if name != "coverage" and table[name].abs().max() > 20:
             each.set_xscale("symlog", linthresh=1)
             each.xaxis.set_major_formatter("{x:g}")
+    if panels[0] == "mae":
+        axes[0].set_xlim(left=0)
     axes[0].set_yticks(range(len(designs)), [plain(design) for design in designs])
     axes[0].set_ylim(len(designs) - 0.5, -0.5)
     figure.legend(

@@ -56,7 +56,7 @@ def bradley_terry(
     if method == "mle":
         if rater_effects or item_covariates is not None:
             raise InputError(
-                'Rater effects and item covariates need a prior: use method="laplace" or "nuts".'
+                'Rater effects and item covariates need a prior: fit with "laplace" or "nuts".'
             )
         check_estimate_exists(votes)
 

@@ -150,7 +150,9 @@ class BradleyTerry(VotesResult):
             "items, and its "
             f"probability of truly being best is {show_share(table['p_best'].iloc[0])}."
         ]
-        if len(rivals):
+        if table["p_best"].max() < 1.2 / len(table):
+            sentences = [f"None of the {len(table):,} items stands out as best."]
+        elif len(rivals):
             sentences.append(f"The best could also be {listing(rivals, 4)}.")
         if self.settings["order_effect"]:
             size, _, low, high = effects.loc[[ORDER_EFFECT]].iloc[0] * ELO_SCALE

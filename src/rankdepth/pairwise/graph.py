@@ -42,7 +42,7 @@ def check_estimate_exists(votes: Comparisons) -> None:
     raise InputError(
         "No maximum likelihood estimate exists, because the win graph is not strongly connected: "
         f"{listing(votes.items[group == never[verb].max()])} never {verb} any of the other items. "
-        'Use method="laplace" or "nuts", whose prior keeps strengths finite.'
+        'Fit with "laplace" or "nuts", whose prior keeps strengths finite.'
     )
 
 

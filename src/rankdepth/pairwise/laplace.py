@@ -74,8 +74,8 @@ def likelihood_peak(spec: PairwiseSpec) -> Peak:
     if peak is None or not peak.settled or np.abs(peak.root).max() > 300:
         raise InputError(
             "No maximum likelihood estimate exists: the ties, the order effect or a covariate "
-            "can explain some votes perfectly, or repeat another term. Use "
-            'method="laplace" or "nuts".'
+            "can explain some votes perfectly, or repeat another term. Fit with "
+            '"laplace" or "nuts".'
         )
     return peak
 

@@ -102,9 +102,11 @@ class RankSensitivity(ScoresResult):
             if row["p_noise"] <= 0.05
             else "which noise alone could cause"
         )
+        verdict = f"{beyond} ({show_p(row['p_noise'], 0.001)})"
+        if row["p_noise"] > 0.05 and self.group("input").sizes["dataset"] < 8:
+            verdict = "on too few datasets for a permutation test to tell that from noise"
         return (
-            f"The ranking differs {between} ({numbers}), {beyond} "
-            f"({show_p(row['p_noise'], 0.001)}). "
+            f"The ranking differs {between} ({numbers}), {verdict}. "
             f"{lead}{moved} of the {len(table)} models move, and none further than {model!r}, "
             f"from rank {before:g} to {after:g}."
         )

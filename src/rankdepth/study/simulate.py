@@ -1,6 +1,8 @@
 """Data with a known truth. Each simulator returns a `Simulation(data, truth)`."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +15,14 @@ from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.scores import Scores
 from rankdepth.depth.stages import draw_penalties, order_from_penalties
-from rankdepth.errors import InputError, check_choice, check_count, check_number, check_seed
+from rankdepth.errors import (
+    InputError,
+    RankdepthWarning,
+    check_choice,
+    check_count,
+    check_number,
+    check_seed,
+)
 from rankdepth.pairwise.spec import outcome_probabilities
 from rankdepth.ranks import average_ranks, kendall_tau
 from rankdepth.study.copulas import FAMILIES
@@ -213,7 +222,10 @@ def benchmark(
         {"score": (cells[..., None] + rng.normal(0, seed_sd, shape)).ravel()}, index
     )
     truth = {"tau": float(kendall_tau(ability[:1], ability[1:2])[0]), "score": ability.ravel()}
-    return Simulation(Scores.from_frame(frame.reset_index(), low=0, high=1), truth)
+    # These bounds leave the scores as they are, wherever they fall.
+    with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
+        scores = Scores.from_frame(frame.reset_index(), low=0, high=1)
+    return Simulation(replace(scores, warnings=()), truth)
 
 
 def _check_items(n_items: Any) -> int:

@@ -1,0 +1,212 @@
+"""Put lists, as they were given, on one set of items."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rankdepth import limits
+from rankdepth.arrays import Floats, Ints, count_ahead
+from rankdepth.data.cells import (
+    as_labels,
+    folded,
+    read_labels,
+    read_numbers,
+    written_ranks,
+)
+from rankdepth.data.layout import simplified
+from rankdepth.data.tables import Table
+from rankdepth.errors import InputError, check_choice, check_count, counted, listing
+
+Duplicates = Literal["error", "best"]
+
+MIN_ITEMS = 3
+_LOW_IS_GOOD = ("pval", "padj", "qval", "fdr", "adjp", "rank", "position")
+
+
+class Column(NamedTuple):
+    """One list as it was given. The lowest key is best, and NaN is missing."""
+
+    name: str
+    items: pd.Index
+    keys: Floats
+
+
+def order_column(table: Table, cells: pd.Series, name: str) -> Column:
+    """A list from its items, best first. Blanks at its end only pad it to its neighbours."""
+    filled = np.flatnonzero(cells.notna() & ~cells.isin([""]))
+    if not len(filled):
+        raise InputError(f"The list {name!r} is empty.")
+    (codes,), labels = read_labels(table, cells.iloc[: filled[-1] + 1])
+    return Column(name, labels[codes], np.arange(len(codes), dtype=float))
+
+
+def score_column(
+    table: Table, items: pd.Series, cells: pd.Series, name: str, ascending: bool, absolute: bool
+) -> Column:
+    """A list from its items and their scores."""
+    (codes,), labels = read_labels(table, items)
+    scores = written_ranks(cells)
+    if scores is None:
+        scores = read_numbers(table, cells)
+    else:
+        ascending = True
+        table.notes.append(f"{str(cells.name)!r} holds ranks; those in one band are tied.")
+    if not ascending and (kind := _looks_low_is_good(str(cells.name), scores)):
+        table.warnings.append(
+            f"The column {str(cells.name)!r} of {table.source} looks like {kind}, but its highest "
+            "value is read as best. If the lowest is best, use --ascending (ascending=True)."
+        )
+    if folded(last := labels[codes[-1]]) in ("total", "grand total", "sum", "mean", "average"):
+        table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
+    scores = np.abs(scores) if absolute else scores
+    return Column(name, labels[codes], scores if ascending else -scores)
+
+
+def align(
+    lists: Sequence[Column],
+    n_items: int | None,
+    duplicates: Duplicates,
+    notes: Iterable[str] = (),
+    doubts: Iterable[str] = (),
+) -> dict[str, Any]:
+    """The fields of `Rankings`: the lists on one set of items, and whatever that dropped."""
+    check_choice("duplicates", duplicates, ("error", "best"))
+    notes, doubts, names = list(notes), list(doubts), [each.name for each in lists]
+    if len(set(names)) < max(len(names), 2):
+        raise InputError(
+            f"Give two or more lists with different names; got {listing(names) or 'none'}."
+        )
+    limits.check_limit("lists", len(lists), limits.LISTS, "Analyse them in groups.")
+    longest = max(len(each.items) for each in lists)
+    if n_items is not None:
+        longest = max(longest, check_count("n_items", n_items, MIN_ITEMS))
+    limits.check_limit("items", longest, limits.RANKED_ITEMS, "Filter the items first.")
+    lists = [_clean(each, duplicates, notes) for each in lists]
+    if len({each.items.dtype for each in lists}) > 1:
+        lists = [each._replace(items=as_labels(map(str, each.items))) for each in lists]
+
+    codes, items = pd.factorize(np.concatenate([each.items.to_numpy() for each in lists]))
+    ahead = np.full((len(lists), len(items)), -1)
+    for row, each in zip(ahead, lists, strict=True):
+        row[codes[: len(each.items)]], codes = count_ahead(each.keys), codes[len(each.items) :]
+    shared = (ahead >= 0).all(axis=0)
+    if n_items is None:
+        doubts += _check_overlap(lists, int(shared.sum()))
+        for each, row in zip(lists, ahead, strict=True):
+            if len(dropped := items[(row >= 0) & ~shared]):
+                count = counted(len(dropped), "item")
+                notes.append(
+                    f"Dropped {count} of {each.name!r} that another list lacks: "
+                    f"{listing(dropped, 3)}."
+                )
+        items, ahead = items[shared], np.array([count_ahead(row) for row in ahead[:, shared]])
+    elif len(items) > n_items:
+        raise InputError(
+            f"n_items is {n_items:,}, but the lists name {len(items):,} different items."
+        )
+    elif hint := _case_hint(lists, int(shared.sum())):
+        doubts.append(hint)
+    elif np.all((ahead >= 0).sum(axis=0) < 2):
+        doubts.append(f"No item is in two of the lists: {_samples(lists)}.")
+
+    n_items = int(n_items or len(items))
+    listed = (ahead >= 0).sum(axis=1)
+    n_ranked = np.where(listed < n_items, listed, ahead.max(axis=1))
+    if not n_ranked.all():
+        raise InputError(
+            f"All items of {names[n_ranked.argmin()]!r} are tied, so it ranks nothing."
+        )
+    ahead = np.where(ahead < 0, listed[:, None], ahead)
+    partial = bool((listed < n_items).any())
+    fields = {"items": as_labels(items), "names": tuple(names), "ahead": ahead, "partial": partial}
+    for name, row, top, size in zip(names, ahead, n_ranked, listed, strict=True):
+        tail = f" Its last {size - top:,} count as unranked." if size - top > 1 else ""
+        if share := tied_share(row[row < size]):
+            notes.append(f"{share:.1%} of the items of {name!r} are tied.{tail}")
+    said = {"notes": tuple(dict.fromkeys(notes)), "warnings": tuple(dict.fromkeys(doubts))}
+    return fields | said | {"n_ranked": tuple(n_ranked.tolist()), "n_items": n_items}
+
+
+def tied_share(ahead: Ints) -> float:
+    """The share of items that have the same rank as another."""
+    return float(np.mean(np.bincount(ahead)[ahead] > 1))
+
+
+def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:
+    name, items, keys = column
+    if (missing := np.isnan(keys)).all():
+        raise InputError(f"The list {name!r} has no scores.")
+    if missing.any():
+        notes.append(
+            f"Dropped {counted(missing.sum(), 'missing score')} of {name!r}: "
+            f"{listing(items[missing], 3)}."
+        )
+    order = np.argsort(keys, kind="stable")[: len(keys) - missing.sum()]
+    repeated = items[order].duplicated()
+    if repeated.any():
+        names = listing(items[order][repeated].unique())
+        if duplicates == "error":
+            raise InputError(
+                f"The list {name!r} repeats {names}. "
+                'To keep the best of each, use --duplicates best (duplicates="best"). '
+                "If the file is a long table, name its lists' column with --list-column."
+            )
+        notes.append(f"Kept the best entry of the items that {name!r} repeats: {names}.")
+    return Column(name, items[order[~repeated]], keys[order[~repeated]])
+
+
+def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:
+    shortest = min(lists, key=lambda each: len(each.items))
+    if len(shortest.items) < MIN_ITEMS:
+        raise InputError(
+            f"The list {shortest.name!r} has only {counted(len(shortest.items), 'item')}, "
+            f"and at least {MIN_ITEMS} are needed."
+        )
+    hint = _case_hint(lists, n_shared)
+    longest = max(len(each.items) for each in lists)
+    if n_shared >= max(MIN_ITEMS, 0.75 * len(shortest.items), 0.4 * longest):
+        return [hint] if hint else []
+    hint = (
+        hint or "If these are top-k lists, say how many items there are with --n-items (n_items=)."
+    )
+    message = f"The lists share only {counted(n_shared, 'item')}: {_samples(lists)}. {hint}"
+    if n_shared < MIN_ITEMS:
+        raise InputError(message)
+    return [message]
+
+
+def _samples(lists: Sequence[Column]) -> str:
+    return "; ".join(f"{each.name!r} has {listing(each.items, 3)}" for each in lists[:4])
+
+
+def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
+    if n_shared == min(len(each.items) for each in lists):
+        return ""
+    alike = set.intersection(*(set(map(folded, each.items)) for each in lists))
+    if len(alike) <= n_shared:
+        return ""
+    more = counted(len(alike) - n_shared, "label")
+    return (
+        f"{more} would match but for case or encoding: labels that differ only in case are "
+        "different items."
+    )
+
+
+def _looks_low_is_good(name: str, scores: Floats) -> str:
+    values, name = scores[np.isfinite(scores)], simplified(name)
+    if len(values) < MIN_ITEMS or values.min() < 0 or "log" in name:
+        return ""
+    named = name in ("p", "q") or any(word in name for word in _LOW_IS_GOOD)
+    if values.max() <= 1:
+        # P-values reach over many orders of magnitude, and scores between 0 and 1 do not.
+        tiny = np.mean((values > 0) & (values < 1e-4)) > max(0.01, 1 / len(values))
+        return "p-values" if (named and "pagerank" not in name) or tiny else ""
+    own_ranks = np.abs(np.sort(values) - np.arange(1, len(values) + 1)).mean() <= 0.02 * len(values)
+    whole = np.all(values % 0.5 == 0)
+    return (
+        "ranks"
+        if whole and (named or (own_ranks and values.min() >= 1 and "score" not in name))
+        else ""
+    )
