@@ -164,8 +164,6 @@ def copulas():
 def copula_depths(rankings, random_seed):
     options = {
         "other_floors": [],
-        "draws": 500,
-        "chains": 2,
         "random_seed": random_seed,
         "progressbar": False,
     }

@@ -125,7 +125,7 @@ def _one_end(result: "BayesDepth", end: str) -> list[str]:
             )
         if row["p_no_agreement"] >= 0.05:
             sentences.append(
-                f"They may not agree at all (probability {show_share(row['p_no_agreement'])})."
+                f"There may be no such head (probability {show_share(row['p_no_agreement'])})."
             )
         stricter = table[table["floor"] != row["floor"]]
         moved = stricter[(stricter["k"] < row["k_low"]) | (stricter["k"] > row["k_high"])]

@@ -44,7 +44,8 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     try:
         with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as opened:
-            tree = opened.load().map_over_datasets(xr.Dataset.drop_encoding)
+            # DataTree.load passes over a variable that has the name of a group.
+            tree = opened.map_over_datasets(lambda group: group.compute().drop_encoding())
     except Exception as error:  # HDF5 reports damage with nearly every type of exception.
         raise InputError(f"{path} is damaged, or is not a netCDF file of rankdepth.") from error
     version = str(tree.attrs.get("format_version"))
