@@ -187,3 +187,10 @@ def test_ctrl_c_while_sampling_leaves_no_result(examples, tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert not (tmp_path / "out").exists()
+
+
+def test_files_are_written_when_nobody_reads_the_output(examples, tmp_path):
+    words = ["-m", "rankdepth", "depth", examples["lists"], "--method", "window", "--out", tmp_path]
+    with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (tmp_path / "report.html").exists()

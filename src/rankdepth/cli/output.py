@@ -63,33 +63,18 @@ def present(
 
     lead, tables = next(iter(results.values())), tables or {}
     notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
-    if not as_json:
-        heed = ["Read the warnings before you use this."] * bool(lead.warnings)
-        print(_wrap(" ".join([lead.answer, *lead.caveats, *heed])), end="\n\n")
-        for result in list(results.values())[1:]:
-            print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
-        shown = {"": lead.summary(), **tables}
-        if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
-            shown["The stopping rule, by pair"] = results["window"].summary()
-        for name, table in shown.items():
-            parts = [
-                name and f"{name}:",
-                text.as_cells(table, _ROWS).to_string(index=False),
-                text.more_rows(table, _ROWS),
-            ]
-            print("\n".join(filter(None, parts)), end="\n\n")
-        if sampled := next((r for r in results.values() if r.diagnostics), None):
-            print(_wrap(text.describe_checks(sampled.diagnostics)))
-        print(
-            "How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True
-        )
-    if out:
-        import matplotlib
+    try:
+        if not as_json:
+            _print_text(results, tables, notes)
+    finally:
+        # The files are wanted even when the reader of the output has gone, as `head` does.
+        if out:
+            import matplotlib
 
-        from rankdepth.results.report import write_report
+            from rankdepth.results.report import write_report
 
-        matplotlib.use("agg")
-        _complain(f"Wrote {write_report(results, out, title=title, tables=tables)}")
+            matplotlib.use("agg")
+            _complain(f"Wrote {write_report(results, out, title=title, tables=tables)}")
     if as_json:
         doubts = list(
             dict.fromkeys(doubt for result in results.values() for doubt in result.warnings)
@@ -104,6 +89,31 @@ def present(
                 text.jsonable(whole | {**tables, "notes": notes, "warnings": doubts}), indent=2
             )
         )
+
+
+def _print_text(
+    results: Mapping[str, "Result"], tables: Mapping[str, "pd.DataFrame"], notes: list[str]
+) -> None:
+    from rankdepth.display import text
+
+    lead = next(iter(results.values()))
+    heed = ["Read the warnings before you use this."] * bool(lead.warnings)
+    print(_wrap(" ".join([lead.answer, *lead.caveats, *heed])), end="\n\n")
+    for result in list(results.values())[1:]:
+        print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
+    shown = {"": lead.summary(), **tables}
+    if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
+        shown["The stopping rule, by pair"] = results["window"].summary()
+    for name, table in shown.items():
+        parts = [
+            name and f"{name}:",
+            text.as_cells(table, _ROWS).to_string(index=False),
+            text.more_rows(table, _ROWS),
+        ]
+        print("\n".join(filter(None, parts)), end="\n\n")
+    if sampled := next((r for r in results.values() if r.diagnostics), None):
+        print(_wrap(text.describe_checks(sampled.diagnostics)))
+    print("How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
 
 
 def _wrap(line: str, indent: str = "") -> str:
