@@ -71,6 +71,12 @@ def check_seed(random_seed: Any) -> int:
     return check_count("random_seed", random_seed, 0)
 
 
+def check_options(options: Iterable[str], kind: type) -> None:
+    """Refuse an option that the TypedDict `kind` does not declare."""
+    if unknown := set(options) - kind.__annotations__.keys():
+        raise InputError(f"Unknown option {listing(sorted(unknown))}.")
+
+
 def check_kind(value: Any, kind: type, how: str) -> None:
     """Refuse an argument of the wrong type, and say how to make the right one."""
     if not isinstance(value, kind):

@@ -98,7 +98,7 @@ def _print_text(
 
     lead = next(iter(results.values()))
     heed = ["Read the warnings before you use this."] * bool(lead.warnings)
-    print(_wrap(" ".join([lead.answer, *lead.caveats, *heed])), end="\n\n")
+    print(_wrap(" ".join([lead.statement, *heed])), end="\n\n")
     for result in list(results.values())[1:]:
         print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
     shown = {"": lead.summary(), **tables}

@@ -9,7 +9,7 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Ints
 from rankdepth.data.cells import as_labels, sorted_labels
-from rankdepth.data.tables import FileOptions, FilePath, frame_table, read_table
+from rankdepth.data.tables import FileOptions, FilePath, frame_table, read_table, split_options
 from rankdepth.data.vote_columns import USUAL_NAMES, VoteColumns, read_votes
 from rankdepth.errors import InputError, counted, warn
 
@@ -160,8 +160,7 @@ class Comparisons:
 
 def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Comparisons:
     """Read votes from a file. The options are those of `Comparisons.from_frame`, and the file's."""
-    given: dict[str, Any] = dict(options)
-    file_options: Any = {key: given.pop(key) for key in FileOptions.__annotations__ if key in given}
+    file_options, given = split_options(options)
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     table = read_table(path, [*USUAL_NAMES, *named], file_options)
     return _warned(Comparisons(**read_votes(table, given)))

@@ -23,7 +23,7 @@ from rankdepth.data.cells import (
     is_numeric,
 )
 from rankdepth.data.tables import Table, frame_table
-from rankdepth.errors import InputError, check_choice, counted, listing, warn
+from rankdepth.errors import InputError, check_choice, check_kind, counted, listing, warn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,6 +185,11 @@ class Rankings:
 
     def __repr__(self) -> str:
         return f"Rankings of {counted(self.n_items, 'item')} by {listing(self.names)}"
+
+
+def check_rankings(value: Any) -> None:
+    """Refuse anything but `Rankings`."""
+    check_kind(value, Rankings, "Rankings.from_orders, Rankings.from_scores or read_rankings")
 
 
 def aligned(

@@ -21,7 +21,7 @@ from rankdepth.data.cells import (
 )
 from rankdepth.data.score_bounds import Bound, with_bounds
 from rankdepth.data.tables import Table
-from rankdepth.errors import InputError, counted, listing
+from rankdepth.errors import InputError, check_options, counted, listing
 
 
 class ScoreColumns(TypedDict, total=False):
@@ -76,8 +76,7 @@ def read_cells(
     tables: Mapping[Any, Table], options: Mapping[str, Any]
 ) -> tuple[xr.Dataset, tuple[str, ...], tuple[str, ...]]:
     """The fields of `Scores`, from one table with a condition column or a table per condition."""
-    if unknown := options.keys() - ScoreColumns.__annotations__.keys():
-        raise InputError(f"Unknown option {listing(sorted(unknown))}.")
+    check_options(options, ScoreColumns)
     rows = pd.concat(
         [_long_rows(table, name, options) for name, table in tables.items()], ignore_index=True
     )

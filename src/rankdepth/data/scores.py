@@ -18,7 +18,14 @@ from rankdepth.data.score_columns import (
     drop_gaps,
     read_cells,
 )
-from rankdepth.data.tables import FileOptions, FilePath, file_names, frame_table, read_table
+from rankdepth.data.tables import (
+    FileOptions,
+    FilePath,
+    file_names,
+    frame_table,
+    read_table,
+    split_options,
+)
 from rankdepth.errors import InputError, check_choice, counted, listing, warn
 from rankdepth.ranks import average_ranks
 
@@ -182,8 +189,7 @@ def trimmed(agg: str, n_datasets: int) -> int:
 
 def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     """Read one file with a condition column, or one file per condition, named after the file."""
-    given: dict[str, Any] = dict(options)
-    file_options: Any = {key: given.pop(key) for key in FileOptions.__annotations__ if key in given}
+    file_options, given = split_options(options)
     named = [given.get(role) for role in ("model", "dataset", "score", "condition", "seed")]
     known = [*USUAL_NAMES, *(name for name in named if not str(name).isdigit())]
     tables = [read_table(path, known, file_options) for path in paths]

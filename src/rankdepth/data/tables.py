@@ -7,7 +7,7 @@ import json
 import os
 import warnings
 import zlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -19,7 +19,7 @@ import pandas as pd
 
 from rankdepth import limits
 from rankdepth.data import layout
-from rankdepth.errors import InputError, check_choice, check_count, counted, listing
+from rankdepth.errors import InputError, check_choice, check_count, check_options, counted, listing
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -67,6 +67,12 @@ def frame_table(frame: Any) -> Table:
     return Table(frame)
 
 
+def split_options(options: Mapping[str, Any]) -> tuple[FileOptions, dict[str, Any]]:
+    """A reader's options for the file, and the rest."""
+    own: Any = {key: value for key, value in options.items() if key in FileOptions.__annotations__}
+    return own, {key: value for key, value in options.items() if key not in own}
+
+
 def file_names(paths: Iterable[FilePath]) -> list[str]:
     """A short name for each file, numbered if two would be the same."""
     stems = [Path(Path(path).name.removesuffix(".gz")).stem for path in paths]
@@ -77,8 +83,7 @@ def file_names(paths: Iterable[FilePath]) -> list[str]:
 
 def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Table:
     """Read delimited text, Excel or JSON Lines. A row with a `known` name is the header."""
-    if unknown := options.keys() - FileOptions.__annotations__.keys():
-        raise InputError(f"Unknown option {listing(sorted(unknown))}.")
+    check_options(options, FileOptions)
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, got {type(path).__name__}.")
     if options.get("decimal") is not None:

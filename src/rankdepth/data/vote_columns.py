@@ -22,7 +22,7 @@ from rankdepth.data.cells import (
 from rankdepth.data.layout import simplified
 from rankdepth.data.outcomes import read_flags, read_outcomes
 from rankdepth.data.tables import Table
-from rankdepth.errors import InputError, counted, listing
+from rankdepth.errors import InputError, check_options, counted, listing
 
 
 class VoteColumns(TypedDict, total=False):
@@ -73,8 +73,7 @@ USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATER, "loser"]).split()
 
 def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Comparisons`."""
-    if unknown := given.keys() - VoteColumns.__annotations__.keys():
-        raise InputError(f"Unknown option {listing(sorted(unknown))}.")
+    check_options(given, VoteColumns)
     roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
     spelling = roles.pop("outcomes", None), roles.pop("outcome_is", None)
     time_format = roles.pop("time_format", None)

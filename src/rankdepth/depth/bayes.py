@@ -20,6 +20,7 @@ from rankdepth.inference.nuts import Effort
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.progress import progress_bar
 from rankdepth.inference.sampling import COMPILING, plan_efforts, pooled, sample_until_trusted
+from rankdepth.ranks import discrete_summary
 from rankdepth.results.base import coordinate
 
 _FLOOR_EFFORT = Effort(draws=200, tune=150, chains=2, target_accept=0.8)
@@ -150,7 +151,7 @@ def _depth_group(
         other = replace(spec, floor=floor)
         short = sample_depth(other, _FLOOR_EFFORT, rng, max_error=np.inf)
         draws = label_draws(other, short, _FLOOR_EFFORT.chains, rng)[["k"]]
-        quantiles.append(np.quantile(draws["k"], [0.5, 0.05, 0.95], method="inverted_cdf"))
+        quantiles.append(discrete_summary(pooled(draws["k"]), 0.9))
         r_hats.append(diagnose(draws, short.stats).r_hat)
     table = np.reshape(quantiles, (-1, 3)).astype(np.int64)
     return xr.Dataset(

@@ -11,6 +11,7 @@ from rankdepth.depth.null import noise_p_value
 from rankdepth.depth.stages import penalties_between
 from rankdepth.depth.ties import strict_ranks
 from rankdepth.errors import listing
+from rankdepth.ranks import discrete_summary
 
 
 def fit_warnings(end: End, fit: DepthDraws, names: list[str]) -> list[str]:
@@ -29,7 +30,7 @@ def fit_warnings(end: End, fit: DepthDraws, names: list[str]) -> list[str]:
         )
     for name, stages, draws in zip(names, end.spec.lists, fit.depth.T, strict=True):
         ends = np.append(0, np.flatnonzero(stages.ends_tie) + 1)
-        low, depth, high = np.quantile(draws, [0.05, 0.5, 0.95], method="inverted_cdf")
+        depth, low, high = discrete_summary(draws, 0.9)
         around = ends[max(ends.searchsorted(depth) - 1, 0) :][: 2 + bool(depth)]
         if np.diff(around).max() > max(5, 0.2 * depth, high - low):
             doubts.append(

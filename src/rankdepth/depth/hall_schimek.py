@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Bools
-from rankdepth.data.rankings import Rankings
+from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.depth.ties import median_breaking, strict_ranks
 from rankdepth.depth.window_result import DepthResult
-from rankdepth.errors import check_count, check_kind, check_seed
+from rankdepth.errors import check_count, check_seed
 from rankdepth.results.base import coordinate
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def hall_schimek_depth(
 
     `pilot` is the size of the windows in which that share is taken. The seed only breaks ties.
     """
-    check_kind(rankings, Rankings, "Rankings.from_orders, Rankings.from_scores or read_rankings")
+    check_rankings(rankings)
     distance, seed = check_count("distance", distance, 0), check_seed(random_seed)
     pilot = check_count("pilot", pilot, 2, max(rankings.n_items - 1, 2))
     reference, *others = rankings.names

@@ -6,10 +6,10 @@ import numpy as np
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, count_ahead
-from rankdepth.data.rankings import Rankings
+from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.depth.spec import DEPTH_PRIORS, FLOORS, DepthSpec
 from rankdepth.depth.stages import Stages, observe_stages
-from rankdepth.errors import InputError, check_choice, check_kind, check_number
+from rankdepth.errors import InputError, check_choice, check_number
 from rankdepth.inference.priors import PriorOverrides, Priors, resolve_priors
 
 CONSENSUS = "consensus"
@@ -58,7 +58,7 @@ def depth_options(
     priors: PriorOverrides,
 ) -> DepthOptions:
     """Check the options that `bayes_depth` and `build_depth_model` share."""
-    check_kind(rankings, Rankings, "Rankings.from_orders, Rankings.from_scores or read_rankings")
+    check_rankings(rankings)
     check_choice("tail", tail, FLOORS)
     reference = rankings.names[0] if reference is None else reference
     check_choice("reference", reference, (*rankings.names, CONSENSUS))

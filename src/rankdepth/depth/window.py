@@ -8,7 +8,7 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
-from rankdepth.data.rankings import Rankings
+from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.depth.mle import stage_weights, theta_from_sums, window_sums
 from rankdepth.depth.null import noise_p_value, null_sums, simulated_null_sums
 from rankdepth.depth.stages import penalties_between
@@ -18,7 +18,6 @@ from rankdepth.errors import (
     InputError,
     check_choice,
     check_count,
-    check_kind,
     check_number,
     check_seed,
 )
@@ -47,7 +46,7 @@ def window_depth(
     `weights="linear"` gives a window's earlier stages less weight, which lessens the bias.
     With more than two lists, the curves are those of the first two, and `pairs` has every pair.
     """
-    check_kind(rankings, Rankings, "Rankings.from_orders, Rankings.from_scores or read_rankings")
+    check_rankings(rankings)
     alpha, seed = check_number("alpha", alpha, 0, 1), check_seed(random_seed)
     check_choice("weights", weights, ("flat", "linear"))
     check_choice("null", null, ("computed", "simulated"))

@@ -127,6 +127,11 @@ class Result(ABC):
         return []
 
     @property
+    def statement(self) -> str:
+        """The answer, followed by its caveats."""
+        return " ".join([self.answer, *self.caveats])
+
+    @property
     @abstractmethod
     def methods(self) -> str:
         """How the result was computed, in words fit for a paper."""
@@ -188,12 +193,10 @@ class Result(ABC):
         return type(self), (self._tree,)
 
     def __repr__(self) -> str:
-        return text.as_text(
-            self.title, " ".join([self.answer, *self.caveats]), self.summary(), self.warnings
-        )
+        return text.as_text(self.title, self.statement, self.summary(), self.warnings)
 
     def _repr_html_(self) -> str:
-        return text.as_html(" ".join([self.answer, *self.caveats]), self.summary(), self.warnings)
+        return text.as_html(self.statement, self.summary(), self.warnings)
 
 
 def index_of(labels: xr.DataArray) -> pd.Index:

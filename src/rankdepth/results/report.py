@@ -45,8 +45,7 @@ def write_report(
             ]
             own = {f"{name}_{label}": table for label, table in result.tables().items()}
             checks = text.describe_checks(result.diagnostics) if result.diagnostics else ""
-            answer = " ".join([result.answer, *result.caveats])
-            sections.append(Section(result.heading, answer, images, own, checks))
+            sections.append(Section(result.heading, result.statement, images, own, checks))
         if tables:
             sections.append(Section("Further tables", "", [], dict(tables), ""))
         for section in sections:
