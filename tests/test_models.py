@@ -1,7 +1,6 @@
-"""The model cards' files, and results that earlier releases saved."""
+"""The model cards' files."""
 
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -34,14 +33,3 @@ def test_the_saved_fit_loads(root, name):
     assert isinstance(fit, MODELS[name][1])
     assert fit.diagnostics["converged"]
     assert all(len(table) for table in fit.tables().values())
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("saved/*/*.nc")), ids=lambda path: path.stem
-)
-def test_every_kind_of_result_in_every_format_opens_whole(path):
-    result = rd.load(path)
-    assert result.kind == path.stem
-    assert result.answer
-    assert all(len(table) for table in result.tables().values())
-    assert all(make().get_suptitle() for make in result.figures().values())

@@ -1,0 +1,147 @@
+"""Describe a release, so that later ones can be held to it.
+
+    python tests/snapshots.py
+
+writes what is missing for the current format version to tests/saved. Nothing there is replaced.
+"""
+
+import inspect
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import typer
+from typer.testing import CliRunner
+
+import rankdepth as rd
+from rankdepth.cli.app import app
+from rankdepth.display.text import jsonable
+from rankdepth.results.storage import FORMAT_VERSION
+
+SAVED = Path(__file__).parent / "saved"
+EXAMPLES = Path(__file__).parent.parent / "examples"
+SHORT = ["--draws", "60", "--tune", "60", "--json"]
+COMMANDS = {
+    "depth": ["depth", "simulated_lists.csv", *SHORT],
+    "depth, cliff": ["depth", "simulated_lists.csv", "--end", "both", "--tail", "noise", *SHORT],
+    "rate": ["rate", "simulated_votes.csv", *SHORT],
+    "sensitivity": ["sensitivity", "simulated_scores.csv", "--condition", "optimiser", *SHORT],
+}
+
+
+def arguments(function):
+    parameters = inspect.signature(function).parameters.values()
+    return [[p.name, p.kind.name, p.default is not p.empty] for p in parameters]
+
+
+def callables():
+    """Every public name, with its arguments if it takes any."""
+    found = {name: getattr(rd, name) for name in rd.__all__}
+    for name, value in list(found.items()):
+        if inspect.ismodule(value):
+            found |= {
+                f"{name}.{key}": own
+                for key, own in vars(value).items()
+                if getattr(own, "__module__", "") == value.__name__ and key[0] != "_"
+            }
+        elif inspect.isclass(value) and not issubclass(value, Exception):
+            found |= {f"{name}.{key}": getattr(value, key) for key in dir(value) if key[0] != "_"}
+    return {
+        name: arguments(value) if inspect.isfunction(value) or inspect.ismethod(value) else []
+        for name, value in found.items()
+    }
+
+
+def flags():
+    commands = typer.main.get_command(app).commands
+    return sorted(
+        f"{name} {flag}"
+        for name, command in commands.items()
+        for parameter in command.params
+        for flag in (*parameter.opts, *parameter.secondary_opts)
+    )
+
+
+def key_paths(value, path=""):
+    if isinstance(value, list):
+        return {found for each in value for found in key_paths(each, path)}
+    if not isinstance(value, dict):
+        return {path}
+    return {path} | {found for k, v in value.items() for found in key_paths(v, f"{path}/{k}")}
+
+
+def json_keys(name):
+    command, file, *rest = COMMANDS[name]
+    done = CliRunner().invoke(app, [command, str(EXAMPLES / file), *rest], catch_exceptions=False)
+    return sorted(key_paths(json.loads(done.stdout)))
+
+
+def numbers(result):
+    """What a user reads from a result, as lists by name."""
+    tables = dict(result.tables())
+    if isinstance(result, rd.BayesDepth):
+        for end in result.ends:
+            for name in result.k_by_list.index:
+                which = {"name": name, "end": end}
+                tables[f"band {end} {name}"] = result.theta_band(**which).to_dataframe()
+                tables[f"depth_at {end} {name}"] = pd.DataFrame(
+                    {"k": [result.depth_at(each, **which) for each in (12, 25, 60)]}
+                )
+        pointwise = result.with_log_likelihood().data["log_likelihood"]["penalty"]
+        tables["log_likelihood"] = pd.DataFrame({"mean": pointwise.mean(("chain", "draw"))})
+    found = {
+        f"{name}/{column}": [float(f"{x:.9g}") if isinstance(x, float) else x for x in cells]
+        for name, table in tables.items()
+        for column, cells in table.reset_index(drop=not any(table.index.names)).items()
+    }
+    return jsonable(found)
+
+
+def variants():
+    """Fits with the options that change what a file holds."""
+    rng = np.random.default_rng(0)
+    short = {"draws": 40, "tune": 100, "chains": 2, "progressbar": False}
+    signal = np.concatenate([np.linspace(7, 4, 15), np.zeros(70), np.linspace(-4, -7, 15)])
+    scores = pd.DataFrame(signal[:, None] + rng.normal(size=(100, 3)), columns=list("abc"))
+    lists = rd.Rankings.from_scores(scores.round(1))
+    frame = pd.DataFrame({name: rng.integers(6, size=150) for name in ("a", "b", "rater")})
+    frame = frame.query("a != b").assign(
+        outcome=lambda f: rng.choice([0, 0.5, 1], len(f)), x=lambda f: rng.integers(3, size=len(f))
+    )
+    votes = rd.Comparisons.from_frame(frame, covariates="x")
+    rich = {"order_effect": True, "rater_effects": True}
+    traits = pd.DataFrame({"price": rng.random(6)})
+    return {
+        "bayes_depth-many-both-ends": lambda: rd.bayes_depth(
+            lists, tail="background", end="both", **short
+        ),
+        "bayes_depth-top-k": lambda: rd.bayes_depth(
+            rd.simulate.multistage(500, 20, top=40, random_seed=1).data, strays=False, **short
+        ),
+        "bradley_terry-effects": lambda: rd.bradley_terry(
+            votes, item_covariates=traits, **rich, **short
+        ),
+        "bradley_terry-laplace": lambda: rd.bradley_terry(votes, method="laplace", **short),
+    }
+
+
+def write_new(path, make):
+    if not path.exists():
+        path.write_text(json.dumps(make(), separators=(",", ":")).replace('],"', '],\n"') + "\n")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", rd.RankdepthWarning)
+    folder = SAVED / str(FORMAT_VERSION)
+    folder.mkdir(exist_ok=True)
+    for name, fit in variants().items():
+        if not (folder / f"{name}.nc").exists():
+            fit().save(folder / f"{name}.nc")
+    for path in folder.glob("*.nc"):
+        write_new(path.with_suffix(".json"), lambda path=path: numbers(rd.load(path)))
+    write_new(
+        folder / "surface.json",
+        lambda: callables() | {"flags": flags()} | {f"--json {n}": json_keys(n) for n in COMMANDS},
+    )
