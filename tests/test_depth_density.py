@@ -8,10 +8,10 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import rankdepth as rd
-from rankdepth.depth.blocks import exact_blocks, make_blocks, widening_ends
-from rankdepth.depth.density import depth_density
-from rankdepth.depth.references import depth_options
-from rankdepth.depth.resolve import resolve_depth
+from rankdepth.depth.stages.cliff_accelerator.blocks import exact_blocks, make_blocks, widening_ends
+from rankdepth.depth.stages.cliff_accelerator.density import depth_density
+from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
+from rankdepth.depth.stages.references import depth_options
 from rankdepth.inference.sampling import pooled
 
 

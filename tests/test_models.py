@@ -5,10 +5,10 @@ import tomllib
 import pytest
 
 import rankdepth as rd
-from rankdepth.depth.spec import DEPTH_PRIORS
+from rankdepth.depth.stages.spec import DEPTH_PRIORS
 from rankdepth.inference.priors import resolve_priors
-from rankdepth.pairwise.spec import BRADLEY_TERRY_PRIORS
-from rankdepth.sensitivity.spec import SENSITIVITY_PRIORS
+from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS
+from rankdepth.sensitivity.hierarchical.spec import SENSITIVITY_PRIORS
 
 MODELS = {
     "depth": (DEPTH_PRIORS, rd.BayesDepth),

@@ -7,8 +7,13 @@ import pytest
 from helpers import pair, within_binomial_error
 
 import rankdepth as rd
-from rankdepth.depth.mle import stage_weights, theta_from_sums, window_sums
-from rankdepth.depth.null import _convolved_quantile, noise_p_value, null_sums, simulated_null_sums
+from rankdepth.depth.window.mle import stage_weights, theta_from_sums, window_sums
+from rankdepth.depth.window.null import (
+    _convolved_quantile,
+    noise_p_value,
+    null_sums,
+    simulated_null_sums,
+)
 
 DESIGNS = [(200, 100, 1.0, 0.3, (10, 20, 30, 40)), (400, 181, 0.5, 0.1, (20, 40, 60, 80))]
 

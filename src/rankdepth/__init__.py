@@ -11,44 +11,48 @@ if TYPE_CHECKING:
     from rankdepth.comparing import compare as compare
     from rankdepth.data.comparisons import Comparisons as Comparisons
     from rankdepth.data.comparisons import read_comparisons as read_comparisons
-    from rankdepth.data.ranking_files import read_rankings as read_rankings
+    from rankdepth.data.files.ranking_files import read_rankings as read_rankings
     from rankdepth.data.rankings import Rankings as Rankings
     from rankdepth.data.scores import Scores as Scores
     from rankdepth.data.scores import read_scores as read_scores
-    from rankdepth.depth.bayes import bayes_depth as bayes_depth
-    from rankdepth.depth.bayes_result import BayesDepth as BayesDepth
     from rankdepth.depth.comparison import DepthComparison as DepthComparison
     from rankdepth.depth.hall_schimek import HallSchimekDepth as HallSchimekDepth
     from rankdepth.depth.hall_schimek import hall_schimek_depth as hall_schimek_depth
-    from rankdepth.depth.model import build_depth_model as build_depth_model
-    from rankdepth.depth.model import stage_logp as stage_logp
-    from rankdepth.depth.model import stage_penalty as stage_penalty
-    from rankdepth.depth.stages import order_from_penalties as order_from_penalties
-    from rankdepth.depth.stages import penalties as penalties
-    from rankdepth.depth.stages import stage_logpmf as stage_logpmf
-    from rankdepth.depth.window import window_depth as window_depth
-    from rankdepth.depth.window_result import WindowDepth as WindowDepth
+    from rankdepth.depth.penalties import order_from_penalties as order_from_penalties
+    from rankdepth.depth.penalties import penalties as penalties
+    from rankdepth.depth.penalties import stage_logpmf as stage_logpmf
+    from rankdepth.depth.stages.fit import bayes_depth as bayes_depth
+    from rankdepth.depth.stages.model import build_depth_model as build_depth_model
+    from rankdepth.depth.stages.model import stage_logp as stage_logp
+    from rankdepth.depth.stages.model import stage_penalty as stage_penalty
+    from rankdepth.depth.stages.result import BayesDepth as BayesDepth
+    from rankdepth.depth.window.fit import window_depth as window_depth
+    from rankdepth.depth.window.result import WindowDepth as WindowDepth
     from rankdepth.errors import InputError as InputError
     from rankdepth.errors import RankdepthWarning as RankdepthWarning
     from rankdepth.inference.sampling import sample_model as sample_model
     from rankdepth.loading import load as load
-    from rankdepth.pairwise.bradley_terry import bradley_terry as bradley_terry
-    from rankdepth.pairwise.bradley_terry import ratings_by_group as ratings_by_group
-    from rankdepth.pairwise.bt_result import BradleyTerry as BradleyTerry
+    from rankdepth.pairwise.bradley_terry.fit import bradley_terry as bradley_terry
+    from rankdepth.pairwise.bradley_terry.fit import ratings_by_group as ratings_by_group
+    from rankdepth.pairwise.bradley_terry.model import (
+        build_bradley_terry_model as build_bradley_terry_model,
+    )
+    from rankdepth.pairwise.bradley_terry.result import BradleyTerry as BradleyTerry
     from rankdepth.pairwise.comparison import RatingComparison as RatingComparison
-    from rankdepth.pairwise.elo import elo as elo
-    from rankdepth.pairwise.elo_result import Elo as Elo
-    from rankdepth.pairwise.model import build_bradley_terry_model as build_bradley_terry_model
-    from rankdepth.pairwise.raters import RaterProgress as RaterProgress
-    from rankdepth.pairwise.raters import rater_progress as rater_progress
+    from rankdepth.pairwise.elo.fit import elo as elo
+    from rankdepth.pairwise.elo.raters import RaterProgress as RaterProgress
+    from rankdepth.pairwise.elo.raters import rater_progress as rater_progress
+    from rankdepth.pairwise.elo.result import Elo as Elo
     from rankdepth.results.base import Result as Result
     from rankdepth.results.report import write_report as write_report
-    from rankdepth.sensitivity.bayes import bayes_sensitivity as bayes_sensitivity
-    from rankdepth.sensitivity.bayes_result import BayesSensitivity as BayesSensitivity
     from rankdepth.sensitivity.bootstrap import RankSensitivity as RankSensitivity
     from rankdepth.sensitivity.bootstrap import rank_sensitivity as rank_sensitivity
     from rankdepth.sensitivity.comparison import SensitivityComparison as SensitivityComparison
-    from rankdepth.sensitivity.model import build_sensitivity_model as build_sensitivity_model
+    from rankdepth.sensitivity.hierarchical.fit import bayes_sensitivity as bayes_sensitivity
+    from rankdepth.sensitivity.hierarchical.model import (
+        build_sensitivity_model as build_sensitivity_model,
+    )
+    from rankdepth.sensitivity.hierarchical.result import BayesSensitivity as BayesSensitivity
     from rankdepth.study import simulate as simulate
     from rankdepth.study.result import Study as Study
     from rankdepth.study.run import run_study as run_study
@@ -56,34 +60,34 @@ if TYPE_CHECKING:
 _NAMES = {
     "comparing": "compare",
     "data.comparisons": "Comparisons read_comparisons",
-    "data.ranking_files": "read_rankings",
+    "data.files.ranking_files": "read_rankings",
     "data.rankings": "Rankings",
     "data.scores": "Scores read_scores",
-    "depth.bayes": "bayes_depth",
-    "depth.bayes_result": "BayesDepth",
+    "depth.stages.fit": "bayes_depth",
+    "depth.stages.result": "BayesDepth",
     "depth.comparison": "DepthComparison",
     "depth.hall_schimek": "HallSchimekDepth hall_schimek_depth",
-    "depth.model": "build_depth_model stage_logp stage_penalty",
-    "depth.stages": "order_from_penalties penalties stage_logpmf",
-    "depth.window": "window_depth",
-    "depth.window_result": "WindowDepth",
+    "depth.stages.model": "build_depth_model stage_logp stage_penalty",
+    "depth.penalties": "order_from_penalties penalties stage_logpmf",
+    "depth.window.fit": "window_depth",
+    "depth.window.result": "WindowDepth",
     "errors": "InputError RankdepthWarning",
     "inference.sampling": "sample_model",
     "loading": "load",
-    "pairwise.bradley_terry": "bradley_terry ratings_by_group",
-    "pairwise.bt_result": "BradleyTerry",
+    "pairwise.bradley_terry.fit": "bradley_terry ratings_by_group",
+    "pairwise.bradley_terry.result": "BradleyTerry",
     "pairwise.comparison": "RatingComparison",
-    "pairwise.elo": "elo",
-    "pairwise.elo_result": "Elo",
-    "pairwise.model": "build_bradley_terry_model",
-    "pairwise.raters": "RaterProgress rater_progress",
+    "pairwise.elo.fit": "elo",
+    "pairwise.elo.result": "Elo",
+    "pairwise.bradley_terry.model": "build_bradley_terry_model",
+    "pairwise.elo.raters": "RaterProgress rater_progress",
     "results.base": "Result",
     "results.report": "write_report",
-    "sensitivity.bayes": "bayes_sensitivity",
-    "sensitivity.bayes_result": "BayesSensitivity",
+    "sensitivity.hierarchical.fit": "bayes_sensitivity",
+    "sensitivity.hierarchical.result": "BayesSensitivity",
     "sensitivity.bootstrap": "RankSensitivity rank_sensitivity",
     "sensitivity.comparison": "SensitivityComparison",
-    "sensitivity.model": "build_sensitivity_model",
+    "sensitivity.hierarchical.model": "build_sensitivity_model",
     "study.result": "Study",
     "study.run": "run_study",
 }

@@ -2,17 +2,17 @@
 
 from typing import Any, overload
 
-from rankdepth.depth.bayes_result import BayesDepth
 from rankdepth.depth.comparison import DepthComparison, compare_depths
-from rankdepth.depth.window_result import WindowDepth
+from rankdepth.depth.stages.result import BayesDepth
+from rankdepth.depth.window.result import WindowDepth
 from rankdepth.errors import InputError, listing
-from rankdepth.pairwise.bt_result import BradleyTerry
+from rankdepth.pairwise.bradley_terry.result import BradleyTerry
 from rankdepth.pairwise.comparison import RatingComparison, compare_ratings
-from rankdepth.pairwise.elo_result import Elo
+from rankdepth.pairwise.elo.result import Elo
 from rankdepth.results.base import Result
-from rankdepth.sensitivity.bayes_result import BayesSensitivity
 from rankdepth.sensitivity.bootstrap import RankSensitivity
 from rankdepth.sensitivity.comparison import SensitivityComparison, compare_sensitivities
+from rankdepth.sensitivity.hierarchical.result import BayesSensitivity
 
 
 @overload

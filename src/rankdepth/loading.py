@@ -2,20 +2,20 @@
 
 import os
 
-from rankdepth.depth.bayes_result import BayesDepth
 from rankdepth.depth.comparison import DepthComparison
 from rankdepth.depth.hall_schimek import HallSchimekDepth
-from rankdepth.depth.window_result import WindowDepth
+from rankdepth.depth.stages.result import BayesDepth
+from rankdepth.depth.window.result import WindowDepth
 from rankdepth.errors import InputError
-from rankdepth.pairwise.bt_result import BradleyTerry
+from rankdepth.pairwise.bradley_terry.result import BradleyTerry
 from rankdepth.pairwise.comparison import RatingComparison
-from rankdepth.pairwise.elo_result import Elo
-from rankdepth.pairwise.raters import RaterProgress
+from rankdepth.pairwise.elo.raters import RaterProgress
+from rankdepth.pairwise.elo.result import Elo
 from rankdepth.results.base import Result
 from rankdepth.results.storage import read_tree
-from rankdepth.sensitivity.bayes_result import BayesSensitivity
 from rankdepth.sensitivity.bootstrap import RankSensitivity
 from rankdepth.sensitivity.comparison import SensitivityComparison
+from rankdepth.sensitivity.hierarchical.result import BayesSensitivity
 from rankdepth.study.result import Study
 
 _CLASSES: tuple[type[Result], ...] = (

@@ -108,7 +108,7 @@ def rate(
             values, ("order_effect", "rater_effects", *shared.SAMPLING)
         ) | {"method": fit}
         if item_covariates:
-            from rankdepth.data.cells import read_numeric_table
+            from rankdepth.data.files.cells import read_numeric_table
 
             bayes_options["item_covariates"] = read_numeric_table(
                 item_covariates, {"encoding": encoding, "decimal": decimal}

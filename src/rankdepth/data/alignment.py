@@ -8,15 +8,15 @@ import pandas as pd
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, count_ahead
-from rankdepth.data.cells import (
+from rankdepth.data.files.cells import (
     as_labels,
     folded,
     read_labels,
     read_numbers,
     written_ranks,
 )
-from rankdepth.data.layout import simplified
-from rankdepth.data.tables import Table
+from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_choice, check_count, counted, listing
 
 Duplicates = Literal["error", "best"]

@@ -8,9 +8,15 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Bools, Ints
-from rankdepth.data.cells import as_labels, sorted_labels
-from rankdepth.data.tables import FileOptions, FilePath, frame_table, read_table, split_options
-from rankdepth.data.vote_columns import USUAL_NAMES, VoteColumns, read_votes
+from rankdepth.data.files.cells import as_labels, sorted_labels
+from rankdepth.data.files.tables import (
+    FileOptions,
+    FilePath,
+    frame_table,
+    read_table,
+    split_options,
+)
+from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, read_votes
 from rankdepth.errors import InputError, counted, warn
 
 OUTCOMES = ("wins_a", "wins_b", "ties")

@@ -18,11 +18,11 @@ from rankdepth.data.alignment import (
     score_column,
     tied_share,
 )
-from rankdepth.data.cells import (
+from rankdepth.data.files.cells import (
     as_labels,
     is_numeric,
 )
-from rankdepth.data.tables import Table, frame_table
+from rankdepth.data.files.tables import Table, frame_table
 from rankdepth.errors import InputError, check_choice, check_kind, counted, listing, warn
 
 

@@ -9,16 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Floats
-from rankdepth.data.cells import as_labels
-from rankdepth.data.rankings import Rankings
-from rankdepth.data.score_columns import (
+from rankdepth.data.files.cells import as_labels
+from rankdepth.data.files.score_columns import (
     USUAL_NAMES,
     ScoreColumns,
     describe_gaps,
     drop_gaps,
     read_cells,
 )
-from rankdepth.data.tables import (
+from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
     file_names,
@@ -26,6 +25,7 @@ from rankdepth.data.tables import (
     read_table,
     split_options,
 )
+from rankdepth.data.rankings import Rankings
 from rankdepth.errors import InputError, check_choice, counted, listing, warn
 from rankdepth.ranks import average_ranks
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.depth.bayes_result import BayesDepth
-from rankdepth.depth.window_result import DepthResult, WindowDepth
-from rankdepth.depth.wording import headline
+from rankdepth.depth.result import DepthResult
+from rankdepth.depth.stages.result import BayesDepth
+from rankdepth.depth.stages.wording import headline
+from rankdepth.depth.window.result import WindowDepth
 from rankdepth.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import xarray as xr
 
 from rankdepth.arrays import Bools
 from rankdepth.data.rankings import Rankings, check_rankings
+from rankdepth.depth.result import DepthResult
 from rankdepth.depth.ties import median_breaking, strict_ranks
-from rankdepth.depth.window_result import DepthResult
 from rankdepth.errors import check_count, check_seed
 from rankdepth.results.base import coordinate
 

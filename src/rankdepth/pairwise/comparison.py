@@ -9,8 +9,9 @@ import xarray as xr
 
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.sampling import pooled
-from rankdepth.pairwise.bt_result import BradleyTerry
-from rankdepth.pairwise.elo_result import Elo, VotesResult
+from rankdepth.pairwise.bradley_terry.result import BradleyTerry
+from rankdepth.pairwise.elo.result import Elo
+from rankdepth.pairwise.result import VotesResult
 from rankdepth.pairwise.validation import cross_validate
 from rankdepth.ranks import discrete_summary, kendall_tau
 

@@ -7,11 +7,15 @@ import xarray as xr
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.pairwise.bt_result import BradleyTerry
-from rankdepth.pairwise.elo_result import Elo
-from rankdepth.pairwise.elo_runs import expected_score, pack_votes, play
-from rankdepth.pairwise.laplace import posterior_peak
-from rankdepth.pairwise.spec import contest_terms, outcome_probabilities, pairwise_spec
+from rankdepth.pairwise.bradley_terry.accelerator.laplace import posterior_peak
+from rankdepth.pairwise.bradley_terry.result import BradleyTerry
+from rankdepth.pairwise.bradley_terry.spec import (
+    contest_terms,
+    outcome_probabilities,
+    pairwise_spec,
+)
+from rankdepth.pairwise.elo.result import Elo
+from rankdepth.pairwise.elo.runs import expected_score, pack_votes, play
 from rankdepth.results.base import coordinate
 
 METHODS = ("one Elo run", "mean Elo", "Bradley–Terry")

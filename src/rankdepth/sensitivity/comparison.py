@@ -8,8 +8,8 @@ import xarray as xr
 
 from rankdepth.errors import InputError, listing
 from rankdepth.inference.sampling import pooled
-from rankdepth.sensitivity.bayes_result import BayesSensitivity
 from rankdepth.sensitivity.bootstrap import RankSensitivity
+from rankdepth.sensitivity.hierarchical.result import BayesSensitivity
 from rankdepth.sensitivity.pairs import ScoresResult
 
 if TYPE_CHECKING:

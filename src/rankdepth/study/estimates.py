@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankdepth.arrays import Floats, equal_tails
-from rankdepth.depth.bayes_result import BayesDepth
+from rankdepth.depth.stages.result import BayesDepth
 from rankdepth.inference.sampling import pooled
-from rankdepth.pairwise.bt_result import BradleyTerry
-from rankdepth.pairwise.elo_result import Elo
-from rankdepth.pairwise.elo_runs import ELO_SCALE
+from rankdepth.pairwise.bradley_terry.result import BradleyTerry
+from rankdepth.pairwise.elo.result import Elo
+from rankdepth.pairwise.elo.runs import ELO_SCALE
 from rankdepth.ranks import average_ranks, discrete_summary, rank_draws
 from rankdepth.results.base import Result
 from rankdepth.sensitivity.bootstrap import RankSensitivity

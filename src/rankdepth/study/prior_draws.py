@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rankdepth.depth.spec import CONTRAST, DEPTH_PRIORS, FLOORS, N_KNOTS, DepthSpec
-from rankdepth.depth.stages import observe_stages
+from rankdepth.depth.penalties import observe_stages
+from rankdepth.depth.stages.spec import CONTRAST, DEPTH_PRIORS, FLOORS, N_KNOTS, DepthSpec
 from rankdepth.errors import check_choice, check_seed
-from rankdepth.pairwise.spec import BRADLEY_TERRY_PRIORS
-from rankdepth.sensitivity.spec import JITTER, SCALES, SENSITIVITY_PRIORS
+from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS
+from rankdepth.sensitivity.hierarchical.spec import JITTER, SCALES, SENSITIVITY_PRIORS
 from rankdepth.study.simulate import Simulation, benchmark, multistage, survey
 
 

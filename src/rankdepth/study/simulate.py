@@ -14,7 +14,7 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.scores import Scores
-from rankdepth.depth.stages import draw_penalties, order_from_penalties
+from rankdepth.depth.penalties import draw_penalties, order_from_penalties
 from rankdepth.errors import (
     InputError,
     RankdepthWarning,
@@ -23,7 +23,7 @@ from rankdepth.errors import (
     check_number,
     check_seed,
 )
-from rankdepth.pairwise.spec import outcome_probabilities
+from rankdepth.pairwise.bradley_terry.spec import outcome_probabilities
 from rankdepth.ranks import average_ranks, kendall_tau
 from rankdepth.study.copulas import FAMILIES
 

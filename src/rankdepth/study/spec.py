@@ -11,14 +11,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rankdepth.depth.bayes import bayes_depth
 from rankdepth.depth.hall_schimek import hall_schimek_depth
-from rankdepth.depth.window import window_depth
+from rankdepth.depth.stages.fit import bayes_depth
+from rankdepth.depth.window.fit import window_depth
 from rankdepth.errors import InputError, listing
-from rankdepth.pairwise.bradley_terry import bradley_terry
-from rankdepth.pairwise.elo import elo
-from rankdepth.sensitivity.bayes import bayes_sensitivity
+from rankdepth.pairwise.bradley_terry.fit import bradley_terry
+from rankdepth.pairwise.elo.fit import elo
 from rankdepth.sensitivity.bootstrap import rank_sensitivity
+from rankdepth.sensitivity.hierarchical.fit import bayes_sensitivity
 from rankdepth.study import prior_draws, simulate
 
 _BUILT_IN: dict[str, tuple[Callable[..., Any], ...]] = {

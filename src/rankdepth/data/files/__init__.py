@@ -1,0 +1,1 @@
+"""Read tables into the input types."""

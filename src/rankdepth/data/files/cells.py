@@ -1,0 +1,200 @@
+"""Find a table's columns, and read their cells as labels or as numbers."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.arrays import Bools, Floats, Ints
+from rankdepth.data.files.layout import MISSING, simplified
+from rankdepth.data.files.tables import FileOptions, FilePath, Table, read_table
+from rankdepth.errors import InputError, listing
+
+_WRITTEN_RANK = re.compile(r"[=#]?\s*(\d+)\s*(?:[=+]|[-–—]\s*\d+)?")
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+
+
+def find_column(table: Table, name: Any, flag: str) -> pd.Series:
+    """The column that the user named, whatever its case and spacing."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"{flag} takes a column's name; got {type(name).__name__}.")
+    columns = list(table.frame.columns)
+    matches = [i for i, column in enumerate(columns) if column == name] or [
+        i for i, column in enumerate(columns) if simplified(column) == simplified(name)
+    ]
+    if len(matches) != 1:
+        raise InputError(
+            f"{table.source} has {'more than one' if matches else 'no'} column {name!r} "
+            f"for --{flag}. Its columns are {listing(columns, 20)}."
+        )
+    return table.frame.iloc[:, matches[0]]
+
+
+def usual_column(table: Table, usual: Iterable[str]) -> Any:
+    """The name of the first column that has one of the usual names, or None."""
+    present = {simplified(column): column for column in table.frame.columns[::-1]}
+    return next((present[simplified(name)] for name in usual if simplified(name) in present), None)
+
+
+def blank(cells: pd.Series) -> Bools:
+    """Which cells hold nothing. The text "NA" is something."""
+    return np.asarray(cells.isna() | cells.isin([""]), bool)
+
+
+def whole_as_int(value: Any) -> Any:
+    """7.0 as 7. pandas turns a column of ids into floats as soon as one is missing."""
+    return int(value) if isinstance(value, float | np.floating) and value.is_integer() else value
+
+
+def as_labels(values: Iterable[Any]) -> pd.Index:
+    """Labels as an index: whole numbers if all are, and otherwise text."""
+    values = list(values)
+    kinds = set(map(type, values))
+    if any(issubclass(kind, float | np.floating) for kind in kinds):
+        values = list(map(whole_as_int, values))
+        kinds = set(map(type, values))
+    whole = bool not in kinds and all(issubclass(kind, Integral) for kind in kinds)
+    if whole and all(abs(int(value)) < 2**63 for value in values):
+        return pd.Index(values, dtype=np.int64)
+    text = values if kinds == {str} else list(map(str, values))
+    if bad := re.search("[\0\ud800-\udfff]", "".join(text)):
+        raise InputError(f"A label holds the character {bad.group()!r}, which is not text.")
+    return pd.Index(text, dtype=object)
+
+
+def folded(label: Any) -> str:
+    """A label without the differences that a reader overlooks: case, and Unicode forms."""
+    return unicodedata.normalize("NFKC", str(label)).casefold()
+
+
+def lookalike_warnings(labels: Iterable[Any], what: str) -> list[str]:
+    """Warn of labels that were probably meant as one."""
+    every = pd.Index(list(labels), dtype=object)
+    alike = every[every.map(folded).duplicated(keep=False)]
+    message = f"These differ only in case or encoding, and are different {what}: {listing(alike)}."
+    return [message] if len(alike) else []
+
+
+def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index]:
+    """Number the labels of one or more columns together, in order of first appearance."""
+    parts = []
+    for cells in columns:
+        codes, values = pd.factorize(cells)
+        empty = np.append(blank(pd.Series(values, dtype=object)), True)[codes]
+        if empty.any():
+            raise InputError(f"{table.place(cells, int(empty.argmax()))} is empty.")
+        parts.append((codes, list(values)))
+    merged, labels = as_labels(value for _, values in parts for value in values).factorize()
+    if table.unit == "line" and (long := [x for x in labels if "\n" in str(x)]):
+        table.warnings.append(
+            f"In {table.source}, the label {listing(long, 1)} runs over several lines. "
+            "A stray quote may have swallowed some rows."
+        )
+    starts = np.cumsum([0, *(len(values) for _, values in parts)])
+    numbered = zip(starts, parts, strict=False)
+    return [merged[start + codes].astype(np.int64) for start, (codes, _) in numbered], as_labels(
+        labels
+    )
+
+
+def sorted_labels(codes: list[Ints], labels: pd.Index) -> tuple[list[Ints], pd.Index]:
+    """Keep the labels that are in use, and number them in sorted order."""
+    used = np.flatnonzero(sum(np.bincount(each, minlength=len(labels)) for each in codes))
+    order, number = used[labels[used].argsort()], np.zeros(len(labels), np.int64)
+    number[order] = np.arange(len(order))
+    return [number[each] for each in codes], labels[order]
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    """Whether a column is meant as numbers, though a few of its cells may not be."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return True
+    text = [str(cell) for cell in cells.iloc[:: len(cells) // 500 + 1]]
+    text = [cell for cell in text if cell.casefold() not in MISSING]
+    numbers = sum(not re.search(r"[^-+−–=#%.,\se\d]|^\D*$", t, re.I) for t in text)
+    return numbers > 0.7 * len(text)
+
+
+def written_ranks(cells: pd.Series) -> Floats | None:
+    """Read a column of ranks such as "=65" or "201-225". None if it is not one."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return None
+    ranks, written = np.full(len(cells), np.nan), False
+    for i, cell in enumerate(map(str, cells.to_numpy())):
+        if match := _WRITTEN_RANK.fullmatch(cell.strip()):
+            ranks[i], written = float(match[1]), written or match[0] != match[1]
+        elif cell.strip().casefold() not in MISSING:
+            return None
+    return ranks if written else None
+
+
+def read_numbers(table: Table, cells: pd.Series) -> Floats:
+    """Read a column as numbers. Missing ones are NaN, and anything else is an error."""
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan, copy=True)
+    codes, values = pd.factorize(cells)
+    text = [str(value).strip().replace("−", "-") for value in values]
+    text = ["nan" if cell.casefold() in MISSING else cell for cell in text]
+    if all(cell.endswith("%") or cell == "nan" for cell in text):
+        text = [cell.removesuffix("%") for cell in text]
+    decimal = table.decimal or _decimal_mark(table, cells, text)
+    grouping = "." if decimal == "," else ","
+    numbers = np.full(len(text) + 1, np.nan)
+    for i, cell in enumerate(text):
+        if grouping in cell and _GROUPED[grouping].fullmatch(cell.partition(decimal)[0]):
+            cell = cell.replace(grouping, "")
+        try:
+            numbers[i] = float("" if grouping in cell or "_" in cell else cell.replace(",", "."))
+        except ValueError:
+            place = table.place(cells, int((codes == i).argmax()))
+            mark = f" with the decimal mark {decimal!r}" if grouping in cell else ""
+            raise InputError(f"{place}: {listing([values[i]])} is not a number{mark}.") from None
+    note = f"{table.source}: decimal commas."
+    if decimal == "," and note not in table.notes:
+        table.notes.append(note)
+    return numbers[codes]
+
+
+def read_finite(table: Table, cells: pd.Series) -> Floats:
+    """Read a column in which every cell must be a finite number."""
+    numbers = read_numbers(table, cells)
+    if not np.isfinite(numbers).all():
+        place = table.place(cells, int(np.isfinite(numbers).argmin()))
+        raise InputError(f"{place} is missing or infinite.")
+    return numbers
+
+
+def _decimal_mark(table: Table, cells: pd.Series, text: list[str]) -> str:
+    """A mark is decimal when some number shows that it does not group thousands."""
+    marked = {mark: [cell for cell in text if mark in cell] for mark in ".,"}
+    for mark, other in (".,", ",."):
+        if any(cell.count(other) > 1 for cell in marked[other]):
+            return mark
+        ends = (cell for cell in marked[mark] if cell.rfind(mark) > cell.rfind(other))
+        if any(not _GROUPED[mark].fullmatch(cell) for cell in ends):
+            return mark
+    whole = any(cell.isdigit() for cell in text)
+    if marked[","] and not marked["."] and table.separator == ";" and not whole:
+        return ","
+    doubtful = marked[","] or (marked["."] if table.separator == ";" and whole else [])
+    if doubtful:
+        raise InputError(
+            f"In {table.source}, column {str(cells.name)!r}, the mark in {doubtful[0]!r} may be "
+            "a decimal mark or may group thousands. Settle it with --decimal , or --decimal ."
+        )
+    return "."
+
+
+def read_numeric_table(path: FilePath, options: FileOptions) -> pd.DataFrame:
+    """Read a file whose first column holds labels and whose others hold numbers."""
+    table = read_table(path, (), options)
+    columns = [cells for _, cells in table.frame.items()]
+    labelled = table.row_names is not None and is_numeric(columns[0])
+    (codes,), labels = read_labels(table, table.row_names if labelled else columns.pop(0))
+    return pd.DataFrame(
+        {cells.name: read_numbers(table, cells) for cells in columns}, labels[codes]
+    )

@@ -1,0 +1,110 @@
+"""Read who won, however it is spelled."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.arrays import Bools, Floats
+from rankdepth.data.files.cells import whole_as_int
+from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.tables import Table
+from rankdepth.errors import InputError, check_choice, listing
+
+#: The first side's score for each meaning that an outcome can be given.
+MEANINGS = {"a": 1.0, "b": 0.0, "tie": 0.5, "drop": -1.0}
+
+_SPELLINGS = {
+    1.0: "a left first home model_a item_a white win won 1-0 1:0",
+    0.0: "b right second away model_b item_b black loss lose lost 0-1 0:1",
+    0.5: "tie tied draw drawn equal same tie(bothbad) both_bad both_good 1/2 ½ 1/2-1/2 ½-½",
+}
+_FLAGS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
+_FLAGS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
+
+
+def read_outcomes(
+    table: Table,
+    cells: pd.Series,
+    sides: tuple[pd.Series, pd.Series],
+    mapped: Mapping[Any, str] | None,
+    outcome_is: str | None,
+) -> Floats:
+    """The first side's score in each contest: 1, 1/2 or 0, or −1 for one to drop."""
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    for meaning in (mapped or {}).values():
+        check_choice("Each value of outcomes", meaning, MEANINGS)
+    own = {_key(spelling): MEANINGS[meaning] for spelling, meaning in (mapped or {}).items()}
+    words = {_key(word): score for score, line in _SPELLINGS.items() for word in line.split()}
+    words |= {
+        _key(side.name): score
+        for side, score in zip(sides, (1.0, 0.0), strict=True)
+        if not _key(side.name).isdigit()
+    }
+    keys = set(map(_key, values))
+    if "h" in keys:
+        words |= {"h": 1.0, "d": 0.5, "a": 0.0}
+    numbers = {"1": 1.0, "0.5": 0.5, "0": 0.0, "true": 1.0, "false": 0.0}
+    # Beside a 2 or a −1, a 0 may well mean a tie. So then no number has a meaning of its own.
+    if all(key in numbers for key in keys if key.lstrip("-").isdigit()):
+        words |= numbers
+    spelled = np.array([(words | own).get(_key(value), np.nan) for value in values])[codes]
+
+    text = _as_text(cells)
+    first, second = (text == _as_text(side) for side in sides)
+    named = np.where(
+        first, 1.0, np.where(second, 0.0, np.where(np.isin(spelled, (0.5, -1)), spelled, np.nan))
+    )
+    if outcome_is is not None:
+        check_choice("outcome_is", outcome_is, ("name", "side"))
+        scores = named if outcome_is == "name" else spelled
+    elif np.isnan(named).any() != np.isnan(spelled).any():
+        scores = spelled if np.isnan(named).any() else named
+    else:
+        scores = np.where(np.isnan(named), spelled, named)
+        clash = (scores != spelled) & ~np.isnan(spelled) & ~(first & second)
+        if clash.any() and not np.isnan(scores).any():
+            row = int(clash.argmax())
+            raise InputError(
+                f"{table.place(cells, row)}: {text[row]!r} may be the winner's name, or its side. "
+                "Settle it with --outcome-is name or --outcome-is side."
+            )
+    if (unknown := np.isnan(scores)).any():
+        raise InputError(
+            f"Unknown outcome {listing(pd.unique(text[unknown]))}, first in "
+            f"{table.place(cells, int(unknown.argmax()))}. An outcome is the winner's name, "
+            "left/right/tie, a/b/tie or 1/0.5/0. Map others with --outcomes SPELLING=a|b|tie|drop "
+            '(outcomes={"spelling": "a"}).'
+        )
+    if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
+        meaning = f"An outcome of 1 or true means that {str(sides[0].name)!r} won."
+        if keys <= {"0", "1"} and simplified(cells.name) in ("winner", "choice"):
+            table.warnings.append(f"{meaning} If 0 does, use --outcomes 0=a --outcomes 1=b.")
+        table.notes.append(meaning)
+    return np.asarray(scores)
+
+
+def read_flags(table: Table, cells: pd.Series) -> Bools:
+    """Read a column of yes and no."""
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    flags = [_FLAGS.get(str(value).casefold()) for value in values]
+    if None in flags:
+        place = table.place(cells, int((codes == flags.index(None)).argmax()))
+        raise InputError(
+            f"{place}: {listing([values[flags.index(None)]])} is neither true nor false."
+        )
+    return np.array(flags, bool)[codes]
+
+
+def _key(spelling: Any) -> str:
+    try:
+        return f"{float(str(spelling).replace(',', '.')):g}"
+    except ValueError:
+        text = str(spelling).strip()
+        return text if text[:1].isdigit() else simplified(text)
+
+
+def _as_text(cells: pd.Series) -> Any:
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    return np.array([str(whole_as_int(value)) for value in values], object)[codes]

@@ -1,0 +1,242 @@
+"""Read rankings from files: one file per list, one column per list, or a long table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.data.alignment import Column, Duplicates, order_column, score_column
+from rankdepth.data.files.cells import blank, find_column, is_numeric, read_labels, usual_column
+from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.tables import FileOptions, FilePath, Table, file_names, read_table
+from rankdepth.data.rankings import Rankings, aligned
+from rankdepth.errors import InputError, check_choice, listing
+
+Layout = Literal["orders", "scores"]
+
+_ITEM = ("item", "gene", "symbol", "gene_symbol", "gene_name", "gene_id", "name", "id", "label")
+_RANK = ("rank", "ranking", "position", "place")
+_SCORE = ("score", "value")
+_IDENTIFIER = re.compile(r"entrez|(^|[\W_])(id|index)$|(?-i:[a-z]I[dD]$)|geneid", re.I)
+_P_VALUE = re.compile(r"p.?val|padj|fdr|q.?val", re.I)
+_LIST = ("list", "ranker", "source", "study", "replicate", "method", "condition", "judge")
+
+
+@dataclass(frozen=True)
+class _Choices:
+    item: str | None
+    scores: Sequence[str]
+    ascending: bool
+    absolute: bool
+
+
+def read_rankings(
+    *paths: FilePath,
+    item: str | None = None,
+    score: str | Sequence[str] | None = None,
+    ascending: bool = False,
+    absolute: bool = False,
+    list_column: str | None = None,
+    lists: Sequence[str] | None = None,
+    layout: Layout | None = None,
+    n_items: int | None = None,
+    duplicates: Duplicates = "error",
+    **options: Unpack[FileOptions],
+) -> Rankings:
+    """Read two or more lists. `rankings.notes` says how they were read.
+
+    Several files hold a list each: items best first, or items with scores. One file holds a
+    column per list (`layout` says whether of items or of scores), or is a long table whose
+    `list_column` names each row's list. `lists` picks lists by name, the reference first.
+    """
+    if not paths:
+        raise InputError("Give at least one file.")
+    if layout is not None:
+        check_choice("layout", layout, ("orders", "scores"))
+    scores = [score] if isinstance(score, str) else list(score or ())
+    lists = [lists] if isinstance(lists, str) else list(lists or ())
+    known = [*_ITEM, *_RANK, *_SCORE, *_LIST, item, list_column, *scores, *lists]
+    tables = [
+        read_table(path, [k for k in known if not str(k).isdigit()], options) for path in paths
+    ]
+    choices = _Choices(item, scores, ascending, absolute)
+    if len(tables) > 1:
+        if len(scores) > 1:
+            raise InputError(
+                "With one file per list, --score names one column that all files have."
+            )
+        named = zip(tables, file_names(paths), strict=True)
+        columns = [_one_list(table, name, choices) for table, name in named]
+    elif (by := list_column or _long_table_column(tables[0], choices)) is not None:
+        columns = _long_table(tables[0], find_column(tables[0], by, "list-column"), choices)
+    else:
+        columns, lists = _wide_table(tables[0], choices, layout, scores or lists), []
+    by_name = {column.name: column for column in columns}
+    for name in lists:
+        check_choice("Each of lists", name, by_name)
+    notes = [note for table in tables for note in table.notes]
+    doubts = [doubt for table in tables for doubt in table.warnings]
+    return aligned([by_name[name] for name in lists] or columns, n_items, duplicates, notes, doubts)
+
+
+def _columns(table: Table, *taken: pd.Series) -> list[pd.Series]:
+    names = [cells.name for cells in taken]
+    return [cells for name, cells in table.frame.items() if name not in names]
+
+
+def _counts_rows(cells: pd.Series) -> bool:
+    return any(list(cells) == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+
+
+def _item_column(table: Table, choices: _Choices, *taken: pd.Series) -> pd.Series | None:
+    if choices.item is not None:
+        return find_column(table, choices.item, "item")
+    if (name := usual_column(table, _ITEM)) is not None:
+        return find_column(table, name, "item")
+    if table.row_names is not None and not is_numeric(table.row_names):
+        return table.row_names
+    columns = _columns(table, *taken)
+    text = [cells for cells in columns if not is_numeric(cells)]
+    return next(iter(text or [cells for cells in columns if not _is_scores(cells)]), None)
+
+
+def _is_scores(cells: pd.Series) -> bool:
+    return is_numeric(cells) and not _IDENTIFIER.search(str(cells.name))
+
+
+def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> Column:
+    named = [find_column(table, score, "score") for score in choices.scores]
+    items = _item_column(table, choices, *taken, *named)
+    if items is None:
+        spare = [
+            c for c in _columns(table, *taken, *named) if simplified(c.name) not in _RANK + _SCORE
+        ]
+        indexed = table.row_names is not None and not (spare and _counts_rows(table.row_names))
+        items = table.row_names if indexed else next(iter(spare), None)
+    if items is None:
+        raise InputError(f"{table.source} has no column of items. Name it with --item.")
+    others = _columns(table, items, *taken)
+    usual = [cells for cells in others if simplified(cells.name) in _RANK + _SCORE]
+    ranks = [cells for cells in usual if simplified(cells.name) in _RANK]
+    found = named or ranks or usual or [cells for cells in others if _is_scores(cells)]
+    if len(found) > 1 or (others and not found and (len(others) == 1 or not table.has_header)):
+        raise InputError(
+            f"{table.source} has the columns {listing(table.frame.columns, 20)}. Name the one "
+            "that ranks the items with --score, or use --sep none if each line is one item."
+        )
+    if not found:
+        table.notes.append(f"{name!r}: items best first, in the order of the rows.")
+        _warn_of_no_scores(table, choices)
+        return order_column(table, items, name)
+    ascending = choices.ascending or (not named and bool(ranks))
+    table.notes.append(
+        f"{name!r}: items in {items.name!r}, ranked by {found[0].name!r}, "
+        f"{_best(ascending, choices)}."
+    )
+    return score_column(table, items, found[0], name, ascending, choices.absolute)
+
+
+def _warn_of_no_scores(table: Table, choices: _Choices) -> None:
+    if choices.ascending or choices.absolute:
+        table.warnings.append(
+            f"{table.source} has no scores, so --ascending and --absolute do nothing."
+        )
+
+
+def _best(ascending: bool, choices: _Choices) -> str:
+    return f"{'lowest' if ascending else 'highest'}{' absolute value' * choices.absolute} best"
+
+
+def _long_table_column(table: Table, choices: _Choices) -> Any:
+    """The column that splits a table into lists, when every item comes once in each."""
+    usual = usual_column(table, _LIST)
+    candidates = [c for c in _columns(table) if c.name == usual or not is_numeric(c)]
+    for cells in sorted(candidates, key=lambda cells: cells.name != usual):
+        if 2 <= cells.nunique() <= len(cells) / 3 and not blank(cells).any():
+            items = _item_column(table, choices, cells)
+            if items is not None and items.name != cells.name and items.duplicated().mean() > 0.1:
+                return cells.name
+    return None
+
+
+def _long_table(table: Table, by: pd.Series, choices: _Choices) -> list[Column]:
+    (codes,), names = read_labels(table, by)
+    table.notes.append(f"A long table, with a list for each value of {by.name!r}.")
+    columns = []
+    for code, name in enumerate(names):
+        part = replace(table, frame=table.frame[codes == code], row_names=None)
+        columns.append(_one_list(part, str(name), choices, by))
+    return columns
+
+
+def _wide_table(
+    table: Table, choices: _Choices, layout: Layout | None, wanted: Sequence[str]
+) -> list[Column]:
+    chosen = [find_column(table, name, "lists") for name in wanted]
+    columns = chosen or _columns(table)
+    text = [cells for cells in columns if not is_numeric(cells)]
+    layout = layout or _wide_layout(table, choices, columns, text)
+    if layout == "orders":
+        columns = [cells for cells in columns if not (text and _counts_rows(cells))]
+        names = [str(cells.name) for cells in columns]
+        _warn_of_no_scores(table, choices)
+        table.notes.append(f"A column of items, best first, for each list: {listing(names)}.")
+        found = [
+            order_column(table, cells, name) for cells, name in zip(columns, names, strict=True)
+        ]
+    else:
+        items = _item_column(table, choices, *chosen)
+        items = table.row_names if items is None else items
+        if items is None:
+            items = pd.Series(np.arange(1, len(table.frame) + 1), name="the row numbers")
+        unused = [c for c in columns if c.name != items.name and not chosen and not _is_scores(c)]
+        columns = [c for c in columns if c.name not in [items.name, *(u.name for u in unused)]]
+        table.notes.append(
+            f"Items in {items.name!r}, and a column of scores, "
+            f"{_best(choices.ascending, choices)}, "
+            f"for each list: {listing(cells.name for cells in columns)}."
+        )
+        if unused:
+            table.notes.append(
+                f"Not used, since they are not scores: {listing(c.name for c in unused)}."
+            )
+        if not chosen and len({bool(_P_VALUE.search(str(c.name))) for c in columns}) > 1:
+            raise InputError(
+                f"{table.source} looks like one analysis, with {listing(c.name for c in columns)}. "
+                "Give a second file and --score, or name the columns to compare with --lists."
+            )
+        found = [
+            score_column(table, items, cells, str(cells.name), choices.ascending, choices.absolute)
+            for cells in columns
+        ]
+    if len(found) < 2:
+        raise InputError(
+            f"{table.source} holds one list, and two or more are needed. Its columns are "
+            f"{listing(table.frame.columns, 20)}. Give another file, or name the "
+            "separator with --sep."
+        )
+    return found
+
+
+def _wide_layout(
+    table: Table, choices: _Choices, columns: list[pd.Series], text: list[pd.Series]
+) -> Layout:
+    if choices.item is not None or choices.scores:
+        return "scores"
+    if len(text) > 1 and all(_counts_rows(c) or not is_numeric(c) for c in columns):
+        return "orders"
+    whole = all(cells.str.fullmatch(r"\d*").all() for cells in columns)
+    if _item_column(table, choices) is not None or not whole or len(columns) < 2:
+        return "scores"
+    if (
+        min(int(cell) for cell in columns[0] if cell) > 1
+        and len(set(columns[0]) & set(columns[1])) > len(columns[0]) / 2
+    ):
+        return "orders"
+    raise InputError(
+        f"The columns of {table.source} hold whole numbers. Use --layout orders if they are item "
+        "numbers, best first, or --layout scores if each row is an item with its scores or ranks."
+    )

@@ -1,0 +1,265 @@
+"""Read any supported file as a table of text. All three kinds of data come through here."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import warnings
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from rankdepth import limits
+from rankdepth.data.files import layout
+from rankdepth.errors import InputError, check_choice, check_count, check_options, counted, listing
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+_SAMPLE_LINES = 1000
+
+
+class FileOptions(TypedDict, total=False):
+    """How to read a file. Each option settles something that is otherwise worked out."""
+
+    sep: str | None
+    header: bool | None
+    skip: int | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
+
+
+@dataclass
+class Table:
+    """Cells under their column names, and what is needed to say where a cell came from."""
+
+    frame: pd.DataFrame
+    source: str = "the table"
+    #: "line" when the frame's index counts the lines of a file.
+    unit: str = "row"
+    has_header: bool = True
+    #: The unnamed first column that R and pandas write.
+    row_names: pd.Series | None = None
+    decimal: str | None = None
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def place(self, cells: pd.Series, position: int) -> str:
+        """Name a cell for a message."""
+        return f"{self.source}, {self.unit} {cells.index[position]}, column {str(cells.name)!r}"
+
+
+def frame_table(frame: Any) -> Table:
+    """Wrap a user's DataFrame."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"Expected a pandas DataFrame, got {type(frame).__name__}.")
+    if frame.empty:
+        raise InputError("The table is empty.")
+    return Table(frame)
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[FileOptions, dict[str, Any]]:
+    """A reader's options for the file, and the rest."""
+    own: Any = {key: value for key, value in options.items() if key in FileOptions.__annotations__}
+    return own, {key: value for key, value in options.items() if key not in own}
+
+
+def file_names(paths: Iterable[FilePath]) -> list[str]:
+    """A short name for each file, numbered if two would be the same."""
+    stems = [Path(Path(path).name.removesuffix(".gz")).stem for path in paths]
+    return (
+        stems if len(set(stems)) == len(stems) else [f"{s} ({i + 1})" for i, s in enumerate(stems)]
+    )
+
+
+def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Table:
+    """Read delimited text, Excel or JSON Lines. A row with a `known` name is the header."""
+    check_options(options, FileOptions)
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, got {type(path).__name__}.")
+    if options.get("decimal") is not None:
+        check_choice("decimal", options["decimal"], (".", ","))
+    if options.get("skip") is not None:
+        check_count("skip", options["skip"], 0)
+    names = {layout.simplified(name) for name in known if name is not None} - {""}
+    path = Path(path)
+    kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    try:
+        content = _read_bytes(path)
+        if kind in (".xlsx", ".xlsm"):
+            table = _read_workbook(content, names, options)
+        elif options.get("sheet") is not None:
+            raise InputError("only an .xlsx workbook has sheets")
+        elif kind in (".xls", ".ods", ".parquet", ".zip", ".rds", ".nc"):
+            raise InputError("save it as CSV, TSV, .xlsx or JSON Lines (.jsonl)")
+        else:
+            text = io.TextIOWrapper(io.BytesIO(content), options.get("encoding") or "utf-8-sig")
+            read = _read_json_lines if kind in (".jsonl", ".ndjson", ".json") else _read_delimited
+            table = read(text, names, options)
+    except UnicodeError as error:
+        raise InputError(
+            f"Cannot read {path}: it is not {options.get('encoding') or 'UTF-8'} text. "
+            "Name its encoding with --encoding, such as cp1252 or utf-16."
+        ) from error
+    except (OSError, EOFError, ValueError, LookupError, csv.Error, zlib.error, BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip().rstrip(".")
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+    if table.frame.empty:
+        raise InputError(f"{path} has no rows of data. If its one row is data, use --no-header.")
+    table.source, table.decimal = path.name, options.get("decimal")
+    rows = counted(len(table.frame), "row")
+    table.notes = [f"{path.name}: {', '.join([rows, *table.notes])}."]
+    return table
+
+
+def _read_bytes(path: Path) -> bytes:
+    advice = "Keep only the columns that you need, or pass a DataFrame"
+    limits.check_limit("bytes", path.stat().st_size, limits.FILE_BYTES, advice)
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        content: bytes = file.read(limits.FILE_BYTES + 1)
+    limits.check_limit("bytes", len(content), limits.FILE_BYTES, advice)
+    return content
+
+
+def _read_delimited(text: io.TextIOWrapper, known: Collection[str], options: FileOptions) -> Table:
+    given = options.get("skip") or 0
+    lines = [line.rstrip("\n") for line in islice(text, given, given + _SAMPLE_LINES)]
+    if any("\0" in line for line in lines):
+        raise UnicodeError
+    separator = _separator(options.get("sep")) or layout.find_separator(lines, known)
+    rows = layout.split_lines(lines, separator)
+    found = _layout(rows, known, options)
+    if found.short_header and separator == "," and '"' not in lines[found.skip]:
+        raise InputError(
+            "its rows have one more cell than its header. Put quotes around decimal commas and "
+            "labels with commas, or pass over a title with --skip"
+        )
+    text.seek(0)
+    for _ in range(given + found.skip):
+        text.readline()
+    width = max(map(len, rows[found.skip :]))
+    try:
+        cells = pd.read_csv(
+            text,
+            sep=r"\s+" if separator == layout.SPACES else separator,
+            header=None,
+            names=range(width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        cause = str(error).split("error: ")[-1].strip()
+        raise InputError(
+            f"{cause}. Look for a stray quote, or name the separator with --sep"
+        ) from error
+    cells.index += given + found.skip + 1
+    table = _build(cells, found, given)
+    name = {mark: name for name, mark in layout.SEPARATORS.items()}.get(separator, repr(separator))
+    table.notes.insert(0, "one column" if name == "none" else f"{name}-separated")
+    table.unit, table.separator = "line", separator
+    return table
+
+
+def _separator(given: str | None) -> str | None:
+    separator = {**layout.SEPARATORS, "\\t": "\t"}.get(given or "", given)
+    if separator is not None and (
+        len(separator) != 1 or separator in '"\r\n' or not separator.isascii()
+    ):
+        raise InputError(f"sep must be one character or one of {listing(layout.SEPARATORS)}")
+    return separator
+
+
+def _layout(rows: list[layout.Row], known: Collection[str], options: FileOptions) -> layout.Layout:
+    found = layout.find_layout(rows, known, options.get("header"))
+    if options.get("skip") is None or not any(map(any, rows[: found.skip])):
+        return found
+    first = next(i for i, row in enumerate(rows) if any(row))
+    return layout.Layout(first, bool(options.get("header")), False)
+
+
+def _read_workbook(content: bytes, known: Collection[str], options: FileOptions) -> Table:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")
+        book = pd.read_excel(
+            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    sheets = {str(name): cells for name, cells in book.items() if cells.size}
+    chosen = options.get("sheet")
+    matches = [
+        name for name in sheets if chosen is None or name.casefold() == str(chosen).casefold()
+    ]
+    if len(matches) != 1:
+        raise InputError(
+            f"choose one sheet with --sheet. Those with data: {listing(sheets) or 'none'}"
+        )
+    given = options.get("skip") or 0
+    cells = sheets[matches[0]].iloc[given:].map(lambda cell: "#N/A" if pd.isna(cell) else str(cell))
+    cells = cells.loc[:, (cells != "").any().cummax()]
+    rows = [[cell.strip() for cell in row] for row in cells.head(_SAMPLE_LINES).to_numpy()]
+    found = _layout(rows, known, options)
+    cells.index += 1
+    table = _build(cells.iloc[found.skip :], found, given)
+    table.notes.insert(0, f"sheet {matches[0]!r}")
+    return table
+
+
+def _read_json_lines(text: io.TextIOWrapper, known: Collection[str], options: FileOptions) -> Table:
+    records = {}
+    for number, line in enumerate(text, 1):
+        if not line.strip():
+            continue
+        try:
+            fields = json.loads(line, parse_int=str, parse_float=str, parse_constant=str).items()
+        except (ValueError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"line {number} is not one whole JSON object, as JSON Lines needs"
+            ) from error
+        records[number] = {
+            key: str(value) for key, value in fields if isinstance(value, str | bool)
+        }
+    frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object).fillna("")
+    return Table(frame, unit="line", notes=["JSON Lines"])
+
+
+def _build(cells: pd.DataFrame, found: layout.Layout, given: int) -> Table:
+    """Strip the cells, drop what is blank, and name the columns."""
+    columns = []
+    for _, column in cells.items():
+        codes, values = pd.factorize(column.to_numpy(), use_na_sentinel=False)
+        stripped = [value.strip() if isinstance(value, str) else "" for value in values]
+        columns.append(np.array(stripped, object)[codes])
+    filled = np.array([column != "" for column in columns])
+    names = [str(i + 1) for i in range(len(columns))]
+    keep = filled.any(axis=0)
+    if found.header:
+        names = [""] * found.short_header + [column[0] for column in columns]
+        keep[0] = False
+    index = cells.index[keep]
+    named = [
+        pd.Series(column[keep], index, dtype=object, name=name or f"column {i + 1}")
+        for i, (name, column) in enumerate(zip(names, columns, strict=False))
+        if filled[i, keep].any() or (name and found.header)
+    ]
+    row_names = (
+        named.pop(0)
+        if names[0] in ("", "Unnamed: 0") and named[1:] and filled[0, keep].any()
+        else None
+    )
+    notes = [] if found.header else ["no header"]
+    if found.header and len(named) == 1:
+        notes.append(f"header {named[0].name!r}")
+    if found.skip + given:
+        notes.append(f"{counted(found.skip + given, 'line')} above the table passed over")
+    frame = pd.concat(named, axis=1) if named else pd.DataFrame()
+    return Table(frame, has_header=found.header, row_names=row_names, notes=notes)

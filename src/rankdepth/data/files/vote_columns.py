@@ -1,0 +1,261 @@
+"""Turn a table's columns into votes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from rankdepth import limits
+from rankdepth.arrays import Floats, Ints
+from rankdepth.data.files.cells import (
+    blank,
+    find_column,
+    is_numeric,
+    lookalike_warnings,
+    read_finite,
+    read_labels,
+    read_numbers,
+    sorted_labels,
+    usual_column,
+)
+from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.outcomes import read_flags, read_outcomes
+from rankdepth.data.files.tables import Table
+from rankdepth.errors import InputError, check_options, counted, listing
+
+
+class VoteColumns(TypedDict, total=False):
+    """Which column holds what."""
+
+    winner: str | None
+    loser: str | None
+    a: str | None
+    b: str | None
+    outcome: str | None
+    #: Further spellings of outcomes, each mapped to "a", "b", "tie" or "drop".
+    outcomes: Mapping[Any, str] | None
+    #: "name" or "side", for outcomes that could be either.
+    outcome_is: str | None
+    score_a: str | None
+    score_b: str | None
+    wins_a: str | None
+    wins_b: str | None
+    #: Counts of ties, which are added up. Beside `winner` and `loser`, a flag for a tied row.
+    ties: str | Sequence[str] | None
+    #: How many votes each row stands for.
+    count: str | None
+    rater: str | None
+    group: str | None
+    #: Sorts the votes: numbers, ISO dates, or dates in `time_format`, such as "%d/%m/%Y".
+    time: str | None
+    time_format: str | None
+    #: True where side a had no advantage of order or home ground.
+    neutral: str | None
+    #: Numbers whose increase may favour side a, such as its length minus that of b.
+    covariates: str | Sequence[str] | None
+
+
+_SIDES = (
+    "left right", "model_a model_b", "item_a item_b", "a b", "home_team away_team", "home away",
+    "item1 item2", "player1 player2", "team1 team2", "first second", "white black", "i j",
+)  # fmt: skip
+_SCORES = ("score_a score_b", "home_score away_score", "score1 score2", "home_goals away_goals")
+_WINS = ("wins_a wins_b", "home_wins away_wins", "wins1 wins2", "win1 win2", "w_ij w_ji")
+_OUTCOME = ("outcome", "winner", "result", "choice", "vote", "preference", "preferred")
+_TIES = ("ties", "tie", "draws", "draw", "t_ij", "both_bad", "tie_bothbad")
+_COUNT = ("count", "n", "freq", "frequency")
+_RATER = ("rater", "rater_id", "worker", "worker_id", "judge", "annotator", "participant", "voter")
+_RESULTS = ("outcome", "score_a", "score_b", "wins_a", "wins_b")
+#: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
+USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATER, "loser"]).split()
+
+
+def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `Comparisons`."""
+    check_options(given, VoteColumns)
+    roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
+    spelling = roles.pop("outcomes", None), roles.pop("outcome_is", None)
+    time_format = roles.pop("time_format", None)
+    _complete(table, roles)
+    found = {
+        role: [find_column(table, name, role.replace("_", "-")) for name in _as_list(names)]
+        for role, names in roles.items()
+    }
+    column = {role: cells[0] for role, cells in found.items()}
+    read_as = "; ".join(f"{role} {listing(c.name for c in cells)}" for role, cells in found.items())
+    taken = [cells.name for each in found.values() for cells in each]
+    unused = [name for name in table.frame.columns if name not in taken]
+    table.notes.append(f"Columns: {read_as}." + f" Not used: {listing(unused)}." * bool(unused))
+    for name in (name for name in unused if "winner" in roles and simplified(name) in _OUTCOME):
+        table.warnings.append(
+            f"Every row counts as a win, whatever {name!r} says. If it marks ties, name the two "
+            "sides with --a and --b, and that column with --outcome."
+        )
+
+    sides = (
+        (column["winner"], column["loser"]) if "winner" in column else (column["a"], column["b"])
+    )
+    (a, b), items = read_labels(table, *sides)
+    counts = _counts(table, found, sides, spelling)
+    limits.check_limit("votes", counts.sum(), limits.VOTES, "Analyse a sample of them.")
+    if n_own := counts[a == b].sum():
+        table.notes.append(f"Dropped {counted(n_own, 'contest')} of an item with itself.")
+    rows = np.flatnonzero((a != b) & counts.any(axis=1))
+    if not len(rows):
+        raise InputError(f"{table.source} has no vote between two different items.")
+    ordered = "wins_a" not in column and "count" not in column
+    if "time" in column:
+        rows = rows[np.argsort(_times(table, column["time"], time_format)[rows], kind="stable")]
+    (a, b), used = sorted_labels([a[rows], b[rows]], items)
+    if len(used) < len(items):
+        table.notes.append(f"Left with no vote, and dropped: {listing(items.difference(used))}.")
+
+    details = pd.DataFrame(index=pd.RangeIndex(len(rows)))
+    for role in ("rater", "group"):
+        if role in column:
+            (codes,), labels = read_labels(table, column[role])
+            codes, order = pd.factorize(codes[rows])
+            details[role] = pd.Categorical.from_codes(codes, labels[order])
+    if "neutral" in column:
+        details["neutral"] = read_flags(table, column["neutral"])[rows]
+    covariates = {str(c.name): read_finite(table, c)[rows] for c in found.get("covariates", ())}
+    return {
+        "items": used,
+        "a": a,
+        "b": b,
+        "counts": counts[rows].astype(np.int64),
+        "ordered": ordered,
+        "sided": "winner" not in column and ("wins_a" not in column or "wins_b" in column),
+        "details": details,
+        "covariates": pd.DataFrame(covariates, details.index),
+        "notes": tuple(table.notes),
+        "warnings": tuple(table.warnings + lookalike_warnings(used, "items")),
+    }
+
+
+def _as_list(names: Any) -> list[Any]:
+    return list(names) if isinstance(names, list | tuple) else [names]
+
+
+def _complete(table: Table, roles: dict[str, Any]) -> None:
+    """Give the roles that the user left open to columns with usual names."""
+
+    def fill(wanted: str, choices: Sequence[str]) -> bool:
+        for choice in choices:
+            taken = {simplified(name) for names in roles.values() for name in _as_list(names)}
+            names = [usual_column(table, [word]) for word in choice.split()]
+            pairs = {
+                role: name
+                for role, name in zip(wanted.split(), names, strict=True)
+                if role not in roles
+            }
+            if all(name is not None and simplified(name) not in taken for name in pairs.values()):
+                roles.update(pairs)
+                return True
+        return False
+
+    columns = list(table.frame.columns)
+    if (
+        not roles.keys() & {"winner", "loser", "a", "b"}
+        and not table.has_header
+        and len(columns) in (2, 3)
+    ):
+        roles.update(
+            zip(
+                ("winner", "loser") if len(columns) == 2 else ("a", "b", "outcome"),
+                columns,
+                strict=True,
+            )
+        )
+    if not roles.keys() & {"a", "b", *_RESULTS}:
+        fill("winner loser", ["winner loser"])
+    if not roles.keys() & {"winner", "loser"}:
+        fill("a b", _SIDES)
+        for wanted, usual in (
+            ("wins_a wins_b", _WINS),
+            ("outcome", _OUTCOME),
+            ("score_a score_b", _SCORES),
+        ):
+            if not roles.keys() & set(_RESULTS):
+                fill(wanted, usual)
+    kinds = (
+        "winner loser",
+        "a b outcome",
+        "a b score_a score_b",
+        "a b wins_a wins_b",
+        "a b wins_a",
+    )
+    if roles.keys() & {"winner", "loser", "a", "b", *_RESULTS} not in [
+        set(k.split()) for k in kinds
+    ]:
+        raise InputError(
+            f"Cannot tell the votes in {table.source} from its columns, {listing(columns, 20)}. "
+            "Name --winner and --loser; or --a and --b with one of --outcome, --score-a and "
+            "--score-b, or --wins-a and --wins-b."
+        )
+    if "ties" in roles and not roles.keys() & {"winner", "wins_a"}:
+        raise InputError("--ties goes with --wins-a and --wins-b, or with --winner and --loser.")
+    if "count" in roles and "wins_a" in roles:
+        raise InputError("--count does not go with --wins-a, which already counts votes.")
+    ties = [name for word in _TIES if (name := usual_column(table, [word])) is not None]
+    if ties and roles.keys() & {"winner", "wins_a"}:
+        roles.setdefault("ties", ties)
+    if "wins_a" not in roles:
+        fill("count", _COUNT)
+    fill("neutral", ["neutral"])
+    if "rater" not in roles and fill("rater", _RATER) and blank(table.frame[roles["rater"]]).any():
+        table.notes.append(f"{roles.pop('rater')!r} has empty cells, and is not used as the rater.")
+
+
+def _counts(
+    table: Table,
+    found: dict[str, list[pd.Series]],
+    sides: tuple[pd.Series, pd.Series],
+    spelling: Any,
+) -> Floats:
+    def whole(role: str) -> Floats:
+        total = np.zeros(len(table.frame))
+        for cells in found.get(role, ()):
+            numbers = read_finite(table, cells)
+            if (bad := (numbers < 0) | (numbers % 1 != 0)).any():
+                raise InputError(
+                    f"{table.place(cells, int(bad.argmax()))} is not a count of 0 or more."
+                )
+            total += numbers
+        return total
+
+    if "wins_a" in found:
+        return np.column_stack([whole("wins_a"), whole("wins_b"), whole("ties")])
+    if "outcome" in found:
+        score = read_outcomes(table, found["outcome"][0], sides, *spelling)
+        if dropped := int(np.sum(score < 0)):
+            table.notes.append(f"Dropped {counted(dropped, 'row')} for the outcome.")
+    elif "score_a" in found:
+        first, second = (read_numbers(table, found[role][0]) for role in ("score_a", "score_b"))
+        score = np.select([first > second, first < second, first == second], [1, 0, 0.5], np.nan)
+        if missing := np.isnan(score).sum():
+            table.notes.append(f"Dropped {counted(missing, 'contest')} with a missing score.")
+    else:
+        score = np.ones(len(table.frame))
+        for cells in found.get("ties", ()):
+            score[read_flags(table, cells)] = 0.5
+    counts: Floats = (score[:, None] == [1, 0, 0.5]).astype(float)
+    return counts * whole("count")[:, None] if "count" in found else counts
+
+
+def _times(table: Table, cells: pd.Series, time_format: str | None) -> Floats | Ints:
+    numeric = time_format is None and cells.dtype.kind != "M" and is_numeric(cells)
+    if numeric and not cells.astype(str).str.contains(r"\d-\d|\..*\.").any():
+        return read_finite(table, cells)
+    try:
+        times = pd.to_datetime(cells, format=time_format or "ISO8601", errors="coerce", utc=True)
+    except ValueError as error:
+        raise InputError(f"time_format: {error}") from error
+    if times.isna().any():
+        row = int(times.isna().argmax())
+        raise InputError(
+            f"{table.place(cells, row)}: {listing([cells.iloc[row]])} is not a date like "
+            f"{time_format or '2024-12-31'}. Give its form with --time-format, such as %d/%m/%Y."
+        )
+    return np.asarray(times.astype(np.int64))

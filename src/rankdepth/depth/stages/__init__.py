@@ -1,0 +1,1 @@
+"""The Bayesian stage models for the depth."""

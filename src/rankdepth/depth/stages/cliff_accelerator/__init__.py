@@ -1,0 +1,1 @@
+"""The cliff's log density in numba, with pooled stages."""

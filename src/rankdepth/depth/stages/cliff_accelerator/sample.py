@@ -1,0 +1,81 @@
+"""Sample the depth model for one end of the lists."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.depth.stages.cliff_accelerator.blocks import (
+    Blocks,
+    exact_blocks,
+    make_blocks,
+    refine_ends,
+    widening_ends,
+)
+from rankdepth.depth.stages.cliff_accelerator.density import depth_density
+from rankdepth.depth.stages.cliff_accelerator.modes import Mode, draw_near, find_modes
+from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
+from rankdepth.depth.stages.spec import DepthSpec
+from rankdepth.inference.compiled import Density
+from rankdepth.inference.nuts import Effort, run_nuts
+
+#: The largest standard deviation, over the posterior, of the blocks' error in log density.
+MAX_BLOCK_ERROR = 0.5
+_FINENESS = (1, 2, 5)
+
+
+class DepthDraws(NamedTuple):
+    """A sample, with the chains end to end."""
+
+    points: Floats
+    stats: xr.Dataset
+    #: K by draw and list.
+    depth: Ints
+    #: P(K = k) by list and k.
+    pmf: Floats
+    block_error: float
+
+
+def sample_depth(
+    spec: DepthSpec,
+    effort: Effort,
+    rng: np.random.Generator,
+    *,
+    modes: list[Mode] | None = None,
+    max_error: float = MAX_BLOCK_ERROR,
+    report: Callable[[float], None] = lambda _: None,
+) -> DepthDraws:
+    """Sample with blocks, check them against the exact density, and refine them if need be."""
+    modes = modes or find_modes(spec)
+    exact = exact_blocks(spec)
+    coarse = make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
+    pilot = draw_near(modes, 100, rng, 0.7)
+    pmf = resolve_depth(spec, coarse, exact, pilot, rng)[1]
+    truth = depth_density(spec, exact)
+    for fineness in _FINENESS:
+        blocks = _blocks_for(spec, pmf, fineness)
+        density = depth_density(spec, blocks)
+        if fineness < _FINENESS[-1] and _error(truth, density, pilot) > 0.6 * max_error:
+            continue
+        starts = draw_near(modes, effort.chains, rng, 0.5)
+        points, stats = run_nuts(density, starts, effort, rng, low_rank=True, report=report)
+        points = pilot = points.reshape(-1, points.shape[-1])
+        depth, pmf = resolve_depth(spec, blocks, exact, points, rng)
+        if (error := _error(truth, density, points)) <= max_error:
+            break
+    return DepthDraws(points, stats, depth, pmf, error)
+
+
+def _blocks_for(spec: DepthSpec, pmf: Floats, fineness: float) -> Blocks:
+    ends = []
+    for stages, own in zip(spec.lists, pmf, strict=True):
+        wide, weights = widening_ends(spec, stages, fineness), spec.depth_weights(stages)
+        ends.append(refine_ends(wide, own[1 : len(weights) + 1], weights, fineness))
+    return make_blocks(spec, ends)
+
+
+def _error(truth: Density, density: Density, points: Floats) -> float:
+    checked = points[:: max(len(points) // 25, 1)]
+    return float(np.std([truth(point)[0] - density(point)[0] for point in checked]))

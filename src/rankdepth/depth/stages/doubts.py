@@ -1,0 +1,78 @@
+"""Reasons to doubt a Bayesian depth that its sampler's checks cannot see."""
+
+from itertools import combinations
+
+import numpy as np
+
+from rankdepth.data.rankings import Rankings
+from rankdepth.depth.penalties import penalties_between
+from rankdepth.depth.stages.cliff_accelerator.sample import MAX_BLOCK_ERROR, DepthDraws
+from rankdepth.depth.stages.ends import End, fills_room
+from rankdepth.depth.ties import strict_ranks
+from rankdepth.depth.window.null import noise_p_value
+from rankdepth.errors import listing
+from rankdepth.ranks import discrete_summary
+
+
+def fit_warnings(end: End, fit: DepthDraws, names: list[str]) -> list[str]:
+    """Where the model had too little to go on."""
+    doubts = []
+    if fit.block_error > MAX_BLOCK_ERROR:
+        doubts.append(
+            "Do not trust this fit: the sampler's pooled stages do not follow the exact model "
+            f"(error {fit.block_error:.1f} in log density, above {MAX_BLOCK_ERROR})."
+        )
+    full = fills_room(end.spec, fit.depth)
+    if end.spec.background and full.any():
+        doubts.append(
+            f"Strong agreement of {listing(np.array(names, object)[full])} leaves too few stages "
+            "to learn a background from, so its depth is only a lower bound."
+        )
+    for name, stages, draws in zip(names, end.spec.lists, fit.depth.T, strict=True):
+        ends = np.append(0, np.flatnonzero(stages.ends_tie) + 1)
+        depth, low, high = discrete_summary(draws, 0.9)
+        around = ends[max(ends.searchsorted(depth) - 1, 0) :][: 2 + bool(depth)]
+        if np.diff(around).max() > max(5, 0.2 * depth, high - low):
+            doubts.append(
+                f"{name!r} has large ties, and a depth can only fall where a tie ends. It may lie "
+                f"anywhere from {around[0]:,} to {around[-1]:,}, whatever its interval says. If "
+                "another list has finer scores, make this one the reference."
+            )
+    return doubts
+
+
+def related_groups(rankings: Rankings, seed: int) -> list[list[str]]:
+    """Join the lists into groups, by pairs that agree far more than chance allows."""
+    group, level = (
+        {name: [name] for name in rankings.names},
+        0.001 / (len(rankings.names) - 1) + 1e-4,
+    )
+    for first, second in combinations(rankings.names, 2):
+        if group[first] is not group[second]:
+            pair = rankings.select(first, second)
+            penalty = penalties_between(*next(strict_ranks(pair, seed)))[: pair.n_ranked[1]]
+            if noise_p_value(penalty, pair.n_items) < level:
+                joined = group[first] + group[second]
+                group |= dict.fromkeys(joined, joined)
+    return [members for name, members in group.items() if members[0] == name]
+
+
+def group_warnings(groups: list[list[str]], reference: str | None, headless: bool) -> list[str]:
+    """Where the pairs of lists tell another story than the model. `headless`: every K is 0."""
+    camps = [members for members in groups if len(members) > 1]
+    if len(camps) > 1:
+        return [
+            f"The lists fall into camps that do not agree with each other: "
+            f"{'; '.join(map(listing, camps))}. One depth does not describe them."
+        ]
+    if not camps or not headless:
+        return []
+    if reference is not None and reference not in camps[0]:
+        return [
+            f"The reference {reference!r} agrees with none of the other lists, though some of "
+            'them agree with each other. Choose another reference, or "consensus".'
+        ]
+    return [
+        "The lists are related, though this model finds no head: their agreement is too weak or "
+        "too broad for it. Do not read a depth of 0 as no agreement; see window_depth's p_noise."
+    ]

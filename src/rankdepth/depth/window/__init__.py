@@ -1,0 +1,1 @@
+"""Sampath and Verducci's windowed MLE and stopping rule."""

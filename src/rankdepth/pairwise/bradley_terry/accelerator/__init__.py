@@ -1,0 +1,1 @@
+"""Bradley–Terry without PyMC: a numba density, and Laplace's method."""

@@ -1,0 +1,165 @@
+"""The result of `elo`."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth import limits
+from rankdepth.arrays import Floats, equal_tails
+from rankdepth.errors import InputError, counted, listing
+from rankdepth.pairwise.elo.runs import Rules, pack_votes, trace
+from rankdepth.pairwise.result import VotesResult
+from rankdepth.ranks import average_ranks
+from rankdepth.results.base import index_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Elo(VotesResult):
+    """Elo ratings over one or more orders of the votes."""
+
+    kind = "elo"
+    title = "Elo"
+
+    @property
+    def ratings(self) -> pd.Series:
+        """The mean rating of each item over the runs, best first."""
+        return self._best_first(self.group("runs")["rating"].values.mean(axis=0), "rating")
+
+    @property
+    def scaled(self) -> pd.Series:
+        """The ratings scaled from 0 for the worst item to 1 for the best. 1/2 if all are equal."""
+        ratings = self.ratings
+        return (
+            ((ratings - ratings.min()) / (ratings.max() - ratings.min()))
+            .fillna(0.5)
+            .rename("scaled")
+        )
+
+    @property
+    def consistency(self) -> float:
+        """The share of votes between unequal ratings that the higher one won, over the runs."""
+        return float(self.group("runs")["consistency"].to_series().mean())
+
+    @property
+    def weighted_consistency(self) -> float:
+        """The same, with each vote weighted by the gap between the ratings."""
+        return float(self.group("runs")["weighted_consistency"].to_series().mean())
+
+    @property
+    def rules(self) -> Rules:
+        """The settings of an update."""
+        settings = self.settings
+        return Rules(settings["k"], settings["curve"] == "normal", settings["rounding"])
+
+    def interval(self, probability: float = 0.95) -> pd.DataFrame:
+        """Bootstrap intervals for the ratings."""
+        low, high = self._bounds(probability)[:, -1]
+        return pd.DataFrame({"low": low, "high": high}, self._items).loc[self.ratings.index]
+
+    def width_by_runs(self, probability: float = 0.95) -> pd.DataFrame:
+        """How the intervals' width falls as more orders are averaged. Use enough for it to stop."""
+        low, high = self._bounds(probability)
+        widths = pd.DataFrame(high - low, index_of(self.group("bootstrap")["runs"]))
+        return pd.DataFrame({"mean_width": widths.mean(axis=1), "sd_width": widths.std(axis=1)})
+
+    def trajectory(self, items: Sequence[Any] | None = None) -> pd.DataFrame:
+        """The ratings after each vote of the first run, with a column per item."""
+        votes, start = self.votes, np.array(self.group("runs")["start"])
+        places = np.arange(len(start)) if items is None else self._places(items)
+        limits.check_limit(
+            "ratings", votes.n_votes * len(places), limits.DENSE_VALUES // 2, "Name fewer items."
+        )
+        rng = np.random.default_rng(self.settings["random_seed"])
+        who, after = trace(pack_votes(votes)[0], start, self.rules, votes.ordered, rng)
+        path = np.full((len(who) + 1, len(places)), np.nan)
+        path[0] = start[places]
+        for column, place in enumerate(places):
+            vote, side = np.nonzero(who == place)
+            path[vote + 1, column] = after[vote, side]
+        return pd.DataFrame(path, columns=self._items[places]).ffill().rename_axis("vote")
+
+    def summary(self) -> pd.DataFrame:
+        """Each item's rank and rating. `order_sd` is the spread over orders, and not an error."""
+        runs, ratings = self.group("runs"), self.ratings
+        table = pd.DataFrame({"rank": average_ranks(ratings.to_numpy()), "rating": ratings})
+        if self.settings["n_bootstrap"]:
+            table = table.join(self.interval())
+        by_item = pd.DataFrame(
+            {"order_sd": pd.DataFrame(runs["rating"].values).std(), "votes": runs["votes"]}
+        )
+        if runs["component"].max() > 1:
+            by_item["component"] = runs["component"]
+        return table.assign(scaled=self.scaled).join(by_item.set_axis(self._items))
+
+    @property
+    def answer(self) -> str:
+        ratings = self.ratings
+        best = ratings.index[ratings == ratings.iloc[0]]
+        consistent = (
+            f" {self.consistency:.0%} of the decided votes went to the higher-rated item "
+            f"({self.weighted_consistency:.0%} when weighted by the gap)."
+        )
+        return (
+            f"By Elo over {counted(self.settings['runs'], 'order')} of the votes, {listing(best)} "
+            f"{'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, with "
+            f"{ratings.iloc[0]:.0f} points.{consistent if np.isfinite(self.consistency) else ''}"
+        )
+
+    @property
+    def methods(self) -> str:
+        settings = self.settings
+        resampled = (
+            f" Intervals are 95% percentiles of {settings['n_bootstrap']:,} resamples of the "
+            f"{settings['resample']}."
+        )
+        return (
+            f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
+            f"{', rounded after each update' * settings['rounding']}) were averaged over "
+            f"{counted(settings['runs'], 'order')} of the votes, with the consistency indices of "
+            f"the R package EloChoice.{resampled if settings['n_bootstrap'] else ''}"
+        )
+
+    def plot(self) -> "Figure":
+        """The ratings, with their bootstrap intervals if there are any."""
+        from rankdepth.display.pairwise_figures import ratings_figure
+
+        table = self.summary()
+        bars = ", with 95% bootstrap intervals" * ("low" in table)
+        return ratings_figure(
+            f"{table.index[0]} has the highest Elo rating", table, f"mean Elo rating{bars}"
+        )
+
+    def plot_trajectory(self, items: Sequence[Any] | None = None) -> "Figure":
+        """The first run's ratings, vote by vote, of these items or of five across the range."""
+        from rankdepth.display.pairwise_figures import trajectory_figure
+
+        order = self.ratings.index
+        spread = order[np.unique(np.linspace(0, len(order) - 1, 5).astype(int))]
+        return trajectory_figure(self.trajectory(list(spread if items is None else items)))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        widths = {"width_by_runs": self.width_by_runs()} if self.settings["n_bootstrap"] else {}
+        return {"summary": self.summary(), **widths}
+
+    def figures(self) -> dict[str, Callable[[], "Figure"]]:
+        return {"figure": self.plot, "trajectory": self.plot_trajectory}
+
+    def _headline(self) -> dict[str, Any]:
+        indices = {
+            "consistency": self.consistency,
+            "weighted_consistency": self.weighted_consistency,
+        }
+        return {"ratings": self.ratings, **indices, "summary": self.summary()}
+
+    def _bounds(self, probability: float) -> Floats:
+        if not self.settings["n_bootstrap"]:
+            raise InputError("Intervals need resamples. Call elo with n_bootstrap=200 or more.")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "All-NaN slice")
+            ratings = self.group("bootstrap")["rating"].values
+            return np.asarray(np.nanquantile(ratings, equal_tails(probability), axis=0))
