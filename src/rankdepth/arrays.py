@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from rankdepth.caching import kernel_folder
 from rankdepth.errors import check_number
 
 Floats = NDArray[np.float64]
@@ -23,16 +24,25 @@ Value = TypeVar("Value")
 _single = ContextVar("single_thread", default=False)
 
 
+def jit(function: Callable[..., Any], compiler: Callable[..., Any], **options: Any) -> Any:
+    """Apply one of numba's decorators, with a cache that no changed source can leave stale."""
+    folder, usual = kernel_folder(function.__code__.co_filename), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or usual)
+    try:
+        return compiler(cache=bool(folder), error_model="numpy", **options)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
 def kernel(function: Function) -> Function:
     """Compile a loop on first use. The machine code is kept on disk, and releases the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, jit(function, numba.njit, nogil=True))
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that it can use vector instructions."""
     flags = {"reassoc", "contract", "nsz"}
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)
-    return cast(Function, compiler(function))
+    return cast(Function, jit(function, numba.njit, nogil=True, fastmath=flags))
 
 
 def n_threads() -> int:

@@ -7,14 +7,14 @@ machine code serves every size of input.
 import ctypes
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 
-from rankdepth.arrays import Floats, Ints, kernel
+from rankdepth.arrays import Floats, Ints, jit, kernel
 
 _ARRAY = types.CPointer(types.float64)
 _DENSITY = types.int64(types.uint64, _ARRAY, _ARRAY, _ARRAY, _ARRAY)
@@ -94,4 +94,4 @@ def _record(size: int, _size: int, point: Any, out: Any, count: Any) -> int:
 
 @cache
 def _compile(function: Callable[..., int], signature: Any) -> Any:
-    return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+    return jit(function, partial(numba.cfunc, signature))

@@ -1,0 +1,55 @@
+"""Where compiled code is kept between runs."""
+
+import hashlib
+import os
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from rankdepth([\w.]*) import (\([^)]*|.*)", re.M)
+
+
+def cache_folder(*parts: str) -> Path | None:
+    """A folder in the user's cache, or None where nothing can be written."""
+    root = os.environ.get("RANKDEPTH_CACHE") or os.environ.get("NUMBA_CACHE_DIR")
+    folder = Path(root or platformdirs.user_cache_dir("rankdepth"), *parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+@cache
+def kernel_folder(source: str) -> Path | None:
+    """The folder for the kernels of one source file.
+
+    A kernel holds copies of the kernels and constants that it uses, and numba notices no change in
+    those. So the folder is named after the text of the file, and of all that it imports from here.
+    """
+    digest, files = hashlib.sha256(), [Path(source)]
+    try:
+        for file in files:
+            text, imported = _read(file)
+            digest.update(text)
+            files += [each for each in imported if each not in files]
+    except OSError:
+        return None
+    return cache_folder("kernels", digest.hexdigest()[:20])
+
+
+@cache
+def _read(file: Path) -> tuple[bytes, list[Path]]:
+    text = file.read_bytes()
+    modules = [
+        _PACKAGE.joinpath(*home.decode().split("."), name.decode())
+        for home, names in _IMPORT.findall(text)
+        for name in (b"", *re.findall(rb"\w+", names))
+    ]
+    candidates = dict.fromkeys(module.with_suffix(".py") for module in modules)
+    return text, [each for each in candidates if each.is_file()]
