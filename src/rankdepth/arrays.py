@@ -75,6 +75,6 @@ def equal_tails(probability: float) -> tuple[float, float]:
 
 def count_ahead(keys: NDArray[Any]) -> Ints:
     """For each key, the number of keys strictly below it."""
-    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    ahead: Ints = (np.cumsum(sizes) - sizes)[group].astype(np.int64)
-    return ahead
+    from scipy.stats import rankdata
+
+    return np.asarray(rankdata(keys, "min"), np.int64) - 1

@@ -7,9 +7,9 @@ from rankdepth.arrays import Floats, Ints, equal_tails, vector_kernel
 
 def average_ranks(scores: Floats) -> Floats:
     """Ranks with 1 for the highest score. Tied scores share the mean of their ranks."""
-    _, group, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(sizes) - (sizes - 1) / 2)[group]
-    return ranks
+    from scipy.stats import rankdata
+
+    return np.asarray(rankdata(-scores), float)
 
 
 def rank_draws(draws: Floats) -> Ints:
