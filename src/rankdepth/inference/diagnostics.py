@@ -1,4 +1,4 @@
-"""Whether a sample can be trusted: R-hat, effective sample size and divergences."""
+"""Whether a sample can be trusted: R-hat, effective sample size, and the sampler's own signs."""
 
 import warnings
 from dataclasses import asdict, dataclass
@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from rankdepth.arrays import Floats
 from rankdepth.errors import counted
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
+MIN_E_BFMI = 0.3
+#: nutpie's limit, and the share of draws that may reach it.
+MAX_TREE_DEPTH, MAX_DEEP_SHARE = 10, 0.1
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,17 @@ class Diagnostics:
     divergences: int
     chains: int
     draws: int
+    #: The lowest of any chain. It is low when the sampler cannot reach the posterior's tails.
+    e_bfmi: float = 1.0
+    #: The share of draws whose path was cut short at the greatest tree depth.
+    max_tree_depth_share: float = 0.0
+    #: The variables that hold a NaN.
+    not_a_number: tuple[str, ...] = ()
 
     @property
     def faults(self) -> list[str]:
         """What is wrong with the sample, in plain words."""
-        faults = []
+        faults = [f"some draws of {name} are not numbers" for name in self.not_a_number]
         if self.r_hat is None:
             faults.append("one chain cannot show whether it has converged")
         elif self.r_hat > MAX_R_HAT:
@@ -45,6 +55,16 @@ class Diagnostics:
             faults.append(
                 "the sampler could not follow the posterior everywhere "
                 f"({counted(self.divergences, 'divergence')})"
+            )
+        if self.e_bfmi < MIN_E_BFMI:
+            faults.append(
+                f"the sampler moves too slowly into the tails (E-BFMI {self.e_bfmi:.2f}, "
+                f"below {MIN_E_BFMI})"
+            )
+        if self.max_tree_depth_share > MAX_DEEP_SHARE:
+            faults.append(
+                f"the sampler's path was cut short in {self.max_tree_depth_share:.0%} of the draws "
+                f"(tree depth {MAX_TREE_DEPTH})"
             )
         return faults
 
@@ -67,10 +87,15 @@ def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
     r_hat, ess = {"": 1.0}, {"the posterior": float(chains * draws)}
     axes = {"chain_axis": 0, "draw_axis": 1}
+    broken = []
     for name, variable in posterior.items():
         values = variable.transpose("chain", "draw", ...).values.reshape(chains, draws, -1)
+        values = np.clip(values.astype(float), -1e100, 1e100)
+        if np.isnan(values).any():
+            broken.append(str(name))
+            values = np.where(np.isnan(values), np.median(np.nan_to_num(values), (0, 1)), values)
         # A depth that is known for certain is constant, and has no R-hat.
-        values = values[..., np.ptp(values.astype(float), axis=(0, 1)) > 0].astype(float)
+        values = values[..., np.ptp(values, axis=(0, 1)) > 0]
         if not values.size:
             continue
         with warnings.catch_warnings():
@@ -89,4 +114,19 @@ def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
         int(stats["diverging"].sum()),
         chains,
         draws,
+        min(map(_e_bfmi, _each_end(stats, "energy")), default=1.0),
+        max(
+            (float(np.mean(d >= MAX_TREE_DEPTH)) for d in _each_end(stats, "tree_depth")), default=0
+        ),
+        tuple(broken),
     )
+
+
+def _each_end(stats: xr.Dataset, prefix: str) -> list[Floats]:
+    """A statistic by chain and draw, from each of the samplers that made a fit."""
+    return [values.values for name, values in stats.items() if str(name).startswith(prefix)]
+
+
+def _e_bfmi(energy: Floats) -> float:
+    steps = np.mean(np.diff(energy, axis=1) ** 2, axis=1)
+    return float(np.nan_to_num(steps / np.maximum(energy.var(axis=1), 1e-300)).min())
