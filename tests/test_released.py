@@ -48,4 +48,5 @@ def test_a_saved_result_opens_whole_with_its_numbers(path, tmp_path):
     with doubts_allowed():
         now = snapshots.numbers(rd.load(result.save(tmp_path / "again.nc")))
     for name, then in json.loads(path.with_suffix(".json").read_text()).items():
-        assert now[name] == pytest.approx(then, rel=1e-6, abs=1e-8), name
+        close = [pytest.approx(x, rel=1e-6, abs=1e-8) if isinstance(x, float) else x for x in then]
+        assert now[name] == close, name
