@@ -9,15 +9,6 @@ import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli.output import plain_messages, present
 
-#: The names that the analysis commands give their results, where the kind is not that name.
-_NAMES = {
-    "window_depth": "window",
-    "bayes_depth": "bayes",
-    "bradley_terry": "bayes",
-    "rank_sensitivity": "bootstrap",
-    "bayes_sensitivity": "bayes",
-}
-
 
 def show(
     file: Annotated[Path, Argument(metavar="RESULT.nc", help="A saved result.")],
@@ -33,9 +24,4 @@ def show(
         facts = {"kind": result.kind} | (
             {"n_items": result.n_items} if hasattr(result, "n_items") else {}
         )
-        name = (
-            "comparison"
-            if result.kind.endswith("comparison")
-            else _NAMES.get(result.kind, result.kind)
-        )
-        present(result.title, {name: result}, facts, out, as_json)
+        present(result.title, {result.short_name or result.kind: result}, facts, out, as_json)

@@ -11,6 +11,7 @@ from rankdepth.depth.stages.result import BayesDepth
 from rankdepth.depth.stages.wording import headline
 from rankdepth.depth.window.result import WindowDepth
 from rankdepth.errors import InputError
+from rankdepth.results.base import check_same_input
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,6 +21,7 @@ class DepthComparison(DepthResult):
     """θ̂ beside the posterior band, stage by stage, and K* within the posterior of K."""
 
     kind = "depth_comparison"
+    short_name = "comparison"
     title = "Window against Bayes"
 
     @property
@@ -80,6 +82,7 @@ class DepthComparison(DepthResult):
 
 def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:
     """Set the two results on the same lists side by side."""
+    check_same_input(window, bayes)
     first, end = window.pairs.iloc[0], window.settings["end"]
     if bayes.settings["reference"] != first["reference"] or end not in bayes.ends:
         raise InputError("The two results must have the same reference list and the same end.")
@@ -108,3 +111,6 @@ def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:
     return DepthComparison.build(
         window.rankings, groups, settings, headline=headline(bayes, end, name)
     )
+
+
+DepthComparison.compares = WindowDepth, BayesDepth, compare_depths

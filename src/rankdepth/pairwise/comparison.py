@@ -14,6 +14,7 @@ from rankdepth.pairwise.elo.result import Elo
 from rankdepth.pairwise.result import VotesResult
 from rankdepth.pairwise.validation import cross_validate
 from rankdepth.ranks import discrete_summary, kendall_tau
+from rankdepth.results.base import check_same_input
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +24,7 @@ class RatingComparison(VotesResult):
     """Both sets of ratings and ranks, how far they agree, and which predicts better."""
 
     kind = "rating_comparison"
+    short_name = "comparison"
     title = "Elo against Bradley–Terry"
 
     @property
@@ -140,6 +142,7 @@ def compare_ratings(
     elo: Elo, bt: BradleyTerry, *, folds: int = 5, random_seed: int | None = 0
 ) -> RatingComparison:
     """Set the two results on the same votes side by side. `folds=0` skips cross-validation."""
+    check_same_input(elo, bt)
     folds, seed = folds and check_count("folds", folds, 2, 100), check_seed(random_seed)
     votes = elo.votes
     ours = elo.summary()[["rating", "rank"]].add_prefix("elo_")
@@ -166,3 +169,6 @@ def compare_ratings(
         groups["validation"] = cross_validate(elo, bt, folds, np.random.default_rng(seed))
     settings = {"elo": elo.settings, "bayes": bt.settings, "folds": folds, "random_seed": seed}
     return RatingComparison.build(votes, groups, settings)
+
+
+RatingComparison.compares = Elo, BradleyTerry, compare_ratings

@@ -4,19 +4,22 @@ import json
 import os
 import platform
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from rankdepth.arrays import Floats
 from rankdepth.display import text
-from rankdepth.errors import warn
+from rankdepth.errors import InputError, warn
+from rankdepth.inference.sampling import pooled
+from rankdepth.ranks import discrete_summary
 from rankdepth.results.storage import FORMAT_VERSION, write_tree
 
 if TYPE_CHECKING:
@@ -25,6 +28,19 @@ if TYPE_CHECKING:
 _LIBRARIES = (
     "rankdepth", "numpy", "scipy", "pandas", "xarray", "numba", "nutpie", "pymc", "arviz-stats",
 )  # fmt: skip
+
+
+#: The registry. A class enters it by naming its `kind`.
+KINDS: dict[str, type["Result"]] = {}
+
+
+class Estimate(NamedTuple):
+    """A value or an array of them, with an interval and posterior draws if there are any."""
+
+    value: Any
+    low: Any = np.nan
+    high: Any = np.nan
+    draws: Floats | None = None
 
 
 class Input(Protocol):
@@ -42,10 +58,18 @@ class Input(Protocol):
 class Result(ABC):
     """An immutable view of one `xarray.DataTree`."""
 
-    #: The name under which a saved tree finds its class again.
+    #: The name under which a saved tree finds its class again, and of the function that makes it.
     kind: ClassVar[str]
     title: ClassVar[str]
+    #: Its key in a command's JSON, and the stem of its files, where that is not the kind.
+    short_name: ClassVar[str] = ""
+    #: Of a comparison: the classical and the Bayesian class, and the function that compares them.
+    compares: ClassVar[tuple[type["Result"], type["Result"], Callable[..., "Result"]] | None] = None
     _tree: xr.DataTree
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
 
     def __init__(self, tree: xr.DataTree) -> None:
         for node in tree.subtree:
@@ -170,6 +194,16 @@ class Result(ABC):
         """One group of the tree."""
         return self._tree.children[name].to_dataset()
 
+    def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
+        """What a study scores: of the quantities in `names`, at least those that it estimates."""
+        posterior = self.group("posterior") if "posterior" in self._tree.children else {}
+        return {n: summarised(pooled(posterior[n]), probability) for n in names if n in posterior}
+
+    @classmethod
+    def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
+        """A tree of an earlier format version, with what the present one adds for this kind."""
+        return tree
+
     def _record(self, name: str, default: Any) -> Any:
         return json.loads(self._tree.attrs[name]) if name in self._tree.attrs else default
 
@@ -199,6 +233,12 @@ class Result(ABC):
         return text.as_html(self.statement, self.summary(), self.warnings)
 
 
+def summarised(draws: Floats, probability: float) -> Estimate:
+    """The median and an equal-tailed interval of draws, which lie along the first axis."""
+    median, low, high = discrete_summary(draws, probability)
+    return Estimate(median, low, high, draws)
+
+
 def index_of(labels: xr.DataArray) -> pd.Index:
     """A coordinate as an index that is the same before and after saving."""
     values = labels.values
@@ -216,3 +256,9 @@ def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {
         name: metadata.version(name) for name in _LIBRARIES
     }
+
+
+def check_same_input(first: Result, second: Result) -> None:
+    """Refuse to compare the results of different data."""
+    if not first.group("input").equals(second.group("input")):
+        raise InputError("The two results are of different data, so they cannot be compared.")

@@ -1,6 +1,6 @@
 """Kendall's τ between two leaderboards, with a bootstrap interval over datasets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,11 +8,12 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, Ints, vector_kernel
+from rankdepth.arrays import Floats, Ints, equal_tails, vector_kernel
 from rankdepth.data.scores import Aggregate, Scores, trimmed
 from rankdepth.display.text import show_p
 from rankdepth.errors import check_count, check_seed, counted
 from rankdepth.ranks import average_ranks, kendall_tau
+from rankdepth.results.base import Estimate
 from rankdepth.sensitivity.pairs import ScoresResult, chosen_conditions, pair_places
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class RankSensitivity(ScoresResult):
     """How far the leaderboards of two or more conditions agree."""
 
     kind = "rank_sensitivity"
+    short_name = "bootstrap"
     title = "Rank sensitivity"
 
     @property
@@ -154,6 +156,10 @@ class RankSensitivity(ScoresResult):
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         least = self._pairs[self.pairs.sort_values("tau", kind="stable").index[0]]
         return {"figure": lambda: self.plot(*least)}
+
+    def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
+        bounds = np.nanquantile(self.group("bootstrap")["tau"][0], equal_tails(probability))
+        return {"tau": Estimate(self.tau, *bounds)}
 
     def _headline(self) -> dict[str, Any]:
         return {

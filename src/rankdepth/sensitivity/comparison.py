@@ -20,6 +20,7 @@ class SensitivityComparison(ScoresResult):
     """τ and the ranks by both methods, for one pair of conditions."""
 
     kind = "sensitivity_comparison"
+    short_name = "comparison"
     title = "Bootstrap against Bayes"
 
     @property
@@ -119,3 +120,6 @@ def compare_sensitivities(
     return SensitivityComparison.build(
         scores, groups, {"bootstrap": bootstrap.settings, "bayes": bayes.settings}, doubts
     )
+
+
+SensitivityComparison.compares = RankSensitivity, BayesSensitivity, compare_sensitivities

@@ -11,27 +11,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rankdepth.depth.hall_schimek import hall_schimek_depth
-from rankdepth.depth.stages.fit import bayes_depth
-from rankdepth.depth.window.fit import window_depth
 from rankdepth.errors import InputError, listing
-from rankdepth.pairwise.bradley_terry.fit import bradley_terry
-from rankdepth.pairwise.elo.fit import elo
-from rankdepth.sensitivity.bootstrap import rank_sensitivity
-from rankdepth.sensitivity.hierarchical.fit import bayes_sensitivity
+from rankdepth.registry import estimators
 from rankdepth.study import prior_draws, simulate
 
-_BUILT_IN: dict[str, tuple[Callable[..., Any], ...]] = {
-    "design": (
-        simulate.multistage, simulate.planted, simulate.shuffled_top, simulate.copula,
-        simulate.survey, simulate.benchmark,
-        prior_draws.depth_prior, prior_draws.survey_prior, prior_draws.benchmark_prior,
-    ),
-    "estimator": (
-        window_depth, bayes_depth, hall_schimek_depth, elo, bradley_terry, rank_sensitivity,
-        bayes_sensitivity,
-    ),
-}  # fmt: skip
+_DESIGNS: tuple[Callable[..., Any], ...] = (
+    simulate.multistage, simulate.planted, simulate.shuffled_top, simulate.copula,
+    simulate.survey, simulate.benchmark,
+    prior_draws.depth_prior, prior_draws.survey_prior, prior_draws.benchmark_prior,
+)  # fmt: skip
 _KEYS = ("designs", "estimators", "replicates", "random_seed")
 
 
@@ -68,7 +56,8 @@ def make_steps(role: str, given: Any) -> list[Step]:
     """Check designs or estimators. Each is a function, its name, or a table with options."""
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"A study needs a mapping of one or more named {role}s.")
-    built_in, steps = {function.__name__: function for function in _BUILT_IN[role]}, []
+    functions = _DESIGNS if role == "design" else estimators()
+    built_in, steps = {function.__name__: function for function in functions}, []
     for name, entry in given.items():
         options = dict(entry) if isinstance(entry, Mapping) else {"function": entry}
         function = options.pop("function", None)
@@ -125,7 +114,7 @@ def _describe(value: Any) -> Any:
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if inspect.isfunction(value):
-        if value in (*_BUILT_IN["design"], *_BUILT_IN["estimator"]):
+        if value in (*_DESIGNS, *estimators()):
             return value.__name__
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return [

@@ -17,7 +17,8 @@ from rankdepth.depth.stages.posterior import EndPosterior
 from rankdepth.depth.stages.references import DepthOptions, log_rank_product
 from rankdepth.depth.stages.spec import CONTRAST
 from rankdepth.errors import InputError, check_choice, check_number, warn
-from rankdepth.results.base import index_of
+from rankdepth.inference.sampling import pooled
+from rankdepth.results.base import Estimate, index_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +36,7 @@ class BayesDepth(DepthResult):
     """
 
     kind = "bayes_depth"
+    short_name = "bayes"
     title = "Bayesian depth"
 
     @property
@@ -246,6 +248,10 @@ class BayesDepth(DepthResult):
             "unrelated": self.unrelated,
         }
         return numbers | found | {"summary": self.summary()}
+
+    def _depth_estimate(self, probability: float) -> dict[str, Estimate]:
+        draws = pooled(self.group("posterior")["k"])
+        return {"k": Estimate(self.k, *self.k_interval(probability), draws)}
 
     def _which(self, end: str | None) -> int:
         if end is not None and end not in self.ends:

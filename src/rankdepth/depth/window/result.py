@@ -16,6 +16,7 @@ class WindowDepth(DepthResult):
     """The windowed MLE of θ, its null quantile and the depth by the stopping rule."""
 
     kind = "window_depth"
+    short_name = "window"
     title = "Windowed MLE"
 
     @property

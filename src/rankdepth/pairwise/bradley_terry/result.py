@@ -1,6 +1,6 @@
 """The result of `bradley_terry`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from rankdepth.pairwise.bradley_terry.spec import ORDER_EFFECT, outcome_probabil
 from rankdepth.pairwise.elo.runs import ELO_SCALE
 from rankdepth.pairwise.result import VotesResult
 from rankdepth.ranks import discrete_summary, rank_draws
-from rankdepth.results.base import index_of
+from rankdepth.results.base import Estimate, index_of, summarised
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,6 +26,7 @@ class BradleyTerry(VotesResult):
     """The posterior of the items' strengths, and what follows from it."""
 
     kind = "bradley_terry"
+    short_name = "bayes"
     title = "Bradley–Terry"
 
     @property
@@ -232,6 +233,10 @@ class BradleyTerry(VotesResult):
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         return {"figure": self.plot, "ranks": self.plot_ranks}
+
+    def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
+        ranks = summarised(self._ranks.astype(float), probability)
+        return super().estimates(probability, names) | {"rank": ranks}
 
     def _headline(self) -> dict[str, Any]:
         return {"ratings": self.ratings, **self.tables()}

@@ -1,7 +1,7 @@
 """The result of `elo`."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +10,10 @@ import pandas as pd
 from rankdepth import limits
 from rankdepth.arrays import Floats, equal_tails
 from rankdepth.errors import InputError, counted, listing
-from rankdepth.pairwise.elo.runs import Rules, pack_votes, trace
+from rankdepth.pairwise.elo.runs import ELO_SCALE, Rules, pack_votes, trace
 from rankdepth.pairwise.result import VotesResult
 from rankdepth.ranks import average_ranks
-from rankdepth.results.base import index_of
+from rankdepth.results.base import Estimate, index_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -148,6 +148,10 @@ class Elo(VotesResult):
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         return {"figure": self.plot, "trajectory": self.plot_trajectory}
+
+    def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
+        ratings = self.ratings.loc[self._items].to_numpy()
+        return {"strength": Estimate(ratings / ELO_SCALE), "rank": Estimate(average_ranks(ratings))}
 
     def _headline(self) -> dict[str, Any]:
         indices = {

@@ -24,6 +24,7 @@ class BayesSensitivity(ScoresResult):
     """The posterior of τ, of each model's ranks, and of each swap."""
 
     kind = "bayes_sensitivity"
+    short_name = "bayes"
     title = "Bayesian rank sensitivity"
 
     @property
