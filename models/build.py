@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import rankdepth as rd
+from rankdepth.depth.stages.cliff import head_theta
+from rankdepth.depth.stages.spec import through
 from rankdepth.display.style import BLUE, new_figure
 from rankdepth.study import prior_draws
 
@@ -18,11 +20,13 @@ SMALL = {"draws": 400, "progressbar": False}
 
 def depth():
     draws = [prior_draws.depth_prior(200, random_seed=seed).truth for seed in SEEDS]
+    grid = rd.blocks.picks(rd.simulate.multistage(200).data).curve_stage
     title = "The prior gives no agreement half the time, and otherwise favours shallow depths"
     figure, (curves, depths) = new_figure(title, (8.5, 3.2), 1, 2)
     for truth in draws[:60]:
-        stage = np.flatnonzero(truth["theta"])
-        curves.plot(stage + 1, truth["theta"][stage], color=BLUE, alpha=0.5, linewidth=0.8)
+        stage = np.arange(1, truth["k"] + 1)
+        theta = head_theta(through(grid, truth["curve"][0], stage), 1, 201 - stage)
+        curves.plot(stage, theta, color=BLUE, alpha=0.5, linewidth=0.8)
     curves.set(xlabel="stage", ylabel="θ in the head", yscale="log")
     depths.hist([truth["k"] for truth in draws], np.arange(-9.5, 200, 10), color=BLUE)
     depths.set(xlabel="depth K of 200 items", ylabel="draws")

@@ -10,9 +10,9 @@ DEPTH = {"progressbar": False, "other_floors": ()}
 
 
 @contextmanager
-def doubts_allowed():
+def doubts_allowed(kind=rd.RankdepthWarning):
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", rd.RankdepthWarning)
+        warnings.simplefilter("ignore", kind)
         yield
 
 

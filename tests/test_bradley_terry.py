@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import QUIET, numeric_gradient, pymc_logp
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, gammaln
 
 import rankdepth as rd
 from rankdepth.inference.effects import from_zero_sum
@@ -72,7 +72,8 @@ def test_the_density_is_the_pymc_models_and_has_its_gradient(survey, rich):
         values["tie_log__"] = part["tie"][0]
     sd = np.where(table[:, 0] < 0, table[:, 2], np.exp(point[table[:, 0].astype(int)]))
     jacobian = -0.5 * np.log(table[:, 3] + sd**-2).sum()
-    assert density(point)[0] == pytest.approx(logp(values) + jacobian, abs=1e-5)
+    orders = np.sum(gammaln(spec.counts.sum(axis=1) + 1)) - np.sum(gammaln(spec.counts + 1))
+    assert density(point)[0] == pytest.approx(logp(values) + jacobian - orders, abs=1e-5)
 
 
 def test_two_items_match_numerical_integration():

@@ -12,6 +12,7 @@ from rankdepth.depth.stages.cliff_accelerator.blocks import exact_blocks, make_b
 from rankdepth.depth.stages.cliff_accelerator.density import depth_density
 from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
 from rankdepth.depth.stages.references import depth_options
+from rankdepth.inference.pymc_engine import evaluate
 from rankdepth.inference.sampling import pooled
 
 
@@ -104,7 +105,7 @@ def test_the_density_is_the_pymc_models_with_its_variances_integrated_out(case):
 
 
 def test_blocks_give_the_posterior_of_the_exact_model():
-    """Weighting the draws by the exact density moves the mean of K by far less than its spread."""
+    """Stein's identity: under the exact density, E[(x − mean) ∂ log p] is −1 for each x."""
     lists = rd.simulate.multistage(3000, 600, shape="fade", start=0.02, random_seed=1).data
     fit = rd.bayes_depth(lists, **DEPTH)
     spec, posterior = spec_of(lists), fit.data["posterior"]
@@ -115,25 +116,23 @@ def test_blocks_give_the_posterior_of_the_exact_model():
     points = np.hstack(columns)
     points[:, -1] = np.log(points[:, -1] / (1 - points[:, -1]))
     exact = exact_blocks(spec)
+    density = depth_density(spec, exact)
+    terms = (points - points.mean(axis=0)) * [density(point)[1] for point in points]
+    error = terms.std(axis=0) / np.sqrt(fit.diagnostics["ess"])
+    assert np.all(np.abs(terms.mean(axis=0) + 1) < 4 * error)
     pmf = resolve_depth(spec, exact, exact, points, np.random.default_rng(0))[1][0]
     assert np.abs(pmf - fit.k_pmf.values).sum() < 0.01
     assert fit.diagnostics["block_error"] < 0.5
 
 
-def test_the_tuned_path_agrees_with_sampling_the_pymc_model():
-    lists = rd.simulate.multistage(300, 90, shape="fade", start=0.1, random_seed=4).data
-    tuned = rd.bayes_depth(lists, **DEPTH)
-    plain = rd.sample_model(rd.build_depth_model(lists), target_accept=0.95, progressbar=False)[
-        "posterior"
-    ]
-    # Both have over 400 effective draws, so a difference of means has an error of at most 0.07 sd.
-    for name in ("level", "slope", "stray", "wiggle_variance"):
-        ours = tuned.data["posterior"][name]
-        assert float(plain[name].mean()) == pytest.approx(
-            float(ours.mean()), abs=0.28 * float(ours.std())
-        )
-    pmf = np.exp(plain["k_log_pmf"]).mean(("chain", "draw")).values[0]
-    assert np.abs(pmf.cumsum() - tuned.k_pmf.values.cumsum()).max() < 0.06
+@pytest.mark.parametrize("depths", [300, [200, 300]])
+def test_the_pooled_pymc_likelihood_follows_the_exact_one(depths):
+    lists = rd.simulate.multistage(1500, depths, start=0.1, stop=0.03, random_seed=1).data
+    fit = rd.bayes_depth(lists, tail="background", **DEPTH)
+    model, draws = fit.pymc_model, fit.group("posterior").isel(draw=slice(10))
+    errors = np.ravel(list(evaluate(model, [model["pooling_error"]], draws)))
+    assert errors.std() < 0.3
+    assert abs(errors.mean()) < 3
 
 
 def test_the_stage_distribution_works_in_pymc():

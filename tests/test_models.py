@@ -2,11 +2,12 @@
 
 import tomllib
 
+import numpy as np
 import pytest
 
 import rankdepth as rd
 from rankdepth.depth.stages.spec import DEPTH_PRIORS
-from rankdepth.inference.priors import resolve_priors
+from rankdepth.inference.priors import as_tables, resolve_priors
 from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS
 from rankdepth.sensitivity.hierarchical.spec import SENSITIVITY_PRIORS
 
@@ -20,7 +21,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_the_priors_file_holds_the_defaults_and_the_card_explains_each(root, name):
     folder, defaults = root / "models" / name, MODELS[name][0]
-    assert tomllib.loads((folder / "priors.toml").read_text()) == defaults
+    assert tomllib.loads((folder / "priors.toml").read_text()) == as_tables(defaults)
     assert resolve_priors(defaults, folder / "priors.toml") == defaults
     assert all(
         f"`{prior}`" in (folder / "README.md").read_text(encoding="utf-8") for prior in defaults
@@ -33,3 +34,10 @@ def test_the_saved_fit_loads(root, name):
     assert isinstance(fit, MODELS[name][1])
     assert fit.diagnostics["converged"]
     assert all(len(table) for table in fit.tables().values())
+
+
+def test_the_saved_depth_fit_gives_the_curve_that_made_its_data(root):
+    fit, truth = rd.load(root / "models/depth/fit.nc"), rd.simulate.theta_curve(100, 40)[:35]
+    band = fit.theta_band(0.99).isel(stage=slice(35))
+    assert np.all((band["theta_low"] <= truth) & (truth <= band["theta_high"]))
+    assert np.abs(np.log(band["theta_median"] / truth)).max() < 0.5

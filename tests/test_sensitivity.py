@@ -172,18 +172,18 @@ def test_the_density_is_the_pymc_models_and_has_its_gradient():
     assert density(point)[1] == pytest.approx(numeric_gradient(density, point), abs=1e-5)
 
     (ability,), (datasets,), (scales,) = coordinates.unpack(point[None])
-    level = effects_at(table, point)[:3]
+    level, stretch = effects_at(table, point)[:3], 0
     values = {f"{name}_log__": np.log(scale) for name, scale in zip(SCALES, scales, strict=True)}
     for dim, effect in (("model", ability - level[:, None]), ("dataset", datasets)):
         values[f"{dim}_effect_zerosum__"] = from_zero_sum(effect.mean(axis=0))
         rest = np.array([from_zero_sum(row) for row in effect - effect.mean(axis=0)])
-        values[f"{dim}_condition_zerosum__"] = np.array(
-            [from_zero_sum(column.copy()) for column in rest.T]
-        ).T
+        sd = scales[SCALES.index(f"{dim}_condition_sd")]
+        unit = np.array([from_zero_sum(column.copy()) for column in rest.T]).T / sd
+        values[f"{dim}_condition_unit_zerosum__"], stretch = unit, stretch + unit.size * np.log(sd)
     sd = np.where(table[:, 0] < 0, table[:, 2], np.exp(point[table[:, 0].astype(int)]))
     expected = pymc_logp(rd.build_sensitivity_model(scores))(values | {"condition_effect": level})
     assert density(point)[0] == pytest.approx(
-        expected - 0.5 * np.log(table[:, 3] + sd**-2).sum(), abs=1e-5
+        expected - stretch - 0.5 * np.log(table[:, 3] + sd**-2).sum(), abs=1e-5
     )
 
 

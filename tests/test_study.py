@@ -150,7 +150,7 @@ def test_a_short_calibration_finds_uniform_ranks(design, estimator):
             **QUIET,
         )
     assert study.failures.empty
-    assert study.uniformity()["p_value"].min() > 1e-4
+    assert study.uniformity()[["p_value", "p_spread"]].min(axis=None) > 1e-4
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rankdepth import blocks as blocks
     from rankdepth import datasets as datasets
     from rankdepth.comparing import compare as compare
     from rankdepth.data.comparisons import Comparisons as Comparisons
@@ -92,7 +93,7 @@ _NAMES = {
     "study.run": "run_study",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
-_MODULES = {"datasets": "datasets", "simulate": "study.simulate"}
+_MODULES = {"blocks": "blocks", "datasets": "datasets", "simulate": "study.simulate"}
 
 __all__ = [*_HOMES, *_MODULES]
 

@@ -17,8 +17,8 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise InputError(
             f"{path} holds a result of the kind {kind!r}. Upgrade rankdepth to open it."
         )
-    result = classes[kind](tree)
     try:
+        result = classes[kind].opened(tree)
         result.to_dict()
     except (LookupError, ValueError, TypeError) as error:
         raise InputError(f"{path} is damaged: part of the result is missing or altered.") from error

@@ -80,6 +80,8 @@ def depth(
         bool, switch("--log-likelihood", "Save pointwise log-likelihoods.")
     ] = False,
     priors: shared.Priors = None,
+    engine: shared.Engine = "auto",
+    pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,
     chains: shared.Chains = 4,

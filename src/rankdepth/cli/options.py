@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -35,7 +35,14 @@ Decimal = Annotated[str | None, flag("The decimal mark: . or ,")]
 Encoding = Annotated[str | None, flag("The text's encoding, if not UTF-8.")]
 Sheet = Annotated[str | None, flag("The sheet of an Excel workbook.")]
 
-SAMPLING = ("priors", "draws", "tune", "chains", "target_accept", "random_seed", "progressbar")
+SAMPLING = (
+    "priors", "engine", "pymc_model", "draws", "tune", "chains", "target_accept", "random_seed",
+    "progressbar",
+)  # fmt: skip
+Engine = Annotated[Literal["auto", "pymc"], Option(help="With pymc, use no accelerator.")]
+PymcModel = Annotated[
+    str | None, flag("Your own model: a function from the data to a pm.Model.", "FILE.py:NAME")
+]
 Priors = Annotated[Path | None, flag("A TOML file that overrides priors.", "FILE")]
 Draws = Annotated[
     int | None, flag("Draws per chain. By default 1000, and more if the checks fail.")

@@ -48,6 +48,8 @@ def sensitivity(
     n_bootstrap: Annotated[int, Option(help="Resamples of the datasets.")] = 1000,
     standardize: Annotated[bool, Option(help="Set priors in units of the scores' spread.")] = True,
     priors: shared.Priors = None,
+    engine: shared.Engine = "auto",
+    pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,
     chains: shared.Chains = 4,

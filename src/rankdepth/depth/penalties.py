@@ -83,9 +83,16 @@ def order_from_penalties(penalty: ArrayLike) -> Ints:
 def stage_logpmf(penalty: ArrayLike, theta: ArrayLike, remaining: ArrayLike) -> Floats:
     """log P(V = penalty) with `remaining` items left. θ = 0 is uniform, θ = ∞ always gives 0."""
     v, t, m = np.broadcast_arrays(*(np.asarray(a, float) for a in (penalty, theta, remaining)))
+    possible = (v >= 0) & (v < m) & ((v == 0) | (t < np.inf))
     with np.errstate(invalid="ignore", divide="ignore"):
-        geometric = np.log(np.expm1(-t) / np.expm1(-t * m)) - np.where(v == 0, 0, t * v)
-    return np.where((v >= 0) & (v < m), np.where(t > 0, geometric, -np.log(m)), -np.inf)
+        return np.where(possible, interval_logp(v, np.minimum(t, 1e100), m, 1), -np.inf)
+
+
+def interval_logp(penalty: Any, theta: Any, remaining: Any, width: Any, xp: Any = np) -> Any:
+    """log P(penalty ≤ V < penalty + width). θ = 0 is uniform, and `xp` may be PyTensor."""
+    theta = xp.maximum(theta, np.float64(1e-100))
+    inside, whole = (xp.log(-xp.expm1(-theta * count)) for count in (width, remaining))
+    return inside - whole - theta * penalty
 
 
 def draw_penalties(theta: Any, remaining: Any, rng: np.random.Generator, size: Any = None) -> Ints:

@@ -1,12 +1,13 @@
-"""Run nutpie's NUTS, on a compiled log density or on any PyMC model."""
+"""Run nutpie's NUTS on a log density."""
 
 import inspect
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import metadata
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -14,6 +15,12 @@ import xarray as xr
 from rankdepth.arrays import Floats, n_threads
 from rankdepth.inference.compiled import Density, recorder_address
 
+#: From a point to its log density and gradient.
+LogDensity: TypeAlias = Callable[[Floats], tuple[float, Floats]]
+
+#: The releases whose private classes take a C function as `_private_model` passes it. A wrong guess
+#: at a pointer would crash, and not raise, so other releases get the public route.
+_TESTED_NUTPIE = "0.16."
 #: nutpie's names for the sampler's statistics, and ArviZ's.
 _STATS = {
     "diverging": "diverging",
@@ -36,7 +43,7 @@ class Effort:
 
 
 def run_nuts(
-    density: Density,
+    density: LogDensity,
     starts: Floats,
     effort: Effort,
     rng: np.random.Generator,
@@ -49,68 +56,77 @@ def run_nuts(
     Each chain is a sampler of its own, so that chain i starts at row i of `starts`. `report`
     hears the share of the work that is done.
     """
-    import pyarrow
-
     seeds = rng.integers(1, 2**62, effort.chains).tolist()
     counts = np.zeros((effort.chains, 1))
-    total = effort.chains * (effort.tune + effort.draws)
-    traces = []
-    for first in range(0, effort.chains, n_threads()):
-        samplers = [
-            _launch(_model(density, starts[i], counts[i]), effort, 1, seeds[i], low_rank, raw=True)
-            for i in range(first, min(first + n_threads(), effort.chains))
-        ]
-        finished = _wait(samplers, lambda: report(counts.sum() / total))
-        for trace in finished:
-            traces.append([pyarrow.record_batch(table) for (table,) in trace.get_arrow_trace()])
 
-    points = np.array([draws.column("point").flatten().to_numpy() for draws, _ in traces])
+    def tick() -> None:
+        report(counts.sum() / effort.chains / (effort.tune + effort.draws))
+
+    def run(make: Callable[..., Any], at_once: int, raw: bool) -> list[Any]:
+        traces = []
+        for first in range(0, effort.chains, at_once):
+            chains = range(first, min(first + at_once, effort.chains))
+            models = [make(density, starts[i], counts[i]) for i in chains]
+            pairs = zip(models, seeds[first:], strict=False)
+            traces += _wait([_launch(m, effort, seed, low_rank, raw) for m, seed in pairs], tick)
+        return traces
+
+    tables = None
+    if isinstance(density, Density) and metadata.version("nutpie").startswith(_TESTED_NUTPIE):
+        with suppress(AttributeError, TypeError):
+            tables = [_raw_table(trace) for trace in run(_private_model, n_threads(), True)]
+    # A callback holds the GIL, and a PyTensor function cannot serve two threads.
+    tables = tables or [_public_table(trace) for trace in run(_public_model, 1, False)]
+
+    points = np.array([table["point"].reshape(-1, starts.shape[1]) for table in tables])
     stats = {
-        ours: (
-            ("chain", "draw"),
-            [np.asarray(table.column(theirs))[-effort.draws :] for _, table in traces],
-        )
+        ours: (("chain", "draw"), [table[theirs][-effort.draws :] for table in tables])
         for theirs, ours in _STATS.items()
     }
     coords = {"chain": np.arange(effort.chains), "draw": np.arange(effort.draws)}
-    points = points.reshape(effort.chains, -1, starts.shape[1])[:, -effort.draws :]
-    return points, xr.Dataset(stats, coords)
-
-
-def run_pymc(model: Any, effort: Effort, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
-    """Compile a PyMC model and sample it. Returns the posterior and the sampler's statistics."""
-    from arviz_base import convert_to_datatree
-
-    compiled = _nutpie().compile_pymc_model(model)
-    sampler = _launch(compiled, effort, effort.chains, seed, low_rank=True, raw=False)
-    tree = convert_to_datatree(_wait([sampler], lambda: None)[0])
-    posterior = tree["posterior"].to_dataset()
-    transformed = [str(name) for name in posterior if str(name).endswith("__")]
-    stats = tree["sample_stats"].to_dataset()[list(_STATS)].rename(_STATS)
-    return posterior.drop_vars(transformed).drop_attrs(), stats.drop_attrs()
+    return points[:, -effort.draws :], xr.Dataset(stats, coords)
 
 
 def _nutpie() -> ModuleType:
     with warnings.catch_warnings():
         # ArviZ 0.23, which nutpie imports, announces its successor.
         warnings.simplefilter("ignore", FutureWarning)
-        import nutpie.compile_pymc
+        import nutpie.compiled_pyfunc
 
     return nutpie
 
 
-def _model(density: Density, start: Floats, count: Floats) -> Any:
-    """What nutpie makes of a PyMC model, made of a density.
+def _first_point(start: Floats) -> Callable[[int], Floats]:
+    # nutpie refuses a start at which any component of the gradient is exactly zero.
+    return lambda seed: start + np.random.default_rng(seed).normal(0, 1e-3, len(start))
 
-    These classes are not nutpie's public interface, which is why its version is capped. Its
-    public way, a Python callback, holds the GIL and takes three times as long.
-    """
+
+def _public_model(density: LogDensity, start: Floats, count: Floats) -> Any:
+    """A density as a Python callback."""
+
+    def record(point: Floats) -> dict[str, Floats]:
+        count[0] += 1
+        return {"point": np.array(point)}
+
+    return _nutpie().compiled_pyfunc.from_pyfunc(
+        len(start),
+        lambda: density,
+        lambda *_: record,
+        [np.dtype(float)],
+        [(len(start),)],
+        ["point"],
+        make_initial_point_fn=_first_point(start),
+    )
+
+
+def _public_table(trace: Any) -> dict[str, Any]:
+    stats = {name: trace["sample_stats"][name].values[0] for name in _STATS}
+    return stats | {"point": trace["posterior"]["point"].values[0]}
+
+
+def _private_model(density: Density, start: Floats, count: Floats) -> Any:
+    """What nutpie makes of a PyMC model, made of a C function, so that chains run side by side."""
     lib, size, keep = _nutpie()._lib, len(start), (density, count)
-
-    def first_point(seed: int) -> Floats:
-        # nutpie refuses a start at which any component of the gradient is exactly zero.
-        return start + np.random.default_rng(seed).normal(0, 1e-3, size)
-
     dim_sizes: dict[str, int] = {}
     model = lib.PyMcModel(
         lib.LogpFunc(density.address, density.data.ctypes.data, keep),
@@ -119,7 +135,7 @@ def _model(density: Density, start: Floats, count: Floats) -> Any:
         size,
         dim_sizes,
         {},
-        first_point,
+        _first_point(start),
         None,
     )
 
@@ -129,7 +145,15 @@ def _model(density: Density, start: Floats, count: Floats) -> Any:
     return SimpleNamespace(n_dim=size, _make_sampler=make_sampler)
 
 
-def _launch(model: Any, effort: Effort, chains: int, seed: int, low_rank: bool, raw: bool) -> Any:
+def _raw_table(trace: Any) -> dict[str, Any]:
+    import pyarrow
+
+    draws, stats = (pyarrow.record_batch(table) for (table,) in trace.get_arrow_trace())
+    columns = {name: np.asarray(stats.column(name)) for name in _STATS}
+    return columns | {"point": draws.column("point").flatten().to_numpy()}
+
+
+def _launch(model: Any, effort: Effort, seed: int, low_rank: bool, raw: bool) -> Any:
     sample = _nutpie().sample
     options: dict[str, Any] = {}
     if low_rank and "adaptation" in inspect.signature(sample).parameters:
@@ -140,7 +164,7 @@ def _launch(model: Any, effort: Effort, chains: int, seed: int, low_rank: bool, 
         model,
         draws=effort.draws,
         tune=effort.tune,
-        chains=chains,
+        chains=1,
         seed=seed,
         target_accept=effort.target_accept,
         save_warmup=False,

@@ -1,22 +1,100 @@
-"""Priors as plain dictionaries, which a user overrides one value at a time."""
+"""Priors of any PyMC family, which a user overrides one value at a time."""
 
-import copy
 import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from rankdepth.arrays import Floats, kernel
 from rankdepth.errors import InputError, check_number, listing
 
-Priors: TypeAlias = dict[str, dict[str, Any]]
+_RANGES = {"mu": (-1e6, 1e6), "p_zero": (0.0, 1.0)}
+#: For each kind of parameter: what it is, and values that its prior must rule out.
+_SUPPORTS = {
+    "real": ("a real number", []),
+    "positive": ("positive", [-1e3, -1.0, -1e-9]),
+    "share": ("a share from 0 to 1", [-1.0, -1e-9, 1 + 1e-9, 2.0]),
+    "stage": ("a stage", []),
+}
+#: The depth's prior keeps these when its family changes: they are not the family's.
+_KEPT = ("p_zero", "offset")
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A PyMC distribution by name, with its parameters under PyMC's names."""
+
+    dist: str
+    parameters: Mapping[str, float]
+    support: Literal["real", "positive", "share", "stage"] = "real"
+
+    def __getitem__(self, name: str) -> float:
+        return self.parameters[name]
+
+    def variable(self, name: str, **kwargs: Any) -> Any:
+        """Add this prior to the PyMC model in context."""
+        import pymc as pm
+
+        return getattr(pm, self.dist)(name, **self.parameters, **kwargs)
+
+    def log_density(self, values: Floats) -> Floats:
+        """The log density, or log probability, as PyMC computes it."""
+        import pymc as pm
+
+        own = {key: value for key, value in self.parameters.items() if key not in _KEPT}
+        logp = pm.logp(getattr(pm, self.dist).dist(**own), values)
+        with np.errstate(all="ignore"):
+            return np.asarray(logp.eval(mode="FAST_COMPILE"), float)
+
+
+Priors: TypeAlias = dict[str, Prior]
 PriorOverrides: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
 
-_RANGES = {"mu": (-1e6, 1e6), "p_zero": (0.0, 1.0)}
+
+def normal(mu: float, sigma: float) -> Prior:
+    """A normal prior on a real number."""
+    return Prior("Normal", {"mu": mu, "sigma": sigma})
+
+
+def log_normal(mu: float, sigma: float) -> Prior:
+    """A log-normal prior on a positive number."""
+    return Prior("LogNormal", {"mu": mu, "sigma": sigma}, "positive")
+
+
+def as_tables(priors: Priors) -> dict[str, dict[str, Any]]:
+    """Priors as a TOML file gives them, and as a result records them."""
+    return {name: {"dist": prior.dist, **prior.parameters} for name, prior in priors.items()}
+
+
+def from_tables(defaults: Priors, tables: Mapping[str, Mapping[str, Any]]) -> Priors:
+    """The priors that a result recorded. They were checked then, so this needs no PyMC."""
+    return defaults | {
+        name: replace(
+            defaults[name],
+            dist=table["dist"],
+            parameters={key: value for key, value in table.items() if key != "dist"},
+        )
+        for name, table in tables.items()
+    }
+
+
+def changed_families(defaults: Priors, priors: Priors) -> list[str]:
+    """The priors whose family no accelerator implements. That of a stage is only data to one."""
+    return [
+        name
+        for name, prior in priors.items()
+        if prior.dist != defaults[name].dist and prior.support != "stage"
+    ]
+
+
+def default_families(defaults: Priors, priors: Priors) -> Priors:
+    """The nearest priors that an accelerator implements."""
+    return priors | {name: defaults[name] for name in changed_families(defaults, priors)}
 
 
 def resolve_priors(defaults: Priors, overrides: PriorOverrides) -> Priors:
@@ -28,33 +106,50 @@ def resolve_priors(defaults: Priors, overrides: PriorOverrides) -> Priors:
             raise InputError(f"Cannot read the priors file {overrides}: {error}") from error
     if overrides is not None and not isinstance(overrides, Mapping):
         raise InputError(f"priors must be a mapping or the path of a TOML file; got {overrides!r}.")
-    priors = copy.deepcopy(defaults)
+    priors = dict(defaults)
     for name, changes in (overrides or {}).items():
         if name not in priors:
             raise InputError(f"Unknown prior {name!r}. This model has {listing(priors, 20)}.")
-        prior = priors[name]
-        if not isinstance(changes, Mapping) or not changes.keys() <= prior.keys():
-            raise InputError(f"The prior {name!r} takes a table like {prior}; got {changes!r}.")
-        if changes.get("dist", prior["dist"]) != prior["dist"]:
-            raise InputError(
-                f"The prior {name!r} is {prior['dist']}, and only its parameters can change here. "
-                "For another family, build the model in PyMC and use sample_model."
-            )
-        for key in changes.keys() - {"dist"}:
-            prior[key] = check_number(f"{name}.{key}", changes[key], *_RANGES.get(key, (0, 1e6)))
+        prior, table = priors[name], as_tables(priors)[name]
+        if isinstance(changes, Mapping) and changes.get("dist", prior.dist) != prior.dist:
+            priors[name] = _other_family(name, prior, changes)
+        elif isinstance(changes, Mapping) and changes.keys() <= table.keys():
+            numbers = _checked(name, changes, changes.keys() - {"dist"})
+            priors[name] = replace(prior, parameters={**prior.parameters, **numbers})
+        else:
+            raise InputError(f"The prior {name!r} takes a table like {table}; got {changes!r}.")
     return priors
 
 
-def parameters(prior: Mapping[str, Any]) -> dict[str, float]:
-    """A prior's numbers, under the names that PyMC gives them."""
-    return {key: value for key, value in prior.items() if key != "dist"}
+def _checked(name: str, table: Mapping[str, Any], keys: Iterable[str]) -> dict[str, float]:
+    return {k: check_number(f"{name}.{k}", table[k], *_RANGES.get(k, (0, 1e6))) for k in keys}
 
 
-def pymc_prior(name: str, prior: Mapping[str, Any], **kwargs: Any) -> Any:
-    """Add a prior to the PyMC model in context."""
+def _other_family(name: str, default: Prior, table: Mapping[str, Any]) -> Prior:
     import pymc as pm
 
-    return getattr(pm, prior["dist"])(name, **parameters(prior), **kwargs)
+    family, (meaning, impossible) = (
+        getattr(pm, str(table["dist"]), None),
+        _SUPPORTS[default.support],
+    )
+    kinds = (pm.Continuous, pm.Discrete) if default.support == "stage" else pm.Continuous
+    if not isinstance(family, type) or not issubclass(family, kinds):
+        raise InputError(
+            f"The prior {name!r} needs the name of a continuous PyMC distribution, such as "
+            f"'HalfNormal' or 'StudentT'; got {table['dist']!r}."
+        )
+    given = {key: value for key, value in table.items() if key != "dist"}
+    kept = {key: given.pop(key, default[key]) for key in _KEPT if key in default.parameters}
+    numbers = {key: check_number(f"{name}.{key}", value) for key, value in given.items()}
+    prior = Prior(table["dist"], _checked(name, kept, kept) | numbers, default.support)
+    try:
+        outside = prior.log_density(np.array([*impossible, 1.0]))[:-1]
+    except Exception as error:  # PyMC refuses parameters with several types of exception.
+        reason = str(error).splitlines()[0]
+        raise InputError(f"The prior {name!r}: {prior.dist} refuses {given}: {reason}") from error
+    if np.isfinite(outside).any():
+        raise InputError(f"{name!r} is {meaning}, and this {prior.dist} allows other values.")
+    return prior
 
 
 @kernel
@@ -74,4 +169,4 @@ def add_normal(x: Floats, gradient: Floats, at: int, prior: Floats) -> float:
 
 def prior_table(priors: Priors, names: Iterable[str]) -> Floats:
     """The numbers of the named priors, a row each, for a kernel."""
-    return np.array([list(parameters(priors[name]).values()) for name in names], float)
+    return np.array([list(priors[name].parameters.values()) for name in names], float)

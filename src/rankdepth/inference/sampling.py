@@ -1,7 +1,7 @@
 """The sampling policy that every Bayesian model shares."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,13 @@ from rankdepth import limits
 from rankdepth.arrays import Floats
 from rankdepth.errors import check_count, check_number, check_seed, warn
 from rankdepth.inference.diagnostics import Diagnostics, diagnose
-from rankdepth.inference.nuts import Effort, run_pymc
-from rankdepth.inference.progress import progress_bar
+from rankdepth.inference.engines import Engine, pymc_engine
+from rankdepth.inference.nuts import Effort
+from rankdepth.inference.progress import Report, progress_bar
 
 COMPILING = "Preparing the model (the first run compiles it)"
+#: Curves on a grid, which only restate the parameters that are checked.
+_TABULATED = ["curve", "curve_bottom", "response", "k_log_pmf", "pooling_error"]
 
 
 @dataclass(frozen=True)
@@ -69,16 +72,24 @@ def plan_efforts(
 
 
 def sample_until_trusted(
-    attempt: Callable[[Effort], tuple[xr.Dataset, xr.Dataset]], efforts: list[Effort]
+    engine: Engine, efforts: list[Effort], rng: np.random.Generator, report: Report, name: str
 ) -> Sample:
     """Make the attempts in turn, and stop at the first that passes its checks."""
     for effort in efforts:
-        posterior, stats = attempt(effort)
+        step = f"Sampling the {name} ({effort.chains} × {effort.draws:,} draws)"
+        posterior, stats = engine(effort, rng, partial(report, step))
         posterior = posterior.assign_coords(stats.coords)
-        diagnostics = diagnose(posterior, stats)
+        diagnostics = diagnose(posterior.drop_vars(_TABULATED, errors="ignore"), stats)
         if not diagnostics.faults:
             break
-    return Sample(posterior, stats, effort, diagnostics)
+    return Sample(with_labels(posterior), stats, effort, diagnostics)
+
+
+def with_labels(data: xr.Dataset) -> xr.Dataset:
+    """Number every dimension that has no labels. ArviZ's plots need them."""
+    return data.assign_coords(
+        {d: np.arange(n) for d, n in data.sizes.items() if d not in data.coords}
+    )
 
 
 def pooled(draws: xr.DataArray) -> Floats:
@@ -101,9 +112,9 @@ def sample_model(
 
     The fit gets the same checks and warnings as the built-in ones. Returns ArviZ's tree.
     """
-    seed = check_seed(random_seed)
+    rng = np.random.default_rng(check_seed(random_seed))
     efforts = plan_efforts(draws, tune, chains, target_accept, 1)
-    with progress_bar(progressbar, "Compiling and sampling the model"):
-        sample = sample_until_trusted(lambda effort: run_pymc(model, effort, seed + 1), efforts)
+    with progress_bar(progressbar, COMPILING) as report:
+        sample = sample_until_trusted(pymc_engine(model), efforts, rng, report, "model")
     warn(sample.diagnostics.warnings)
     return xr.DataTree.from_dict(sample.groups)

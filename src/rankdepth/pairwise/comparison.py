@@ -83,6 +83,11 @@ class RatingComparison(VotesResult):
                 f"{'but within noise of' if close else 'ahead of'} {second.Index} "
                 f"({second.log_loss:.4f})."
             )
+            if self.group("validation").get("stand_in", False):
+                sentences.append(
+                    "Those refits were of the built-in Bradley–Terry model, with the default "
+                    "families of its priors. To score your own, use ArviZ's loo."
+                )
         return " ".join(sentences)
 
     @property

@@ -7,13 +7,11 @@ import xarray as xr
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.inference.priors import Priors, as_tables, default_families, from_tables
 from rankdepth.pairwise.bradley_terry.accelerator.laplace import posterior_peak
+from rankdepth.pairwise.bradley_terry.model import outcome_probabilities
 from rankdepth.pairwise.bradley_terry.result import BradleyTerry
-from rankdepth.pairwise.bradley_terry.spec import (
-    contest_terms,
-    outcome_probabilities,
-    pairwise_spec,
-)
+from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS, contest_terms
 from rankdepth.pairwise.elo.result import Elo
 from rankdepth.pairwise.elo.runs import expected_score, pack_votes, play
 from rankdepth.results.base import coordinate
@@ -50,24 +48,24 @@ def cross_validate(elo: Elo, bt: BradleyTerry, folds: int, rng: np.random.Genera
     best = loss.mean(axis=1).argmin()
     excess = [np.bincount(unit, own - loss[best] - np.mean(own - loss[best])) for own in loss]
     error = np.sqrt(len(excess[0])) * np.std(excess, axis=1, ddof=1) / len(rows)
+    stand_in = bt.has_own_model or bt.priors not in ({}, as_tables(refit_priors(bt)))
     variables = {"log_loss": ("method", loss.mean(axis=1)), "se_of_gap": ("method", error)}
-    how = {"folds": folds, "runs": runs, "by_rater": by_rater}
+    how = {"folds": folds, "runs": runs, "by_rater": by_rater, "stand_in": stand_in}
     return xr.Dataset(variables | how, {"method": coordinate(METHODS)}).merge(
         _calibration(predicted, score)
     )
 
 
+def refit_priors(bt: BradleyTerry) -> Priors:
+    """The fit's priors, where they are of the families that Laplace's method has."""
+    return default_families(BRADLEY_TERRY_PRIORS, from_tables(BRADLEY_TERRY_PRIORS, bt.priors))
+
+
 def _bradley_terry(
     bt: BradleyTerry, votes: Comparisons, counts: Ints, rows: Ints, rng: np.random.Generator
 ) -> Floats:
-    settings, tree = bt.settings, bt.data
-    traits = (
-        tree["constant_data"]["item_covariates"].to_pandas() if "constant_data" in tree else None
-    )
-    options = settings["order_effect"], settings["rater_effects"], settings["covariates"]
-    spec = pairwise_spec(
-        replace(votes, counts=counts), *options, traits, bt.priors, check_terms=False
-    )
+    settings = bt.settings
+    spec = bt._spec_for(replace(votes, counts=counts), as_tables(refit_priors(bt)))
     peak, place = posterior_peak(spec), spec.layout
     contest = contest_terms(votes, settings["order_effect"], settings["covariates"]).to_numpy()
     needed, back = np.unique(rows, return_inverse=True)

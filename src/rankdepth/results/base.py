@@ -18,7 +18,7 @@ import xarray as xr
 from rankdepth.arrays import Floats
 from rankdepth.display import text
 from rankdepth.errors import InputError, warn
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.sampling import pooled, with_labels
 from rankdepth.ranks import discrete_summary
 from rankdepth.results.storage import FORMAT_VERSION, write_tree
 
@@ -97,7 +97,19 @@ class Result(ABC):
         }
         attrs = {name: json.dumps(text.jsonable(value)) for name, value in records.items()}
         root = xr.Dataset(attrs={"kind": cls.kind, "format_version": FORMAT_VERSION, **attrs})
-        return cls(xr.DataTree.from_dict({"/": root, "input": source.to_dataset(), **groups}))
+        labelled = {name: with_labels(group) for name, group in groups.items()}
+        return cls(xr.DataTree.from_dict({"/": root, "input": source.to_dataset(), **labelled}))
+
+    @classmethod
+    def opened(cls, tree: xr.DataTree) -> Self:
+        """A saved tree as a result, brought up to the present format."""
+        version = int(tree.attrs["format_version"])
+        if version < FORMAT_VERSION:
+            tree = cls._upgraded(tree, version).copy(deep=False)
+            for name in tree.children.keys() - {"input"}:
+                tree[name] = with_labels(tree.children[name].to_dataset())
+            tree.attrs["format_version"] = FORMAT_VERSION
+        return cls(tree)
 
     @property
     def data(self) -> xr.DataTree:

@@ -56,12 +56,18 @@ class Study(Result):
         """Kolmogorov and Smirnov's test that the truth's rank among the draws is uniform.
 
         It is when the design draws from the estimator's own prior, and the sampler is right.
+        `p_value` finds a bias. `p_spread` tests the rank's distance from the middle, and finds a
+        posterior that is too wide or too narrow.
         """
         from scipy.stats import kstest
 
         ranks = self.dataset["calibration_rank"].to_series().dropna()
         groups = ranks.groupby(["design", "estimator", "quantity"], sort=False)
-        return groups.agg(fits="size", p_value=lambda own: kstest(own, "uniform").pvalue)
+        return groups.agg(
+            fits="size",
+            p_value=lambda own: kstest(own, "uniform").pvalue,
+            p_spread=lambda own: kstest(abs(2 * own - 1), "uniform").pvalue,
+        )
 
     @property
     def answer(self) -> str:

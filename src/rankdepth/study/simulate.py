@@ -23,8 +23,9 @@ from rankdepth.errors import (
     check_number,
     check_seed,
 )
-from rankdepth.pairwise.bradley_terry.spec import outcome_probabilities
+from rankdepth.pairwise.bradley_terry.model import outcome_probabilities
 from rankdepth.ranks import average_ranks, kendall_tau
+from rankdepth.sensitivity.hierarchical.model import draw_residuals
 from rankdepth.study.copulas import FAMILIES
 
 
@@ -215,12 +216,15 @@ def benchmark(
 
     ability = np.reshape(level, (-1, 1)) + effects(n_models, model_sd, model_condition_sd)
     mean = ability[:, :, None] + effects(n_datasets, dataset_sd, dataset_condition_sd)[:, None]
-    noise = rng.normal(0, model_dataset_sd, shape[1:3]) + rng.normal(0, noise_sd, shape[:3])
-    cells = mean + noise / np.sqrt(rng.chisquare(tail_df, shape[1:3]) / tail_df)
-    index = pd.MultiIndex.from_product(map(range, shape), names=list(sizes))
-    frame = pd.DataFrame(
-        {"score": (cells[..., None] + rng.normal(0, seed_sd, shape)).ravel()}, index
-    )
+    cells = mean + draw_residuals(model_dataset_sd, noise_sd, tail_df, tuple(shape[:3]), rng)
+    return simulated_scores(cells[..., None] + rng.normal(0, seed_sd, shape), ability)
+
+
+def simulated_scores(runs: Floats, ability: Floats) -> Simulation:
+    """Scores by condition, model, dataset and seed, with the models' true ones by condition."""
+    names = ["condition", "model", "dataset", "seed"]
+    index = pd.MultiIndex.from_product(map(range, runs.shape), names=names)
+    frame = pd.DataFrame({"score": runs.ravel()}, index)
     truth = {"tau": float(kendall_tau(ability[:1], ability[1:2])[0]), "score": ability.ravel()}
     # These bounds leave the scores as they are, wherever they fall.
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):

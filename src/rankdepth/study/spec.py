@@ -1,7 +1,6 @@
 """A study's designs and estimators, from Python or from a TOML file."""
 
 import hashlib
-import importlib.util
 import inspect
 import json
 import os
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 from rankdepth.errors import InputError, listing
 from rankdepth.registry import estimators
 from rankdepth.study import prior_draws, simulate
+from rankdepth.user_code import import_named
 
 _DESIGNS: tuple[Callable[..., Any], ...] = (
     simulate.multistage, simulate.planted, simulate.shuffled_top, simulate.copula,
@@ -67,6 +67,11 @@ def make_steps(role: str, given: Any) -> list[Step]:
                 f"The {role} {name!r} needs a function: one of {listing(built_in, 20)}, or your "
                 'own, which a TOML file names as "file.py:function".'
             )
+        if hasattr(options.get("pymc_model"), "free_RVs"):
+            raise InputError(
+                f"The {role} {name!r}: a pm.Model holds one data set. Give a function from the "
+                "data to a model."
+            )
         signature = inspect.signature(function)
         seed = {"random_seed": 0} if "random_seed" in signature.parameters else {}
         try:
@@ -90,23 +95,10 @@ def read_spec(path: str | os.PathLike[str]) -> dict[str, Any]:
     for key in _KEYS[:2]:
         entries = spec.setdefault(key, {})
         for entry in entries.values() if isinstance(entries, dict) else ():
-            if isinstance(entry, dict) and ":" in str(entry.get("function")):
-                entry["function"] = _import(entry["function"], Path(path).parent)
+            for option in ("function", "pymc_model") if isinstance(entry, dict) else ():
+                if ":" in str(entry.get(option)):
+                    entry[option] = import_named(entry[option], Path(path).parent)
     return spec
-
-
-def _import(reference: str, folder: Path) -> Any:
-    home, _, name = reference.rpartition(":")
-    try:
-        if not home.endswith(".py"):
-            return getattr(importlib.import_module(home), name)
-        # A module that is not in sys.modules reaches the workers by value, wherever they run.
-        found: Any = importlib.util.spec_from_file_location("rankdepth_user_code", folder / home)
-        module = importlib.util.module_from_spec(found)
-        found.loader.exec_module(module)
-        return getattr(module, name)
-    except Exception as error:
-        raise InputError(f"Cannot load {reference!r}: {type(error).__name__}: {error}") from error
 
 
 def _describe(value: Any) -> Any:

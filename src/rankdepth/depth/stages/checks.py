@@ -3,16 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Floats, Ints
 from rankdepth.depth.penalties import Stages
-from rankdepth.depth.stages.cliff_accelerator.blocks import exact_blocks
-from rankdepth.depth.stages.cliff_accelerator.density import (
-    HEAD,
-    TAIL,
-    block_terms,
-    depth_log_weights,
-    depth_prior,
-)
+from rankdepth.depth.stages import cliff
 from rankdepth.depth.stages.posterior import EndPosterior
 
 PARTS = ("head", "tail")
@@ -30,9 +23,9 @@ def stray_probability(end: EndPosterior, each: int, whole: Stages) -> Floats:
         head = np.arange(end.depth[draw, each])
         theta = end.head_strength(each, head + 1, draw[None])[0] / stages.remaining[head]
         low, width, remaining = whole.low[head], whole.width[head], whole.remaining[head]
-        agreeing = np.exp(-theta * low) * np.expm1(-theta * width) / np.expm1(-theta * remaining)
-        share = end.curves.stray[draw, each]
-        total[head] += share / (share + (1 - share) * agreeing * remaining / width)
+        share = end.stray[draw, each]
+        logp = cliff.pick_logp(low, width, remaining, theta, share)
+        total[head] += share * width / remaining / np.exp(logp)
     return total / len(draws)
 
 
@@ -54,7 +47,7 @@ def predictive_check(end: EndPosterior, rng: np.random.Generator) -> xr.Dataset:
             strength = end.strength(each, seen + 1, draw[None])[0] if every is None else every[i]
             strength = np.maximum(strength, 1e-9)
             in_head = seen < end.depth[draw, each]
-            stray = end.curves.stray[draw, each] * in_head
+            stray = end.stray[draw, each] * in_head
             below, above = (
                 stray * x + (1 - stray) * np.expm1(-strength * x) / np.expm1(-strength)
                 for x in (low, high)
@@ -85,25 +78,43 @@ def predictive_check(end: EndPosterior, rng: np.random.Generator) -> xr.Dataset:
     )
 
 
+def replicated_picks(end: EndPosterior, rng: np.random.Generator) -> Ints:
+    """A penalty for each draw and pick, as if no tie or unranked tail hid its exact value."""
+    parts = []
+    for each, stages in enumerate(end.spec.lists):
+        stage, draws = np.arange(1, len(stages.low) + 1), np.arange(len(end.depth))
+        values = np.empty((len(draws), len(stage)), np.int32)
+        for some in np.array_split(draws, values.size // 1_000_000 + 1):
+            theta = end.strength(each, stage, some) / stages.remaining
+            stray = end.stray[some, each, None] * (stage <= end.depth[some, each, None])
+            values[some] = cliff.draw_picks(theta, stray, stages.remaining, rng)
+        parts.append(values)
+    return np.hstack(parts)
+
+
 def pointwise_log_likelihood(end: EndPosterior) -> Floats:
     """log P(a pick | the curve and all other picks), by draw and pick.
 
     K is summed out. Given K, leaving out a pick next to it would have unbounded weights.
     """
-    spec, curves, exact = end.spec, end.curves, exact_blocks(end.spec)
-    values = np.empty((len(end.depth), len(exact.rows)))
+    spec, parts = end.spec, []
+    population = np.column_stack([end.by_list(n)[:, 0] for n in ("depth_centre", "depth_spread")])
     for each, stages in enumerate(spec.lists):
-        span = slice(*exact.bounds[each : each + 2])
-        rows, uniform = exact.rows[span], np.log(stages.width / stages.remaining)
-        for draw in range(len(values)):
-            own = (curves.stray[draw, each], curves.background[draw, each])
-            terms = block_terms(rows, exact.cells, curves.knots[draw, each], spec.floor, *own)
-            log_prior = depth_prior(rows, curves.centre[draw], curves.spread[draw])[0]
-            weights = depth_log_weights(terms, log_prior, spec.priors["depth"]["p_zero"])
-            as_tail = np.logaddexp.accumulate(weights)[:-1] - terms[:, TAIL]
-            as_head = np.logaddexp.accumulate(weights[::-1])[-2::-1] - terms[:, HEAD]
-            whole = np.logaddexp.reduce(weights)
-            values[draw, span] = uniform + whole - np.logaddexp(as_head, as_tail)
+        stage, cells = np.arange(1, len(stages.low) + 1), stages[1:4]
+        prior = end.constants["k_prior"].values[each, : len(stage) + 1]
+        log_depth = np.log(stage + float(end.constants["k_offset"]))
+        parts.append(np.empty((len(end.depth), len(stage))))
+        for draw, row in enumerate(parts[-1]):
+            theta = end.head_strength(each, stage, np.array([draw]))[0] / stages.remaining
+            head = cliff.pick_logp(*cells, theta, end.stray[draw, each] or None)
+            tail = cliff.pick_logp(*cells, end.background[draw, each] / stages.remaining, None)
+            around = population[draw] if spec.many else None
+            log_prior = cliff.depth_log_prior(prior[1:], prior[0], log_depth, around)
+            weights = cliff.log_joint(head, tail, log_prior)
+            as_tail = np.logaddexp.accumulate(weights)[:-1] - tail
+            as_head = np.logaddexp.accumulate(weights[::-1])[-2::-1] - head
+            row[:] = np.logaddexp.reduce(weights) - np.logaddexp(as_head, as_tail)
+    values = np.hstack(parts)
     # A pick deep in the noise has one value in every draw, and ArviZ's `loo` refuses constants.
     return (
         values

@@ -6,15 +6,16 @@ import numpy as np
 
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.penalties import penalties_between
-from rankdepth.depth.stages.cliff_accelerator.sample import MAX_BLOCK_ERROR, DepthDraws
+from rankdepth.depth.stages.cliff_accelerator.sample import MAX_BLOCK_ERROR
 from rankdepth.depth.stages.ends import End, fills_room
+from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.ties import strict_ranks
 from rankdepth.depth.window.null import noise_p_value
 from rankdepth.errors import listing
 from rankdepth.ranks import discrete_summary
 
 
-def fit_warnings(end: End, fit: DepthDraws, names: list[str]) -> list[str]:
+def fit_warnings(end: End, fit: EndDraws, names: list[str]) -> list[str]:
     """Where the model had too little to go on."""
     doubts = []
     if fit.block_error > MAX_BLOCK_ERROR:

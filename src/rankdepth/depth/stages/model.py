@@ -1,24 +1,27 @@
-"""The definition of the Bayesian depth model, in PyMC, for researchers to read and extend."""
+"""The depth model with a cliff in PyMC, and the blocks from which to build a variant of it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankdepth.data.rankings import Rankings
-from rankdepth.depth.penalties import Stages, draw_penalties
+from rankdepth.depth.penalties import draw_penalties, interval_logp
+from rankdepth.depth.stages.cliff_likelihood import exact_joints, logp, random
 from rankdepth.depth.stages.references import depth_options
-from rankdepth.depth.stages.spec import CONTRAST, N_KNOTS, DepthSpec, positions
-from rankdepth.inference.priors import PriorOverrides, pymc_prior
+from rankdepth.depth.stages.spec import N_KNOTS, DepthSpec
+from rankdepth.errors import InputError
+from rankdepth.inference.priors import PriorOverrides
+
+#: With more stages than this over all lists, the likelihood pools them.
+_MOST_EXACT = 1000
 
 
 def stage_logp(penalty: Any, theta: Any, remaining: Any, width: Any = 1) -> Any:
     """log P(penalty ≤ V < penalty + width), as a PyTensor expression. θ = 0 is uniform."""
     import pytensor.tensor as pt
 
-    theta = pt.maximum(theta, np.float64(1e-100))
-    return (
-        pt.log(-pt.expm1(-theta * width)) - pt.log(-pt.expm1(-theta * remaining)) - theta * penalty
-    )
+    return interval_logp(penalty, theta, remaining, width, pt)
 
 
 def stage_penalty(name: str, theta: Any, remaining: Any, **kwargs: Any) -> Any:
@@ -44,76 +47,112 @@ def build_depth_model(
     strays: bool = True,
     priors: PriorOverrides = None,
 ) -> Any:
-    """The `pm.Model` that `bayes_depth` samples, for the top end, with K summed out.
+    """The `pm.Model` of a cliff, for the top end. It observes `penalty`, with K summed out.
 
-    It has a term for every stage, so it suits lists of up to a few thousand items. The
-    deterministic `k_log_pmf` is log P(K = k | the other parameters), by list.
+    The deterministic `k_log_pmf` is log P(K = k | the picks and the other parameters), by list.
+    """
+    return model_of(depth_options(rankings, reference, tail, floor, strays, priors).spec(rankings))
+
+
+def model_of(spec: DepthSpec) -> Any:
+    """The built-in model of these picks."""
+    import pymc as pm
+
+    with pm.Model(coords=spec.coords) as model:
+        observe_picks(spec, spline_curve(spec))
+    return model
+
+
+def picks(
+    rankings: Rankings,
+    *,
+    tail: str = "noise",
+    reference: str | None = None,
+    floor: float | None = None,
+    strays: bool = True,
+    priors: PriorOverrides = None,
+) -> DepthSpec:
+    """Each list's picks against its reference, with `coords` and the grid `log_stage`."""
+    return depth_options(rankings, reference, tail, floor, strays, priors).spec(rankings)
+
+
+def spline_curve(picks: DepthSpec) -> Any:
+    """Add the penalised spline to the model. Returns its values at `picks.log_stage`, by list."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    def variable(name: str) -> Any:
+        return picks.priors[name].variable(name)
+
+    model, line = pm.modelcontext(None), pt.stack([variable("level"), variable("slope")])
+    model.add_coord("step", range(N_KNOTS - 1))
+    wiggle = pm.Normal("wiggle", 0, pt.sqrt(variable("wiggle_variance")), dims="step")
+    deviation = None
+    if picks.many:
+        model.add_coord("knot", range(N_KNOTS))
+        sd = pt.sqrt(variable("deviation_variance"))
+        deviation = pm.Normal("deviation", 0, sd, dims=("list", "knot"))
+    return picks.curve_from(pt.concatenate([line, wiggle]), deviation)
+
+
+def observe_picks(picks: DepthSpec, curve: Any, *, stray: Any = None) -> Any:
+    """Add the picks to the model as `penalty`, with a cliff at a depth K that is summed out.
+
+    `curve` is the log of θ's excess over the floor, at `picks.log_stage`, for all lists or for
+    each. `stray` replaces the share of uniform picks in the head.
     """
     import pymc as pm
     import pytensor.tensor as pt
 
-    options = depth_options(rankings, reference, tail, floor, strays, priors)
-    spec, prior = options.spec(rankings), options.priors
-    coords = {
-        "list": options.modelled(rankings),
-        "step": range(N_KNOTS - 1),
-        "knot": range(N_KNOTS),
-        "depth": range(spec.n_stages + 1),
-    }
-    absent = np.zeros(len(spec.lists))
-    with pm.Model(coords=coords) as model:
-        level, slope = (pymc_prior(name, prior[name]) for name in ("level", "slope"))
-        wiggle_sd = pt.sqrt(pymc_prior("wiggle_variance", prior["wiggle_variance"]))
-        wiggle = pm.Normal("wiggle", 0, wiggle_sd, dims="step")
-        knots = pt.dot(spec.knot_design, pt.concatenate([pt.stack([level, slope]), wiggle]))
-        knots = knots + absent[:, None]
-        stray = pymc_prior("stray", prior["stray"], dims="list") if spec.strays else absent
-        background = (
-            pymc_prior("background", prior["background"], dims="list")
-            if spec.background
-            else absent
-        )
-        population = None
-        if spec.many:
-            sd = pt.sqrt(pymc_prior("deviation_variance", prior["deviation_variance"]))
-            deviation = pm.Normal("deviation", 0, sd, dims=("list", "knot"))
-            knots += pt.dot(deviation, spec.deviation_design.T)
-            centre = pm.Uniform("depth_centre", *spec.centre_range)
-            population = centre, pymc_prior("depth_spread", prior["depth_spread"])
-        joints = [
-            _log_joint(spec, stages, knots[i], stray[i], background[i], population)
-            for i, stages in enumerate(spec.lists)
-        ]
-        evidence = [pt.logsumexp(joint) for joint in joints]
-        pm.Potential("picks", pt.sum(evidence))
-        padded = [
-            pt.concatenate([joint - total, np.full(spec.n_stages - len(stages.low), -np.inf)])
-            for joint, total, stages in zip(joints, evidence, spec.lists, strict=True)
-        ]
-        pm.Deterministic("k_log_pmf", pt.stack(padded), dims=("list", "depth"))
-    return model
+    model, priors, each = pm.modelcontext(None), picks.priors, np.zeros(len(picks.lists))
+    if stray is not None and not picks.strays:
+        raise InputError("These picks were made with strays=False, so they take no stray.")
+    shaped = pt.as_tensor(curve) + np.zeros((len(each), len(picks.log_stage)))
+    curve = pm.Deterministic("curve", shaped, dims=("list", "curve_stage"))
+    if picks.strays and stray is None:
+        stray = priors["stray"].variable("stray", dims="list")
+    elif picks.strays and model.named_vars.get("stray") is not stray:
+        stray = pm.Deterministic("stray", pt.as_tensor(stray) + each, dims="list")
+    background = priors["background"].variable("background", dims="list") if picks.background else 0
+    population = np.zeros(2)
+    if picks.many:
+        centre = pm.Uniform("depth_centre", *picks.centre_range)
+        population = pt.stack([centre, priors["depth_spread"].variable("depth_spread")])
+    pm.Data("k_prior", picks.depth_prior, dims=("list", "depth"))
+    pm.Data("k_offset", priors["depth"]["offset"])
+    floor = pm.Data("floor", picks.floor)
+    parameters = [
+        curve,
+        (0 if stray is None else stray) + each,
+        background + each,
+        population,
+        floor,
+    ]
 
+    blocks, observed = None, picks.joined("low")
+    if len(observed) > _MOST_EXACT:
+        from rankdepth.depth.stages.cliff_accelerator.sample import pilot_blocks
 
-def _log_joint(
-    spec: DepthSpec, stages: Stages, knots: Any, stray: Any, background: Any, population: Any
-) -> Any:
-    """log P(one list's picks, K = k), for every k."""
-    import pytensor.tensor as pt
-
-    low, width, remaining = (values.astype(float) for values in stages[1:4])
-    curve = pt.dot(spec.dense_basis(positions(stages)), knots)
-    theta = (spec.floor + CONTRAST * background) / remaining + pt.exp(curve)
-    uniform = np.log(width / remaining)
-    head = stage_logp(low, theta, remaining, width)
-    if spec.strays:
-        head = pt.logaddexp(pt.log1p(-stray) + head, pt.log(stray) + uniform)
-    tail = stage_logp(low, background / remaining, remaining, width) if spec.background else uniform
-
-    prior = spec.priors["depth"]
-    log_prior = pt.as_tensor(np.log(np.maximum(spec.depth_weights(stages), 1e-300)))
-    log_prior = log_prior - 1e9 * (spec.depth_weights(stages) == 0)
-    if population is not None:
-        z = (np.log(np.arange(1, len(low) + 1) + prior["offset"]) - population[0]) / population[1]
-        log_prior = log_prior - z**2 / 2 - pt.logsumexp(log_prior - z**2 / 2)
-    some = np.log1p(-prior["p_zero"]) + log_prior + pt.cumsum(head - tail)
-    return pt.sum(tail) + pt.concatenate([np.log([prior["p_zero"]]), some])
+        blocks = pilot_blocks(picks)
+    penalty = pm.CustomDist(
+        "penalty",
+        *parameters,
+        picks.joined("remaining"),
+        logp=partial(logp, picks, blocks),
+        random=partial(random, picks),
+        signature="(l,g),(l),(l),(p),(),(n)->(n)",
+        dtype="int64",
+        observed=observed,
+        dims="pick",
+    )
+    joints = exact_joints(picks, penalty, *map(pt.as_tensor, parameters))
+    evidence = [pt.logsumexp(joint) for joint in joints]
+    padded = [
+        pt.concatenate([joint - total, np.full(picks.n_stages - len(stages.low), -np.inf)])
+        for joint, total, stages in zip(joints, evidence, picks.lists, strict=True)
+    ]
+    pm.Deterministic("k_log_pmf", pt.stack(padded), dims=("list", "depth"))
+    if blocks is not None:
+        pooled = logp(picks, blocks, pt.constant(observed), *map(pt.as_tensor, parameters), None)
+        pm.Deterministic("pooling_error", pooled - sum(evidence))
+    return penalty

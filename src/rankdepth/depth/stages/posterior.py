@@ -1,67 +1,73 @@
-"""The depth model's draws as labelled variables, and the curves that they imply."""
+"""The depth model's draws, and the curves that they imply."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.special import logit
 
 from rankdepth.arrays import Floats, Ints
-from rankdepth.depth.stages.cliff_accelerator.resolve import Curves, curves_at
-from rankdepth.depth.stages.cliff_accelerator.sample import DepthDraws
-from rankdepth.depth.stages.spec import CONTRAST, N_KNOTS, DepthSpec, positions
+from rankdepth.depth.stages.cliff import head_theta
+from rankdepth.depth.stages.spec import CONTRAST, SHIFT, DepthSpec, positions, through
 from rankdepth.inference.sampling import pooled
 
 
-def label_draws(
-    spec: DepthSpec, draws: DepthDraws, chains: int, rng: np.random.Generator
-) -> xr.Dataset:
-    """Name the parameters, and draw the two variances that the sampler had integrated out."""
-    part = {name: draws.points[:, place] for name, place in spec.layout.items()}
-    curves = curves_at(spec, draws.points)
+class EndDraws(NamedTuple):
+    """What an engine gives for one end."""
 
-    def variance(name: str) -> Floats:
-        prior, values = spec.priors[f"{name}_variance"], part[name]
-        rate: Floats = prior["beta"] + (values**2).sum(axis=1) / 2
-        return rate / rng.gamma(prior["alpha"] + values.shape[1] / 2, size=len(values))
+    variables: xr.Dataset
+    stats: xr.Dataset
+    #: K by draw and list, with the chains end to end.
+    depth: Ints
+    #: P(K = k) by list and k.
+    pmf: Floats
+    #: The standard deviation, over the posterior, of the error that pooling makes in log density.
+    block_error: float
 
-    variables: dict[str, tuple[tuple[str, ...], Floats | Ints]] = {
-        "k": ((), draws.depth[:, 0]),
-        "level": ((), part["level"][:, 0]),
-        "slope": ((), part["slope"][:, 0]),
-        "wiggle": (("step",), part["wiggle"]),
-        "wiggle_variance": ((), variance("wiggle")),
-    }
-    if spec.strays:
-        variables["stray"] = (("list",), curves.stray)
-    if spec.background:
-        variables["background"] = (("list",), curves.background)
-    if spec.many:
-        centre = np.exp(curves.centre) - spec.priors["depth"]["offset"]
-        most_agree = np.mean(draws.depth > 0, axis=1) >= 0.5
-        variables |= {
-            "k": ((), (np.clip(centre.round(), 1, spec.n_stages) * most_agree).astype(np.int64)),
-            "k_by_list": (("list",), draws.depth),
-            "deviation": (("list", "knot"), part["deviation"].reshape(len(centre), -1, N_KNOTS)),
-            "deviation_variance": ((), variance("deviation")),
-            "depth_centre": ((), curves.centre),
-            "depth_spread": ((), curves.spread),
-        }
+
+def with_curve(spec: DepthSpec, draws: xr.Dataset) -> xr.Dataset:
+    """Add the curve that the spline's coefficients give."""
+    line = np.stack([draws["level"], draws["slope"]], axis=-1)
+    terms = np.concatenate([line, draws["wiggle"]], axis=-1)
+    curve = spec.curve_from(terms, draws["deviation"].values if spec.many else None)
+    draws = draws.assign(curve=(("chain", "draw", "list", "curve_stage"), curve))
+    return draws.assign_coords(curve_stage=spec.curve_stage)
+
+
+def with_depths(spec: DepthSpec, draws: xr.Dataset, depth: Ints) -> xr.Dataset:
+    """Add `k`, and with many lists `k_by_list`. The population's K is 0 unless most lists agree."""
+    depth = depth.reshape(draws.sizes["chain"], draws.sizes["draw"], -1)
+    if not spec.many:
+        return draws.assign(k=(("chain", "draw"), depth[..., 0]))
+    typical = np.median(depth, axis=-1)
+    if "depth_centre" in draws:
+        typical = np.exp(draws["depth_centre"].values) - spec.priors["depth"]["offset"]
+    k = np.clip(typical.round(), 1, spec.n_stages) * (np.mean(depth > 0, axis=-1) >= 0.5)
+    return draws.assign(
+        k=(("chain", "draw"), k.astype(np.int64)), k_by_list=(("chain", "draw", "list"), depth)
+    )
+
+
+def constants(spec: DepthSpec) -> xr.Dataset:
+    """What a saved fit needs to turn its draws into θ, and to weigh K, without this code."""
     return xr.Dataset(
         {
-            name: (("chain", "draw", *dims), values.reshape(chains, -1, *values.shape[1:]))
-            for name, (dims, values) in variables.items()
+            "k_prior": (("list", "k"), spec.depth_prior),
+            "k_offset": spec.priors["depth"]["offset"],
+            "contrast": CONTRAST,
+            "curve_shift": SHIFT,
         }
     )
 
 
 @dataclass(frozen=True)
 class EndPosterior:
-    """One end's draws, with the model that gives them their meaning."""
+    """One end's draws, with the picks and the `constants` that give them their meaning."""
 
     spec: DepthSpec
     variables: xr.Dataset
+    constants: xr.Dataset
 
     @cached_property
     def depth(self) -> Ints:
@@ -70,23 +76,25 @@ class EndPosterior:
         return values.reshape(len(values), -1).astype(np.int64)
 
     @cached_property
-    def curves(self) -> Curves:
-        """The continuous parameters."""
-        low, high = self.spec.centre_range
-        unconstrain = {
-            "stray": logit,
-            "background": np.log,
-            "depth_spread": np.log,
-            "depth_centre": lambda centre: logit((centre - low) / (high - low)),
-        }
-        columns = [
-            unconstrain.get(name, np.asarray)(pooled(self.variables[name])).reshape(
-                len(self.depth), -1
-            )
-            for name in self.spec.layout
-            if name in self.variables
-        ]
-        return curves_at(self.spec, np.hstack(columns))
+    def stray(self) -> Floats:
+        """The share of strays, by draw and list."""
+        return self.by_list("stray")
+
+    @cached_property
+    def background(self) -> Floats:
+        """The background's strength, by draw and list."""
+        return self.by_list("background")
+
+    @cached_property
+    def least(self) -> Floats:
+        """The least strength of the head, by draw and list."""
+        return self.spec.floor + float(self.constants["contrast"]) * self.background
+
+    def by_list(self, name: str) -> Floats:
+        """A variable by draw and list. One that the model lacks is 0."""
+        if name not in self.variables:
+            return np.zeros(self.depth.shape)
+        return pooled(self.variables[name]).reshape(len(self.depth), -1) + 0.0 * self.depth
 
     def some_draws(self, count: int) -> Ints:
         """About `count` draws, evenly spread."""
@@ -94,19 +102,17 @@ class EndPosterior:
 
     def head_strength(self, each: int, stage: Ints, draws: Ints) -> Floats:
         """λ by draw and stage, had the stage been in the head."""
-        stages, curves = self.spec.lists[each], self.curves
-        basis = self.spec.dense_basis(self._positions[each][stage - 1])
-        excess = stages.remaining[stage - 1] * np.exp(
-            np.minimum(curves.knots[draws, each] @ basis.T, 50)
-        )
-        return np.asarray(
-            self.spec.floor + CONTRAST * curves.background[draws, each, None] + excess
-        )
+        remaining = self.spec.lists[each].remaining[stage - 1]
+        if "curve" not in self.variables:
+            return np.asarray(self._curves[draws, each][:, stage - 1] * remaining)
+        grid, shift = self.variables["curve_stage"].values, float(self.constants["curve_shift"])
+        curve = through(grid, self._curves[draws, each], self._positions[each][stage - 1], shift)
+        return np.asarray(remaining * head_theta(curve, self.least[draws, each, None], remaining))
 
     def strength(self, each: int, stage: Ints, draws: Ints) -> Floats:
         """λ by draw and stage: the curve down to K, and the background after it."""
         in_head = stage <= self.depth[draws, each, None]
-        tail = self.curves.background[draws, each, None]
+        tail = self.background[draws, each, None]
         return np.where(in_head, self.head_strength(each, stage, draws), tail)
 
     def band(self, each: int, levels: list[float], stage: Ints) -> Floats:
@@ -145,8 +151,14 @@ class EndPosterior:
                 running[:, -1],
                 chunk[-1],
             )
-        everywhere = self.curves.background[:, each] >= needed[0]
+        everywhere = self.background[:, each] >= needed[0]
         return np.where(everywhere, len(self.spec.lists[each].low), best)
+
+    @cached_property
+    def _curves(self) -> Floats:
+        """By draw and list: the curve on its grid, or the θ of a user's model at every stage."""
+        values = pooled(self.variables["curve" if "curve" in self.variables else "theta"])
+        return values.reshape(*self.depth.shape, -1)
 
     @cached_property
     def _positions(self) -> list[Floats]:

@@ -33,7 +33,8 @@ class DepthOptions:
     def spec(self, rankings: Rankings, cut: int | None = None) -> DepthSpec:
         """The model of the lists' top end, within the first `cut` places if that is given."""
         lists = tuple(self._stages(rankings, name, cut) for name in self.modelled(rankings))
-        return DepthSpec(lists, self.priors, self.floor, self.strays, self.tail == "background")
+        background, names = self.tail == "background", tuple(self.modelled(rankings))
+        return DepthSpec(lists, self.priors, self.floor, self.strays, background, names)
 
     def _stages(self, rankings: Rankings, name: str, cut: int | None) -> Stages:
         own = rankings.names.index(name)

@@ -8,26 +8,27 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.result import DepthResult
 from rankdepth.depth.stages import checks, wording
-from rankdepth.depth.stages.posterior import EndPosterior
+from rankdepth.depth.stages.layout import SUFFIXES, join_ends, split_ends
+from rankdepth.depth.stages.model import model_of
+from rankdepth.depth.stages.posterior import EndPosterior, constants, with_curve, with_depths
 from rankdepth.depth.stages.references import DepthOptions, log_rank_product
-from rankdepth.depth.stages.spec import CONTRAST
-from rankdepth.errors import InputError, check_choice, check_number, warn
+from rankdepth.depth.stages.spec import DEPTH_PRIORS, DepthSpec
+from rankdepth.depth.stages.through_pymc import draw_depths
+from rankdepth.errors import InputError, check_choice, check_number, check_seed, warn
+from rankdepth.inference.priors import from_tables
 from rankdepth.inference.sampling import pooled
 from rankdepth.results.base import Estimate, index_of
+from rankdepth.results.bayes import BayesResult, draw_prior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-#: What is added to the names of the first and of the second end's variables and groups.
-SUFFIXES = ("", "_bottom")
 
-
-class BayesDepth(DepthResult):
+class BayesDepth(DepthResult, BayesResult):
     """The posterior of the depth K and of the agreement curve.
 
     With three or more lists, `k` is the population's depth, and `k_by_list` has each list's. With
@@ -97,8 +98,7 @@ class BayesDepth(DepthResult):
             self._end(end),
             self._list(name),
         )
-        background = float(np.median(fit.curves.background[:, each]))
-        least = fit.spec.floor + CONTRAST * background
+        background, least = np.median([fit.background[:, each], fit.least[:, each]], axis=1)
         if fit.spec.background and background < strength < (background + least) / 2:
             gap = f"This model has no strength between {background:.2g} and {least:.2g}"
             warn([f'{gap}, so this depth is just K. Use tail="noise" for weak strengths.'])
@@ -144,17 +144,21 @@ class BayesDepth(DepthResult):
         return table.assign(verdict=[wording.verdict(*row) for row in table.itertuples()])
 
     def with_log_likelihood(self) -> "BayesDepth":
-        """This result with the pointwise log-likelihoods that ArviZ's `loo` and `compare` need."""
-        posterior = self.group("posterior")
-        size = posterior["k"].size * self.group("observed_data").sizes["pick"]
-        limits.check_limit("log-likelihood values", size, limits.DENSE_VALUES, "Take fewer draws.")
-        values = np.hstack([checks.pointwise_log_likelihood(self._end(end)) for end in self.ends])
-        tree = self.data
-        tree["log_likelihood"] = xr.Dataset(
-            {"penalty": (("chain", "draw", "pick"), values.reshape(*posterior["k"].shape, -1))},
-            posterior["k"].coords,
-        )
-        return BayesDepth(tree)
+        """This result with each pick's log-likelihood, which ArviZ's `loo` and `compare` need."""
+        if not self._record("known_likelihood", True):
+            return super().with_log_likelihood()
+        self._check_size("log-likelihood values")
+        values = np.hstack([checks.pointwise_log_likelihood(fit) for fit in self._fits])
+        return self._with(log_likelihood=self._by_pick(values))
+
+    def with_posterior_predictive(self, *, random_seed: int | None = 0) -> "BayesDepth":
+        """This result with replicated penalties for each draw, given that draw's K."""
+        if not self._record("known_likelihood", True):
+            return super().with_posterior_predictive(random_seed=random_seed)
+        self._check_size("replicated values")
+        rng = np.random.default_rng(check_seed(random_seed))
+        values = np.hstack([checks.replicated_picks(fit, rng) for fit in self._fits])
+        return self._with(posterior_predictive=self._by_pick(values))
 
     def summary(self) -> pd.DataFrame:
         """The depth and its 90% interval: overall, by list, and at the other floors."""
@@ -183,11 +187,14 @@ class BayesDepth(DepthResult):
             f"The predictive check at the {end} finds a {'; and a '.join(own)}."
             for end, own in misfits.items()
             if own
-        ]
+        ] + [each for end in self.ends for each in wording.unsettled_floors(self._depth(end), end)]
 
     @property
     def methods(self) -> str:
-        return f"{wording.model_description(self)} {self._sampled_by()}"
+        model = (
+            self._own_model_sentence() if self.has_own_model else wording.model_description(self)
+        )
+        return f"{model} {self._sampled_by()}"
 
     def plot(self, *, name: str | None = None, end: str | None = None) -> "Figure":
         """The penalties, the posterior band of θ and the posterior of K."""
@@ -284,25 +291,61 @@ class BayesDepth(DepthResult):
         rows = [i for i, name in enumerate(rankings.names) if name not in headless]
         return log_rank_product(rankings, rows or [0])
 
+    def _by_pick(self, values: Any) -> xr.Dataset:
+        like = self.group("posterior")["k"]
+        shaped = values.reshape(*like.shape, -1)
+        return xr.Dataset({"penalty": (("chain", "draw", "pick"), shaped)}, like.coords)
+
+    @property
+    def _source(self) -> Rankings:
+        return self._facing(None)
+
+    def _build_model(self) -> Any:
+        return model_of(self._specs[0])
+
+    def _observed(self) -> xr.Dataset:
+        return (
+            super()._observed() if self.has_own_model else self.group("observed_data")[["penalty"]]
+        )
+
+    def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
+        models = [self.pymc_model, *map(model_of, self._specs[1:])]
+        parts = [draw_prior(model, draws, seed + i) for i, model in enumerate(models)]
+        priors, rng = [], np.random.default_rng(seed)
+        for spec, (prior, data) in zip(self._specs, parts, strict=True):
+            if "k_log_pmf" in (both := prior.merge(data)):
+                prior = with_depths(spec, prior, draw_depths(both["k_log_pmf"].values, rng))
+            priors.append(prior.drop_vars(["k_log_pmf", "depth"], errors="ignore"))
+        observed = [each.name for each in models[0].observed_RVs]
+        picks = [data[observed] for _, data in parts]
+        joined = xr.concat(picks, "pick").drop_vars("pick") if picks[1:] else picks[0]
+        return join_ends(priors), joined
+
+    @classmethod
+    def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
+        """Format 1 kept only the spline's coefficients."""
+        old = cls(tree)
+        pairs = zip(old._specs, split_ends(old.group("posterior")), strict=True)
+        tree["posterior"] = join_ends([with_curve(spec, draws) for spec, draws in pairs])
+        for spec, suffix in zip(old._specs, SUFFIXES, strict=False):
+            tree[f"depth{suffix}"] = old.group(f"depth{suffix}").merge(constants(spec))
+        return tree
+
     @cached_property
     def _options(self) -> DepthOptions:
-        names = ("reference", "tail", "floor", "strays")
-        return DepthOptions(**{name: self.settings[name] for name in names}, priors=self.priors)
+        settings = {name: self.settings[name] for name in ("reference", "tail", "floor", "strays")}
+        return DepthOptions(**settings, priors=from_tables(DEPTH_PRIORS, self.priors))
+
+    @cached_property
+    def _specs(self) -> list[DepthSpec]:
+        cut = self.settings["cut"]
+        cuts = [cut, cut and self.n_items - cut]
+        return [self._options.spec(self._facing(end), cuts[i]) for i, end in enumerate(self.ends)]
 
     @cached_property
     def _fits(self) -> list[EndPosterior]:
-        posterior, cut = self.group("posterior"), self.settings["cut"]
-        second = {
-            str(n): str(n).removesuffix(SUFFIXES[1])
-            for n in posterior
-            if str(n).endswith(SUFFIXES[1])
-        }
-        variables = [posterior.drop_vars(second), posterior[list(second)].rename(second)]
-        cuts = [cut, cut and self.n_items - cut]
-        return [
-            EndPosterior(self._options.spec(self._facing(end), cuts[i]), variables[i])
-            for i, end in enumerate(self.ends)
-        ]
+        parts = zip(self._specs, split_ends(self.group("posterior")), self.ends, strict=True)
+        return [EndPosterior(spec, draws, self._depth(end)) for spec, draws, end in parts]
 
     @cached_property
     def _checks(self) -> list[xr.Dataset]:

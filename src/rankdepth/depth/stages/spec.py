@@ -1,13 +1,16 @@
 """The Bayesian depth model's data, options and priors, shared by its PyMC and compiled forms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.interpolate import BSpline, make_interp_spline
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.depth.penalties import Stages
-from rankdepth.inference.priors import Priors
+from rankdepth.errors import InputError
+from rankdepth.inference.priors import Prior, Priors, default_families, log_normal, normal
 
 N_KNOTS = 12
 #: In the background model, the head is at least the floor plus this many backgrounds.
@@ -17,15 +20,18 @@ FLOORS = {"noise": 1.0, "background": 5.0}
 #: A head may fill this share of the stages. The rest say what the background is.
 _HEAD_SHARE = 2 / 3
 
+#: Curves are functions of log(stage + this), which keeps the first few stages close together.
+SHIFT = 4.0
+
 DEPTH_PRIORS: Priors = {
-    "depth": {"dist": "Harmonic", "p_zero": 0.5, "offset": 10.0},
-    "level": {"dist": "Normal", "mu": -1.0, "sigma": 2.0},
-    "slope": {"dist": "Normal", "mu": -0.5, "sigma": 0.5},
-    "wiggle_variance": {"dist": "InverseGamma", "alpha": 3.0, "beta": 0.6},
-    "stray": {"dist": "Beta", "alpha": 1.0, "beta": 19.0},
-    "background": {"dist": "LogNormal", "mu": 0.0, "sigma": 1.0},
-    "deviation_variance": {"dist": "InverseGamma", "alpha": 3.0, "beta": 0.2},
-    "depth_spread": {"dist": "LogNormal", "mu": -1.2, "sigma": 0.7},
+    "depth": Prior("Harmonic", {"p_zero": 0.5, "offset": 10.0}, "stage"),
+    "level": normal(-1.0, 2.0),
+    "slope": normal(-0.5, 0.5),
+    "wiggle_variance": Prior("InverseGamma", {"alpha": 3.0, "beta": 0.6}, "positive"),
+    "stray": Prior("Beta", {"alpha": 1.0, "beta": 19.0}, "share"),
+    "background": log_normal(0.0, 1.0),
+    "deviation_variance": Prior("InverseGamma", {"alpha": 3.0, "beta": 0.2}, "positive"),
+    "depth_spread": log_normal(-1.2, 0.7),
 }
 
 
@@ -38,6 +44,31 @@ class DepthSpec:
     floor: float
     strays: bool
     background: bool
+    names: tuple[str, ...] = ()
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels of the dimensions, for `pm.Model`."""
+        return {
+            "list": self.names,
+            "curve_stage": self.curve_stage.tolist(),
+            "depth": range(self.n_stages + 1),
+            "pick": range(sum(len(stages.low) for stages in self.lists)),
+        }
+
+    @property
+    def log_stage(self) -> Floats:
+        """Where a curve is given: 37 even steps from the first stage, at 0, to the last.
+
+        The steps are of log((stage + 4) / 5). They include the spline's knots, so a cubic
+        through them is the spline itself.
+        """
+        return np.arange(4 * (N_KNOTS - 3) + 1) * self.knot_gap / 4
+
+    @property
+    def curve_stage(self) -> Floats:
+        """The same places, as stages."""
+        return (1 + SHIFT) * np.exp(self.log_stage) - SHIFT
 
     @property
     def many(self) -> bool:
@@ -71,7 +102,7 @@ class DepthSpec:
     @property
     def knot_gap(self) -> float:
         """The distance between knots, in log(stage + 4)."""
-        return float(np.log((max(self.n_stages, 2) + 4) / 5) / (N_KNOTS - 3))
+        return float(np.log((max(self.n_stages, 2) + SHIFT) / (1 + SHIFT)) / (N_KNOTS - 3))
 
     @cached_property
     def knot_design(self) -> Floats:
@@ -95,26 +126,52 @@ class DepthSpec:
         offset = self.priors["depth"]["offset"]
         return float(np.log(0.5 + offset)), float(np.log(self.n_stages + 0.5 + offset))
 
-    def basis(self, stage: Floats) -> tuple[Ints, Floats]:
-        """Cubic B-splines in log(stage + 4): the first of the four that are not 0, and all four."""
-        place = np.log((stage + 4) / 5) / self.knot_gap
-        first = np.clip(place.astype(np.int64), 0, N_KNOTS - 4)
-        t = place - first
-        u = 1 - t
-        pieces = [u**3, 3 * t**3 - 6 * t**2 + 4, 3 * u**3 - 6 * u**2 + 4, t**3]
-        return first, np.column_stack(pieces) / 6
-
     def dense_basis(self, stage: Floats) -> Floats:
-        """The basis as a matrix, a row per stage."""
-        first, values = self.basis(stage)
-        matrix = np.zeros((len(stage), N_KNOTS))
-        np.put_along_axis(matrix, first[:, None] + np.arange(4), values, axis=1)
-        return matrix
+        """Cubic B-splines in log(stage + 4), a row per stage."""
+        return np.asarray(self._sparse_basis(stage).toarray())
+
+    def basis(self, stage: Floats) -> tuple[Ints, Floats]:
+        """The same as the first of the four splines that are not 0, and all four."""
+        matrix = self._sparse_basis(stage)
+        return matrix.indices[::4].astype(np.int64), matrix.data.reshape(-1, 4)
+
+    def _sparse_basis(self, stage: Floats) -> Any:
+        place = np.log((stage + SHIFT) / (1 + SHIFT)) / self.knot_gap
+        knots = np.arange(-3.0, N_KNOTS + 1)
+        return BSpline.design_matrix(place, knots, 3, extrapolate=True)
+
+    def curve_from(self, terms: Any, deviation: Any = None) -> Any:
+        """The curve by list, from (level, slope, wiggle) and the lists' deviations."""
+        basis = self.dense_basis(self.curve_stage)
+        curve = (terms @ (basis @ self.knot_design).T)[..., None, :]
+        return curve if deviation is None else curve + deviation @ (basis @ self.deviation_design).T
 
     @property
     def room(self) -> Ints:
         """`deepest` for each list."""
         return np.array([self.deepest(stages) for stages in self.lists])
+
+    @property
+    def depth_prior(self) -> Floats:
+        """P(K = k) by list and k, before any population tilts it."""
+        table, p_zero = (
+            np.zeros((len(self.lists), self.n_stages + 1)),
+            self.priors["depth"]["p_zero"],
+        )
+        for row, stages in zip(table, self.lists, strict=True):
+            row[: len(stages.low) + 1] = np.append(
+                p_zero, (1 - p_zero) * self.depth_weights(stages)
+            )
+        return table
+
+    @property
+    def accelerated(self) -> "DepthSpec":
+        """The nearest model that the accelerator implements."""
+        return replace(self, priors=default_families(DEPTH_PRIORS, self.priors))
+
+    def joined(self, field: str) -> Ints:
+        """One field of `Stages`, with the lists end to end."""
+        return np.concatenate([getattr(stages, field) for stages in self.lists])
 
     def deepest(self, stages: Stages) -> int:
         """The greatest depth that a list may have."""
@@ -124,11 +181,22 @@ class DepthSpec:
 
     def depth_weights(self, stages: Stages) -> Floats:
         """P(K = j | K > 0) for each stage. A run of tied picks has its mass on its last stage."""
-        weights = 1 / (np.arange(1, len(stages.low) + 1) + self.priors["depth"]["offset"])
+        prior, stage = self.priors["depth"], np.arange(1.0, len(stages.low) + 1)
+        harmonic = prior.dist == "Harmonic"
+        weights = 1 / (stage + prior["offset"]) if harmonic else np.exp(prior.log_density(stage))
         weights[self.deepest(stages) :] = 0
+        if not 0 < weights.sum() < np.inf:
+            raise InputError(
+                f"The prior 'depth' allows no stage from 1 to {self.deepest(stages):,}."
+            )
         pooled = np.zeros_like(weights)
         pooled[stages.ends_tie] = np.bincount(_tie_number(stages), weights / weights.sum())
         return pooled
+
+
+def through(grid: Floats, values: Floats, stage: Floats, shift: float = SHIFT) -> Floats:
+    """A curve at any stages: the cubic in log(stage + shift) through its values on a grid."""
+    return make_interp_spline(np.log(grid + shift), values, axis=-1)(np.log(stage + shift))
 
 
 def positions(stages: Stages) -> Floats:

@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import xarray as xr
 
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted, listing
+from rankdepth.results.bayes import CHECK_LEVEL
 
 if TYPE_CHECKING:
     from rankdepth.depth.stages.result import BayesDepth
 
-_CHECK_LEVEL = 0.01
+#: The fits at other floors are short, so their R-hat is noisy below this.
+_FLOOR_R_HAT = 1.1
 _MISFITS = {
     "head": "misfit in the head, so the interval for K may be too narrow",
     "tail": "misfit in the tail, which is not of one strength",
@@ -43,7 +46,17 @@ def verdict(part: str, picks: float, p_value: float) -> str:
     """The predictive check's finding for the head or the tail."""
     if picks < 10:
         return "too few picks to check"
-    return "consistent with the model" if p_value >= _CHECK_LEVEL else _MISFITS[part]
+    return "consistent with the model" if p_value >= CHECK_LEVEL else _MISFITS[part]
+
+
+def unsettled_floors(depth: xr.Dataset, end: str) -> list[str]:
+    """Which of the short fits at other floors cannot be relied on."""
+    return [
+        f"The short fit of the {end} at a floor of {floor:g} did not converge (R-hat {r_hat:.2f}), "
+        f"so its depth is rough. Fit with floor={floor:g} for a sound one."
+        for floor, r_hat in depth["floor_r_hat"].to_series().items()
+        if r_hat > _FLOOR_R_HAT
+    ]
 
 
 def model_description(result: "BayesDepth") -> str:

@@ -7,17 +7,28 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import Floats
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, check_choice, check_seed
-from rankdepth.inference.nuts import Effort, run_nuts
+from rankdepth.inference.engines import (
+    EngineName,
+    UserModel,
+    choose_engine,
+    in_order,
+    pymc_engine,
+    user_model,
+)
+from rankdepth.inference.nuts import Effort
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, Sample, plan_efforts, sample_until_trusted
-from rankdepth.pairwise.bradley_terry.accelerator.density import coordinates_at
+from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
 from rankdepth.pairwise.bradley_terry.accelerator.laplace import likelihood_peak, posterior_peak
+from rankdepth.pairwise.bradley_terry.accelerator.sample import accelerator
+from rankdepth.pairwise.bradley_terry.checks import check_same_votes
+from rankdepth.pairwise.bradley_terry.model import model_of
+from rankdepth.pairwise.bradley_terry.posterior import label_effects, name_terms
 from rankdepth.pairwise.bradley_terry.result import BradleyTerry
 from rankdepth.pairwise.bradley_terry.spec import (
+    BRADLEY_TERRY_PRIORS,
     ORDER_EFFECT,
     PairwiseSpec,
     contest_terms,
@@ -25,6 +36,7 @@ from rankdepth.pairwise.bradley_terry.spec import (
 )
 from rankdepth.pairwise.graph import check_estimate_exists, component_warnings, components
 from rankdepth.results.base import coordinate
+from rankdepth.results.bayes import model_records
 
 
 def bradley_terry(
@@ -36,6 +48,8 @@ def bradley_terry(
     covariates: Sequence[str] | None = None,
     item_covariates: pd.DataFrame | None = None,
     priors: PriorOverrides = None,
+    engine: EngineName = "auto",
+    pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
     chains: int = 4,
@@ -51,13 +65,21 @@ def bradley_terry(
 
     `"laplace"` approximates the posterior by a normal at its mode, and `"mle"` does the same for
     the likelihood alone. Neither compiles a model.
+
+    `engine="pymc"` samples the PyMC model itself, with no accelerator. `pymc_model` is a model of
+    your own with `strength` over "item", or a function from the votes to one.
     """
     check_choice("method", method, ("nuts", "laplace", "mle"))
     spec = pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
+    used = choose_engine(engine, pymc_model, priors, BRADLEY_TERRY_PRIORS, spec.priors)
     efforts = plan_efforts(draws, tune, chains, target_accept, spec.layout["rater"].stop)
     seed, component = check_seed(random_seed), components(votes)
     rng, doubts = np.random.default_rng(seed), component_warnings(votes, component, "the prior")
-    records: dict[str, Any] = {} if method == "mle" else {"priors": spec.priors}
+    if method != "nuts" and used != "accelerator":
+        raise InputError(
+            f"{method!r} fits only the built-in model, with the default families of its priors. "
+            'For engine="pymc", a pymc_model or another family, use "nuts".'
+        )
     if method == "mle":
         if rater_effects or item_covariates is not None:
             raise InputError(
@@ -65,21 +87,25 @@ def bradley_terry(
             )
         check_estimate_exists(votes)
 
+    model = None
+    records: dict[str, Any] = {}
     if method == "nuts":
-        sample = _sample(votes, spec, efforts, rng, progressbar)
-        groups, records["diagnostics"] = sample.groups, sample.record
-        estimate = sample.posterior.mean(("chain", "draw"))
+        with progress_bar(progressbar, COMPILING) as report:
+            if used != "accelerator":
+                own = used == "pymc_model"
+                model = _users_model(pymc_model, spec, order_effect) if own else model_of(spec)
+            sampler = accelerator(spec) if model is None else pymc_engine(model)
+            sample = sample_until_trusted(sampler, efforts, rng, report, "Bradley–Terry model")
+        labels = {"item": votes.items.to_numpy(), "rater": votes.raters.to_numpy()}
+        posterior = in_order(name_terms(sample.posterior), labels)
+        groups, records["diagnostics"] = sample.groups | {"posterior": posterior}, sample.record
+        estimate = posterior.mean(("chain", "draw"))
         doubts += sample.diagnostics.warnings
     else:
-        peak = likelihood_peak(spec) if method == "mle" else posterior_peak(spec)
-        shape = {"chain": efforts[0].chains, "draw": efforts[0].draws}
-        effects = peak.draw(shape["chain"] * shape["draw"], rng).reshape(*shape.values(), -1)
-        coords = {dim: np.arange(size) for dim, size in shape.items()}
-        groups = {"posterior": _label(votes, spec, effects).assign_coords(coords)}
-        estimate = _label(votes, spec, peak.effects, peak.scales if method == "laplace" else None)
-        doubts += ["Do not trust this fit: the search for the mode did not settle."] * (
-            not peak.settled
-        )
+        posterior, estimate, unsettled = _approximate(spec, method, efforts[0], rng)
+        groups, doubts = {"posterior": posterior}, doubts + unsettled
+    if method != "mle":
+        records |= model_records(used, model, spec.priors)
     extras = {"component": ("item", component), "votes": ("item", votes.votes_by_item)}
     groups["estimate"] = estimate.assign(extras)
     if item_covariates is not None:
@@ -89,10 +115,12 @@ def bradley_terry(
             {"item": votes.items.to_numpy(), "trait": coordinate(spec.terms)[traits]},
         )
     settings = {
-        "method": method, "order_effect": bool(order_effect), "rater_effects": bool(rater_effects),
+        "method": method, "engine": used, "order_effect": ORDER_EFFECT in posterior,
+        "rater_effects": "discrimination" in posterior and "rater" in posterior.dims,
         "covariates": list(contest_terms(votes, False, covariates)), "random_seed": seed,
     }  # fmt: skip
-    return BradleyTerry.build(votes, groups, settings, doubts, **records)
+    records["known_link"] = model is None or "contest_of_row" in model.named_vars
+    return BradleyTerry.build(votes, groups, settings, doubts, **records).holding(model)
 
 
 def ratings_by_group(
@@ -117,52 +145,21 @@ def ratings_by_group(
     return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
 
 
-def _sample(
-    votes: Comparisons,
-    spec: PairwiseSpec,
-    efforts: list[Effort],
-    rng: np.random.Generator,
-    shown: bool,
-) -> Sample:
-    with progress_bar(shown, COMPILING) as report:
-        coordinates = coordinates_at(spec, posterior_peak(spec))
-        density, centre = coordinates.density(), coordinates.centre
-
-        def attempt(effort: Effort) -> tuple[xr.Dataset, xr.Dataset]:
-            step = f"Sampling the Bradley–Terry model ({effort.chains} × {effort.draws:,} draws)"
-            spread = np.where(np.arange(len(centre)) < len(coordinates.table), 1, 0.1)
-            starts = centre + spread * rng.normal(size=(effort.chains, len(centre)))
-            points, stats = run_nuts(density, starts, effort, rng, report=lambda x: report(step, x))
-            parts = coordinates.unpack(points.reshape(-1, len(centre)))
-            return _label(
-                votes, spec, *(part.reshape(*points.shape[:2], -1) for part in parts)
-            ), stats
-
-        return sample_until_trusted(attempt, efforts)
+def _approximate(
+    spec: PairwiseSpec, method: str, effort: Effort, rng: np.random.Generator
+) -> tuple[xr.Dataset, xr.Dataset, list[str]]:
+    """Draws from the normal at the peak, the peak itself, and any doubt."""
+    peak = likelihood_peak(spec) if method == "mle" else posterior_peak(spec)
+    effects = peak.draw(effort.chains * effort.draws, rng).reshape(effort.chains, effort.draws, -1)
+    estimate = label_effects(spec, peak.effects, peak.scales if method == "laplace" else None)
+    unsettled = ["Do not trust this fit: the search for the mode did not settle."]
+    return label_effects(spec, effects), estimate, unsettled * (not peak.settled)
 
 
-def _label(
-    votes: Comparisons, spec: PairwiseSpec, effects: Floats, scales: Floats | None = None
-) -> xr.Dataset:
-    """Name one vector of effects, or an array of them by chain and draw."""
-    part = {name: effects[..., place] for name, place in spec.layout.items()}
-    dims = ("chain", "draw")[: effects.ndim - 1]
-    strength = (
-        part["item"] - part["item"].mean(axis=-1, keepdims=True) + part["term"] @ spec.item_design.T
-    )
-    data = xr.Dataset({"strength": ((*dims, "item"), strength)}, {"item": votes.items.to_numpy()})
-    coefficients, first = part["term"] / spec.units, int(ORDER_EFFECT in spec.terms[:1])
-    if first:
-        data[ORDER_EFFECT] = (dims, coefficients[..., 0])
-    if spec.terms[first:]:
-        data["coefficient"] = ((*dims, "covariate"), coefficients[..., first:])
-        data.coords["covariate"] = coordinate(spec.terms[first:])
-    if spec.ties:
-        data["tie"] = (dims, np.exp(part["tie"][..., 0]))
-    if spec.n_raters:
-        data["discrimination"] = ((*dims, "rater"), 1 + part["rater"])
-        data.coords["rater"] = votes.raters.to_numpy()
-    if scales is not None:
-        for i, name in enumerate(("scale", "rater_spread")[: 1 + bool(spec.n_raters)]):
-            data[name] = (dims, scales[..., i])
-    return data
+def _users_model(pymc_model: UserModel, spec: PairwiseSpec, order_effect: bool) -> Any:
+    needs: list[dict[str, tuple[str, ...]]] = [{"strength": ("item",)}]
+    needs += [{"discrimination": ("rater",)}] if spec.n_raters else []
+    needs += [{ORDER_EFFECT: (), "coefficient": ("term",)}] if order_effect else []
+    model = user_model(pymc_model, spec.votes, needs, {"item": spec.coords["item"]})
+    check_same_votes(model, spec.votes)
+    return model

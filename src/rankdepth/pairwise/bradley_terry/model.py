@@ -1,13 +1,18 @@
-"""The definition of the Bradley–Terry model, in PyMC, for researchers to read and extend."""
+"""The Bradley–Terry model in PyMC, and the blocks from which to build a variant of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.inference.priors import PriorOverrides, pymc_prior
-from rankdepth.pairwise.bradley_terry.spec import pairwise_spec
+from rankdepth.errors import InputError
+from rankdepth.inference.priors import PriorOverrides
+from rankdepth.pairwise.bradley_terry.spec import PairwiseSpec, pairwise_spec
+
+#: The gaps at which a link of the user's own is tabulated, so that a saved fit can predict.
+_GAPS = np.sinh(np.linspace(-3.4, 3.4, 81))
 
 
 def build_bradley_terry_model(
@@ -19,35 +24,106 @@ def build_bradley_terry_model(
     item_covariates: pd.DataFrame | None = None,
     priors: PriorOverrides = None,
 ) -> Any:
-    """The `pm.Model` that `bradley_terry` samples, in its plain, centred form."""
+    """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome."""
+    return model_of(
+        pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
+    )
+
+
+def model_of(spec: PairwiseSpec) -> Any:
+    """The built-in model of these contests."""
+    import pymc as pm
+
+    with pm.Model(coords=spec.coords) as model:
+        observe_votes(spec, strength_gaps(spec))
+    return model
+
+
+def contests(
+    votes: Comparisons,
+    *,
+    order_effect: bool = False,
+    rater_effects: bool = False,
+    covariates: Sequence[str] | None = None,
+    item_covariates: pd.DataFrame | None = None,
+    priors: PriorOverrides = None,
+) -> PairwiseSpec:
+    """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`."""
+    return pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
+
+
+def strength_gaps(contests: PairwiseSpec) -> Any:
+    """Add `strength` and the other effects to the model. Returns a's lead in each contest."""
+    import pymc as pm
+
+    priors = contests.priors
+    own = pm.ZeroSumNormal("own_strength", priors["scale"].variable("scale"), dims="item")
+    strength, gap = own, own[contests.a] - own[contests.b]
+    if contests.terms:
+        scaled = _scaled_coefficients(contests)
+        pm.Deterministic("coefficient", scaled / contests.units, dims="term")
+        strength = own + (contests.item_design * scaled).sum(axis=1)
+        gap += (contests.design * scaled).sum(axis=1)
+    pm.Deterministic("strength", strength, dims="item")
+    if contests.n_raters:
+        spread = priors["rater_spread"].variable("rater_spread")
+        offset = pm.ZeroSumNormal("rater_offset", spread, dims="rater")
+        gap *= pm.Deterministic("discrimination", 1 + offset, dims="rater")[contests.rater]
+    return gap
+
+
+def observe_votes(
+    contests: PairwiseSpec, gap: Any, link: Callable[[Any], Any] | None = None
+) -> Any:
+    """Add the votes to the model, as the multinomial `votes`.
+
+    `link` maps gaps to the probability that `a` wins, or to a list of three: that `a` wins, that
+    `b` wins, and of a tie. By default it is logistic, with Davidson's ties if the votes have any.
+    """
     import pymc as pm
     import pytensor.tensor as pt
 
-    spec = pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
-    coords = {"item": list(votes.items)}
-    coords |= {"term": list(spec.terms)} if spec.terms else {}
-    coords |= {"rater": list(votes.raters)} if spec.n_raters else {}
-    with pm.Model(coords=coords) as model:
-        own = pm.ZeroSumNormal(
-            "own_strength", pymc_prior("scale", spec.priors["scale"]), dims="item"
-        )
-        strength, gap = own, own[spec.a] - own[spec.b]
-        if spec.terms:
-            mean, sd = spec.fixed_priors[: len(spec.terms)].T
-            scaled = pm.Normal("scaled_coefficient", mean, sd, dims="term")
-            pm.Deterministic("coefficient", scaled / spec.units, dims="term")
-            strength, gap = (
-                own + pt.dot(spec.item_design, scaled),
-                gap + pt.dot(spec.design, scaled),
+    model, size = pm.modelcontext(None), 2 + contests.ties
+
+    def chances(gaps: Any) -> Any:
+        if link is None:
+            tie = contests.priors["tie"].variable("tie") if contests.ties else 0.0
+            return outcome_probabilities(gaps, tie, pt)[:size].T
+        given = link(gaps)
+        parts = list(given) if isinstance(given, list | tuple) else [given, 1 - given]
+        if len(parts) != size:
+            raise InputError(
+                "The votes have ties, so the link must give three probabilities: that a wins, "
+                "that b wins, and of a tie."
+                if contests.ties
+                else "The votes have no ties, so the link must give only the chance that a wins."
             )
-        pm.Deterministic("strength", strength, dims="item")
-        if spec.n_raters:
-            spread = pymc_prior("rater_spread", spec.priors["rater_spread"])
-            offset = pm.ZeroSumNormal("rater_offset", spread, dims="rater")
-            gap *= pm.Deterministic("discrimination", 1 + offset, dims="rater")[spec.rater]
-        weights = [gap / 2, -gap / 2]
-        if spec.ties:
-            weights.append(pt.log(pymc_prior("tie", spec.priors["tie"])) + pt.zeros_like(gap))
-        log_p = pt.special.log_softmax(pt.stack(weights, axis=1), axis=1)
-        pm.Potential("votes", pt.sum(spec.counts[:, : len(weights)] * log_p))
-    return model
+        return pt.stack(parts, axis=1)
+
+    if link is not None:
+        model.add_coord("gap", _GAPS.tolist())
+        pm.Deterministic("response", chances(pt.as_tensor(_GAPS)), dims=("gap", "outcome"))
+    pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
+    counts = contests.counts[:, :size].astype(np.int64)
+    return pm.Multinomial(
+        "votes", counts.sum(axis=1), chances(gap), observed=counts, dims=("contest", "outcome")
+    )
+
+
+def outcome_probabilities(gap: Any, tie: Any, xp: Any = np) -> Any:
+    """Davidson's chances of a win, a loss and a tie, stacked. `xp` may be PyTensor."""
+    half = xp.exp(xp.clip(gap, -600, 600) / 2)
+    weights = xp.stack([half, 1 / half, tie + xp.zeros_like(half)])
+    return weights / weights.sum(axis=0)
+
+
+def _scaled_coefficients(spec: PairwiseSpec) -> Any:
+    """The coefficients of the terms after their division by `units`."""
+    import pymc as pm
+
+    priors = [spec.priors[name] for name in spec.term_priors]
+    if all(prior.dist == "Normal" for prior in priors):
+        mu, sigma = ([prior[key] for prior in priors] for key in ("mu", "sigma"))
+        return pm.Normal("scaled_coefficient", mu, sigma, dims="term")
+    parts = [prior.variable(f"scaled_coefficient_{i}") for i, prior in enumerate(priors)]
+    return pm.Deterministic("scaled_coefficient", pm.math.stack(parts), dims="term")

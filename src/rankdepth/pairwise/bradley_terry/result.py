@@ -2,27 +2,34 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.special import expit, ndtr
 
 from rankdepth.arrays import Floats, Ints, equal_tails
+from rankdepth.data.comparisons import Comparisons
 from rankdepth.display.text import show_share
-from rankdepth.errors import InputError, check_count, listing
+from rankdepth.errors import InputError, check_choice, check_count, listing, warn
+from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.sampling import pooled
-from rankdepth.pairwise.bradley_terry.spec import ORDER_EFFECT, outcome_probabilities
+from rankdepth.pairwise.bradley_terry.checks import vote_check, vote_log_likelihood
+from rankdepth.pairwise.bradley_terry.model import model_of, outcome_probabilities
+from rankdepth.pairwise.bradley_terry.posterior import free_variables, name_terms
+from rankdepth.pairwise.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec, pairwise_spec
 from rankdepth.pairwise.elo.runs import ELO_SCALE
 from rankdepth.pairwise.result import VotesResult
 from rankdepth.ranks import discrete_summary, rank_draws
 from rankdepth.results.base import Estimate, index_of, summarised
+from rankdepth.results.bayes import BayesResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class BradleyTerry(VotesResult):
+class BradleyTerry(VotesResult, BayesResult):
     """The posterior of the items' strengths, and what follows from it."""
 
     kind = "bradley_terry"
@@ -76,9 +83,7 @@ class BradleyTerry(VotesResult):
         """
         first, second = self._draws[:, self._places([a, b])].T
         gap = first - second + (0 if neutral else self._scalar(ORDER_EFFECT))
-        return pd.Series(
-            outcome_probabilities(gap, self._scalar("tie")).mean(axis=1), ["win", "loss", "tie"]
-        )
+        return pd.Series(self._chances(gap).mean(axis=1), ["win", "loss", "tie"])
 
     def win_probability(self, a: Any, b: Any, *, neutral: bool = True) -> float:
         """The probability that `a` wins its next contest with `b` outright."""
@@ -115,9 +120,9 @@ class BradleyTerry(VotesResult):
         named = [
             (name, estimate[name], posterior[name])
             for name in (ORDER_EFFECT, "tie", "scale", "rater_spread")
-            if name in posterior
+            if name in posterior and posterior[name].ndim == 2
         ]
-        if "coefficient" in posterior:
+        if "coefficient" in posterior and "covariate" in posterior["coefficient"].dims:
             draws = posterior["coefficient"].transpose("covariate", ...)
             named += zip(index_of(draws["covariate"]), estimate["coefficient"], draws, strict=True)
         rows = [
@@ -141,6 +146,32 @@ class BradleyTerry(VotesResult):
         flag = np.select([high < 0, (low < 0.25) & (high < 0.75)], ["contrary", "careless"], "")
         table = pd.DataFrame(columns, index_of(estimate["rater"])).assign(flag=flag)
         return table.sort_values("discrimination", kind="stable")
+
+    def with_log_likelihood(self, *, by: Literal["vote", "rater"] = "vote") -> Self:
+        """This result with the log-likelihood of each vote or rater, for ArviZ's `loo`.
+
+        By rater, `loo` asks how well the model predicts a rater whom it has not seen.
+        """
+        check_choice("by", by, ("vote", "rater"))
+        votes = self.votes
+        if not self._record("known_link", True):
+            if by == "rater":
+                raise InputError('by="rater" needs a model that uses rd.blocks.observe_votes.')
+            return super().with_log_likelihood()
+        units = votes.n_votes if by == "vote" else len(votes.raters)
+        self._check_size("log-likelihood values", each=units)
+        values = vote_log_likelihood(self.pymc_model, self._model_draws(), votes, by)
+        return self._with(log_likelihood=values)
+
+    def predictive_check(self) -> pd.DataFrame:
+        """Whether votes replicated from the fit look like the real ones, with a verdict.
+
+        A scatter is the squared misses of the model's predictions, over what chance gives.
+        """
+        if not self._record("known_link", True):
+            return super().predictive_check()
+        rng = np.random.default_rng(self.settings["random_seed"])
+        return vote_check(self.pymc_model, self._some_draws(), self.votes, rng)
 
     @property
     def answer(self) -> str:
@@ -183,6 +214,8 @@ class BradleyTerry(VotesResult):
 
     @property
     def methods(self) -> str:
+        if self.has_own_model:
+            return f"{self._own_model_sentence()} {self._sampled_by()}"
         settings, posterior = self.settings, self.group("posterior")
         parts = ["Davidson's (1970) ties"] * ("tie" in posterior) + ["an order effect"] * settings[
             "order_effect"
@@ -240,6 +273,44 @@ class BradleyTerry(VotesResult):
 
     def _headline(self) -> dict[str, Any]:
         return {"ratings": self.ratings, **self.tables()}
+
+    def _spec_for(self, votes: Comparisons, priors: PriorOverrides) -> PairwiseSpec:
+        """The built-in model's data for these votes, with this fit's options."""
+        known = self.group("constant_data") if "constant_data" in self._tree.children else {}
+        traits = known["item_covariates"].to_pandas() if known else None
+        settings = self.settings
+        options = settings["order_effect"], settings["rater_effects"], settings["covariates"]
+        return pairwise_spec(votes, *options, traits, priors, check_terms=False)
+
+    @property
+    def _source(self) -> Comparisons:
+        return self.votes
+
+    def _build_model(self) -> Any:
+        return model_of(self._spec_for(self.votes, self.priors))
+
+    def _free_variables(self) -> dict[str, xr.DataArray]:
+        return free_variables(self._spec_for(self.votes, None), self.group("posterior"))
+
+    def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
+        prior, data = super()._prior(draws, seed)
+        return name_terms(prior), data
+
+    def _chances(self, gap: Floats) -> Floats:
+        """By outcome and draw, its probability at that draw's gap."""
+        posterior = self.group("posterior")
+        if "response" in posterior:
+            grid, curves = posterior["gap"].values, pooled(posterior["response"])
+            chances = [
+                [np.interp(at, grid, own) for own in curve.T]
+                for at, curve in zip(gap, curves, strict=True)
+            ]
+            return np.pad(np.transpose(chances), ((0, 3 - curves.shape[2]), (0, 0)))
+        if not self._record("known_link", True):
+            warn(
+                ["This takes your model's link to be logistic. rd.blocks.observe_votes records it."]
+            )
+        return outcome_probabilities(gap, self._scalar("tie"))
 
     def _scalar(self, name: str) -> Floats | float:
         posterior = self.group("posterior")

@@ -9,26 +9,30 @@ import numpy as np
 import pandas as pd
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.files.cells import read_finite
 from rankdepth.data.files.tables import frame_table
 from rankdepth.errors import InputError, check_kind, listing
-from rankdepth.inference.priors import PriorOverrides, Priors, resolve_priors
+from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
 
 BRADLEY_TERRY_PRIORS: Priors = {
-    "scale": {"dist": "LogNormal", "mu": 0.0, "sigma": 0.75},
-    "tie": {"dist": "LogNormal", "mu": -0.5, "sigma": 1.5},
-    "order_effect": {"dist": "Normal", "mu": 0.0, "sigma": 1.0},
-    "coefficient": {"dist": "Normal", "mu": 0.0, "sigma": 1.0},
-    "rater_spread": {"dist": "LogNormal", "mu": -1.0, "sigma": 0.75},
+    "scale": log_normal(0.0, 0.75),
+    "tie": log_normal(-0.5, 1.5),
+    "order_effect": normal(0.0, 1.0),
+    "coefficient": normal(0.0, 1.0),
+    "rater_spread": log_normal(-1.0, 0.75),
 }
 ORDER_EFFECT = "order_effect"
 
 
 @dataclass(frozen=True)
 class PairwiseSpec:
-    """Distinct contests with their counts. Rows with equal predictors are pooled."""
+    """Distinct contests with their counts. Rows with equal predictors are pooled.
+
+    `a` is the earlier of the two items, so a row's sides may be swapped. Its terms then change
+    sign. `counts` has the wins of `a`, those of `b`, and the ties.
+    """
 
     n_items: int
     n_raters: int
@@ -45,6 +49,23 @@ class PairwiseSpec:
     item_design: Floats
     ties: bool
     priors: Priors
+    votes: Comparisons
+    #: For each row of the votes: its contest, and whether its sides are swapped there.
+    contest: Ints
+    swapped: Bools
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels of the dimensions, for `pm.Model`."""
+        coords = {"item": list(self.votes.items), "contest": range(len(self.a))}
+        coords |= {"outcome": ["a", "b", "tie"][: 2 + self.ties]}
+        coords |= {"term": list(self.terms)} if self.terms else {}
+        return coords | ({"rater": list(self.votes.raters)} if self.n_raters else {})
+
+    @property
+    def term_priors(self) -> list[str]:
+        """The name of each term's prior."""
+        return [ORDER_EFFECT if term == ORDER_EFFECT else "coefficient" for term in self.terms]
 
     @cached_property
     def layout(self) -> dict[str, slice]:
@@ -63,10 +84,9 @@ class PairwiseSpec:
     @property
     def fixed_priors(self) -> Floats:
         """The mean and standard deviation of each term's prior, and of the log tie parameter's."""
-        names = [ORDER_EFFECT if term == ORDER_EFFECT else "coefficient" for term in self.terms]
         rows = [
             [self.priors[name]["mu"], self.priors[name]["sigma"]]
-            for name in names + ["tie"] * self.ties
+            for name in self.term_priors + ["tie"] * self.ties
         ]
         return np.reshape(rows, (-1, 2)).astype(float)
 
@@ -122,7 +142,7 @@ def pairwise_spec(
     resolved = resolve_priors(BRADLEY_TERRY_PRIORS, priors)
     return PairwiseSpec(
         len(votes.items), n_raters, a, b, rater, counts, design, terms, units, item_design,
-        votes.n_ties > 0, resolved,
+        votes.n_ties > 0, resolved, votes, row, swap,
     )  # fmt: skip
 
 
@@ -159,10 +179,3 @@ def _item_traits(votes: Comparisons, frame: pd.DataFrame | None) -> pd.DataFrame
     return pd.DataFrame(
         {str(name): read_finite(table, cells.iloc[rows]) for name, cells in frame.items()}
     )
-
-
-def outcome_probabilities(gap: Floats, tie: Floats | float) -> Floats:
-    """Davidson's probabilities of a win, a loss and a tie, along a new first axis."""
-    half = np.exp(np.clip(gap, -600, 600) / 2)
-    weights = np.array(np.broadcast_arrays(half, 1 / half, tie))
-    return np.asarray(weights / weights.sum(axis=0))

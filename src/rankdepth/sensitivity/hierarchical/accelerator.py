@@ -1,15 +1,17 @@
-"""The sensitivity model's log density and gradient, compiled. `sensitivity.model` defines it.
+"""The sensitivity model's log density and gradient, compiled. `model.py` defines it.
 
 A point holds the conditions' levels; then, for the models and for the datasets, their main
 effects and their contrasts between conditions, all standardised; then the logs of the scales.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numba
 import numpy as np
+import xarray as xr
 
 from rankdepth.arrays import Floats, kernel
 from rankdepth.inference.compiled import Density, hand_back, matrix
@@ -22,6 +24,8 @@ from rankdepth.inference.effects import (
     to_zero_sum,
     zero_sum_basis,
 )
+from rankdepth.inference.engines import Engine
+from rankdepth.inference.nuts import Effort, run_nuts
 from rankdepth.inference.priors import add_normal, prior_table
 from rankdepth.sensitivity.hierarchical.spec import SCALES, SensitivitySpec
 
@@ -54,6 +58,31 @@ class Coordinates:
             for part in (values[:, n : n * n_models], values[:, n * n_models :])
         )
         return models + values[:, :n, None], datasets, np.exp(points[:, len(self.table) :])
+
+
+def accelerator(spec: SensitivitySpec) -> Engine:
+    """The engine for the built-in model, with the default families of its priors."""
+    coordinates = coordinates_for(spec)
+    density, centre = coordinates.density(), coordinates.centre
+
+    def sample(
+        effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
+    ) -> tuple[xr.Dataset, xr.Dataset]:
+        starts = centre + 0.3 * rng.normal(size=(effort.chains, len(centre)))
+        points, stats = run_nuts(density, starts, effort, rng, report=report)
+        ability, datasets, scales = (
+            part.reshape(*points.shape[:2], *part.shape[1:])
+            for part in coordinates.unpack(points.reshape(-1, len(centre)))
+        )
+        dims = ("chain", "draw")
+        variables = {
+            "score": ((*dims, "condition", "model"), spec.centre + spec.unit * ability),
+            "dataset_effect": ((*dims, "condition", "dataset"), spec.unit * datasets),
+            **{name: (dims, scales[..., i]) for i, name in enumerate(SCALES)},
+        }
+        return xr.Dataset(variables, spec.source.cells.coords), stats
+
+    return sample
 
 
 def coordinates_for(spec: SensitivitySpec) -> Coordinates:

@@ -1,5 +1,6 @@
 """The Bayesian model of a benchmark: from scores to a result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,25 @@ import xarray as xr
 
 from rankdepth.data.scores import Scores
 from rankdepth.errors import check_seed, listing
-from rankdepth.inference.nuts import Effort, run_nuts
+from rankdepth.inference.engines import (
+    EngineName,
+    UserModel,
+    choose_engine,
+    in_order,
+    pymc_engine,
+    user_model,
+)
+from rankdepth.inference.nuts import Effort
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.progress import progress_bar
 from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
-from rankdepth.ranks import kendall_tau
-from rankdepth.sensitivity.hierarchical.accelerator import coordinates_for
+from rankdepth.results.bayes import model_records
+from rankdepth.sensitivity.hierarchical.accelerator import accelerator
+from rankdepth.sensitivity.hierarchical.model import model_of
+from rankdepth.sensitivity.hierarchical.posterior import result_terms, with_tau
 from rankdepth.sensitivity.hierarchical.result import BayesSensitivity
-from rankdepth.sensitivity.hierarchical.spec import SCALES, sensitivity_spec
-from rankdepth.sensitivity.pairs import chosen_conditions, pair_places
+from rankdepth.sensitivity.hierarchical.spec import SENSITIVITY_PRIORS, sensitivity_spec
+from rankdepth.sensitivity.pairs import chosen_conditions
 
 
 def bayes_sensitivity(
@@ -25,6 +36,8 @@ def bayes_sensitivity(
     *,
     standardize: bool = True,
     priors: PriorOverrides = None,
+    engine: EngineName = "auto",
+    pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
     chains: int = 4,
@@ -40,40 +53,32 @@ def bayes_sensitivity(
 
     Priors are in units of the scaled scores' standard deviation, or with `standardize=False` in
     those of the scaled scores themselves.
+
+    `engine="pymc"` samples the PyMC model itself, with no accelerator. `pymc_model` is a model of
+    your own with `score` over ("condition", "model"), or a function from the scores to one.
     """
     scores = chosen_conditions(scores, first, second)
     spec, seed = sensitivity_spec(scores, priors, standardize), check_seed(random_seed)
     n, n_models, n_datasets = spec.scores.shape
+    used = choose_engine(engine, pymc_model, priors, SENSITIVITY_PRIORS, spec.priors)
     efforts = plan_efforts(draws, tune, chains, target_accept, n * (n_models + n_datasets), 0.9)
-    rng = np.random.default_rng(seed)
+    labels = {dim: values.values for dim, values in scores.cells.coords.items()}
     with progress_bar(progressbar, COMPILING) as report:
-        coordinates = coordinates_for(spec)
-        density, centre = coordinates.density(), coordinates.centre
+        model = model_of(spec) if used == "pymc" else None
+        if used == "pymc_model":
+            needed = {dim: spec.coords[dim] for dim in ("condition", "model")}
+            model = user_model(pymc_model, scores, [{"score": tuple(needed)}], needed)
+        sampler = accelerator(spec) if model is None else pymc_engine(model)
 
-        def attempt(effort: Effort) -> tuple[xr.Dataset, xr.Dataset]:
-            step = f"Sampling the sensitivity model ({effort.chains} × {effort.draws:,} draws)"
-            starts = centre + 0.3 * rng.normal(size=(effort.chains, len(centre)))
-            points, stats = run_nuts(density, starts, effort, rng, report=lambda x: report(step, x))
-            ability, datasets, scales = coordinates.unpack(points.reshape(-1, len(centre)))
-            tau = np.column_stack(
-                [kendall_tau(ability[:, a], ability[:, b]) for a, b in pair_places(n)]
-            )
-            variables = {
-                "tau": (("pair",), tau),
-                "score": (("condition", "model"), spec.centre + spec.unit * ability),
-                "dataset_effect": (("condition", "dataset"), spec.unit * datasets),
-                **{name: ((), scales[:, i]) for i, name in enumerate(SCALES)},
-            }
-            named = {
-                name: (
-                    ("chain", "draw", *dims),
-                    values.reshape(*points.shape[:2], *values.shape[1:]),
-                )
-                for name, (dims, values) in variables.items()
-            }
-            return xr.Dataset(named, scores.cells.coords), stats
+        def attempt(
+            effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
+        ) -> tuple[xr.Dataset, xr.Dataset]:
+            drawn, stats = sampler(effort, rng, report)
+            drawn = result_terms(spec, drawn) if used == "pymc" else drawn
+            return with_tau(in_order(drawn, labels)), stats
 
-        sample = sample_until_trusted(attempt, efforts)
+        rng = np.random.default_rng(seed)
+        sample = sample_until_trusted(attempt, efforts, rng, report, "sensitivity model")
     doubts = sample.diagnostics.warnings
     if len(unseen := scores.models[np.isnan(spec.scores).all(axis=2).any(axis=0)]):
         doubts.append(
@@ -85,11 +90,6 @@ def bayes_sensitivity(
             "Scaling so few models to their observed range turns any gap into the largest "
             "possible, so swaps look surer than they are. Give bounds with --low and --high."
         )
-    return BayesSensitivity.build(
-        scores,
-        sample.groups,
-        {"standardize": bool(standardize), "random_seed": seed},
-        doubts,
-        priors=spec.priors,
-        diagnostics=sample.record,
-    )
+    settings = {"standardize": bool(standardize), "engine": used, "random_seed": seed}
+    records = model_records(used, model, spec.priors) | {"diagnostics": sample.record}
+    return BayesSensitivity.build(scores, sample.groups, settings, doubts, **records).holding(model)

@@ -6,12 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from rankdepth.arrays import Floats, Ints
+from rankdepth.data.scores import Scores
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted
+from rankdepth.inference.engines import in_order
+from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.sampling import pooled
 from rankdepth.ranks import discrete_summary, rank_draws
+from rankdepth.results.bayes import BayesResult
+from rankdepth.sensitivity.hierarchical.model import model_of
+from rankdepth.sensitivity.hierarchical.posterior import free_variables, label_pairs, with_tau
+from rankdepth.sensitivity.hierarchical.spec import SensitivitySpec, sensitivity_spec
 from rankdepth.sensitivity.pairs import ScoresResult
 
 if TYPE_CHECKING:
@@ -20,7 +28,7 @@ if TYPE_CHECKING:
 _SURE = 0.95
 
 
-class BayesSensitivity(ScoresResult):
+class BayesSensitivity(ScoresResult, BayesResult):
     """The posterior of τ, of each model's ranks, and of each swap."""
 
     kind = "bayes_sensitivity"
@@ -120,6 +128,8 @@ class BayesSensitivity(ScoresResult):
 
     @property
     def methods(self) -> str:
+        if self.has_own_model:
+            return f"{self._own_model_sentence()} {self._sampled_by()}"
         return (
             "Scaled scores were modelled with hierarchical effects of model, dataset and "
             "condition, their two-way interactions, and multivariate t residuals that included "
@@ -166,6 +176,28 @@ class BayesSensitivity(ScoresResult):
     def _headline(self) -> dict[str, Any]:
         numbers = {"tau": self.tau, "tau_interval": self.tau_interval(), "table": self.table}
         return numbers | {"pairs": self.pairs, "swaps": self.swaps().head(1000)}
+
+    @classmethod
+    def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
+        tree["posterior"] = label_pairs(tree.children["posterior"].to_dataset())
+        return tree
+
+    @property
+    def _source(self) -> Scores:
+        return self.scores
+
+    def _spec(self, priors: PriorOverrides = None) -> SensitivitySpec:
+        return sensitivity_spec(self.scores, priors, self.settings["standardize"])
+
+    def _build_model(self) -> Any:
+        return model_of(self._spec(self.priors))
+
+    def _free_variables(self) -> dict[str, xr.DataArray]:
+        return free_variables(self._spec(), self.group("posterior"))
+
+    def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
+        prior, data = super()._prior(draws, seed)
+        return with_tau(in_order(prior, {"condition": self.conditions})), data
 
     @property
     def _least(self) -> tuple[Any, Any]:

@@ -1,25 +1,26 @@
 """The Bayesian sensitivity model's data and priors, shared by its PyMC and compiled forms."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rankdepth import limits
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Bools, Floats
 from rankdepth.data.scores import Scores
 from rankdepth.errors import InputError
-from rankdepth.inference.priors import PriorOverrides, Priors, resolve_priors
+from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
 
 #: Scales are in units of the standard deviation of all scaled scores.
 SENSITIVITY_PRIORS: Priors = {
-    "condition": {"dist": "Normal", "mu": 0.0, "sigma": 2.0},
-    "model_sd": {"dist": "LogNormal", "mu": -0.7, "sigma": 1.0},
-    "model_condition_sd": {"dist": "LogNormal", "mu": -1.7, "sigma": 1.2},
-    "dataset_sd": {"dist": "LogNormal", "mu": -0.7, "sigma": 1.0},
-    "dataset_condition_sd": {"dist": "LogNormal", "mu": -1.7, "sigma": 1.2},
-    "model_dataset_sd": {"dist": "LogNormal", "mu": -1.2, "sigma": 1.0},
-    "noise_sd": {"dist": "LogNormal", "mu": -1.2, "sigma": 1.0},
-    "tail_df": {"dist": "LogNormal", "mu": 1.8, "sigma": 0.7},
+    "condition": normal(0.0, 2.0),
+    "model_sd": log_normal(-0.7, 1.0),
+    "model_condition_sd": log_normal(-1.7, 1.2),
+    "dataset_sd": log_normal(-0.7, 1.0),
+    "dataset_condition_sd": log_normal(-1.7, 1.2),
+    "model_dataset_sd": log_normal(-1.2, 1.0),
+    "noise_sd": log_normal(-1.2, 1.0),
+    "tail_df": log_normal(1.8, 0.7),
 }
 #: The positive parameters, in the order in which a point ends with their logs.
 SCALES = tuple(SENSITIVITY_PRIORS)[1:]
@@ -41,6 +42,24 @@ class SensitivitySpec:
     centre: float
     unit: float
     priors: Priors
+    source: Scores
+
+    @property
+    def scored(self) -> Bools:
+        """By model and dataset, whether any condition has a score. Each such pair is a cell."""
+        return np.asarray(~np.isnan(self.scores).all(axis=0))
+
+    @property
+    def coords(self) -> dict[str, Any]:
+        """The labels of the dimensions, for `pm.Model`."""
+        source = self.source
+        cells = [f"{source.models[m]} on {source.datasets[d]}" for m, d in np.argwhere(self.scored)]
+        return {
+            "condition": list(source.conditions),
+            "model": list(source.models),
+            "dataset": list(source.datasets),
+            "cell": cells if len(set(cells)) == len(cells) else range(len(cells)),
+        }
 
 
 def sensitivity_spec(scores: Scores, priors: PriorOverrides, standardize: bool) -> SensitivitySpec:
@@ -68,4 +87,6 @@ def sensitivity_spec(scores: Scores, priors: PriorOverrides, standardize: bool) 
         (squares + _POOLED_SEEDS * by_dataset) / (freedom + _POOLED_SEEDS) / np.maximum(seeds, 1)
     )
     resolved = resolve_priors(SENSITIVITY_PRIORS, priors)
-    return SensitivitySpec((scaled - centre) / unit, variance + JITTER, centre, unit, resolved)
+    return SensitivitySpec(
+        (scaled - centre) / unit, variance + JITTER, centre, unit, resolved, scores
+    )

@@ -1,6 +1,6 @@
 """The depth model's log density and gradient, in one compiled pass.
 
-`depth.model` defines the model, and the tests hold this form to it. Likelihoods here are relative
+`model.py` defines the model, and the tests hold this form to it. Likelihoods here are relative
 to uniform picks. The two variances are integrated out: that leaves multivariate t priors, whose
 curvature is bounded, so NUTS meets no funnel.
 """
@@ -29,14 +29,15 @@ from rankdepth.inference.priors import add_normal, prior_table
 HEAD, TAIL, HEAD_BY_CURVE, HEAD_BY_STRAY, HEAD_BY_BACKGROUND, TAIL_BY_BACKGROUND = range(6)
 
 _PRIOR_ROWS = (
-    "depth", "level", "slope", "wiggle_variance", "stray", "background", "deviation_variance",
+    "level", "slope", "wiggle_variance", "stray", "background", "deviation_variance",
     "depth_spread",
 )  # fmt: skip
 
 
 def depth_density(spec: DepthSpec, blocks: Blocks) -> Density:
     """The function from a point to its log density and gradient."""
-    hyper = np.vstack([prior_table(spec.priors, _PRIOR_ROWS), spec.centre_range])
+    depth = [spec.priors["depth"][key] for key in ("p_zero", "offset")]
+    hyper = np.vstack([depth, prior_table(spec.priors, _PRIOR_ROWS), spec.centre_range])
     starts = np.array(
         [place.start if place.stop > place.start else -1 for place in spec.layout.values()]
     )

@@ -47,6 +47,7 @@ class Mode(NamedTuple):
 
 def find_modes(spec: DepthSpec) -> list[Mode]:
     """The major modes, the heaviest first."""
+    spec = spec.accelerated
     blocks = make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
     density = depth_density(spec, blocks)
     modes: list[Mode] = []

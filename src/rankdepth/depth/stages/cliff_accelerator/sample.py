@@ -1,12 +1,10 @@
 """Sample the depth model for one end of the lists."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Floats
 from rankdepth.depth.stages.cliff_accelerator.blocks import (
     Blocks,
     exact_blocks,
@@ -15,8 +13,10 @@ from rankdepth.depth.stages.cliff_accelerator.blocks import (
     widening_ends,
 )
 from rankdepth.depth.stages.cliff_accelerator.density import depth_density
+from rankdepth.depth.stages.cliff_accelerator.label import label_draws
 from rankdepth.depth.stages.cliff_accelerator.modes import Mode, draw_near, find_modes
 from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
+from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.stages.spec import DepthSpec
 from rankdepth.inference.compiled import Density
 from rankdepth.inference.nuts import Effort, run_nuts
@@ -24,18 +24,6 @@ from rankdepth.inference.nuts import Effort, run_nuts
 #: The largest standard deviation, over the posterior, of the blocks' error in log density.
 MAX_BLOCK_ERROR = 0.5
 _FINENESS = (1, 2, 5)
-
-
-class DepthDraws(NamedTuple):
-    """A sample, with the chains end to end."""
-
-    points: Floats
-    stats: xr.Dataset
-    #: K by draw and list.
-    depth: Ints
-    #: P(K = k) by list and k.
-    pmf: Floats
-    block_error: float
 
 
 def sample_depth(
@@ -46,13 +34,11 @@ def sample_depth(
     modes: list[Mode] | None = None,
     max_error: float = MAX_BLOCK_ERROR,
     report: Callable[[float], None] = lambda _: None,
-) -> DepthDraws:
+) -> EndDraws:
     """Sample with blocks, check them against the exact density, and refine them if need be."""
     modes = modes or find_modes(spec)
     exact = exact_blocks(spec)
-    coarse = make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
-    pilot = draw_near(modes, 100, rng, 0.7)
-    pmf = resolve_depth(spec, coarse, exact, pilot, rng)[1]
+    pilot, pmf = _pilot(spec, exact, modes, rng)
     truth = depth_density(spec, exact)
     for fineness in _FINENESS:
         blocks = _blocks_for(spec, pmf, fineness)
@@ -65,7 +51,22 @@ def sample_depth(
         depth, pmf = resolve_depth(spec, blocks, exact, points, rng)
         if (error := _error(truth, density, points)) <= max_error:
             break
-    return DepthDraws(points, stats, depth, pmf, error)
+    return EndDraws(label_draws(spec, points, effort.chains, rng), stats, depth, pmf, error)
+
+
+def pilot_blocks(spec: DepthSpec) -> Blocks:
+    """Blocks that are narrow wherever the built-in model finds that K may lie."""
+    spec, rng = spec.accelerated, np.random.default_rng(0)
+    return _blocks_for(spec, _pilot(spec, exact_blocks(spec), find_modes(spec), rng)[1], 2)
+
+
+def _pilot(
+    spec: DepthSpec, exact: Blocks, modes: list[Mode], rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Points near the modes, and the posterior of K that they give."""
+    coarse = make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
+    points = draw_near(modes, 100, rng, 0.7)
+    return points, resolve_depth(spec, coarse, exact, points, rng)[1]
 
 
 def _blocks_for(spec: DepthSpec, pmf: Floats, fineness: float) -> Blocks:

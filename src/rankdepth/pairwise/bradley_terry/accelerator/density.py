@@ -1,4 +1,4 @@
-"""The Bradley–Terry log density and gradient, compiled. `pairwise.model` defines the model.
+"""The Bradley–Terry log density and gradient, compiled. `model.py` defines the model.
 
 Strengths are sampled along the eigenvectors of their information, where they are uncorrelated.
 """

@@ -7,7 +7,9 @@ from scipy import linalg, optimize, sparse
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError
-from rankdepth.pairwise.bradley_terry.spec import PairwiseSpec, outcome_probabilities
+from rankdepth.inference.priors import Prior
+from rankdepth.pairwise.bradley_terry.model import outcome_probabilities
+from rankdepth.pairwise.bradley_terry.spec import PairwiseSpec
 
 
 class Peak(NamedTuple):
@@ -80,7 +82,7 @@ def likelihood_peak(spec: PairwiseSpec) -> Peak:
     return peak
 
 
-def _scale_mode(squares: float, informed: float, prior: dict[str, float]) -> float:
+def _scale_mode(squares: float, informed: float, prior: Prior) -> float:
     """MacKay's update, with a log-normal prior: `informed` effects have these summed squares."""
     log_scale = np.linspace(-8, 8, 32001) * max(prior["sigma"], 1) + prior["mu"]
     pull = squares * np.exp(-2 * np.clip(log_scale, -300, 300)) - informed

@@ -1,0 +1,21 @@
+"""The blocks of the PyMC models, from which to build variants of them.
+
+Each analysis has three: its data with their `coords`, its parameters, and its likelihood. Replace
+one, and give the model to the analysis as `pymc_model`.
+"""
+
+from rankdepth.depth.stages.model import observe_picks, picks, spline_curve
+from rankdepth.pairwise.bradley_terry.model import contests, observe_votes, strength_gaps
+from rankdepth.sensitivity.hierarchical.model import expected_scores, observe_scores, score_table
+
+__all__ = [
+    "contests",
+    "expected_scores",
+    "observe_picks",
+    "observe_scores",
+    "observe_votes",
+    "picks",
+    "score_table",
+    "spline_curve",
+    "strength_gaps",
+]
