@@ -2,52 +2,43 @@
 
     python benchmarks/baselines.py FILE FIRST SECOND
 
-fits the dense depth model to two columns of items, as a user's own script would.
+fits the depth model to two lists in plain PyMC, as a user's own script would.
 """
 
+import inspect
 import sys
 import time
 
 import numpy as np
-import pandas as pd
-from scipy.interpolate import BSpline
 from scipy.optimize import brentq
 
 import rankdepth as rd
 
 
-def dense_depth_model(penalty):
-    """A term for every stage, a non-centred P-spline, strays, and K summed out."""
-    import pymc as pm
-    import pytensor.tensor as pt
-
-    stage = np.arange(1, len(penalty) + 1)
-    remaining = len(penalty) + 2.0 - stage
-    x = np.log((stage + 4) / 5)
-    basis = BSpline.design_matrix(x, np.arange(-3, 13) * (x[-1] + 1e-9) / 9, 3).toarray()
-    prior = np.log(np.append(0.5, 0.5 / (stage + 10) / np.sum(1 / (stage + 10))))
-    with pm.Model() as model:
-        walk = pm.HalfNormal("scale", 0.5) * pt.cumsum(pm.Normal("steps", shape=12))
-        curve = pm.Normal("level", -1, 2) + pm.Normal("slope", -0.5, 0.5) * x + pt.dot(basis, walk)
-        theta, stray = 1 / remaining + pt.exp(curve), pm.Beta("stray", 1, 19)
-        agree = pt.log(-pt.expm1(-theta)) - pt.log(-pt.expm1(-theta * remaining)) - theta * penalty
-        gain = pt.logaddexp(pt.log1p(-stray) + agree + np.log(remaining), pt.log(stray))
-        pm.Potential("picks", pt.logsumexp(prior + pt.concatenate([[0.0], pt.cumsum(gain)])))
-    return model
-
-
-def sample(model, names, **options):
-    """Sample with nutpie's defaults. Returns the least effective sample size, and the seconds."""
+def sample(model, names, low_rank=False):
+    """Sample with public nutpie. Returns the least effective sample size, and the seconds."""
     import nutpie
     from arviz_base import convert_to_datatree
     from arviz_stats import ess
 
-    compiled = nutpie.compile_pymc_model(model)
+    options = {"low_rank_modified_mass_matrix": low_rank}
+    if "adaptation" in inspect.signature(nutpie.sample).parameters:
+        options = {"adaptation": "low_rank" if low_rank else "diag"}
+    compiled = nutpie.compile_pymc_model(model, var_names=names)
     started = time.perf_counter()
-    trace = nutpie.sample(compiled, seed=1, progress_bar=False, **options)
+    trace = nutpie.sample(compiled, chains=4, tune=500, seed=1, progress_bar=False, **options)
     seconds = time.perf_counter() - started
-    sizes = ess(convert_to_datatree(trace), var_names=names)
-    return min(float(sizes[name].min()) for name in names), seconds
+    tree = convert_to_datatree(trace)
+    sizes = [
+        ess(tree, var_names=names),
+        ess(tree, var_names=names, method="tail", prob=(0.05, 0.95)),
+    ]
+    return min(float(each[name].min()) for each in sizes for name in names), seconds
+
+
+def best_rate(model, names):
+    """Effective draws a second of sampling, with the better of nutpie's two metrics."""
+    return max(np.divide(*sample(model, names, low_rank)) for low_rank in (False, True))
 
 
 def root_finder_thetas(penalty, window):
@@ -66,6 +57,5 @@ def root_finder_thetas(penalty, window):
 
 if __name__ == "__main__":
     path, first, second = sys.argv[1:]
-    lists = pd.read_csv(path)
-    order = pd.Index(lists[first]).get_indexer(lists[second])
-    print(sample(dense_depth_model(rd.penalties(order)), ["level", "slope"], chains=4))
+    model = rd.build_depth_model(rd.read_rankings(path, lists=[first, second]))
+    print(sample(model, ["level", "slope", "k_log_pmf"], low_rank=True))

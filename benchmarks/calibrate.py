@@ -238,7 +238,7 @@ def ranks():
     for name, own in tests.groupby("design", sort=False):
         check(
             f"uniform ranks, {name}, Bonferroni p",
-            min(own["p_value"].min() * len(own), 1),
+            min(own[["p_value", "p_spread"]].min(axis=None) * 2 * len(own), 1),
             low=0.01,
         )
 

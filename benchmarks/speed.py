@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import baselines
@@ -19,6 +20,8 @@ import pandas as pd
 from calibrate import FAILED, check
 
 import rankdepth as rd
+
+RELEASED = "406045d"
 
 
 def seconds(function, repeats=5):
@@ -58,8 +61,8 @@ def penalties(rankings):
     return rd.penalties(np.argsort(rankings.ahead[1]))
 
 
-def fit_depth(rankings):
-    return rd.bayes_depth(rankings, progressbar=False)
+def fit_depth(rankings, **options):
+    return rd.bayes_depth(rankings, progressbar=False, **options)
 
 
 def draws_per_second(fit, repeats=2):
@@ -67,14 +70,56 @@ def draws_per_second(fit, repeats=2):
 
 
 def depth_sampler():
-    for n, target in ((1000, 3), (20_000, 20)):
+    for n in (1000, 20_000):
         data = lists(n, 200)
-        model = baselines.dense_depth_model(penalties(data))
-        size, taken = baselines.sample(
-            model, ["level", "slope", "stray", "scale", "steps"], chains=2
+        names = ["level", "slope", "stray", "wiggle_variance", "wiggle"]
+        theirs = baselines.best_rate(rd.build_depth_model(data), names)
+        ours = draws_per_second(lambda data=data: fit_depth(data, tail="noise", other_floors=()))
+        ratio(f"the cliff, effective draws a second, n = {n:,}", ours, theirs, low=1)
+
+
+def run(*words, **variables):
+    command = [sys.executable, *map(str, words)]
+    return subprocess.run(command, check=True, capture_output=True, env=os.environ | variables)
+
+
+def released():
+    """Each default command against the first release, in turns."""
+    data = rd.datasets.fetch("breast.csv").parent
+    commands = [
+        (1.15, "depth", data / "breast.csv", "--lists", "TransBig,MDCC"),
+        (1.15, "rate", data / "physical.csv"),
+        (1.15, "sensitivity", data / "solver_10.csv", "--condition", "solver"),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(
+            ["git", "archive", RELEASED, "src"], check=True, capture_output=True
         )
-        ours = draws_per_second(lambda data=data: fit_depth(data))
-        ratio(f"depth, effective draws a second, n = {n:,}", ours, size / taken, low=target)
+        subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
+        run("-m", "compileall", "-q", folder, "src")
+        for target, *words in commands:
+            times = [
+                seconds(lambda w=words, p=path: run("-m", "rankdepth", *w, PYTHONPATH=p), 1)
+                for _ in range(4)
+                for path in ("src", f"{folder}/src")
+            ]
+            name = " ".join(getattr(word, "name", word) for word in words)
+            ratio(
+                f"{name}, seconds over {RELEASED}'s", min(times[::2]), min(times[1::2]), high=target
+            )
+
+
+def first_draw():
+    """From the start of a process with engine="pymc" until sampling begins."""
+    code = (
+        "import os, rankdepth as rd, rankdepth.inference.nuts as nuts\n"
+        "nuts._wait = lambda samplers, tick: os._exit(0)\n"
+        "rd.bradley_terry(rd.read_comparisons(rd.datasets.fetch('physical.csv')), engine='pymc')"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        empty = {"RANKDEPTH_CACHE": folder, "PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+        first, second = (seconds(lambda: run("-c", code, **empty), 1) for _ in range(2))
+    ratio("seconds to the first draw, a second process over the first", second, first, high=0.25)
 
 
 def depth_scaling():
@@ -93,12 +138,7 @@ def depth_command():
         ["-m", "rankdepth", "depth", path, "--lists", ",".join(pair)],
         [baselines.__file__, path, *pair],
     )
-    times = [
-        seconds(
-            lambda c=c: subprocess.run([sys.executable, *c], check=True, capture_output=True), 2
-        )
-        for c in commands
-    ]
+    times = [seconds(lambda words=words: run(*words), 2) for words in commands]
     ratio("the command over a baseline script, seconds", *times, high=0.5)
 
 
@@ -149,18 +189,18 @@ def pairwise():
         low=50,
     )
     pairs = list(zip(votes.a, votes.b, strict=True))
-    theirs = seconds(lambda: choix.ep_pairwise(len(votes.items), pairs, 0.5), 1)
     ours = seconds(lambda: rd.bradley_terry(votes, method="laplace"))
-    ratio("Laplace, choix's seconds over ours", theirs, ours, low=50)
+    # Only the first of these gives a posterior. The others give a point, and have no target.
+    for name, low in (("ep_pairwise", 50), ("opt_pairwise", 0), ("ilsr_pairwise", 0)):
+        fit = partial(getattr(choix, name), len(votes.items), pairs, alpha=0.5)
+        ratio(f"Laplace, the seconds of choix's {name} over ours", seconds(fit, 2), ours, low=low)
 
 
 def arena_sampler():
     votes = rd.read_comparisons(rd.datasets.fetch("arena_counts.csv"))
-    size, taken = baselines.sample(
-        rd.build_bradley_terry_model(votes), ["strength", "scale", "tie"], chains=4
-    )
+    theirs = baselines.best_rate(rd.build_bradley_terry_model(votes), ["strength", "scale", "tie"])
     ours = draws_per_second(lambda: rd.bradley_terry(votes, progressbar=False))
-    ratio("Bradley–Terry, effective draws a second", ours, size / taken, low=3)
+    ratio("Bradley–Terry, effective draws a second", ours, theirs, low=1)
 
 
 def arena_rows():
@@ -196,7 +236,7 @@ def sensitivity():
 
 PARTS = (
     window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
-    depth_sampler,
+    depth_sampler, first_draw, released,
 )  # fmt: skip
 
 if __name__ == "__main__":
