@@ -81,7 +81,7 @@ def test_the_depths_prior_takes_any_family():
         ({"dist": "Normal", "mu": 0, "sigma": 1}, "is positive, and this Normal allows other"),
         ({"dist": "HalfNormul"}, "name of a continuous PyMC distribution"),
         ({"dist": "Poisson", "mu": 2}, "name of a continuous PyMC distribution"),
-        ({"dist": "HalfNormal", "width": 1}, "HalfNormal refuses"),
+        ({"dist": "HalfNormal", "width": 1}, "HalfNormal has no parameter 'width'"),
         ({"dist": "HalfNormal", "sigma": -1}, "HalfNormal refuses"),
         ({"dist": "Gamma"}, "Gamma refuses"),
         ({"dist": "HalfNormal", "sigma": "1"}, "scale.sigma must be a finite number"),

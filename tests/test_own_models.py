@@ -42,7 +42,7 @@ def test_it_gets_reports_comparisons_loo_and_a_file(name, request, tmp_path):
     votes = name == "thurstone"
     classical = rd.elo(SURVEY.data) if votes else rd.window_depth(LISTS.data)
     rd.write_report({"own": fit, "both": rd.compare(classical, fit)}, tmp_path)
-    assert "analyst's own" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "s own, written in PyMC" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert set(fit.predictive_check()["verdict"]) == {"consistent with the model"}
     again = rd.load(tmp_path / "own.nc")
     assert again.answer == fit.answer

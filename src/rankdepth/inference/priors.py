@@ -1,5 +1,6 @@
 """Priors of any PyMC family, which a user overrides one value at a time."""
 
+import inspect
 import math
 import os
 import tomllib
@@ -140,6 +141,12 @@ def _other_family(name: str, default: Prior, table: Mapping[str, Any]) -> Prior:
         )
     given = {key: value for key, value in table.items() if key != "dist"}
     kept = {key: given.pop(key, default[key]) for key in _KEPT if key in default.parameters}
+    named = inspect.signature(family.dist).parameters.keys() - {"args", "kwargs"}  # type: ignore[attr-defined]
+    if unknown := given.keys() - named:
+        raise InputError(
+            f"The prior {name!r}: {table['dist']} has no parameter {listing(sorted(unknown))}. It "
+            f"takes {listing(sorted(named))}."
+        )
     numbers = {key: check_number(f"{name}.{key}", value) for key, value in given.items()}
     prior = Prior(table["dist"], _checked(name, kept, kept) | numbers, default.support)
     try:

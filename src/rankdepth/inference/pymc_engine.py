@@ -110,7 +110,7 @@ def _tensor(variable: Any) -> Any:
 
 
 def _array(labels: Sequence[Any]) -> Any:
-    plain = all(isinstance(each, int | np.integer) for each in labels)
+    plain = all(isinstance(each, int | float | np.number) for each in labels)
     return np.array(labels) if plain else np.fromiter(labels, object)
 
 

@@ -107,6 +107,12 @@ class BayesResult(Result):
         The posterior has the free variables of `pymc_model` too, under the model's names.
         """
         groups = {name: self.group(name) for name in _ARVIZ_GROUPS if name in self._tree.children}
+        if "observed_data" in groups:
+            # ArviZ's predictive plots take every observed variable for an outcome.
+            whole, outcomes = groups["observed_data"], list(self._observed())
+            groups["observed_data"] = whole[[name for name in whole if name in outcomes]]
+            groups["constant_data"] = whole.drop_vars(outcomes, errors="ignore")
+        groups = {name: group for name, group in groups.items() if len(group)}
         return _as_arviz(groups | {"posterior": self._model_draws()})
 
     def holding(self, model: Any) -> Self:
