@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from rankdepth.depth.comparison import DepthComparison as DepthComparison
     from rankdepth.depth.hall_schimek import HallSchimekDepth as HallSchimekDepth
     from rankdepth.depth.hall_schimek import hall_schimek_depth as hall_schimek_depth
+    from rankdepth.depth.overlap.result import Overlap as Overlap
+    from rankdepth.depth.overlap.result import overlap as overlap
     from rankdepth.depth.penalties import order_from_penalties as order_from_penalties
     from rankdepth.depth.penalties import penalties as penalties
     from rankdepth.depth.penalties import stage_logpmf as stage_logpmf
@@ -68,6 +70,7 @@ _NAMES = {
     "depth.stages.result": "BayesDepth",
     "depth.comparison": "DepthComparison",
     "depth.hall_schimek": "HallSchimekDepth hall_schimek_depth",
+    "depth.overlap.result": "Overlap overlap",
     "depth.stages.model": "build_depth_model stage_logp stage_penalty",
     "depth.penalties": "order_from_penalties penalties stage_logpmf",
     "depth.window.fit": "window_depth",

@@ -32,6 +32,8 @@ class Section(NamedTuple):
     images: list[Image]
     tables: dict[str, pd.DataFrame]
     checks: str
+    #: Whether it comes before the others, even the one that gives the answer.
+    first: bool = False
 
 
 def render_figure(make: Callable[[], Figure], png: Path) -> Image:

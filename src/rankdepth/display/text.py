@@ -33,6 +33,13 @@ def show_number(value: Any) -> str:
     return f"{value:.3f}" if 0.001 <= abs(value) < 1 else f"{value:.3g}"
 
 
+def show_count(count: float) -> str:
+    """A count, or the mean of one."""
+    if 0 < count < 0.05:
+        return "under 0.1"
+    return f"{count:,.0f}" if count >= 9.95 else f"{count:.1f}".removesuffix(".0")
+
+
 def show_p(p: float, floor: float = 1e-4) -> str:
     """A Monte Carlo p-value, which cannot fall below its floor."""
     return f"p ≤ {floor:g}" if p <= floor else f"p = {p:.2g}"

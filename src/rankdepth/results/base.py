@@ -63,6 +63,8 @@ class Result(ABC):
     title: ClassVar[str]
     #: Its key in a command's JSON, and the stem of its files, where that is not the kind.
     short_name: ClassVar[str] = ""
+    #: Whether a report shows it before the others, since it can be read with no model in mind.
+    shown_first: ClassVar[bool] = False
     #: Of a comparison: the classical and the Bayesian class, and the function that compares them.
     compares: ClassVar[tuple[type["Result"], type["Result"], Callable[..., "Result"]] | None] = None
     _tree: xr.DataTree

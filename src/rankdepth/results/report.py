@@ -45,7 +45,8 @@ def write_report(
             ]
             own = {f"{name}_{label}": table for label, table in result.tables().items()}
             checks = text.describe_checks(result.diagnostics) if result.diagnostics else ""
-            sections.append(Section(result.heading, result.statement, images, own, checks))
+            parts = result.heading, result.statement, images, own, checks
+            sections.append(Section(*parts, result.shown_first))
         if tables:
             sections.append(Section("Further tables", "", [], dict(tables), ""))
         for section in sections:

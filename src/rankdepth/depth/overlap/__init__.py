@@ -1,0 +1,1 @@
+"""How many items the tops of two lists share. It needs no model."""
