@@ -24,7 +24,7 @@ _READING = (
     "duplicates",
 )
 _WINDOW = ("alpha", "weights", "null", "n_simulations", "random_seed")
-_BAYES = ("end", "reference", "floor", "other_floors", "strays", "log_likelihood")
+_BAYES = ("shape", "tail", "end", "reference", "floor", "other_floors", "strays", "log_likelihood")
 
 
 def depth(
@@ -41,9 +41,7 @@ def depth(
     list_column: Annotated[
         str | None, flag("In a long table, the column that names the list.", "COL")
     ] = None,
-    lists: Annotated[
-        list[str] | None, flag("The lists to use, the reference first: A,B or repeated.")
-    ] = None,
+    lists: Annotated[list[str] | None, flag("The lists to use, in order: A,B or repeated.")] = None,
     layout: Annotated[
         Literal["orders", "scores"] | None, flag("What the columns of one file hold.")
     ] = None,
@@ -64,12 +62,17 @@ def depth(
         Literal["computed", "simulated"], Option(help="How to get the null quantiles.")
     ] = "computed",
     n_simulations: Annotated[int, Option(help="Pairs of lists for a simulated null.")] = 2000,
+    shape: Annotated[
+        Literal["auto", "cliff", "fade"], Option(help="How the head ends. auto weighs both.")
+    ] = "auto",
     tail: Annotated[
-        Literal["noise", "background"] | None,
-        flag("What follows the head. By default noise, and background if that never comes."),
-    ] = None,
+        Literal["auto", "noise", "background"], Option(help="What follows it. auto weighs both.")
+    ] = "auto",
     reference: Annotated[
-        str | None, flag("The reference list, or consensus. By default the first.")
+        str | None,
+        flag(
+            "The reference list, consensus or both. By default both of two lists, else the first."
+        ),
     ] = None,
     floor: Annotated[float | None, flag("The least strength that counts as agreement.")] = None,
     other_floors: Annotated[
@@ -102,42 +105,36 @@ def depth(
     with plain_messages(out):
         names = lists[0].split(",") if lists and len(lists) == 1 else lists
         rankings = rd.read_rankings(*files, lists=names, **given(values, (*_READING, *shared.FILE)))
-        if reference is not None and (reference != "consensus" or reference in rankings.names):
+        pooled = {"consensus", "both"} - {*rankings.names}
+        if reference is None and len(rankings.names) == 2 and "both" in pooled and not pymc_model:
+            values["reference"] = "both"
+        if reference is not None and reference not in pooled:
             rankings = rankings.select(
                 reference, *(name for name in rankings.names if name != reference)
             )
         classical: dict[str, Result] = {}
+        sides: Any = {"": "top", "_bottom": "bottom"} if end == "both" else {"": end}
         if method != "bayes":
             width: Any = window or ("20" if min(rankings.n_ranked[1:]) >= 40 else "auto")
             width = int(width) if width.isdecimal() else width
-            sides: Any = (
-                {"window": "top", "window_bottom": "bottom"} if end == "both" else {"window": end}
-            )
-            for name, side in sides.items():
-                classical[name] = rd.window_depth(
+            for suffix, side in sides.items():
+                classical[f"window{suffix}"] = rd.window_depth(
                     rankings, window=width, end=side, **given(values, _WINDOW)
                 )
         results: dict[str, Any] = {}
         if method != "window":
-            results |= _bayes(rankings, tail, given(values, (*_BAYES, *shared.SAMPLING)))
+            options = given(values, (*_BAYES, *shared.SAMPLING))
+            results["bayes"] = rd.bayes_depth(rankings, **options)
         results |= classical
         if method == "both" and results["bayes"].settings["reference"] is not None:
             results["comparison"] = rd.compare(results["window"], results["bayes"])
+        counts = {
+            f"overlap{suffix}": rd.overlap(rankings, end=side) for suffix, side in sides.items()
+        }
+        results = dict([*results.items()][:1]) | counts | results
         facts = {
             "n_items": rankings.n_items,
             "lists": rankings.names,
             "tied_share": rankings.tied_share,
         }
         present("How deep do the lists agree?", results, facts, out, as_json)
-
-
-def _bayes(rankings: "rd.Rankings", tail: Any, options: dict[str, Any]) -> dict[str, "Result"]:
-    """The fit, or two when agreement never ends. The background fit leads if it finds a knee."""
-    first = rd.bayes_depth(rankings, tail=tail or "noise", **options)
-    if tail or not first.runs_to_end or (rankings.ahead == rankings.ahead[0]).all():
-        return {"bayes": first}
-    second = rd.bayes_depth(rankings, tail="background", **options)
-    depths = second.summary().groupby("end")["k"].first()
-    if depths.any() and not second.runs_to_end:
-        return {"bayes": second, "bayes_noise": first}
-    return {"bayes": first, "bayes_background": second}

@@ -84,7 +84,9 @@ def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:
     """Set the two results on the same lists side by side."""
     check_same_input(window, bayes)
     first, end = window.pairs.iloc[0], window.settings["end"]
-    if bayes.settings["reference"] != first["reference"] or end not in bayes.ends:
+    reference = bayes.settings["reference"]
+    both_ways = reference == "both" and reference not in bayes.rankings.names
+    if (reference != first["reference"] and not both_ways) or end not in bayes.ends:
         raise InputError("The two results must have the same reference list and the same end.")
     name = first["other"]
     band = bayes.theta_band(name=name, end=end)

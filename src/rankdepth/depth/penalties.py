@@ -23,6 +23,8 @@ class Stages(NamedTuple):
     ends_tie: Bools
     #: How many items the reference ranks. It cannot show agreement any deeper.
     reach: int
+    #: How many items remain in the whole lists. Only a cut makes it differ from `remaining`.
+    unpicked: Ints
 
 
 def observe_stages(
@@ -45,7 +47,7 @@ def observe_stages(
     counts[n_ranked[0]] += n_items - len(reference)
     counts[cut:] = 0
     low, width, remaining = _count_ahead(reference[order], ends_tie, counts)
-    return Stages(order, low, width, remaining, ends_tie, n_ranked[0])
+    return Stages(order, low, width, remaining, ends_tie, n_ranked[0], n_items - other[order])
 
 
 def penalties(order: ArrayLike) -> Ints:

@@ -31,6 +31,8 @@ def depth_figure(
     remaining = penalties.coords.get("remaining", n_items - stage + 1)
     axes[0].plot(stage, (remaining - 1) / 2, "k:", linewidth=1, label="mean under noise")
     axes[0].set_ylabel("penalty")
+    if "list" in penalties.attrs:
+        axes[0].set_title(f"The picks and θ of {plain(penalties.attrs['list'])}", fontsize=9)
     axes[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     if window is not None:
         _window_curves(axes[1], window)

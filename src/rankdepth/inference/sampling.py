@@ -47,6 +47,7 @@ def plan_efforts(
     target_accept: float | None,
     size: int,
     first_accept: float = 0.85,
+    first_tune: int = 500,
 ) -> list[Effort]:
     """The attempts to make in turn, for a posterior of `size` values a draw.
 
@@ -54,7 +55,7 @@ def plan_efforts(
     repeated, longer and with smaller steps.
     """
     chains = check_count("chains", chains, 1, 64)
-    steps = [(1000, 500, first_accept), (2000, 1000, 0.96), (5000, 2000, 0.99)]
+    steps = [(1000, first_tune, first_accept), (2000, 1000, 0.96), (5000, 2000, 0.99)]
     efforts = [
         Effort(
             more if draws is None else check_count("draws", draws, 10),
@@ -95,7 +96,7 @@ def with_labels(data: xr.Dataset) -> xr.Dataset:
 def pooled(draws: xr.DataArray) -> Floats:
     """A posterior variable with its chains end to end along the first axis."""
     values = draws.transpose("chain", "draw", ...).values
-    return np.array(values.reshape(values.shape[0] * values.shape[1], *values.shape[2:]))
+    return np.array(values.reshape(values.shape[0] * values.shape[1], *values.shape[2:]), order="C")
 
 
 def sample_model(

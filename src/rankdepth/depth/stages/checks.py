@@ -5,7 +5,8 @@ import xarray as xr
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.depth.penalties import Stages
-from rankdepth.depth.stages import cliff
+from rankdepth.depth.stages import cliff, fade
+from rankdepth.depth.stages.fade_cells import Cells
 from rankdepth.depth.stages.posterior import EndPosterior
 
 PARTS = ("head", "tail")
@@ -19,13 +20,18 @@ def stray_probability(end: EndPosterior, each: int, whole: Stages) -> Floats:
     """
     stages = end.spec.lists[each]
     total, draws = np.zeros(len(stages.low)), end.some_draws(200)
-    for draw in draws if end.spec.strays else ():
-        head = np.arange(end.depth[draw, each])
+    uncut = fade.Places.of(whole)
+    for draw in draws:
+        head = np.arange(min(end.depth[draw, each], end.in_head[draw, each]))
         theta = end.head_strength(each, head + 1, draw[None])[0] / stages.remaining[head]
         low, width, remaining = whole.low[head], whole.width[head], whole.remaining[head]
-        share = end.stray[draw, each]
-        logp = cliff.pick_logp(low, width, remaining, theta, share)
-        total[head] += share * width / remaining / np.exp(logp)
+        if end.fades[draw, each]:
+            cells = uncut.at(head), low / remaining, (low + width) / remaining, theta * remaining
+            agrees, other = fade.pick_chances(*cells, end.fade(each, draw[None]))
+            total[head] += (other / np.maximum(agrees + other, 1e-300))[0]
+        elif share := end.stray[draw, each]:
+            logp = cliff.pick_logp(low, width, remaining, theta, share)
+            total[head] += share * width / remaining / np.exp(logp)
     return total / len(draws)
 
 
@@ -36,22 +42,19 @@ def predictive_check(end: EndPosterior, rng: np.random.Generator) -> xr.Dataset:
     replicated picks that gives independent uniforms. The discrepancy is a chi-squared statistic
     on their histogram, in the first and the second half of each part.
     """
-    draws = end.some_draws(200)
+    # A fade's distribution function is slow, and on long lists the draws hardly differ.
+    quick = int(np.clip(4e5 / len(end.spec.joined("low")), 10, 200))
+    draws = end.some_draws(quick if end.fades.any() else 200)
     shape = (len(PARTS), len(draws), 2, _BINS)
     observed = np.zeros(shape)
     for each, stages in enumerate(end.spec.lists):
         seen = np.flatnonzero(stages.width < stages.remaining)
         low, high = (stages.low + np.outer([0, 1], stages.width))[:, seen] / stages.remaining[seen]
-        every = end.strength(each, seen + 1, draws) if len(seen) < 50_000 else None
-        for i, draw in enumerate(draws):
-            strength = end.strength(each, seen + 1, draw[None])[0] if every is None else every[i]
-            strength = np.maximum(strength, 1e-9)
+        every = end.head_strength(each, seen + 1, draws) if len(seen) < 50_000 else None
+        for i, draw in enumerate(draws[:, None]):
+            strength = end.head_strength(each, seen + 1, draw)[0] if every is None else every[i]
             in_head = seen < end.depth[draw, each]
-            stray = end.stray[draw, each] * in_head
-            below, above = (
-                stray * x + (1 - stray) * np.expm1(-strength * x) / np.expm1(-strength)
-                for x in (low, high)
-            )
+            below, above = (_cdf(end, each, draw, seen, strength, x) for x in (low, high))
             bins = np.minimum((below + rng.random(len(seen)) * (above - below)) * _BINS, _BINS - 1)
             for part, chosen in enumerate((bins[in_head], bins[~in_head])):
                 for half, values in enumerate(np.array_split(chosen.astype(np.int64), 2)):
@@ -78,13 +81,33 @@ def predictive_check(end: EndPosterior, rng: np.random.Generator) -> xr.Dataset:
     )
 
 
+def _cdf(
+    end: EndPosterior, each: int, draw: Ints, seen: Ints, strength: Floats, u: Floats
+) -> Floats:
+    """P(U < u) at some stages, under one draw."""
+    if end.fades[draw[0], each]:
+        return np.ravel(
+            fade.pick_cdf(end.places(each, seen + 1), u, strength, end.fade(each, draw))
+        )
+    in_head = seen < end.depth[draw, each]
+    strength = np.maximum(np.where(in_head, strength, end.background[draw, each]), 1e-9)
+    stray = end.stray[draw, each] * in_head
+    return np.asarray(stray * u + (1 - stray) * np.expm1(-strength * u) / np.expm1(-strength))
+
+
 def replicated_picks(end: EndPosterior, rng: np.random.Generator) -> Ints:
     """A penalty for each draw and pick, as if no tie or unranked tail hid its exact value."""
     parts = []
     for each, stages in enumerate(end.spec.lists):
         stage, draws = np.arange(1, len(stages.low) + 1), np.arange(len(end.depth))
         values = np.empty((len(draws), len(stage)), np.int32)
-        for some in np.array_split(draws, values.size // 1_000_000 + 1):
+        for chunk in np.array_split(draws, values.size // 1_000_000 + 1):
+            some, fades = chunk[~end.fades[chunk, each]], chunk[end.fades[chunk, each]]
+            if len(fades):
+                terms = end.head_strength(each, stage, fades), end.fade(each, fades)
+                values[fades] = fade.draw_picks(end.places(each, stage), *terms, rng)
+            if not len(some):
+                continue
             theta = end.strength(each, stage, some) / stages.remaining
             stray = end.stray[some, each, None] * (stage <= end.depth[some, each, None])
             values[some] = cliff.draw_picks(theta, stray, stages.remaining, rng)
@@ -95,7 +118,7 @@ def replicated_picks(end: EndPosterior, rng: np.random.Generator) -> Ints:
 def pointwise_log_likelihood(end: EndPosterior) -> Floats:
     """log P(a pick | the curve and all other picks), by draw and pick.
 
-    K is summed out. Given K, leaving out a pick next to it would have unbounded weights.
+    A cliff's K is summed out. Given K, leaving out a pick next to it would have unbounded weights.
     """
     spec, parts = end.spec, []
     population = np.column_stack([end.by_list(n)[:, 0] for n in ("depth_centre", "depth_spread")])
@@ -104,16 +127,20 @@ def pointwise_log_likelihood(end: EndPosterior) -> Floats:
         prior = end.constants["k_prior"].values[each, : len(stage) + 1]
         log_depth = np.log(stage + float(end.constants["k_offset"]))
         parts.append(np.empty((len(end.depth), len(stage))))
-        for draw, row in enumerate(parts[-1]):
+        fades, exact = np.flatnonzero(end.fades[:, each]), Cells.exact(stages)
+        for some in np.array_split(fades, len(fades) * len(stage) // 1_000_000 + 1)[: len(fades)]:
+            terms = end.head_strength(each, stage, some), end.fade(each, some)
+            parts[-1][some] = fade.pick_logp(exact.places, exact.low, exact.high, *terms)
+        for draw in np.flatnonzero(~end.fades[:, each]):
             theta = end.head_strength(each, stage, np.array([draw]))[0] / stages.remaining
             head = cliff.pick_logp(*cells, theta, end.stray[draw, each] or None)
             tail = cliff.pick_logp(*cells, end.background[draw, each] / stages.remaining, None)
-            around = population[draw] if spec.many else None
+            around = population[draw] if population[draw, 1] else None
             log_prior = cliff.depth_log_prior(prior[1:], prior[0], log_depth, around)
             weights = cliff.log_joint(head, tail, log_prior)
             as_tail = np.logaddexp.accumulate(weights)[:-1] - tail
             as_head = np.logaddexp.accumulate(weights[::-1])[-2::-1] - head
-            row[:] = np.logaddexp.reduce(weights) - np.logaddexp(as_head, as_tail)
+            parts[-1][draw] = np.logaddexp.reduce(weights) - np.logaddexp(as_head, as_tail)
     values = np.hstack(parts)
     # A pick deep in the noise has one value in every draw, and ArviZ's `loo` refuses constants.
     return (

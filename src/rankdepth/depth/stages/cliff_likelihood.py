@@ -45,7 +45,7 @@ def exact_joints(spec: DepthSpec, value: Any, *parameters: Any) -> list[Any]:
         remaining = stages.remaining.astype(float)
         width = 1.0 if np.all(stages.width == 1) else pt.minimum(stages.width, remaining - low)
         cells = (low.astype("float64"), width, remaining)
-        head, tail = _terms(spec, i, _weights(spec, positions(stages)), cells, *parameters)
+        head, tail = _terms(spec, i, spec.curve_weights(positions(stages)), cells, *parameters)
         ends = np.arange(1, len(remaining) + 1)
         prior = _log_prior(spec, spec.depth_weights(stages), ends, parameters[3], pt)
         joints.append(cliff.log_joint(head, tail, prior, pt))
@@ -82,7 +82,7 @@ def _pooled(spec: DepthSpec, blocks: Blocks, i: int, *parameters: Any) -> Any:
     count, low, width = blocks.cells[edges[0, 0] : edges[-1, 1]].T
     remaining = rows[block, REMAINING]
     cells = (low * remaining, width * remaining, remaining)
-    terms = _terms(spec, i, _weights(spec, place), cells, *parameters, block=block)
+    terms = _terms(spec, i, spec.curve_weights(place), cells, *parameters, block=block)
     head, tail = (pt.zeros(len(rows))[block].inc(count * (t - np.log(width))) for t in terms)
     prior = _log_prior(spec, np.exp(rows[:, LOG_WEIGHT]), ends, parameters[3], pt)
     return cliff.log_joint(head, tail, prior, pt) + np.log(stages.width / stages.remaining).sum()
@@ -106,11 +106,6 @@ def _terms(
     if not spec.background:
         return head, pt.log(width / remaining)
     return head, cliff.pick_logp(*cells, background[i] / remaining, None, pt)
-
-
-def _weights(spec: DepthSpec, stage: Floats) -> Floats:
-    """By stage, the weights that give a curve there from its values on the grid."""
-    return through(spec.curve_stage, np.eye(len(spec.curve_stage)), stage).T
 
 
 def _log_prior(spec: DepthSpec, weights: Floats, ends: Ints, population: Any, xp: Any) -> Any:

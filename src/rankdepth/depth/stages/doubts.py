@@ -3,19 +3,25 @@
 from itertools import combinations
 
 import numpy as np
+import xarray as xr
 
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.penalties import penalties_between
 from rankdepth.depth.stages.cliff_accelerator.sample import MAX_BLOCK_ERROR
-from rankdepth.depth.stages.ends import End, fills_room
+from rankdepth.depth.stages.ends import End
 from rankdepth.depth.stages.posterior import EndDraws
+from rankdepth.depth.stages.references import DepthOptions
 from rankdepth.depth.ties import strict_ranks
 from rankdepth.depth.window.null import noise_p_value
+from rankdepth.display.text import show_share
 from rankdepth.errors import listing
 from rankdepth.ranks import discrete_summary
 
+#: A named cliff gets a warning when it is less probable than this.
+_NO_CLIFF = 0.01
 
-def fit_warnings(end: End, fit: EndDraws, names: list[str]) -> list[str]:
+
+def fit_warnings(end: End, fit: EndDraws, group: xr.Dataset, names: list[str]) -> list[str]:
     """Where the model had too little to go on."""
     doubts = []
     if fit.block_error > MAX_BLOCK_ERROR:
@@ -23,8 +29,8 @@ def fit_warnings(end: End, fit: EndDraws, names: list[str]) -> list[str]:
             "Do not trust this fit: the sampler's pooled stages do not follow the exact model "
             f"(error {fit.block_error:.1f} in log density, above {MAX_BLOCK_ERROR})."
         )
-    full = fills_room(end.spec, fit.depth)
-    if end.spec.background and full.any():
+    full = group["fills_room"].values
+    if end.spec.background and "p_answer" not in group and full.any():
         doubts.append(
             f"Strong agreement of {listing(np.array(names, object)[full])} leaves too few stages "
             "to learn a background from, so its depth is only a lower bound."
@@ -33,13 +39,30 @@ def fit_warnings(end: End, fit: EndDraws, names: list[str]) -> list[str]:
         ends = np.append(0, np.flatnonzero(stages.ends_tie) + 1)
         depth, low, high = discrete_summary(draws, 0.9)
         around = ends[max(ends.searchsorted(depth) - 1, 0) :][: 2 + bool(depth)]
-        if np.diff(around).max() > max(5, 0.2 * depth, high - low):
+        bounded = (end.spec.shape == "cliff" and "p_answer" not in group) or 0 < depth < len(
+            stages.low
+        )
+        if bounded and np.diff(around).max() > max(5, 0.2 * depth, high - low):
             doubts.append(
                 f"{name!r} has large ties, and a depth can only fall where a tie ends. It may lie "
                 f"anywhere from {around[0]:,} to {around[-1]:,}, whatever its interval says. If "
                 "another list has finer scores, make this one the reference."
             )
     return doubts
+
+
+def shape_warnings(options: DepthOptions, group: xr.Dataset) -> list[str]:
+    """Where a cliff was asked for and found, and the data show none."""
+    shown = float(group["p_form_with_head"].sel(shape="cliff").sum())
+    if options.shape != "cliff" or shown >= _NO_CLIFF or group["k_pmf"][0] >= 0.5:
+        return []
+    if group["fills_room"].all():
+        return []
+    return [
+        f"The data show no cliff (probability {show_share(shown)}): agreement fades, or has no "
+        "head. A cliff then falls at a chance gap, and its interval is far too narrow. Use "
+        '--shape auto (shape="auto").'
+    ]
 
 
 def related_groups(rankings: Rankings, seed: int) -> list[list[str]]:
@@ -58,7 +81,9 @@ def related_groups(rankings: Rankings, seed: int) -> list[list[str]]:
     return [members for name, members in group.items() if members[0] == name]
 
 
-def group_warnings(groups: list[list[str]], reference: str | None, headless: bool) -> list[str]:
+def group_warnings(
+    groups: list[list[str]], reference: str | None, headless: bool, weighed: bool
+) -> list[str]:
     """Where the pairs of lists tell another story than the model. `headless`: every K is 0."""
     camps = [members for members in groups if len(members) > 1]
     if len(camps) > 1:
@@ -73,7 +98,8 @@ def group_warnings(groups: list[list[str]], reference: str | None, headless: boo
             f"The reference {reference!r} agrees with none of the other lists, though some of "
             'them agree with each other. Choose another reference, or "consensus".'
         ]
-    return [
+    # A fit that weighs its answers says so in the answer itself.
+    return (not weighed) * [
         "The lists are related, though this model finds no head: their agreement is too weak or "
         "too broad for it. Do not read a depth of 0 as no agreement; see window_depth's p_noise."
     ]

@@ -11,23 +11,42 @@ import numpy as np
 
 from rankdepth.arrays import Bools, Ints
 from rankdepth.data.rankings import Rankings
-from rankdepth.depth.stages.cliff_accelerator.modes import Mode, find_modes
+from rankdepth.depth.overlap.direction import direction
+from rankdepth.depth.stages.candidates import Candidate, candidates, leading
+from rankdepth.depth.stages.findings import pairs
 from rankdepth.depth.stages.references import DepthOptions
 from rankdepth.depth.stages.spec import DepthSpec
 from rankdepth.errors import InputError
 
 
 class End(NamedTuple):
-    """One end's model, and where its posterior lies."""
+    """One end's picks, and for each of their `parts` the forms that the model may take."""
 
     spec: DepthSpec
     cut: int | None
-    modes: list[Mode]
+    parts: list[list[Candidate]]
+
+    @classmethod
+    def of(cls, spec: DepthSpec, cut: int | None, forms: list[tuple[str, str]]) -> "End":
+        """These forms of the model, for these picks."""
+        return cls(spec, cut, [candidates(part, forms) for part in spec.parts])
+
+    @property
+    def depth(self) -> Ints:
+        """By list, where the head most likely ends."""
+        return np.concatenate([leading(part).depth for part in self.parts])
 
     @property
     def full(self) -> bool:
         """Whether some list's head fills all the room that it has."""
-        return bool(np.any(self.modes[0].depth >= 0.9 * self.spec.room))
+        leaders = map(leading, self.parts)
+        share = {"cliff": 0.9, "fade": 0.7}
+        return any(np.any(c.depth >= share[c.spec.shape] * c.spec.room) for c in leaders)
+
+    def at_floor(self, floor: float) -> "End":
+        """The leading forms, with another floor."""
+        parts = [[Candidate(replace(leading(part).spec, floor=floor))] for part in self.parts]
+        return End(replace(self.spec, floor=floor), self.cut, parts)
 
 
 def fills_room(spec: DepthSpec, draws: Ints) -> Bools:
@@ -38,8 +57,7 @@ def fills_room(spec: DepthSpec, draws: Ints) -> Bools:
 
 def one_end(options: DepthOptions, rankings: Rankings, cut: int | None = None) -> End:
     """The top end of these lists."""
-    spec = options.spec(rankings, cut)
-    return End(spec, cut, find_modes(spec))
+    return End.of(options.spec(rankings, cut), cut, options.forms)
 
 
 def both_ends(options: DepthOptions, rankings: Rankings) -> tuple[End, End]:
@@ -63,24 +81,27 @@ def both_ends(options: DepthOptions, rankings: Rankings) -> tuple[End, End]:
 
 def far_end_warnings(options: DepthOptions, rankings: Rankings, end: End, far: str) -> list[str]:
     """Warn when the depth changes much once the far end is cut away, and that end agrees."""
-    n, whole = rankings.n_items, end.modes[0].depth
-    if rankings.partial or end.spec.background or n < 40 or not whole.any():
+    n, whole = rankings.n_items, end.depth
+    if options.weighed:
+        whole = np.where(whole == 0, n * any(leading(p).spec.background for p in end.parts), whole)
+    if rankings.partial or options.tail == "background" or n < 40 or not whole.any():
+        return []
+    upside_down, rows = rankings.reversed(), pairs(rankings, options.reference)
+    if not any(direction(upside_down, *pair).finding for pair in rows):
         return []
     # The deepest list is the one that the far end has distorted, if it has distorted any.
     deepest = int(whole.argmax())
 
     def alone(lists: Rankings, cut: int) -> End:
-        spec = options.spec(lists, cut)
-        spec = replace(spec, lists=(spec.lists[deepest],))
-        return End(spec, cut, find_modes(spec))
+        return End.of(options.spec(lists, cut).only(deepest), cut, options.forms[-1:])
 
     for cut in (n // 2, n // 4):
         near = alone(rankings, cut)
-        depth = int(near.modes[0].depth[0])
+        depth = int(near.depth[0])
         if near.full or not depth or whole[deepest] < 1.3 * depth + 5:
             return []
-        other = alone(rankings.reversed(), n - cut)
-        if other.modes[0].depth[0] and not other.full:
+        other = alone(upside_down, n - cut)
+        if other.depth[0] and not other.full:
             return [
                 f"The lists also agree at the {far}, which distorts this fit: with that end cut "
                 f'away, the depth is about {depth:,}. Use --end both (end="both").'

@@ -1,4 +1,4 @@
-"""The depth model with a cliff in PyMC, and the blocks from which to build a variant of it."""
+"""The depth models in PyMC, and the blocks from which to build a variant."""
 
 from functools import partial
 from typing import Any
@@ -7,9 +7,10 @@ import numpy as np
 
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.penalties import draw_penalties, interval_logp
+from rankdepth.depth.stages import fade_likelihood
 from rankdepth.depth.stages.cliff_likelihood import exact_joints, logp, random
-from rankdepth.depth.stages.references import depth_options
-from rankdepth.depth.stages.spec import N_KNOTS, DepthSpec
+from rankdepth.depth.stages.references import depth_options, one_model
+from rankdepth.depth.stages.spec import FADE_PARAMETERS, N_KNOTS, DepthSpec
 from rankdepth.errors import InputError
 from rankdepth.inference.priors import PriorOverrides
 
@@ -41,17 +42,20 @@ def stage_penalty(name: str, theta: Any, remaining: Any, **kwargs: Any) -> Any:
 def build_depth_model(
     rankings: Rankings,
     *,
+    shape: str = "cliff",
     tail: str = "noise",
     reference: str | None = None,
     floor: float | None = None,
     strays: bool = True,
     priors: PriorOverrides = None,
 ) -> Any:
-    """The `pm.Model` of a cliff, for the top end. It observes `penalty`, with K summed out.
+    """The `pm.Model` of a cliff or of a fade, for the top end. It observes `penalty`.
 
-    The deterministic `k_log_pmf` is log P(K = k | the picks and the other parameters), by list.
+    A cliff has K summed out, and its deterministic `k_log_pmf` is log P(K = k | the picks and the
+    other parameters), by list. In a fade, K is the variable `midpoint`.
     """
-    return model_of(depth_options(rankings, reference, tail, floor, strays, priors).spec(rankings))
+    options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
+    return model_of(one_model(rankings, options))
 
 
 def model_of(spec: DepthSpec) -> Any:
@@ -66,6 +70,7 @@ def model_of(spec: DepthSpec) -> Any:
 def picks(
     rankings: Rankings,
     *,
+    shape: str = "cliff",
     tail: str = "noise",
     reference: str | None = None,
     floor: float | None = None,
@@ -73,7 +78,8 @@ def picks(
     priors: PriorOverrides = None,
 ) -> DepthSpec:
     """Each list's picks against its reference, with `coords` and the grid `log_stage`."""
-    return depth_options(rankings, reference, tail, floor, strays, priors).spec(rankings)
+    options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
+    return one_model(rankings, options)
 
 
 def spline_curve(picks: DepthSpec) -> Any:
@@ -96,7 +102,7 @@ def spline_curve(picks: DepthSpec) -> Any:
 
 
 def observe_picks(picks: DepthSpec, curve: Any, *, stray: Any = None) -> Any:
-    """Add the picks to the model as `penalty`, with a cliff at a depth K that is summed out.
+    """Add the picks to the model as `penalty`, with the shape and the tail that they name.
 
     `curve` is the log of θ's excess over the floor, at `picks.log_stage`, for all lists or for
     each. `stray` replaces the share of uniform picks in the head.
@@ -113,21 +119,62 @@ def observe_picks(picks: DepthSpec, curve: Any, *, stray: Any = None) -> Any:
         stray = priors["stray"].variable("stray", dims="list")
     elif picks.strays and model.named_vars.get("stray") is not stray:
         stray = pm.Deterministic("stray", pt.as_tensor(stray) + each, dims="list")
-    background = priors["background"].variable("background", dims="list") if picks.background else 0
-    population = np.zeros(2)
+    population = None
     if picks.many:
         centre = pm.Uniform("depth_centre", *picks.centre_range)
         population = pt.stack([centre, priors["depth_spread"].variable("depth_spread")])
-    pm.Data("k_prior", picks.depth_prior, dims=("list", "depth"))
     pm.Data("k_offset", priors["depth"]["offset"])
-    floor = pm.Data("floor", picks.floor)
-    parameters = [
-        curve,
-        (0 if stray is None else stray) + each,
-        background + each,
-        population,
-        floor,
+    observe = _observe_fade if picks.shape == "fade" else _observe_cliff
+    stray = (0 if stray is None else stray) + each
+    return observe(picks, curve, stray, population, pm.Data("floor", picks.floor))
+
+
+def _observe_fade(picks: DepthSpec, curve: Any, stray: Any, population: Any, floor: Any) -> Any:
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    from rankdepth.depth.stages.fade_accelerator.sample import cells_near, fade_modes
+
+    priors, (low, high) = picks.priors, picks.midpoint_range
+    if population is None:
+        log_depth = pm.Uniform("log_midpoint", low, high, dims="list")
+    else:
+        bounds = {"lower": low, "upper": high, "initval": (low + high) / 2}
+        # A list with no picks to go on stays out of the population.
+        seen = [np.any(stages.width < stages.remaining) for stages in picks.lists]
+        spread = pt.where(seen, population[1], 1e3)
+        log_depth = pm.TruncatedNormal("log_midpoint", population[0], spread, **bounds, dims="list")
+    fades = [
+        pm.Deterministic("midpoint", pt.exp(log_depth) - priors["depth"]["offset"], dims="list"),
+        *(priors[name].variable(name, dims="list") for name in FADE_PARAMETERS[1:]),
+        stray,
+        priors["correlation"].variable("correlation", dims="list") if picks.background else 0 * low,
     ]
+    pooled = cells_near(picks, fade_modes(picks)[0].point)
+    return pm.CustomDist(
+        "penalty",
+        curve,
+        pt.stack(fades),
+        floor,
+        picks.joined("remaining"),
+        logp=partial(fade_likelihood.logp, picks, pooled),
+        random=partial(fade_likelihood.random, picks),
+        signature="(l,g),(f,l),(),(n)->(n)",
+        dtype="int64",
+        observed=picks.joined("low"),
+        dims="pick",
+    )
+
+
+def _observe_cliff(picks: DepthSpec, curve: Any, stray: Any, population: Any, floor: Any) -> Any:
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    priors, each = picks.priors, np.zeros(len(picks.lists))
+    background = priors["background"].variable("background", dims="list") if picks.background else 0
+    pm.Data("k_prior", picks.depth_prior, dims=("list", "depth"))
+    population = np.zeros(2) if population is None else population
+    parameters = [curve, stray, background + each, population, floor]
 
     blocks, observed = None, picks.joined("low")
     if len(observed) > _MOST_EXACT:

@@ -1,12 +1,67 @@
-"""The accelerator's points as the PyMC model's variables."""
+"""The accelerators' points, and the PyMC models' variables that they stand for."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from scipy.special import expit, logit
 
 from rankdepth.arrays import Floats
-from rankdepth.depth.stages.cliff_accelerator.resolve import curves_at
+from rankdepth.depth.stages.fade import Fade
 from rankdepth.depth.stages.posterior import with_curve
-from rankdepth.depth.stages.spec import N_KNOTS, DepthSpec
+from rankdepth.depth.stages.spec import FADE_PARAMETERS, N_KNOTS, DepthSpec
+
+
+class Curves(NamedTuple):
+    """Parameters on their own scales, by draw and list. Absent ones are 0."""
+
+    knots: Floats
+    stray: Floats
+    background: Floats
+    centre: Floats
+    spread: Floats
+
+
+def curves_at(spec: DepthSpec, points: Floats) -> Curves:
+    """Unpack points, a row each."""
+    part = {name: points[:, place] for name, place in spec.layout.items()}
+    absent = np.zeros((len(points), len(spec.lists)))
+    knots = (points[:, : N_KNOTS + 1] @ spec.knot_design.T)[:, None]
+    centre = spread = absent[:, 0]
+    if spec.many:
+        knots = knots + part["deviation"].reshape(*absent.shape, -1) @ spec.deviation_design.T
+        low, high = spec.centre_range
+        centre = low + (high - low) * expit(part["depth_centre"][:, 0])
+        spread = np.exp(part["depth_spread"][:, 0])
+    stray = expit(part["stray"]) if spec.strays else absent
+    background = np.exp(part["background"]) if spec.background else absent
+    return Curves(*map(np.ascontiguousarray, (knots, stray, background, centre, spread)))
+
+
+def fades_at(spec: DepthSpec, points: Floats) -> Fade:
+    """A fade's parameters, by draw and list. Absent ones are 0."""
+    part = {name: points[:, place] for name, place in spec.layout.items()}
+    low, high = spec.midpoint_range
+    midpoint = np.exp(low + (high - low) * expit(part["midpoint"])) - spec.priors["depth"]["offset"]
+    shares = [expit(part[n]) if part[n].size else 0 * midpoint for n in ("stray", "background")]
+    return Fade(
+        midpoint, expit(part["width"]), np.exp(part["decay"]), np.exp(part["scatter"]), *shares
+    )
+
+
+def joint_point(spec: DepthSpec, own: Floats, depths: Any) -> Floats:
+    """A point for many lists, from a point and a depth of each by itself."""
+    agreeing, point = depths > 0 if depths.any() else depths == 0, np.zeros(spec.size)
+    point[: N_KNOTS + 1] = own[agreeing, : N_KNOTS + 1].mean(axis=0)
+    gaps = (own[:, : N_KNOTS + 1] - point[: N_KNOTS + 1]) * agreeing[:, None]
+    deviation = np.linalg.solve(spec.deviation_design, spec.knot_design @ gaps.T)
+    point[spec.layout["deviation"]] = deviation.T.ravel()
+    for name in ("stray", "background", *FADE_PARAMETERS):
+        point[spec.layout[name]] = own[:, spec.only(0).layout[name]].ravel()
+    low, high = spec.centre_range
+    centre = np.log(depths[agreeing] + spec.priors["depth"]["offset"]).mean()
+    point[spec.layout["depth_centre"]] = logit(np.clip((centre - low) / (high - low), 0.02, 0.98))
+    return point
 
 
 def label_draws(
@@ -29,7 +84,13 @@ def label_draws(
     }
     if spec.strays:
         variables["stray"] = (("list",), curves.stray)
-    if spec.background:
+    if spec.shape == "fade":
+        fades = fades_at(spec, points)._asdict()
+        names = (*FADE_PARAMETERS, *["correlation"] * spec.background)
+        variables |= {name: (("list",), fades[name]) for name in names}
+        offset = spec.priors["depth"]["offset"]
+        variables["log_midpoint"] = (("list",), np.log(fades["midpoint"] + offset))
+    elif spec.background:
         variables["background"] = (("list",), curves.background)
     if spec.many:
         variables |= {

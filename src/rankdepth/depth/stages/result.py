@@ -1,6 +1,7 @@
 """The result of `bayes_depth`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,18 +12,24 @@ import xarray as xr
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.result import DepthResult
-from rankdepth.depth.stages import checks, wording
+from rankdepth.depth.stages import checks, findings, wording
+from rankdepth.depth.stages.correlation import correlations
 from rankdepth.depth.stages.layout import SUFFIXES, join_ends, split_ends
 from rankdepth.depth.stages.model import model_of
-from rankdepth.depth.stages.posterior import EndPosterior, constants, with_curve, with_depths
+from rankdepth.depth.stages.posterior import (
+    EndPosterior,
+    constants,
+    pmf_of,
+    with_curve,
+)
+from rankdepth.depth.stages.prior_draws import prior_draws
 from rankdepth.depth.stages.references import DepthOptions, log_rank_product
 from rankdepth.depth.stages.spec import DEPTH_PRIORS, DepthSpec
-from rankdepth.depth.stages.through_pymc import draw_depths
 from rankdepth.errors import InputError, check_choice, check_number, check_seed, warn
 from rankdepth.inference.priors import from_tables
 from rankdepth.inference.sampling import pooled
 from rankdepth.results.base import Estimate, index_of
-from rankdepth.results.bayes import BayesResult, draw_prior
+from rankdepth.results.bayes import BayesResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +40,7 @@ class BayesDepth(DepthResult, BayesResult):
 
     With three or more lists, `k` is the population's depth, and `k_by_list` has each list's. With
     `end="both"`, methods speak of the top unless you pass `end="bottom"`. Those that need one
-    list take the first unless you pass its `name`.
+    list take the one nearest to the population's depth, unless you pass its `name`.
     """
 
     kind = "bayes_depth"
@@ -63,8 +70,36 @@ class BayesDepth(DepthResult, BayesResult):
 
     @property
     def runs_to_end(self) -> bool:
-        """Whether agreement goes on for as far as the model can follow it, in most lists."""
-        return any(self._depth(end)["fills_room"].mean() >= 0.5 for end in self.ends)
+        """Whether the lists agree throughout, or for as far as the model can follow them."""
+        return any(findings.runs_to_end(self._depth(end)) for end in self.ends)
+
+    @property
+    def p_cliff(self) -> float:
+        """The probability that there is a head, and that it ends in a cliff.
+
+        It is NaN for a model of your own, and for a fit that an earlier release saved.
+        """
+        return findings.p_cliff(self._depth(None))
+
+    @property
+    def correlation(self) -> float:
+        """The correlation that remains after the head, or with no head that of the whole lists."""
+        return float(np.median(self.correlation_draws()))
+
+    @property
+    def heading(self) -> str:
+        return super().heading.replace(", auto tail", "")
+
+    def correlation_draws(self, *, end: str | None = None) -> Floats:
+        """The draws behind `correlation`: that of a Gaussian copula, as a mean over the lists."""
+        return correlations(self._end(end), self._options.spec(self._facing(end)).lists)
+
+    def shared(self, *, end: str | None = None) -> tuple[float, float]:
+        """How many of its first K items a list shares with the reference, and would by chance."""
+        depth, rankings = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._facing(end)
+        return findings.shared_count(
+            rankings, self.settings["reference"], depth
+        ), depth**2 / self.n_items
 
     @property
     def unrelated(self) -> list[str]:
@@ -85,7 +120,10 @@ class BayesDepth(DepthResult, BayesResult):
         return low, high
 
     def depth_at(self, strength: float, *, name: str | None = None, end: str | None = None) -> int:
-        """The median depth at which the strength λ = θm falls below `strength`."""
+        """The median depth at which the strength λ = θm falls below `strength`.
+
+        With many lists and no `name`, it is the median over the lists that agree.
+        """
         draws = self.depth_draws(strength, name=name, end=end)
         return int(np.quantile(draws, 0.5, method="inverted_cdf"))
 
@@ -93,38 +131,47 @@ class BayesDepth(DepthResult, BayesResult):
         self, strength: float, *, name: str | None = None, end: str | None = None
     ) -> xr.DataArray:
         """The posterior draws behind `depth_at`."""
-        strength, fit, each = (
-            check_number("strength", strength, 0),
-            self._end(end),
-            self._list(name),
-        )
-        background, least = np.median([fit.background[:, each], fit.least[:, each]], axis=1)
-        if fit.spec.background and background < strength < (background + least) / 2:
+        strength, fit = check_number("strength", strength, 0), self._end(end)
+        chosen = list(range(len(fit.spec.lists))) if name is None else [self._list(name, end)]
+        background, least = (np.median(x[:, chosen]) for x in (fit.background, fit.least))
+        if background and background < strength < (background + least) / 2:
             gap = f"This model has no strength between {background:.2g} and {least:.2g}"
-            warn([f'{gap}, so this depth is just K. Use tail="noise" for weak strengths.'])
+            advice = 'Use shape="cliff" and tail="noise" for weak strengths.'
+            warn([f"{gap}, so this depth is just K. {advice}"])
         like = fit.variables["k"]
-        return like.copy(
-            data=fit.depth_at(each, strength, self.n_items).reshape(like.shape)
-        ).rename("depth")
+        depths = np.column_stack([fit.depth_at(each, strength, self.n_items) for each in chosen])
+        if chosen[1:]:
+            agreeing = np.ma.masked_array(depths, fit.k == 0)
+            depths = np.ma.median(agreeing, axis=1).filled(0).round() * (pooled(like) > 0)
+        return like.copy(data=depths.astype(np.int64).reshape(like.shape)).rename("depth")
 
     def theta_band(
         self, probability: float = 0.9, *, name: str | None = None, end: str | None = None
     ) -> xr.Dataset:
-        """The posterior median of θ at every stage, and an equal-tailed interval."""
-        fit, each = self._end(end), self._list(name)
-        return _band(fit, each, probability, np.arange(1, len(fit.spec.lists[each].low) + 1))
+        """The posterior median of θ at every stage, and an equal-tailed interval.
+
+        The attribute `list` names the list that it is of.
+        """
+        fit, each = self._end(end), self._list(name, end)
+        band = _band(fit, each, probability, np.arange(1, len(fit.spec.lists[each].low) + 1))
+        return band.assign_attrs(list=fit.spec.names[each])
 
     def item_table(self, *, end: str | None = None) -> pd.DataFrame:
         """Each item's ranks, and its probabilities of lying in the head and of being a stray.
 
         The head is the first K picks of each list but the reference. A stray is a pick in the
         head that owes nothing to the reference. With many lists, both are means over the lists.
+        Lists that only keep a correlation have no head, and so no item in it.
+
+        `p_head` is about a place in the list. It does not say that an item replicates.
         """
         rankings, fit = self._facing(end), self._end(end)
         whole = self._options.spec(rankings).lists
         shares = np.zeros((2, len(rankings.items)))
         for each, pmf in enumerate(self._depth(end)["k_pmf_by_list"].values):
             picks = fit.spec.lists[each].item
+            if self._options.weighed and not self.has_own_model:
+                pmf = pmf_of(fit.in_head[:, [each]], len(pmf))[0]
             shares[0, picks] += pmf[::-1].cumsum()[::-1][1 : len(picks) + 1]
             shares[1, picks] += checks.stray_probability(fit, each, whole[each])
         head, stray = np.minimum(shares / len(whole), 1)
@@ -166,7 +213,8 @@ class BayesDepth(DepthResult, BayesResult):
         for end in self.ends:
             depth, floor = self._depth(end), self.settings["floor"]
             names = list(index_of(depth["list"]))
-            overall = "(population)" if names[1:] else names[0]
+            pool = "(both directions)" if self._specs[0].directions else "(population)"
+            overall = pool if names[1:] else names[0]
             pmfs = [depth["k_pmf"], *(depth["k_pmf_by_list"] if names[1:] else ())]
             for name, pmf in zip([overall, *names], pmfs, strict=False):
                 rows.append((end, name, floor, *_quantiles(pmf, 0.5, 0.05, 0.95), float(pmf[0])))
@@ -213,7 +261,7 @@ class BayesDepth(DepthResult, BayesResult):
         self, *, name: str | None = None, end: str | None = None
     ) -> tuple[xr.DataArray, xr.Dataset]:
         """One list's penalties, and the band and the posterior of K, as the figures take them."""
-        fit, each, depth = self._end(end), self._list(name), self._depth(end)
+        fit, each, depth = self._end(end), self._list(name, end), self._depth(end)
         stages = fit.spec.lists[each]
         stage = np.arange(1, len(stages.low) + 1)
         known = stages.width <= np.maximum(stages.remaining / 20, 1)
@@ -221,6 +269,7 @@ class BayesDepth(DepthResult, BayesResult):
             np.where(known, stages.low + (stages.width - 1) / 2, np.nan),
             {"stage": stage, "remaining": ("stage", stages.remaining)},
             "stage",
+            attrs={"list": fit.spec.names[each]} if fit.spec.many else {},
         )
         near_depth = np.quantile(fit.depth[:, each], np.linspace(0, 1, 50)).round()[:, None] + [
             0,
@@ -250,7 +299,11 @@ class BayesDepth(DepthResult, BayesResult):
                 "k_bottom_interval": self.k_interval(end="bottom"),
             }
         found = {
-            "tail": self.settings["tail"],
+            "shape": self._leading[0],
+            "tail": self._leading[1],
+            "p_cliff": self.p_cliff,
+            "correlation": self.correlation,
+            **dict(zip(("shared", "shared_by_chance"), self.shared(), strict=True)),
             "runs_to_end": self.runs_to_end,
             "unrelated": self.unrelated,
         }
@@ -265,10 +318,25 @@ class BayesDepth(DepthResult, BayesResult):
             raise InputError(f'This fit has no {end!r} end. Fit it with end="both".')
         return self.ends.index(end) if end else 0
 
-    def _list(self, name: str | None) -> int:
-        names = list(index_of(self._depth(None)["list"]))
-        check_choice("name", names[0] if name is None else name, names)
-        return 0 if name is None else names.index(name)
+    def _list(self, name: str | None, end: str | None) -> int:
+        depth = self._depth(end)
+        names = list(index_of(depth["list"]))
+        if name is not None:
+            check_choice("name", name, names)
+            return names.index(name)
+        medians = np.log1p(
+            [_quantiles(x, 0.5)[0] for x in (depth["k_pmf"], *depth["k_pmf_by_list"])]
+        )
+        return 0 if self._specs[0].directions else int(np.abs(medians[1:] - medians[0]).argmin())
+
+    @property
+    def _leading(self) -> tuple[str, str]:
+        """The likeliest of the shapes and tails that the fit could use."""
+        forms, depth = self._options.forms, self._depth(None)
+        return max(forms, key=lambda form: depth["p_form"].loc[form]) if forms[1:] else forms[0]
+
+    def _leading_spec(self, spec: DepthSpec) -> DepthSpec:
+        return replace(spec, shape=self._leading[0], background=self._leading[1] == "background")
 
     def _depth(self, end: str | None) -> xr.Dataset:
         return self.group(f"depth{SUFFIXES[self._which(end)]}")
@@ -289,7 +357,7 @@ class BayesDepth(DepthResult, BayesResult):
         rankings, pmf = self._facing(end), self._depth(end)["k_pmf_by_list"]
         headless = set(index_of(pmf["list"])[pmf.values[:, 0] >= 0.5])
         rows = [i for i, name in enumerate(rankings.names) if name not in headless]
-        return log_rank_product(rankings, rows or [0])
+        return log_rank_product(rankings, rows or [0, 1][: 1 + self._specs[0].directions])
 
     def _by_pick(self, values: Any) -> xr.Dataset:
         like = self.group("posterior")["k"]
@@ -301,7 +369,7 @@ class BayesDepth(DepthResult, BayesResult):
         return self._facing(None)
 
     def _build_model(self) -> Any:
-        return model_of(self._specs[0])
+        return model_of(self._leading_spec(self._specs[0].parts[0]))
 
     def _observed(self) -> xr.Dataset:
         return (
@@ -309,17 +377,8 @@ class BayesDepth(DepthResult, BayesResult):
         )
 
     def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
-        models = [self.pymc_model, *map(model_of, self._specs[1:])]
-        parts = [draw_prior(model, draws, seed + i) for i, model in enumerate(models)]
-        priors, rng = [], np.random.default_rng(seed)
-        for spec, (prior, data) in zip(self._specs, parts, strict=True):
-            if "k_log_pmf" in (both := prior.merge(data)):
-                prior = with_depths(spec, prior, draw_depths(both["k_log_pmf"].values, rng))
-            priors.append(prior.drop_vars(["k_log_pmf", "depth"], errors="ignore"))
-        observed = [each.name for each in models[0].observed_RVs]
-        picks = [data[observed] for _, data in parts]
-        joined = xr.concat(picks, "pick").drop_vars("pick") if picks[1:] else picks[0]
-        return join_ends(priors), joined
+        own = self.pymc_model if self.has_own_model else None
+        return prior_draws(list(map(self._leading_spec, self._specs)), own, draws, seed)
 
     @classmethod
     def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
@@ -334,7 +393,8 @@ class BayesDepth(DepthResult, BayesResult):
     @cached_property
     def _options(self) -> DepthOptions:
         settings = {name: self.settings[name] for name in ("reference", "tail", "floor", "strays")}
-        return DepthOptions(**settings, priors=from_tables(DEPTH_PRIORS, self.priors))
+        priors = from_tables(DEPTH_PRIORS, self.priors)
+        return DepthOptions(**settings, priors=priors, shape=self.settings.get("shape", "cliff"))
 
     @cached_property
     def _specs(self) -> list[DepthSpec]:

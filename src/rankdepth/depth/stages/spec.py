@@ -15,10 +15,11 @@ from rankdepth.inference.priors import Prior, Priors, default_families, log_norm
 N_KNOTS = 12
 #: In the background model, the head is at least the floor plus this many backgrounds.
 CONTRAST = 2.0
-#: The least strength of the head, for each kind of tail.
-FLOORS = {"noise": 1.0, "background": 5.0}
+SHAPES, TAILS = ("cliff", "fade"), ("noise", "background")
+#: The least strength of a pick that agrees. Only a cliff that is named with a noise tail has less.
+FLOOR, NOISE_FLOOR = 5.0, 1.0
 #: A head may fill this share of the stages. The rest say what the background is.
-_HEAD_SHARE = 2 / 3
+HEAD_SHARE = 2 / 3
 
 #: Curves are functions of log(stage + this), which keeps the first few stages close together.
 SHIFT = 4.0
@@ -32,7 +33,13 @@ DEPTH_PRIORS: Priors = {
     "background": log_normal(0.0, 1.0),
     "deviation_variance": Prior("InverseGamma", {"alpha": 3.0, "beta": 0.2}, "positive"),
     "depth_spread": log_normal(-1.2, 0.7),
+    "width": Prior("Beta", {"alpha": 1.5, "beta": 5.0}, "share"),
+    "decay": log_normal(0.3, 0.3),
+    "scatter": log_normal(0.3, 1.2),
+    "correlation": Prior("Beta", {"alpha": 2.0, "beta": 4.0}, "share"),
 }
+#: The parameters that each list of a fade has, besides its strays and its correlation.
+FADE_PARAMETERS = ("midpoint", "width", "decay", "scatter")
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,11 @@ class DepthSpec:
     strays: bool
     background: bool
     names: tuple[str, ...] = ()
+    shape: str = "cliff"
+    #: Lists that are fitted apart share the curve's grid, if it has this many stages.
+    length: int = 0
+    #: Whether the two lists are the two directions of one pair, each with a model of its own.
+    directions: bool = False
 
     @property
     def coords(self) -> dict[str, Any]:
@@ -72,13 +84,13 @@ class DepthSpec:
 
     @property
     def many(self) -> bool:
-        """Whether the lists share a population curve and depth."""
+        """Whether there is a depth by list. Lists share a population, and `directions` do not."""
         return len(self.lists) > 1
 
     @property
     def n_stages(self) -> int:
         """The deepest stage of any list."""
-        return max(len(stages.low) for stages in self.lists)
+        return max(self.length, *(len(stages.low) for stages in self.lists))
 
     @cached_property
     def layout(self) -> dict[str, slice]:
@@ -93,11 +105,16 @@ class DepthSpec:
             "deviation": n * N_KNOTS * self.many,
             "depth_centre": int(self.many),
             "depth_spread": int(self.many),
-        }
+        } | dict.fromkeys(FADE_PARAMETERS, n * (self.shape == "fade"))
         stops = np.cumsum(list(sizes.values())).tolist()
         return {
             name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)
         }
+
+    @property
+    def size(self) -> int:
+        """The length of a point."""
+        return max(place.stop for place in self.layout.values())
 
     @property
     def knot_gap(self) -> float:
@@ -126,6 +143,25 @@ class DepthSpec:
         offset = self.priors["depth"]["offset"]
         return float(np.log(0.5 + offset)), float(np.log(self.n_stages + 0.5 + offset))
 
+    @property
+    def midpoint_range(self) -> Floats:
+        """The range of a fade's log(midpoint + offset): its low and its high end, by list."""
+        return np.log(np.array([0 * self.room, self.room]) + 0.5 + self.priors["depth"]["offset"])
+
+    def only(self, each: int) -> "DepthSpec":
+        """One of the lists by itself, on the same grid."""
+        lists, names = (self.lists[each],), self.names[each : each + 1]
+        return replace(self, lists=lists, names=names, length=self.n_stages, directions=False)
+
+    @property
+    def parts(self) -> list["DepthSpec"]:
+        """The models that are fitted apart: this one, or one for each direction."""
+        return [self.only(0), self.only(1)] if self.directions else [self]
+
+    def turns(self, draws: int) -> Ints:
+        """Which direction speaks for each draw. They take turns, in the order of their names."""
+        return np.resize(np.argsort(self.names), draws)
+
     def dense_basis(self, stage: Floats) -> Floats:
         """Cubic B-splines in log(stage + 4), a row per stage."""
         return np.asarray(self._sparse_basis(stage).toarray())
@@ -139,6 +175,10 @@ class DepthSpec:
         place = np.log((stage + SHIFT) / (1 + SHIFT)) / self.knot_gap
         knots = np.arange(-3.0, N_KNOTS + 1)
         return BSpline.design_matrix(place, knots, 3, extrapolate=True)
+
+    def curve_weights(self, stage: Floats) -> Floats:
+        """By stage, the weights that give a curve there from its values on the grid."""
+        return through(self.curve_stage, np.eye(len(self.curve_stage)), stage).T
 
     def curve_from(self, terms: Any, deviation: Any = None) -> Any:
         """The curve by list, from (level, slope, wiggle) and the lists' deviations."""
@@ -176,7 +216,8 @@ class DepthSpec:
     def deepest(self, stages: Stages) -> int:
         """The greatest depth that a list may have."""
         ends = np.flatnonzero(stages.ends_tie) + 1
-        limit = min(len(stages.low) * (_HEAD_SHARE if self.background else 1), stages.reach)
+        short = self.background and self.shape == "cliff"
+        limit = min(len(stages.low) * (HEAD_SHARE if short else 1), stages.reach)
         return int(ends[max(int(np.searchsorted(ends, limit, side="right")) - 1, 0)])
 
     def depth_weights(self, stages: Stages) -> Floats:

@@ -12,14 +12,13 @@ from rankdepth.depth.stages.spec import DepthSpec
 from rankdepth.errors import InputError
 from rankdepth.inference.engines import UserModel, user_model
 from rankdepth.inference.nuts import Effort
-from rankdepth.inference.sampling import pooled
 
 
 def users_model(pymc_model: UserModel, lists: Rankings, spec: DepthSpec) -> Any:
     """The user's model, if it has a depth and a curve, and is of these lists."""
-    by_list = ("list",) * spec.many
+    by_list, depth = ("list",) * spec.many, "k_by_list" if spec.many else "k"
     needs: list[dict[str, tuple[str, ...]]] = [
-        {"k_log_pmf": ("list", "depth"), "k_by_list" if spec.many else "k": by_list},
+        {"k_log_pmf": ("list", "depth"), "midpoint": ("list",), depth: by_list},
         {"curve": ("list", "curve_stage"), "theta": (*by_list, "stage")},
     ]
     model = user_model(pymc_model, lists, needs, {"list": spec.names})
@@ -28,7 +27,7 @@ def users_model(pymc_model: UserModel, lists: Rankings, spec: DepthSpec) -> Any:
         if (size := int(model.dim_lengths[dim].eval(mode="FAST_COMPILE"))) != sizes[dim]:
             raise InputError(f"The model's {dim!r} has length {size:,}, and needs {sizes[dim]:,}.")
     same = list(model.coords.get("list") or spec.names) == list(spec.names)
-    if "k_prior" in model.named_vars:
+    if "k_offset" in model.named_vars:
         same &= np.array_equal(model.rvs_to_values[model["penalty"]].data, spec.joined("low"))
     if not same:
         raise InputError(
@@ -54,15 +53,11 @@ def sample_pymc(
 
     summed = "k_log_pmf" in engine.names
     draws, stats = engine(effort, rng, report, {"k_log_pmf": hear} if summed else {})
-    if summed:
-        depth = np.array(depths)
-    else:
-        given = pooled(draws["k_by_list" if spec.many else "k"]).reshape(-1, len(pmf))
-        depth = np.clip(np.nan_to_num(given).round(), 0, spec.n_stages).astype(np.int64)
-        pmf[:] = [np.bincount(own, minlength=pmf.shape[1]) for own in depth.T]
+    if not summed:
+        return EndDraws.of(spec, draws, stats)
     error = float(draws["pooling_error"].std()) if "pooling_error" in draws else 0.0
     draws = draws.drop_vars("pooling_error", errors="ignore")
-    return EndDraws(draws, stats, depth, pmf / len(depth), error)
+    return EndDraws(draws, stats, np.array(depths), pmf / len(depths), error)
 
 
 def draw_depths(log_pmf: Floats, rng: np.random.Generator) -> Any:

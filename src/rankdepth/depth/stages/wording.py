@@ -3,8 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from rankdepth.depth.stages import findings, three_answers
+from rankdepth.depth.stages.layout import SUFFIXES
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted, listing
 from rankdepth.results.bayes import CHECK_LEVEL
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 _FLOOR_R_HAT = 1.1
 _MISFITS = {
     "head": "misfit in the head, so the interval for K may be too narrow",
-    "tail": "misfit in the tail, which is not of one strength",
+    "tail": "misfit in the tail, which the model's background does not describe",
 }
 
 
@@ -36,10 +39,18 @@ def headline(result: "BayesDepth", end: str | None, name: str | None = None) -> 
     end = end or result.ends[0]
     rows = result.summary().query("end == @end")
     row = (rows if name is None else rows[rows["list"] == name]).iloc[0]
+    depth = result.group(f"depth{SUFFIXES[result.ends.index(end)]}")
+    if "p_answer" in depth:
+        chances = depth["p_answer"] if name is None else depth["p_answer_by_list"].loc[name]
+        if chances.max() < three_answers.SURE:
+            return f"The data cannot tell whether a head stands out at the {end}"
+        if row["k"] == result.n_items - 1:
+            return f"The lists agree throughout, with no head that stands out at the {end}"
     if not row["k"]:
         return f"No agreement at the {end}"
-    strong = "Strong agreement" if result.settings["tail"] == "background" else "Agreement"
-    return f"{strong} covers the {end} {row['k']:,} of {result.n_items:,} items ({_interval(row)})"
+    strong = result.settings["tail"] == "background" and "p_answer" not in depth
+    covers = f"covers the {end} {row['k']:,} of {result.n_items:,} items ({_interval(row)})"
+    return f"{'Strong agreement' if strong else 'Agreement'} {covers}"
 
 
 def verdict(part: str, picks: float, p_value: float) -> str:
@@ -62,30 +73,43 @@ def unsettled_floors(depth: xr.Dataset, end: str) -> list[str]:
 def model_description(result: "BayesDepth") -> str:
     """The model, for a methods paragraph."""
     settings = result.settings
-    background = settings["tail"] == "background"
-    reference = (
-        repr(settings["reference"]) if settings["reference"] else "the rank product of the others"
+    shape, tail, names = settings.get("shape", "cliff"), settings["tail"], result.rankings.names
+    reference = settings["reference"]
+    against = repr(reference) if reference in names else "the other"
+    cliff = {
+        "noise": "a cliff, after which picks were uniform",
+        "background": "a cliff, after which picks kept a constant strength (twice that was added "
+        "to the head's least)",
+        "auto": "a cliff, after which picks were uniform or kept a constant strength",
+    }[tail]
+    copula = {"noise": "uniform picks", "background": "a Gaussian copula"}
+    fade = (
+        "a fade, in which the share of agreeing picks fell through one half at K and gave way to "
+        + copula.get(tail, " or ".join(copula.values()))
     )
-    return (
-        f"Each list was compared with {reference} in a Bayesian multistage ranking model (Fligner "
-        "and Verducci 1988). Its agreement parameter followed a penalised spline down to a "
-        f"changepoint K, with a strength of at least {settings['floor']:g}"
-        + (
-            " plus twice the background, and a constant background strength"
-            if background
-            else ", and was zero"
-        )
-        + " after it."
-        + " A share of the picks before K could be uniform strays." * settings["strays"]
-        + " The lists shared a population curve and depth." * (len(result.k_by_list) > 1)
-        + (
-            f" The ends were modelled apart, on either side of rank {settings['cut']:,}."
-            if settings["cut"]
-            else ""
-        )
-        + " K was summed out, and is given as its posterior median with an equal-tailed "
-        "90% interval."
-    )
+    weighed = shape != "cliff" or tail == "auto"
+    ending = {"cliff": cliff, "fade": fade, "auto": f"{cliff}; or in {fade}"}[shape]
+    parts = [
+        f"Each list was compared with {against if reference else 'the rank product of the others'} "
+        "in a Bayesian multistage ranking model (Fligner and Verducci 1988).",
+        "The agreement parameter of the head followed a penalised spline, with a strength of at "
+        f"least {settings['floor']:g}.",
+        f"The head ended in {ending}.",
+        "A share of its picks could be uniform strays." * settings["strays"],
+        weighed
+        * (
+            "Each form, with and without a head, was weighted by its marginal likelihood, found "
+            "by importance sampling. A head counted only where agreeing picks outweighed strays "
+            "and opposed picks."
+        ),
+        "The lists shared a population curve and depth." * (len(names) > 2),
+        "The posteriors of the two directions were pooled with equal weights."
+        * (against == "the other" and bool(reference)),
+        f"The ends were modelled apart, on either side of rank {settings['cut'] or 0:,}."
+        * bool(settings["cut"]),
+        "K is given as its posterior median with an equal-tailed 90% interval.",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def _cut_short(result: "BayesDepth", end: str) -> bool:
@@ -100,56 +124,65 @@ def _interval(row: Any) -> str:
 
 def _one_end(result: "BayesDepth", end: str) -> list[str]:
     table = result.summary().query("end == @end")
-    row, n_lists = table.iloc[0], len(result.k_by_list)
+    depth, n_lists = result.group(f"depth{SUFFIXES[result.ends.index(end)]}"), len(result.k_by_list)
+    weighed, row, by_list = "p_answer" in depth, table.iloc[0], table.iloc[1 : n_lists + 1]
+    sentences = (three_answers.sentences if weighed else _one_cliff)(result, end, depth)
+    sure = not weighed or depth["p_answer"].loc["head"] >= three_answers.SURE
+    if sure and row["k"] and not findings.runs_to_end(depth):
+        sentences += _other_floors(table)
+    if n_lists == len(result.rankings.names) == 2:
+        sentences += three_answers.directions_differ(by_list)
+    elif 1 < n_lists <= 8:
+        words = {result.n_items - 1: "throughout"} if weighed else {}
+        each = ", ".join(f"{r.list!r} {words.get(r.k, f'{r.k:,}')}" for r in by_list.itertuples())
+        sentences.append(f"By list: {each}.")
+    return sentences
+
+
+def _other_floors(table: pd.DataFrame) -> list[str]:
+    row = table.iloc[0]
+    stricter = table[table["floor"] != row["floor"]]
+    moved = stricter[(stricter["k"] < row["k_low"]) | (stricter["k"] > row["k_high"])]
+    moved = moved[(moved["k"] - row["k"]).abs() > max(2, 0.1 * row["k"])]
+    return [
+        f"The depth depends on what counts as agreeing: a floor of {each.floor:g} in place of "
+        f"{row['floor']:g} gives {each.k:,}."
+        for each in moved.tail(1).itertuples()
+    ]
+
+
+def _one_cliff(result: "BayesDepth", end: str, depth: xr.Dataset) -> list[str]:
+    """The answer of a single model, whose K is where its head ends."""
+    row = result.summary().query("end == @end").iloc[0]
     background = result.settings["tail"] == "background"
-    suffix = "_bottom" * result.ends.index(end)
-    lists, head = (
-        "The lists" if n_lists == 1 else "The lists typically",
-        f"{end} {counted(row['k'], 'item')}",
-    )
-    full = result.group(f"depth{suffix}")["fills_room"].mean() >= 0.5
+    lists = "The lists" + " typically" * (len(result.rankings.names) > 2)
+    head, full = f"{end} {counted(row['k'], 'item')}", findings.runs_to_end(depth)
     if not row["k"]:
         kind = "agreement above their background" if background else "agreement"
         chance = show_share(row["p_no_agreement"])
-        sentences = [f"The model finds no {kind} at the {end} (probability of none: {chance})."]
-    elif full and _cut_short(result, end):
-        sentences = [
-            f"{lists} agree for as far as they are ranked, so the depth is at least "
-            f"{row['k_low']:,}."
-        ]
-    elif full:
+        return [f"The model finds no {kind} at the {end} (probability of none: {chance})."]
+    if full and _cut_short(result, end):
+        least = f"so the depth is at least {row['k_low']:,}"
+        return [f"{lists} agree for as far as they are ranked, {least}."]
+    if full:
         limit = "end of the list" if result.settings["cut"] is None else "middle of the list"
-        sentences = [
+        return [
             f"{lists} agree strongly on at least their {head}, with no fall to a background."
             if background
             else f"Agreement from the {end} runs to the {limit}, or too near it to tell "
-            f"(depth {row['k']:,}, {_interval(row)}). The background model can find where "
+            f"(depth {row['k']:,}, {_interval(row)}). The default shape and tail can find where "
             "strong agreement ends."
         ]
-    else:
-        sentences = [
-            f"{lists} agree{' strongly' * background} on their {head} of {result.n_items:,} "
-            f"({_interval(row)})."
-        ]
-        if background:
-            strength = float(result.group("posterior")[f"background{suffix}"].median())
-            sentences.append(
-                f"After that they keep a weak background agreement (strength {strength:.2g})."
-            )
-        if row["p_no_agreement"] >= 0.05:
-            sentences.append(
-                f"There may be no such head (probability {show_share(row['p_no_agreement'])})."
-            )
-        stricter = table[table["floor"] != row["floor"]]
-        moved = stricter[(stricter["k"] < row["k_low"]) | (stricter["k"] > row["k_high"])]
-        moved = moved[(moved["k"] - row["k"]).abs() > max(2, 0.1 * row["k"])]
-        if len(moved):
-            floor, depth = moved.iloc[-1][["floor", "k"]]
-            sentences.append(
-                f"Agreement fades gradually, so the depth depends on what counts as agreeing: a "
-                f"floor of {floor:g} in place of {row['floor']:g} gives {depth:,}."
-            )
-    if 1 < n_lists <= 8:
-        each = ", ".join(f"{r.list!r} {r.k:,}" for r in table.iloc[1 : n_lists + 1].itertuples())
-        sentences.append(f"By list: {each}.")
+    rankings = result.rankings.reversed() if end == "bottom" else result.rankings
+    sentences = [
+        f"{lists} agree{' strongly' * background} on their {head} of {result.n_items:,} "
+        f"({_interval(row)}).",
+        three_answers.sharing(rankings, result.settings["reference"], row["k"]),
+    ]
+    if background:
+        rho = np.median(result.correlation_draws(end=end))
+        sentences.append(f"After that they keep a background agreement (correlation {rho:.2f}).")
+    if row["p_no_agreement"] >= 0.05:
+        chance = show_share(row["p_no_agreement"])
+        sentences.append(f"There may be no such head (probability {chance}).")
     return sentences

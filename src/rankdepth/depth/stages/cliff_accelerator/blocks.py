@@ -34,6 +34,11 @@ def exact_blocks(spec: DepthSpec) -> Blocks:
     return make_blocks(spec, [np.arange(1, len(stages.low) + 1) for stages in spec.lists])
 
 
+def coarse_blocks(spec: DepthSpec) -> Blocks:
+    """Blocks that know nothing yet of where K lies."""
+    return make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
+
+
 def widening_ends(spec: DepthSpec, stages: Stages, fineness: float = 1.0) -> Ints:
     """Block ends between which the stage, and the count of items left, change by a few percent."""
     ends = np.flatnonzero(stages.ends_tie) + 1

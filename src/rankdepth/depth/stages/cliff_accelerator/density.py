@@ -1,8 +1,7 @@
-"""The depth model's log density and gradient, in one compiled pass.
+"""The cliff's log density and gradient, in one compiled pass.
 
 `model.py` defines the model, and the tests hold this form to it. Likelihoods here are relative
-to uniform picks. The two variances are integrated out: that leaves multivariate t priors, whose
-curvature is bounded, so NUTS meets no funnel.
+to uniform picks.
 """
 
 import math
@@ -22,34 +21,42 @@ from rankdepth.depth.stages.cliff_accelerator.blocks import (
     Blocks,
 )
 from rankdepth.depth.stages.spec import CONTRAST, N_KNOTS, DepthSpec
+from rankdepth.depth.stages.spline_kernels import (
+    AT_BACKGROUND,
+    AT_CENTRE,
+    AT_SPREAD,
+    AT_STRAY,
+    BACKGROUND,
+    DEPTH,
+    STRAY,
+    add_beta,
+    add_knots,
+    add_shared_priors,
+    knots_of,
+    plain_point,
+    scaled_result,
+    shared_arrays,
+)
 from rankdepth.inference.compiled import Density, hand_back, integers, matrix, reals
-from rankdepth.inference.priors import add_normal, prior_table
+from rankdepth.inference.priors import add_normal
 
 #: The columns of `block_terms`: the two log-likelihoods, and their derivatives.
 HEAD, TAIL, HEAD_BY_CURVE, HEAD_BY_STRAY, HEAD_BY_BACKGROUND, TAIL_BY_BACKGROUND = range(6)
 
-_PRIOR_ROWS = (
-    "level", "slope", "wiggle_variance", "stray", "background", "deviation_variance",
-    "depth_spread",
-)  # fmt: skip
-
 
 def depth_density(spec: DepthSpec, blocks: Blocks) -> Density:
     """The function from a point to its log density and gradient."""
-    depth = [spec.priors["depth"][key] for key in ("p_zero", "offset")]
-    hyper = np.vstack([depth, prior_table(spec.priors, _PRIOR_ROWS), spec.centre_range])
-    starts = np.array(
-        [place.start if place.stop > place.start else -1 for place in spec.layout.values()]
-    )
-    return Density(_entry, starts, hyper, spec.knot_design, [float(spec.floor)], *blocks)
+    return Density(_entry, *shared_arrays(spec), *blocks)
 
 
-def _entry(size: int, x: Any, gradient: Any, logp: Any, data: Any) -> int:
-    result = _density(
-        numba.carray(x, size), integers(data, 0), matrix(data, 1), matrix(data, 2),
-        reals(data, 3)[0], integers(data, 4), matrix(data, 5), matrix(data, 6),
+def _entry(size: int, point: Any, gradient: Any, logp: Any, data: Any) -> int:
+    z, starts, hyper = numba.carray(point, size), integers(data, 0), matrix(data, 1)
+    x = plain_point(z, starts)
+    value, by_x = _density(
+        x, starts, hyper, matrix(data, 2), reals(data, 3)[0], integers(data, 4), matrix(data, 5),
+        matrix(data, 6),
     )  # fmt: skip
-    return hand_back(result, gradient, logp)
+    return hand_back(scaled_result(z, x, value, by_x, starts, hyper), gradient, logp)
 
 
 @kernel
@@ -162,29 +169,6 @@ def depth_log_weights(terms: Floats, log_prior: Floats, p_zero: float) -> Floats
 
 
 @kernel
-def _add_student(x: Floats, gradient: Floats, alpha: float, beta: float) -> float:
-    """Normals whose shared inverse-gamma variance is integrated out."""
-    shape, rate = alpha + len(x) / 2, beta
-    for value in x:
-        rate += value * value / 2
-    for i in range(len(x)):
-        gradient[i] -= shape * x[i] / rate
-    constant = math.lgamma(shape) - math.lgamma(alpha) - len(x) / 2 * math.log(2 * math.pi)
-    return constant + alpha * math.log(beta) - shape * math.log(rate)
-
-
-@kernel
-def _add_beta(
-    x: Floats, gradient: Floats, at: int, alpha: float, beta: float
-) -> tuple[float, float]:
-    """A beta prior on the logit scale. Returns its log density and the share."""
-    share = 1 / (1 + math.exp(-x[at]))
-    gradient[at] += alpha - (alpha + beta) * share
-    constant = math.lgamma(alpha + beta) - math.lgamma(alpha) - math.lgamma(beta)
-    return constant + (alpha + beta) * math.log(share) - beta * x[at], share
-
-
-@kernel
 def _density(
     x: Floats,
     starts: Ints,
@@ -195,42 +179,23 @@ def _density(
     all_rows: Floats,
     cells: Floats,
 ) -> tuple[float, Floats]:
-    at_stray, at_background, at_deviation = starts[3], starts[4], starts[5]
-    at_centre, at_spread = starts[6], starts[7]
+    at_stray, at_background = starts[AT_STRAY], starts[AT_BACKGROUND]
+    at_centre, at_spread = starts[AT_CENTRE], starts[AT_SPREAD]
     gradient = np.zeros(len(x))
-    logp = add_normal(x, gradient, 0, hyper[1]) + add_normal(x, gradient, 1, hyper[2])
-    logp += _add_student(x[2 : N_KNOTS + 1], gradient[2 : N_KNOTS + 1], hyper[3, 0], hyper[3, 1])
-    centre = centre_slope = spread = 0.0
-    if at_centre >= 0:
-        deviation = slice(at_deviation, at_centre)
-        logp += _add_student(x[deviation], gradient[deviation], hyper[6, 0], hyper[6, 1])
-        logp += add_normal(x, gradient, at_spread, hyper[7])
-        prior, share = _add_beta(x, gradient, at_centre, 1.0, 1.0)
-        logp += prior
-        span = hyper[8, 1] - hyper[8, 0]
-        centre, centre_slope = hyper[8, 0] + span * share, span * share * (1 - share)
-        spread = math.exp(x[at_spread])
-
+    logp, centre, centre_slope, spread = add_shared_priors(x, gradient, starts, hyper)
     for each in range(len(bounds) - 1):
         rows = all_rows[bounds[each] : bounds[each + 1]]
         stray = background = 0.0
         if at_stray >= 0:
-            prior, stray = _add_beta(x, gradient, at_stray + each, hyper[4, 0], hyper[4, 1])
+            prior, stray = add_beta(x, gradient, at_stray + each, hyper[STRAY, 0], hyper[STRAY, 1])
             logp += prior
         if at_background >= 0:
-            logp += add_normal(x, gradient, at_background + each, hyper[5])
+            logp += add_normal(x, gradient, at_background + each, hyper[BACKGROUND])
             background = math.exp(x[at_background + each])
-        knots, own = np.zeros(N_KNOTS), at_deviation + each * N_KNOTS
-        for column in range(N_KNOTS + 1):
-            value = x[column]
-            if spread and column != 1:
-                value += x[own + max(column - 1, 0)]
-            for knot in range(N_KNOTS):
-                knots[knot] += design[knot, column] * value
-
+        knots = knots_of(x, starts, design, each)
         terms = block_terms(rows, cells, knots, floor, stray, background)
         log_prior, mean_z, mean_square = depth_prior(rows, centre, spread)
-        evidence, pmf = normalise(depth_log_weights(terms, log_prior, hyper[0, 0]))
+        evidence, pmf = normalise(depth_log_weights(terms, log_prior, hyper[DEPTH, 0]))
         logp += evidence
 
         by_knot, in_head = np.zeros(N_KNOTS), 0.0
@@ -248,11 +213,5 @@ def _density(
                 z = (rows[block, LOG_DEPTH] - centre) / spread
                 gradient[at_centre] += pmf[block + 1] * (z - mean_z) / spread * centre_slope
                 gradient[at_spread] += pmf[block + 1] * (z * z - mean_square)
-        for column in range(N_KNOTS + 1):
-            value = 0.0
-            for knot in range(N_KNOTS):
-                value += design[knot, column] * by_knot[knot]
-            gradient[column] += value
-            if spread and column != 1:
-                gradient[own + max(column - 1, 0)] += value
+        add_knots(gradient, starts, design, each, by_knot)
     return logp, gradient

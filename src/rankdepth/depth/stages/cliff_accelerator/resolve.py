@@ -1,10 +1,8 @@
-"""From sampled points back to curves, and to K at the single stage."""
+"""From sampled points to K at the single stage."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from rankdepth.arrays import Floats, Ints, in_threads, kernel
 from rankdepth.depth.stages.cliff_accelerator.blocks import END, LOG_DEPTH, LOG_WEIGHT, Blocks
@@ -16,36 +14,11 @@ from rankdepth.depth.stages.cliff_accelerator.density import (
     depth_prior,
     normalise,
 )
-from rankdepth.depth.stages.spec import N_KNOTS, DepthSpec
+from rankdepth.depth.stages.points import curves_at
+from rankdepth.depth.stages.spec import DepthSpec
 
 #: A block is passed over when both its ends lie this far below the best in log probability.
 _NEGLIGIBLE = 16.0
-
-
-class Curves(NamedTuple):
-    """Parameters on their own scales, by draw and list. Absent ones are 0."""
-
-    knots: Floats
-    stray: Floats
-    background: Floats
-    centre: Floats
-    spread: Floats
-
-
-def curves_at(spec: DepthSpec, points: Floats) -> Curves:
-    """Unpack points, a row each."""
-    part = {name: points[:, place] for name, place in spec.layout.items()}
-    absent = np.zeros((len(points), len(spec.lists)))
-    knots = (points[:, : N_KNOTS + 1] @ spec.knot_design.T)[:, None]
-    centre = spread = absent[:, 0]
-    if spec.many:
-        knots = knots + part["deviation"].reshape(*absent.shape, -1) @ spec.deviation_design.T
-        low, high = spec.centre_range
-        centre = low + (high - low) * expit(part["depth_centre"][:, 0])
-        spread = np.exp(part["depth_spread"][:, 0])
-    stray = expit(part["stray"]) if spec.strays else absent
-    background = np.exp(part["background"]) if spec.background else absent
-    return Curves(*map(np.ascontiguousarray, (knots, stray, background, centre, spread)))
 
 
 def resolve_depth(

@@ -7,18 +7,21 @@ import numpy as np
 from rankdepth.arrays import Floats
 from rankdepth.depth.stages.cliff_accelerator.blocks import (
     Blocks,
+    coarse_blocks,
     exact_blocks,
     make_blocks,
     refine_ends,
     widening_ends,
 )
 from rankdepth.depth.stages.cliff_accelerator.density import depth_density
-from rankdepth.depth.stages.cliff_accelerator.label import label_draws
-from rankdepth.depth.stages.cliff_accelerator.modes import Mode, draw_near, find_modes
+from rankdepth.depth.stages.cliff_accelerator.modes import find_modes
 from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
+from rankdepth.depth.stages.points import label_draws
 from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.stages.spec import DepthSpec
+from rankdepth.depth.stages.spline_kernels import with_scale, without_scale
 from rankdepth.inference.compiled import Density
+from rankdepth.inference.modes import Mode, draw_near, log_evidence, major_modes
 from rankdepth.inference.nuts import Effort, run_nuts
 
 #: The largest standard deviation, over the posterior, of the blocks' error in log density.
@@ -46,12 +49,27 @@ def sample_depth(
         if fineness < _FINENESS[-1] and _error(truth, density, pilot) > 0.6 * max_error:
             continue
         starts = draw_near(modes, effort.chains, rng, 0.5)
+        starts = with_scale(spec, starts) if spec.many else starts
         points, stats = run_nuts(density, starts, effort, rng, low_rank=True, report=report)
-        points = pilot = points.reshape(-1, points.shape[-1])
+        points = points.reshape(-1, points.shape[-1])
+        points = pilot = without_scale(spec, points) if spec.many else points
         depth, pmf = resolve_depth(spec, blocks, exact, points, rng)
         if (error := _error(truth, density, points)) <= max_error:
             break
     return EndDraws(label_draws(spec, points, effort.chains, rng), stats, depth, pmf, error)
+
+
+def cliff_evidence(
+    spec: DepthSpec, modes: list[Mode], rng: np.random.Generator
+) -> tuple[float, float]:
+    """For one list: log P(the picks) over that of uniform ones, and roughly P(K = 0)."""
+    spec = spec.accelerated
+    exact = exact_blocks(spec)
+    pmf = _pilot(spec, exact, modes, rng, 30)[1]
+    density = depth_density(spec, _blocks_for(spec, pmf, 1))
+    modes = major_modes(density, [mode.point for mode in modes])
+    pooling = depth_density(spec, exact)(modes[0].point)[0] - density(modes[0].point)[0]
+    return log_evidence(density, modes, rng) + pooling, float(pmf[0, 0])
 
 
 def pilot_blocks(spec: DepthSpec) -> Blocks:
@@ -61,11 +79,11 @@ def pilot_blocks(spec: DepthSpec) -> Blocks:
 
 
 def _pilot(
-    spec: DepthSpec, exact: Blocks, modes: list[Mode], rng: np.random.Generator
+    spec: DepthSpec, exact: Blocks, modes: list[Mode], rng: np.random.Generator, count: int = 100
 ) -> tuple[Floats, Floats]:
     """Points near the modes, and the posterior of K that they give."""
-    coarse = make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
-    points = draw_near(modes, 100, rng, 0.7)
+    coarse = coarse_blocks(spec)
+    points = draw_near(modes, count, rng, 0.7)
     return points, resolve_depth(spec, coarse, exact, points, rng)[1]
 
 
