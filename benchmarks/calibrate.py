@@ -8,18 +8,14 @@ Delete that folder after changing the package.
 
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, real_pairs
+from targets import BAYES, FAILED, SHORT, check, study
 
 import rankdepth as rd
 
-OUT = Path("out/calibration")
-FAILED = []
-
-# The short fits at other floors come after the main fit, and do not change it.
-BAYES = {"function": "bayes_depth", "other_floors": []}
 CLASSICAL = {"stopping rule": "window_depth", "Hall–Schimek": "hall_schimek_depth"}
 
 
@@ -41,31 +37,6 @@ FROM_MODEL = PAPER | {
 }
 
 
-def study(name, designs, estimators, replicates=100):
-    result = rd.run_study(
-        designs, estimators, replicates=replicates, folder=OUT / "replicates", progressbar=False
-    )
-    result.save(OUT / f"{name}.nc")
-    print(f"\n## {name}")
-    print(
-        result.summary()[["fits", "mean", "bias", "mae", "mae_mcse", "rmse", "coverage"]]
-        .round(3)
-        .to_string()
-    )
-    print(*result.warnings, sep="\n")
-    check(f"{name}: failed fits", len(result.failures), high=0)
-    return result
-
-
-def check(name, value, low=-np.inf, high=np.inf):
-    passed = low <= float(value) <= high
-    FAILED.extend([] if passed else [name])
-    print(
-        f"{'ok  ' if passed else 'MISS'} {name}: {float(value):.3f} (target {low:g} to {high:g})",
-        flush=True,
-    )
-
-
 def p_noise(rankings):
     return {"p_noise": rd.window_depth(rankings).p_noise}
 
@@ -73,7 +44,7 @@ def p_noise(rankings):
 def unrelated():
     designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (200, 2000)}
     designs["90% tied"] = {"function": "planted", "n_items": 2000, "k": 0, "tied_share": 0.9}
-    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 200).dataset
+    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}).dataset
     found = (data["estimate"].sel(quantity="k") > 0).mean("replicate").to_pandas()
     print(found)
     for design, share in found["Bayesian"].items():
@@ -106,7 +77,7 @@ def two_sided():
 
 def background():
     designs = {"head over background": cliff(5000, 300, 0.02, 0.005, background=2)}
-    data = study("background", designs, {"background": BAYES | {"tail": "background"}}, 40).dataset
+    data = study("background", designs, {"Bayesian": BAYES}, 40).dataset
     check("largest error over a background", data["absolute_error"].max(), high=30)
 
 
@@ -123,7 +94,7 @@ def many_lists():
 
 
 def worst_list(rankings, random_seed):
-    fit = rd.bayes_depth(rankings, other_floors=[], random_seed=random_seed, progressbar=False)
+    fit = rd.bayes_depth(rankings, **SHORT, random_seed=random_seed, progressbar=False)
     return {"largest error": float(np.abs(fit.k_by_list - [0, 40, 80, 120]).max())}
 
 
@@ -150,31 +121,6 @@ def auto_window():
             row["auto"] / row.drop("auto").min(),
             high=1.25,
         )
-
-
-def copulas():
-    designs = {
-        f"{family}{label}": {"function": "copula", "n_items": 1000, "family": family, **options}
-        for label, options in (("", {"tau": 0.3}), (", in 30%", {"tau": 0.7, "share": 0.3}))
-        for family in ("gumbel", "clayton", "frank", "gaussian")
-    }
-    study("copulas", designs, {"all": copula_depths}, 20)
-
-
-def copula_depths(rankings, random_seed):
-    options = {
-        "other_floors": [],
-        "random_seed": random_seed,
-        "progressbar": False,
-    }
-    noise = rd.bayes_depth(rankings, **options)
-    return {
-        "noise tail": noise.k,
-        "strength 5": noise.depth_at(5),
-        "background tail": rd.bayes_depth(rankings, tail="background", **options).k,
-        "stopping rule": rd.window_depth(rankings).k,
-        "Hall–Schimek": rd.hall_schimek_depth(rankings).k,
-    }
 
 
 def pairwise():
@@ -217,13 +163,17 @@ def sensitivity():
 def ranks():
     """Simulation-based calibration: data from the prior, and the truth's rank among the draws."""
     short = {"draws": 500, "chains": 2}
+    one = {"function": "bayes_depth", "shape": "cliff", "other_floors": []}
     models = {
-        "depth": ({"function": "depth_prior"}, BAYES),
+        "depth": ({"function": "depth_prior"}, one | {"tail": "noise"}),
         "background": (
             {"function": "depth_prior", "tail": "background"},
-            BAYES | {"tail": "background"},
+            one | {"tail": "background"},
         ),
-        "many lists": ({"function": "depth_prior", "n_items": 50, "n_lists": 2}, BAYES),
+        "many lists": (
+            {"function": "depth_prior", "n_items": 50, "n_lists": 2},
+            one | {"tail": "noise"},
+        ),
         "Bradley–Terry": (
             "survey_prior",
             {"function": "bradley_terry", "order_effect": True, "rater_effects": True},
@@ -244,6 +194,12 @@ def ranks():
 
 
 PARTS = (
+    fades,
+    other_fades,
+    no_head,
+    real_pairs,
+    deals,
+    fade_ranks,
     unrelated,
     depth,
     two_sided,
@@ -254,7 +210,6 @@ PARTS = (
     pairwise,
     sensitivity,
     ranks,
-    copulas,
 )
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from pathlib import Path
 import baselines
 import numpy as np
 import pandas as pd
-from calibrate import FAILED, check
+from targets import FAILED, check
 
 import rankdepth as rd
 

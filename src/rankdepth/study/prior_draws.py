@@ -23,27 +23,29 @@ from rankdepth.study.simulate import Simulation, benchmark, simulated_scores, su
 
 _DEPTH_TRUTH = (
     "level", "slope", "wiggle_variance", "deviation_variance", "depth_spread", "depth_centre",
-    "stray", "background",
+    "stray", "background", "midpoint", "width", "decay", "scatter", "correlation",
 )  # fmt: skip
 
 
 def depth_prior(
     n_items: int = 80,
     *,
+    shape: str = "cliff",
     tail: str = "noise",
     n_lists: int = 1,
     priors: PriorOverrides = None,
     random_seed: int | None = None,
 ) -> Simulation:
-    """`n_lists` lists against a reference, from the prior of a cliff."""
+    """`n_lists` lists against a reference, from the prior of a cliff or of a fade with a head."""
     rng, order = np.random.default_rng(check_seed(random_seed)), list(range(n_items))
     many = check_count("n_lists", n_lists) > 1
     names = [f"list {i + 1}" for i in range(n_lists)] if many else ["other"]
     same = Rankings.from_orders(dict.fromkeys(["reference", *names], order))
-    drawn = _draw(build_depth_model(same, tail=tail, priors=priors), rng)
-    depth = draw_depths(drawn["k_log_pmf"], rng)
+    drawn = _draw(build_depth_model(same, shape=shape, tail=tail, priors=priors), rng)
     truth = {name: drawn[name] for name in _DEPTH_TRUTH if name in drawn}
-    truth |= {"k_by_list": depth} if many else {"k": int(depth[0])}
+    if shape == "cliff":
+        depth = draw_depths(drawn["k_log_pmf"], rng)
+        truth |= {"k_by_list": depth} if many else {"k": int(depth[0])}
     orders = [order_from_penalties(own).tolist() for own in drawn["penalty"].reshape(n_lists, -1)]
     lists = Rankings.from_orders({"reference": order} | dict(zip(names, orders, strict=True)))
     return Simulation(lists, truth | {"curve": drawn["curve"]})

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints
@@ -116,6 +117,57 @@ def planted(
             scores, np.quantile(scores, check_number("tied_share", tied_share, 0, 1), axis=0)
         )
     return Simulation(_two_lists(scores), {"k": k, "k_bottom": k_bottom})
+
+
+def effects(
+    n_items: int = 5000,
+    n_real: int = 400,
+    *,
+    effect: Sequence[Any] = ("norm", 3.0, 1.0),
+    least: float = 0.0,
+    noise: Sequence[Any] = ("norm", 0.0, 1.0),
+    correlation: float = 0.0,
+    scales: Sequence[float] = (1.0, 1.0),
+    own: float = 0.0,
+    signs: Literal["positive", "shared", "independent"] = "positive",
+    random_seed: int | None = None,
+) -> Simulation:
+    """Scores that are an effect plus noise, so that agreement fades. A list for each of `scales`.
+
+    `n_real` items have an `effect` of at least `least`, which each list multiplies by its scale.
+    `effect` and `noise` are the name of a SciPy distribution and its arguments. The lists' noises
+    have this `correlation`, and in each list a share `own` of the other items has a Normal(3, 1)
+    effect of its own. Effects are positive, or have random `signs`.
+
+    The true K is the rank in the last list at which an item is as likely to be noise as real.
+    """
+    check_choice("signs", signs, ("positive", "shared", "independent"))
+    rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
+    real, shape = check_count("n_real", n_real, 0, n), (n, check_count("scales", len(scales), 2))
+    sizes, errors = (_distribution(*pair) for pair in (("effect", effect), ("noise", noise)))
+    rho, own = (
+        check_number(*pair, -1e-9, 1) for pair in (("correlation", correlation), ("own", own))
+    )
+    normal = np.sqrt(rho) * rng.normal(size=(n, 1)) + np.sqrt(1 - rho) * rng.normal(size=shape)
+    scores = errors.ppf(stats.norm.cdf(normal))
+    columns = {"positive": 0, "shared": 1, "independent": len(scales)}[signs]
+    sign = rng.choice([-1, 1], (real, columns)) if columns else 1
+    scores[:real] += np.maximum(sizes.rvs(real, rng), least)[:, None] * sign * scales
+    scores[real:] += ((rng.random(shape) < own) * rng.normal(3, 1, shape))[real:]
+
+    levels = (np.arange(300) + 0.5) / 300
+    cuts = np.linspace(errors.median(), errors.median() + 15 * errors.std(), 1500)[:, None]
+    true, false = (
+        errors.sf(cuts - shifts).mean(axis=1)
+        for shifts in (np.maximum(sizes.ppf(levels), least) * scales[-1], stats.norm.ppf(levels, 3))
+    )
+    true = true * real / (1 + (signs != "positive"))
+    false = (n - real) * (own * false + (1 - own) * errors.sf(cuts[:, 0]))
+    depth = round((true + false)[np.argmax(true - false)]) * (signs != "independent")
+    names = (
+        ["reference", "other"] if len(scales) == 2 else [f"list {i + 1}" for i in range(shape[1])]
+    )
+    return Simulation(Rankings.from_scores(pd.DataFrame(scores, columns=names)), {"k": depth})
 
 
 def shuffled_top(n_items: int, k: int, *, random_seed: int | None = None) -> Simulation:
@@ -230,6 +282,13 @@ def simulated_scores(runs: Floats, ability: Floats) -> Simulation:
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
         scores = Scores.from_frame(frame.reset_index(), low=0, high=1)
     return Simulation(replace(scores, warnings=()), truth)
+
+
+def _distribution(what: str, words: Sequence[Any]) -> Any:
+    family = getattr(stats, str(words[0]), None)
+    if not isinstance(family, stats.rv_continuous):
+        raise InputError(f'{what} must be like ("norm", 3, 1), from scipy.stats; got {words!r}.')
+    return family(*words[1:])
 
 
 def _check_items(n_items: Any) -> int:

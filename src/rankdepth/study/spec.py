@@ -16,7 +16,7 @@ from rankdepth.study import prior_draws, simulate
 from rankdepth.user_code import import_named
 
 _DESIGNS: tuple[Callable[..., Any], ...] = (
-    simulate.multistage, simulate.planted, simulate.shuffled_top, simulate.copula,
+    simulate.multistage, simulate.effects, simulate.planted, simulate.shuffled_top, simulate.copula,
     simulate.survey, simulate.benchmark,
     prior_draws.depth_prior, prior_draws.survey_prior, prior_draws.benchmark_prior,
 )  # fmt: skip
