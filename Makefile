@@ -7,8 +7,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo test lint examples calibrate bench pins
 
 demo: $(VENV)/.installed
-	$(BIN)/rankdepth depth examples/simulated_lists.csv --out out/demo
-	@echo "These lists are simulated, with a true depth of 120. See out/demo/comparison_figure.png."
+	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
+	@echo "These lists are simulated, with a true depth of 172. See out/demo/report.html."
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile

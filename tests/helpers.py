@@ -7,6 +7,7 @@ import rankdepth as rd
 
 QUIET = {"progressbar": False}
 DEPTH = {"progressbar": False, "other_floors": ()}
+CLIFF = DEPTH | {"shape": "cliff", "tail": "noise"}
 
 
 @contextmanager

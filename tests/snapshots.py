@@ -120,6 +120,12 @@ def variants():
         "bayes_depth-top-k": lambda: rd.bayes_depth(
             rd.simulate.multistage(500, 20, top=40, random_seed=1).data, strays=False, **short
         ),
+        "bayes_depth-fade-both-ways": lambda: rd.bayes_depth(
+            rd.simulate.effects(150, 40, correlation=0.3, random_seed=1).data,
+            reference="both",
+            **short,
+        ),
+        "overlap": lambda: rd.overlap(lists),
         "bradley_terry-effects": lambda: rd.bradley_terry(
             votes, item_covariates=traits, **rich, **short
         ),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import DEPTH, numeric_gradient, pymc_logp
+from helpers import CLIFF, doubts_allowed, numeric_gradient, pymc_logp
 from scipy import stats
 from scipy.special import expit, logsumexp
 
@@ -12,6 +12,7 @@ from rankdepth.depth.stages.cliff_accelerator.blocks import exact_blocks, make_b
 from rankdepth.depth.stages.cliff_accelerator.density import depth_density
 from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
 from rankdepth.depth.stages.references import depth_options
+from rankdepth.depth.stages.spline_kernels import with_scale, without_scale
 from rankdepth.inference.pymc_engine import evaluate
 from rankdepth.inference.sampling import pooled
 
@@ -21,7 +22,7 @@ def spec_of(lists, tail="noise", strays=True, reference=None):
 
 
 def some_point(spec, seed=0):
-    point = np.random.default_rng(seed).normal(0, 0.4, spec.layout["depth_spread"].stop)
+    point = np.random.default_rng(seed).normal(0, 0.4, spec.size)
     point[0] -= 1
     return point
 
@@ -79,7 +80,22 @@ def test_the_gradient_equals_finite_differences(case):
     wide = make_blocks(spec, [widening_ends(spec, stages, 0.3) for stages in spec.lists])
     for blocks in (exact_blocks(spec), wide):
         density, point = depth_density(spec, blocks), some_point(spec)
-        assert density(point)[1] == pytest.approx(numeric_gradient(density, point), abs=1e-5)
+        for own in [point, *(with_scale(spec, point[None]) if spec.many else ())]:
+            assert density(own)[1] == pytest.approx(numeric_gradient(density, own), abs=1e-5)
+
+
+def test_the_sampled_scale_has_the_variances_own_prior():
+    """With its scale, the density is that of normal deviations under an inverse-gamma variance."""
+    spec = spec_of(CASES["many"][0]())
+    density, point = depth_density(spec, exact_blocks(spec)), some_point(spec)
+    own, gaps = spec.layout["deviation"], []
+    for log_sd in (-2.0, -1.0, 0.5):
+        scaled = np.append(point, log_sd)
+        plain, variance = without_scale(spec, scaled[None])[0], np.exp(2 * log_sd)
+        marginal = stats.multivariate_t(np.zeros(24), 0.2 / 3, df=6).logpdf(plain[own])
+        joint = stats.norm.logpdf(point[own]).sum() + stats.invgamma(3, scale=0.2).logpdf(variance)
+        gaps.append(density(scaled)[0] - density(plain)[0] + marginal - joint - np.log(variance))
+    assert np.ptp(gaps) < 1e-8
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -107,7 +123,8 @@ def test_the_density_is_the_pymc_models_with_its_variances_integrated_out(case):
 def test_blocks_give_the_posterior_of_the_exact_model():
     """Stein's identity: under the exact density, E[(x − mean) ∂ log p] is −1 for each x."""
     lists = rd.simulate.multistage(3000, 600, shape="fade", start=0.02, random_seed=1).data
-    fit = rd.bayes_depth(lists, **DEPTH)
+    with doubts_allowed():
+        fit = rd.bayes_depth(lists, **CLIFF)
     spec, posterior = spec_of(lists), fit.data["posterior"]
     columns = [
         pooled(posterior[name]).reshape(-1, posterior[name][0, 0].size)
@@ -128,7 +145,7 @@ def test_blocks_give_the_posterior_of_the_exact_model():
 @pytest.mark.parametrize("depths", [300, [200, 300]])
 def test_the_pooled_pymc_likelihood_follows_the_exact_one(depths):
     lists = rd.simulate.multistage(1500, depths, start=0.1, stop=0.03, random_seed=1).data
-    fit = rd.bayes_depth(lists, tail="background", **DEPTH)
+    fit = rd.bayes_depth(lists, **CLIFF | {"tail": "background"})
     model, draws = fit.pymc_model, fit.group("posterior").isel(draw=slice(10))
     errors = np.ravel(list(evaluate(model, [model["pooling_error"]], draws)))
     assert errors.std() < 0.3

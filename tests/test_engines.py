@@ -4,7 +4,7 @@ import numpy as np
 import pytensor.tensor as pt
 import pytest
 from arviz_stats import mcse
-from helpers import DEPTH, QUIET
+from helpers import CLIFF, DEPTH, QUIET
 from pytensor.compile.ops import wrap_py
 
 import rankdepth as rd
@@ -13,9 +13,10 @@ from rankdepth.inference.graph_cache import compile_graph
 
 FITS = {
     "depth": lambda **how: rd.bayes_depth(
-        rd.simulate.multistage(300, 90, shape="fade", start=0.1, random_seed=4).data,
-        tail="noise",
-        **DEPTH | how,
+        rd.simulate.multistage(300, 90, start=0.1, stop=0.03, random_seed=4).data, **CLIFF | how
+    ),
+    "fade": lambda **how: rd.bayes_depth(
+        rd.simulate.effects(1500, 250, correlation=0.4, random_seed=1).data, **DEPTH | how
     ),
     "votes": lambda **how: rd.bradley_terry(
         rd.simulate.survey(8, 8, 40, tie=0.5, order_effect=0.4, random_seed=1).data,
@@ -72,6 +73,7 @@ def test_the_depths_prior_takes_any_family():
     lists = rd.simulate.multistage(100, 40, random_seed=1).data
     priors = {"depth": {"dist": "DiscreteUniform", "lower": 10, "upper": 20}}
     fit = rd.bayes_depth(lists, tail="noise", priors=priors, **DEPTH)
+    assert fit.settings["shape"] == "cliff"
     assert fit.k_pmf[10:21].sum() == pytest.approx(1)
 
 

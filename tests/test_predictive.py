@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import DEPTH, QUIET, doubts_allowed
+from helpers import CLIFF, DEPTH, QUIET, doubts_allowed
 from scipy import stats
 
 import rankdepth as rd
@@ -15,7 +15,13 @@ PLAIN = {"compile_kwargs": {"mode": "FAST_COMPILE"}}
 SURVEY = rd.simulate.survey(6, 5, 30, tie=0.5, order_effect=0.5, random_seed=1).data
 FITS = {
     "penalty": lambda: rd.bayes_depth(
-        rd.simulate.multistage(60, [15, 20], random_seed=1).data, tail="noise", **DEPTH | SHORT
+        rd.simulate.multistage(60, [15, 20], random_seed=1).data, **CLIFF | SHORT
+    ),
+    "fade": lambda: rd.bayes_depth(
+        rd.simulate.effects(300, 70, correlation=0.4, random_seed=1).data,
+        shape="fade",
+        tail="background",
+        **DEPTH | SHORT,
     ),
     "votes": lambda: rd.bradley_terry(
         SURVEY,
@@ -64,6 +70,7 @@ def test_pymcs_functions_work_on_every_model(fits, name):
         prior = pm.sample_prior_predictive(5, **PLAIN)
         replicated = pm.sample_posterior_predictive(data, progressbar=False, **PLAIN)
         pm.compute_log_likelihood(data, progressbar=False, **PLAIN)
+    name = model.observed_RVs[0].name
     shape = model.rvs_to_values[model[name]].data.shape
     assert prior["prior_predictive"][name].shape[2:] == shape
     assert replicated["posterior_predictive"][name].shape[2:] == shape

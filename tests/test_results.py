@@ -28,7 +28,7 @@ LABELS = [
 ]
 KINDS = [
     "window", "bayes", "depths", "hall_schimek", "elo", "bt", "ratings", "raters", "bootstrap",
-    "sensitivity", "sensitivities", "study",
+    "sensitivity", "sensitivities", "study", "overlap",
 ]  # fmt: skip
 
 
@@ -50,6 +50,7 @@ def results():
             "window": rd.window_depth(lists, window=5),
             "bayes": rd.bayes_depth(lists, end="both", other_floors=[3], **short),
             "hall_schimek": rd.hall_schimek_depth(lists),
+            "overlap": rd.overlap(lists),
             "elo": rd.elo(votes, runs=10, n_bootstrap=10),
             "bt": rd.bradley_terry(votes, order_effect=True, rater_effects=True, **short),
             "raters": rd.rater_progress(votes),

@@ -132,7 +132,10 @@ def test_bad_specs_name_the_cause(write, text, message):
 @pytest.mark.parametrize(
     ("design", "estimator"),
     [
-        ("depth_prior", {"function": "bayes_depth", "other_floors": []}),
+        (
+            "depth_prior",
+            {"function": "bayes_depth", "shape": "cliff", "tail": "noise", "other_floors": []},
+        ),
         (
             "survey_prior",
             {"function": "bradley_terry", "order_effect": True, "rater_effects": True},

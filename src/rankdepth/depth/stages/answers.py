@@ -21,8 +21,15 @@ from rankdepth.depth.stages.posterior import (
     constants,
     with_depths,
 )
-from rankdepth.depth.stages.spec import HEAD_SHARE, DepthSpec
+from rankdepth.depth.stages.spec import FADE_PARAMETERS, HEAD_SHARE, DepthSpec
 
+_FADE = (*FADE_PARAMETERS, "log_midpoint")
+_VARIABLES = {
+    ("cliff", "noise"): (),
+    ("cliff", "background"): ("background",),
+    ("fade", "noise"): _FADE,
+    ("fade", "background"): (*_FADE, "correlation"),
+}
 #: The share of its room that a head may fill: a cliff over noise, and any other.
 _FULL_CLIFF, _FULL = 0.95, 0.8
 #: The least `_contrast` of a head over a correlation. A copula alone mimics a head with less.
@@ -40,7 +47,11 @@ def as_given(spec: DepthSpec, fit: EndDraws, _rng: object = None) -> xr.Dataset:
 
 
 def answered(
-    spec: DepthSpec, whole: Sequence[Stages], fit: EndDraws, rng: np.random.Generator
+    spec: DepthSpec,
+    forms: Sequence[tuple[str, str]],
+    whole: Sequence[Stages],
+    fit: EndDraws,
+    rng: np.random.Generator,
 ) -> xr.Dataset:
     """The draws, with K, `head_end` and each list's `answer`. `whole` has the stages uncut."""
     end = EndPosterior(spec, as_given(spec, fit), constants(spec))
@@ -51,6 +62,9 @@ def answered(
     like = ("chain", "draw", "list"), (*draws["k"].shape, -1)
     by_list = {"head_end": fit.depth, "answer_by_list": answer}
     draws = draws.assign({name: (like[0], own.reshape(like[1])) for name, own in by_list.items()})
+    # A tree has the same variables whichever forms the data favour.
+    absent = sorted({name for form in forms for name in _VARIABLES[form]} - draws.keys())
+    draws = draws.assign(dict.fromkeys(absent, 0.0 * draws["head_end"]))
     if spec.directions or not spec.many:
         turn = spec.turns(len(draws["draw"]))
         overall = draws["answer_by_list"].values[:, np.arange(len(turn)), turn]

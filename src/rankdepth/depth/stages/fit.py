@@ -107,7 +107,7 @@ def bayes_depth(
         ends = both_ends(options, lists) if end == "both" else (one_end(options, lists),)
         facing = [lists, lists.reversed()] if ends[1:] else [lists]
         settle = [
-            partial(answered, e.spec, options.spec(own).lists)
+            partial(answered, e.spec, options.forms, options.spec(own).lists)
             if weighed
             else partial(as_given, e.spec)
             for e, own in zip(ends, facing, strict=True)

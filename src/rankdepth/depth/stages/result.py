@@ -229,7 +229,13 @@ class BayesDepth(DepthResult, BayesResult):
 
     @property
     def caveats(self) -> list[str]:
-        found = {end: self.predictive_check(end=end)["verdict"] for end in self.ends}
+        # Where the answer is that nothing agrees, it already says what the lists show instead.
+        silent = [
+            e
+            for e in self.ends
+            if "p_answer" in self._depth(e) and self._depth(e)["k_pmf"][0] >= 0.5
+        ]
+        found = {e: self.predictive_check(end=e)["verdict"] for e in self.ends if e not in silent}
         misfits = {end: [v for v in found[end] if v.startswith("misfit")] for end in found}
         return [
             f"The predictive check at the {end} finds a {'; and a '.join(own)}."

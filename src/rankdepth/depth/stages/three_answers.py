@@ -70,7 +70,8 @@ def sharing(rankings: Rankings, reference: str | None, depth: int) -> str:
     """How many of the head are in both lists."""
     shared = show_count(findings.shared_count(rankings, reference, depth))
     who = "On average a pair shares" if rankings.names[2:] else "They share"
-    return f"{who} {shared} of those, where chance would give {show_count(depth**2 / rankings.n_items)}."
+    chance = show_count(depth**2 / rankings.n_items)
+    return f"{who} {shared} of those, where chance would give {chance}."
 
 
 def directions_differ(rows: pd.DataFrame) -> list[str]:
@@ -96,9 +97,7 @@ def _correlation(draws: np.ndarray) -> str:
 
 
 def _ending(depth: xr.Dataset, draws: xr.Dataset, rho: np.ndarray) -> str:
-    cliff = findings.cliff_given_head(depth) * (
-        "midpoint" not in draws or not np.all(draws["decay"])
-    )
+    cliff = findings.cliff_given_head(depth) * (not np.all(draws.get("decay", 0)))
     strays = float(draws["stray"].median()) if "stray" in draws else 0.0
     aside = f", apart from {strays:.0%} strays" * (strays >= 0.15)
     how = f"Agreement ends there in a cliff or a short fade{aside}"
