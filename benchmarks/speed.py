@@ -22,6 +22,7 @@ from targets import FAILED, check
 import rankdepth as rd
 
 RELEASED = "406045d"
+CLIFF = {"shape": "cliff", "tail": "noise", "other_floors": ()}
 
 
 def seconds(function, repeats=5):
@@ -74,7 +75,7 @@ def depth_sampler():
         data = lists(n, 200)
         names = ["level", "slope", "stray", "wiggle_variance", "wiggle"]
         theirs = baselines.best_rate(rd.build_depth_model(data), names)
-        ours = draws_per_second(lambda data=data: fit_depth(data, tail="noise", other_floors=()))
+        ours = draws_per_second(lambda data=data: fit_depth(data, **CLIFF))
         ratio(f"the cliff, effective draws a second, n = {n:,}", ours, theirs, low=1)
 
 
@@ -87,7 +88,16 @@ def released():
     """Each default command against the first release, in turns."""
     data = rd.datasets.fetch("breast.csv").parent
     commands = [
-        (1.15, "depth", data / "breast.csv", "--lists", "TransBig,MDCC"),
+        (2, "depth", data / "breast.csv", "--lists", "TransBig,MDCC"),
+        (
+            1,
+            "depth",
+            data / "hap1_fold_change.csv",
+            "--ascending",
+            "--lists",
+            "HAP1_T18A,HAP1_T18B",
+        ),
+        (0.5, "depth", data / "hap1_fold_change.csv", "--ascending"),
         (1.15, "rate", data / "physical.csv"),
         (1.15, "sensitivity", data / "solver_10.csv", "--condition", "solver"),
     ]
@@ -97,10 +107,11 @@ def released():
         )
         subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
         run("-m", "compileall", "-q", folder, "src")
+        # The first command fills the caches for the two long ones after it.
         for target, *words in commands:
             times = [
                 seconds(lambda w=words, p=path: run("-m", "rankdepth", *w, PYTHONPATH=p), 1)
-                for _ in range(4)
+                for _ in range(1 if target < 1 else 2 if target == 1 else 3)
                 for path in ("src", f"{folder}/src")
             ]
             name = " ".join(getattr(word, "name", word) for word in words)
@@ -123,8 +134,12 @@ def first_draw():
 
 
 def depth_scaling():
-    for label, k in (("K = 200", lambda n: 200), ("K = n/2", lambda n: n // 2)):
-        long, short = (lists(n, k(n)) for n in (20_000, 2000))
+    designs = {
+        "a cliff at 200": lambda n: lists(n, 200),
+        "a fade": lambda n: rd.simulate.effects(n, n // 10, correlation=0.3, random_seed=1).data,
+    }
+    for label, make in designs.items():
+        long, short = make(20_000), make(2000)
         times = [seconds(lambda data=data: fit_depth(data), 2) for data in (long, short)]
         ratio(f"depth, seconds at n = 20,000 over 2,000, {label}", *times, high=3)
     with tempfile.TemporaryDirectory() as folder:
@@ -157,11 +172,10 @@ def window():
 
 def memory():
     data = "rd.simulate.multistage({}, 2000, start=0.1, stop=0.02, random_seed=1).data"
-    check(
-        "bayes_depth on 200,000 items, GB",
-        peak_gigabytes(f"rd.bayes_depth({data.format(200_000)})"),
-        high=2,
-    )
+    fade = "rd.simulate.effects(200_000, 10_000, correlation=0.3, random_seed=1).data"
+    for name, code in (("a cliff", data.format(200_000)), ("a fade", fade)):
+        size = peak_gigabytes(f"rd.bayes_depth({code}).statement")
+        check(f"bayes_depth on 200,000 items, {name}, GB", size, high=1)
     check(
         "window_depth on a million items, GB",
         peak_gigabytes(f"rd.window_depth({data.format(10**6)})"),

@@ -30,15 +30,15 @@ _VARIABLES = {
     ("fade", "noise"): _FADE,
     ("fade", "background"): (*_FADE, "correlation"),
 }
-#: The share of its room that a head may fill: a cliff over noise, and any other.
-_FULL_CLIFF, _FULL = 0.95, 0.8
+#: The share of its room that a head may fill: a cliff, and a fade.
+_FULL_CLIFF, _FULL_FADE = 0.96, 0.8
 #: The least `_contrast` of a head over a correlation. A copula alone mimics a head with less.
 _STANDS_OUT = 5.0
 
 
-def ranks_all(stages: Stages) -> bool:
-    """Whether a list and its reference both rank nearly every item."""
-    return bool(min(len(stages.low), stages.reach) >= 0.9 * (stages.unpicked[0] - 1))
+def ranks_all(stages: Stages, share: float = 0.9) -> bool:
+    """Whether a list and its reference both rank this share of the items."""
+    return bool(min(len(stages.low), stages.reach) >= share * (stages.unpicked[0] - 1))
 
 
 def as_given(spec: DepthSpec, fit: EndDraws, _rng: object = None) -> xr.Dataset:
@@ -89,15 +89,15 @@ def _settle(
 
     stages, constant = end.spec.lists[each], end.background[:, each] > 0
     room = np.minimum(len(stages.low) * np.where(constant, HEAD_SHARE, 1), stages.reach)
-    fills = depth >= room * np.where(fades | constant, _FULL, _FULL_CLIFF)
+    fills = depth >= room * np.where(fades, _FULL_FADE, _FULL_CLIFF)
     related = constant | (own.correlation[:, 0] > 0)
     doubtful = np.flatnonzero(stands & fades & related)
     stands[doubtful] = _contrast(end, each, doubtful) >= _STANDS_OUT
     answer = np.where(stands, np.where(fills, THROUGHOUT, HEAD), related * THROUGHOUT)
-    if ranks_all(whole):
-        last = whole.unpicked[0] - 1
-    else:
-        last = np.where(stands & ~constant, depth, min(len(whole.low), whole.reach))
+    # Top-k lists show nothing of what lies beyond them.
+    seen = np.where(stands & ~constant, depth, min(len(whole.low), whole.reach))
+    everywhere = np.where(stands, ranks_all(whole), ranks_all(whole, 0.5))
+    last = np.where(everywhere, whole.unpicked[0] - 1, seen)
     return np.choose(answer, [0, depth, last]), answer
 
 

@@ -45,14 +45,20 @@ def sentences(result: "BayesDepth", end: str, depth: xr.Dataset) -> list[str]:
     rho = result.correlation_draws(end=end)[chosen]
 
     if best == "none":
-        said += _no_agreement(result, rankings, end, chances["none"] if not said else None)
+        sure = f"(probability of none: {show_share(chances['none'])})"
+        plain = [f"The model finds no agreement at the {end} {sure}."] * (not said)
+        found = _counts_show(result, rankings, end)
+        said += [found[1]] if found[0] else plain
     elif findings.runs_to_end(depth) and high < 0.9 * result.n_items - 1:
         least = f"so the depth is at least {low:,}"
+        if np.mean(pooled(draws["head_end"])[chosen] > 0) < 0.5:
+            least = f"with a correlation of {_correlation(rho)}. No head stands out at the {end}"
         said.append(f"{lists} agree for as far as they are ranked, {least}.")
     elif best == "throughout":
         whole = f"agree throughout, with a correlation of {_correlation(rho)}"
         said.append(f"{lists} {whole}. No head stands out at the {end}.")
-        said += [s for s in _no_agreement(result, rankings, end, None) if "direction" in s]
+        found = _counts_show(result, rankings, end)
+        said += [found[1]] * (found[0] in ("opposed", "unsigned"))
     else:
         said.append(
             f"{lists} agree on their {end} {counted(k, 'item')} of {result.n_items:,} "
@@ -105,30 +111,27 @@ def _ending(depth: xr.Dataset, draws: xr.Dataset, rho: np.ndarray) -> str:
         how = f"Agreement ends there in a cliff{aside}"
     elif cliff <= 1 - SURE:
         how = f"Agreement fades, and at that depth half of the picks still agree{aside}"
-    if np.median(rho) > 0:
+    if np.mean(rho > 0) >= SURE:
         return f"{how}. After it, a correlation of {_correlation(rho[rho > 0])} remains."
     return f"{how}. No clear correlation remains after it."
 
 
-def _no_agreement(
-    result: "BayesDepth", rankings: Rankings, end: str, chance: float | None
-) -> list[str]:
-    """What the counts show where the model finds no head."""
+def _counts_show(result: "BayesDepth", rankings: Rankings, end: str) -> tuple[str, str]:
+    """Where the model finds no head: the `direction` of most pairs, and a sentence on it."""
     rows = findings.pairs(rankings, result.settings["reference"])
     found = [direction(rankings, *pair) for pair in rows]
     kinds = [each.finding for each in found]
     kind = max(("opposed", "unsigned", "alike", ""), key=kinds.count)
     if not kind:
-        sure = f" (probability of none: {show_share(chance)})" if chance else ""
-        return [f"The model finds no agreement at the {end}{sure}."] * bool(chance)
+        return "", ""
     at = kinds.index(kind)
     names = [rankings.names[row] for row in rows[at]]
     pair = f" for {names[0]!r} and {names[1]!r}," * (len(rows) > 1)
-    return [_FINDINGS[kind].format(end=end) + f":{pair} {_counts(found[at], end)}."]
+    return kind, _FINDINGS[kind].format(end=end) + f":{pair} {_counts(found[at], end)}."
 
 
 _FINDINGS = {
-    "opposed": "The lists are opposed, in that their directions are reversed",
+    "opposed": "The lists are opposed",
     "unsigned": "The sizes agree, the directions do not",
     "alike": "The lists are related, but at no depth from the {end} do half of the picks agree",
 }
