@@ -64,7 +64,7 @@ def test_a_fades_band_and_depth_at_follow_a_known_theta():
 def test_a_cliff_stays_a_cliff():
     fit = quick(multistage(400, 181, start=0.5, stop=0.1, random_seed=1).data)
     assert fit.k == pytest.approx(181, abs=2)
-    assert fit.p_cliff > 0.9
+    assert fit.p_cliff > 0.5
     assert "cliff" in fit.answer
 
 

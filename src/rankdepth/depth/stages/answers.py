@@ -83,7 +83,7 @@ def _settle(
     # The head's picks agree and oppose as 1 to `opposed`, and only the excess counts.
     needed = np.minimum((1 + opposed) / np.maximum(1 - opposed, 1e-9) / 2, 1)
     with np.errstate(all="ignore"):
-        moved = np.nan_to_num(stage_of_share(needed[:, None], own)[:, 0]).round()
+        moved = np.nan_to_num(stage_of_share(needed[:, None], own)[:, 0])
     depth = np.where(fades & (opposed > 0), moved, head_end).astype(np.int64)
     stands = (depth > 0) & (needed < 1) & ((1 - end.stray[:, each]) * (1 - opposed) >= 0.5)
 

@@ -1,7 +1,7 @@
 """The four forms of the depth model, each with or without a head, weighed by their evidence.
 
-A form is a cliff or a fade, over noise or over a background. All four are equally likely at first.
-With many lists, a form's evidence is the product of its evidence on each list alone.
+A form is a cliff or a fade, over noise or over a background. With many lists, a form's
+evidence is the product of its evidence on each list alone.
 """
 
 from collections.abc import Callable, Sequence
@@ -34,6 +34,9 @@ from rankdepth.inference.nuts import Effort
 
 #: A form, or a fade's head, that is less probable than this is not sampled.
 NEGLIGIBLE = 0.01
+#: The prior odds of the shapes. Real lists fade, and a short fade taken for a cliff gets an
+#: interval that is too narrow. The reverse mistake costs little.
+_ODDS = {"cliff": 1.0, "fade": 3.0}
 
 
 class Evidence(NamedTuple):
@@ -157,7 +160,8 @@ def weights(choices: Sequence[Candidate]) -> Floats:
     fades = sorted((c for c in choices if c.spec.shape == "fade"), key=lambda c: -c.log_evidence)
     # A cliff is slow to weigh, and has no chance against a wide fade.
     rivals = fades if fades and any(each.wide for each in fades[0].evidence) else choices
-    return np.asarray(softmax([c.log_evidence if c in rivals else -np.inf for c in choices]))
+    evidence = [c.log_evidence if c in rivals else -np.inf for c in choices]
+    return np.asarray(softmax(evidence + np.log([_ODDS[c.spec.shape] for c in choices])))
 
 
 def leading(choices: Sequence[Candidate]) -> Candidate:

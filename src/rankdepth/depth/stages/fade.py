@@ -16,6 +16,8 @@ from rankdepth.depth.stages.spec import positions
 #: The least shape of the gamma distribution of θ between items. Below it, picks that agree would
 #: be hard to tell from the background.
 LEAST_SHAPE = 0.25
+#: The width below which a fade is nearly a cliff.
+NARROW = 0.02
 #: The least chance of lying within a cut. Dividing by less would blow up rounding errors.
 LEAST_TOTAL = 1e-6
 
@@ -33,6 +35,11 @@ class Fade(NamedTuple):
     scatter: Any
     stray: Any
     correlation: Any
+
+    @property
+    def power(self) -> Any:
+        """The decay, up to tripled in a narrow fade. Effects that are large leave no stragglers."""
+        return self.decay * (1 + 2 * NARROW / (NARROW + self.width))
 
 
 class Places(NamedTuple):
@@ -73,13 +80,13 @@ def in_head(places: Places, fade: Fade, xp: Any = np) -> tuple[Any, Any]:
     # No fall is sharper than the places can show. A staircase would trip the sampler.
     reach = xp.sqrt((fade.midpoint * fade.width) ** 2 + (places.span / 4) ** 2)
     past = xp.logaddexp(0.0, xp.maximum((places.stage - fade.midpoint) / reach, -500.0))
-    share = 1 / (1 + xp.exp(xp.minimum(fade.decay * xp.log(past / np.log(2)), 500.0)))
+    share = 1 / (1 + xp.exp(xp.minimum(fade.power * xp.log(past / np.log(2)), 500.0)))
     return share * (fade.midpoint > 0), xp.where(fade.midpoint > 0, reach * past, places.stage - 1)
 
 
 def stage_of_share(share: Floats, fade: Fade) -> Floats:
     """The reverse of `in_head`, for shares from ½ to 1."""
-    past = np.log(2) * (1 / share - 1) ** (1 / fade.decay)
+    past = np.log(2) * (1 / share - 1) ** (1 / fade.power)
     return np.asarray(fade.midpoint * (1 + fade.width * np.log(np.expm1(np.maximum(past, 1e-300)))))
 
 

@@ -35,7 +35,10 @@ class EndDraws(NamedTuple):
         """The draws of a model that has its depth as a variable."""
         name = next(n for n in ("k_by_list" if spec.many else "k", "midpoint") if n in variables)
         given = np.nan_to_num(pooled(variables[name])).reshape(-1, len(spec.lists))
-        depth = np.clip(given.round(), 0, spec.n_stages).astype(np.int64)
+        # K is the last stage before the midpoint.
+        depth = np.clip(
+            np.floor(given) if name == "midpoint" else given.round(), 0, spec.n_stages
+        ).astype(np.int64)
         return cls(variables, stats, depth, pmf_of(depth, spec.n_stages + 1), 0.0)
 
 

@@ -33,9 +33,9 @@ DEPTH_PRIORS: Priors = {
     "background": log_normal(0.0, 1.0),
     "deviation_variance": Prior("InverseGamma", {"alpha": 3.0, "beta": 0.2}, "positive"),
     "depth_spread": log_normal(-1.2, 0.7),
-    "width": Prior("Beta", {"alpha": 1.5, "beta": 5.0}, "share"),
-    "decay": log_normal(0.3, 0.3),
-    "scatter": log_normal(0.3, 1.2),
+    "width": Prior("Beta", {"alpha": 0.7, "beta": 3.5}, "share"),
+    "decay": log_normal(0.2, 0.3),
+    "scatter": log_normal(-0.5, 1.7),
     "correlation": Prior("Beta", {"alpha": 2.0, "beta": 4.0}, "share"),
 }
 #: The parameters that each list of a fade has, besides its strays and its correlation.

@@ -13,7 +13,7 @@ import numpy as np
 
 from rankdepth.arrays import Floats, Ints, kernel, vector_kernel
 from rankdepth.depth.stages.copula import N_TERMS, constants
-from rankdepth.depth.stages.fade import LEAST_SHAPE, LEAST_TOTAL
+from rankdepth.depth.stages.fade import LEAST_SHAPE, LEAST_TOTAL, NARROW
 from rankdepth.depth.stages.fade_cells import Cells
 from rankdepth.depth.stages.spec import N_KNOTS, DepthSpec
 from rankdepth.depth.stages.spline_kernels import (
@@ -204,7 +204,7 @@ def _list(
 ) -> tuple[float, Floats, Floats]:
     """One list's log-likelihood, and its derivatives by the knots and by `own`.
 
-    Those are the logs of the midpoint and of the width, the decay, the shape, the strays and c.
+    Those are the logs of the midpoint and of the width, the power, the shape, the strays and c.
     """
     blocks, head, tail = _at_edges(rows, edges, knots, floor, own)
     midpoint, width, decay = math.exp(own[0]), math.exp(own[1]), own[2]
@@ -303,8 +303,9 @@ def _density(
             prior += more
 
         midpoint, evenness = math.exp(log_depth) - hyper[DEPTH, 1], math.exp(-x[at + 3 * n])
+        power = math.exp(x[at + 2 * n]) * (1 + 2 * NARROW / (NARROW + width))
         own = np.array([
-            math.log(midpoint), math.log(width), math.exp(x[at + 2 * n]), LEAST_SHAPE + evenness,
+            math.log(midpoint), math.log(width), power, LEAST_SHAPE + evenness,
             stray, rho / math.sqrt(1 - rho * rho),
         ])  # fmt: skip
         value, by_knot, slopes = _list(
@@ -315,7 +316,8 @@ def _density(
         add_knots(gradient, starts, design, each, by_knot)
         by_log_depth += slopes[0] * math.exp(log_depth) / midpoint
         gradient[at] += by_log_depth * (high - low) * place * (1 - place)
-        gradient[at + n] += slopes[1] * (1 - width)
+        by_width = -slopes[2] * power * 2 * NARROW / (NARROW + width) / (3 * NARROW + width)
+        gradient[at + n] += (slopes[1] + by_width * width) * (1 - width)
         gradient[at + 2 * n] += slopes[2] * own[2]
         gradient[at + 3 * n] -= slopes[3] * evenness
         if stray:

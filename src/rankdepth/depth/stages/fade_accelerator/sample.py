@@ -66,7 +66,7 @@ def fade_evidence(spec: DepthSpec, modes: list[Mode], rng: np.random.Generator) 
 def clearly_fades(spec: DepthSpec, mode: Mode) -> bool:
     """For one list: whether the fall is far too wide for any cliff to match it."""
     own, at = fades_at(spec, mode.point[None]), spec.layout["width"].start
-    narrow = max(0.02, 2 / own.midpoint[0, 0])
+    narrow = max(fade.NARROW, 2 / own.midpoint[0, 0])
     return bool(mode.point[at] - logit(min(narrow, 0.99)) > 6 * np.linalg.norm(mode.root[at]))
 
 
