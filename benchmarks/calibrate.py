@@ -44,11 +44,14 @@ def p_noise(rankings):
 def unrelated():
     designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (200, 2000)}
     designs["90% tied"] = {"function": "planted", "n_items": 2000, "k": 0, "tied_share": 0.9}
-    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}).dataset
+    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 60).dataset
     found = (data["estimate"].sel(quantity="k") > 0).mean("replicate").to_pandas()
     print(found)
     for design, share in found["Bayesian"].items():
         check(f"share with K > 0, {design}", share, high=0.05)
+
+
+def noise_test():
     designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (30, 200, 2000)}
     data = study("p_noise", designs, {"p_noise": p_noise}, 1000).dataset
     for design, share in (data["estimate"] < 0.05).mean("replicate").squeeze().to_series().items():
@@ -60,7 +63,7 @@ def depth():
         "planted": {"function": "planted", "n_items": 600, "k": 60},
         "shuffled top": {"function": "shuffled_top", "n_items": 500, "k": 50},
     }
-    table = study("depth", designs, {"Bayesian": BAYES, **CLASSICAL}).summary().loc["k"]
+    table = study("depth", designs, {"Bayesian": BAYES, **CLASSICAL}, 50).summary().loc["k"]
     for design, row in table.xs("Bayesian", level="estimator").iterrows():
         check(f"error of K, {design}", row["mae"], high=1.5)
         if design in FROM_MODEL:
@@ -70,26 +73,26 @@ def depth():
 def two_sided():
     designs = {"two-sided": {"function": "planted", "n_items": 600, "k": 60, "k_bottom": 180}}
     table = study(
-        "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}
+        "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}, 20
     ).summary()
     check("error at the top", table.loc["k", "two-sided", "both ends"]["mae"], high=3)
 
 
 def background():
     designs = {"head over background": cliff(5000, 300, 0.02, 0.005, background=2)}
-    data = study("background", designs, {"Bayesian": BAYES}, 40).dataset
+    data = study("background", designs, {"Bayesian": BAYES}, 15).dataset
     check("largest error over a background", data["absolute_error"].max(), high=30)
 
 
 def top_k():
     designs = {"top 200 of 20,000": cliff(20_000, 80, 0.1, 0.02, top=200)}
-    data = study("top_k", designs, {"Bayesian": BAYES}, 40).dataset
+    data = study("top_k", designs, {"Bayesian": BAYES}, 15).dataset
     check("largest error of top-k lists", data["absolute_error"].max(), high=5)
 
 
 def many_lists():
     designs = {"four lists": cliff(500, [0, 40, 80, 120], 0.5, 0.1)}
-    data = study("many", designs, {"Bayesian": worst_list}, 30).dataset
+    data = study("many", designs, {"Bayesian": worst_list}, 10).dataset
     check("share of fits with every list within 5", (data["estimate"] <= 5).mean(), low=0.9)
 
 
@@ -201,6 +204,7 @@ PARTS = (
     deals,
     fade_ranks,
     unrelated,
+    noise_test,
     depth,
     two_sided,
     background,

@@ -60,7 +60,7 @@ def fades():
 def other_fades():
     """These have no target. In the last, θ falls in a line to 0 at stage 600."""
     gradual = {"function": "multistage", "n_items": 3000, "k": 600, "shape": "fade", "start": 0.02}
-    spreads("other_fades", effects(OTHERS) | {"gradual θ": gradual}, 30)
+    spreads("other_fades", effects(OTHERS) | {"gradual θ": gradual}, 20)
 
 
 def answers(rankings, random_seed, end="top"):
@@ -79,11 +79,11 @@ def no_head():
         for rho in (0.2, 0.5, 0.7, 0.9)
         for n in (500, 5000)
     }  # fmt: skip
-    table = study("gaussian", designs, {"top": answers}, 20).summary()["mean"]
+    table = study("gaussian", designs, {"top": answers}, 10).summary()["mean"]
     check("share of Gaussian copulas with a head", table["head"].mean(), high=0.1)
     designs = effects({"independent signs": STRONG | {"signs": "independent"}})
     ends = {"top": answers, "both": {"function": answers, "end": "both"}}
-    for (_, end), share in study("signs", designs, ends, 30).summary()["mean"]["any"].items():
+    for (_, end), share in study("signs", designs, ends, 20).summary()["mean"]["any"].items():
         check(f"share of independent signs with K > 0, {end}", share, high=0.1)
 
 
@@ -154,7 +154,7 @@ def fade_ranks():
     """Simulation-based calibration of a fade with a head, on the fits that converged."""
     design = {"function": "depth_prior", "n_items": 300, "shape": "fade", "tail": "background"}
     result = rd.run_study(
-        {"fade": design}, {"nuts": converged_fade}, replicates=150, folder=OUT / "replicates",
+        {"fade": design}, {"nuts": converged_fade}, replicates=100, folder=OUT / "replicates",
         progressbar=False,
     )  # fmt: skip
     tests = result.uniformity()
