@@ -35,14 +35,14 @@ def fit_warnings(end: End, fit: EndDraws, group: xr.Dataset, names: list[str]) -
             f"Strong agreement of {listing(np.array(names, object)[full])} leaves too few stages "
             "to learn a background from, so its depth is only a lower bound."
         )
-    for name, stages, draws in zip(names, end.spec.lists, fit.depth.T, strict=True):
+    throughout = full & ("p_answer" in group)
+    for name, stages, draws, endless in zip(
+        names, end.spec.lists, fit.depth.T, throughout, strict=True
+    ):
         ends = np.append(0, np.flatnonzero(stages.ends_tie) + 1)
         depth, low, high = discrete_summary(draws, 0.9)
         around = ends[max(ends.searchsorted(depth) - 1, 0) :][: 2 + bool(depth)]
-        bounded = (end.spec.shape == "cliff" and "p_answer" not in group) or 0 < depth < len(
-            stages.low
-        )
-        if bounded and np.diff(around).max() > max(5, 0.2 * depth, high - low):
+        if not endless and np.diff(around).max() > max(5, 0.2 * depth, high - low):
             doubts.append(
                 f"{name!r} has large ties, and a depth can only fall where a tie ends. It may lie "
                 f"anywhere from {around[0]:,} to {around[-1]:,}, whatever its interval says. If "

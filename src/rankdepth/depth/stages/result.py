@@ -14,16 +14,16 @@ from rankdepth.data.rankings import Rankings
 from rankdepth.depth.result import DepthResult
 from rankdepth.depth.stages import checks, findings, wording
 from rankdepth.depth.stages.correlation import correlations
+from rankdepth.depth.stages.items import consensus_order, item_chances
 from rankdepth.depth.stages.layout import SUFFIXES, join_ends, split_ends
 from rankdepth.depth.stages.model import model_of
 from rankdepth.depth.stages.posterior import (
     EndPosterior,
     constants,
-    pmf_of,
     with_curve,
 )
 from rankdepth.depth.stages.prior_draws import prior_draws
-from rankdepth.depth.stages.references import DepthOptions, log_rank_product
+from rankdepth.depth.stages.references import DepthOptions
 from rankdepth.depth.stages.spec import DEPTH_PRIORS, DepthSpec
 from rankdepth.errors import InputError, check_choice, check_number, check_seed, warn
 from rankdepth.inference.priors import from_tables
@@ -165,25 +165,16 @@ class BayesDepth(DepthResult, BayesResult):
 
         `p_head` is about a place in the list. It does not say that an item replicates.
         """
-        rankings, fit = self._facing(end), self._end(end)
+        rankings, depth = self._facing(end), self._depth(end)
         whole = self._options.spec(rankings).lists
-        shares = np.zeros((2, len(rankings.items)))
-        for each, pmf in enumerate(self._depth(end)["k_pmf_by_list"].values):
-            picks = fit.spec.lists[each].item
-            if self._options.weighed and not self.has_own_model:
-                pmf = pmf_of(fit.in_head[:, [each]], len(pmf))[0]
-            shares[0, picks] += pmf[::-1].cumsum()[::-1][1 : len(picks) + 1]
-            shares[1, picks] += checks.stray_probability(fit, each, whole[each])
-        head, stray = np.minimum(shares / len(whole), 1)
-        table = self.rankings.ranks.add_prefix("rank_").assign(
-            p_head=head, p_stray=np.minimum(stray, head)
-        )
-        return table.iloc[np.argsort(self._consensus_key(end), kind="stable")]
+        chances = item_chances(self._end(end), depth, whole, len(rankings.items))
+        table = self.rankings.ranks.add_prefix("rank_").assign(**chances)
+        return table.iloc[consensus_order(rankings, depth)]
 
     def consensus(self, *, end: str | None = None) -> pd.Index:
         """The first K items by their geometric mean rank, over the lists that agree."""
         depth = _quantiles(self._depth(end)["k_pmf"], 0.5)[0]
-        return self.rankings.items[np.argsort(self._consensus_key(end), kind="stable")[:depth]]
+        return self.rankings.items[consensus_order(self._facing(end), self._depth(end))[:depth]]
 
     def predictive_check(self, *, end: str | None = None) -> pd.DataFrame:
         """Whether the picks look like the model's, in the head and the tail, with a verdict."""
@@ -358,12 +349,6 @@ class BayesDepth(DepthResult, BayesResult):
 
     def _check(self, end: str | None) -> xr.Dataset:
         return self._checks[self._which(end)]
-
-    def _consensus_key(self, end: str | None) -> Floats:
-        rankings, pmf = self._facing(end), self._depth(end)["k_pmf_by_list"]
-        headless = set(index_of(pmf["list"])[pmf.values[:, 0] >= 0.5])
-        rows = [i for i, name in enumerate(rankings.names) if name not in headless]
-        return log_rank_product(rankings, rows or [0, 1][: 1 + self._specs[0].directions])
 
     def _by_pick(self, values: Any) -> xr.Dataset:
         like = self.group("posterior")["k"]
