@@ -106,3 +106,8 @@ def label_draws(
         }
     )
     return with_curve(spec, draws)
+
+
+def needs_scale(spec: DepthSpec, depths: Any) -> bool:
+    """Whether to sample `with_scale`. It helps only where most lists say little of their curve."""
+    return spec.many and bool(np.mean(depths >= 30) < 0.5)

@@ -16,7 +16,7 @@ from rankdepth.depth.stages.cliff_accelerator.blocks import (
 from rankdepth.depth.stages.cliff_accelerator.density import depth_density
 from rankdepth.depth.stages.cliff_accelerator.modes import find_modes
 from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
-from rankdepth.depth.stages.points import label_draws
+from rankdepth.depth.stages.points import label_draws, needs_scale
 from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.stages.spec import DepthSpec
 from rankdepth.depth.stages.spline_kernels import with_scale, without_scale
@@ -42,17 +42,17 @@ def sample_depth(
     modes = modes or find_modes(spec)
     exact = exact_blocks(spec)
     pilot, pmf = _pilot(spec, exact, modes, rng)
-    truth = depth_density(spec, exact)
+    truth, scaled = depth_density(spec, exact), needs_scale(spec, pmf.argmax(axis=1))
     for fineness in _FINENESS:
         blocks = _blocks_for(spec, pmf, fineness)
         density = depth_density(spec, blocks)
         if fineness < _FINENESS[-1] and _error(truth, density, pilot) > 0.6 * max_error:
             continue
         starts = draw_near(modes, effort.chains, rng, 0.5)
-        starts = with_scale(spec, starts) if spec.many else starts
+        starts = with_scale(spec, starts) if scaled else starts
         points, stats = run_nuts(density, starts, effort, rng, low_rank=True, report=report)
         points = points.reshape(-1, points.shape[-1])
-        points = pilot = without_scale(spec, points) if spec.many else points
+        points = pilot = without_scale(spec, points) if scaled else points
         depth, pmf = resolve_depth(spec, blocks, exact, points, rng)
         if (error := _error(truth, density, points)) <= max_error:
             break

@@ -10,7 +10,7 @@ from rankdepth.depth.stages import fade
 from rankdepth.depth.stages.cliff import head_theta
 from rankdepth.depth.stages.fade_accelerator.density import fade_density
 from rankdepth.depth.stages.fade_cells import Cells, fade_cells
-from rankdepth.depth.stages.points import curves_at, fades_at, joint_point, label_draws
+from rankdepth.depth.stages.points import curves_at, fades_at, joint_point, label_draws, needs_scale
 from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.stages.spec import DepthSpec
 from rankdepth.depth.stages.spline_kernels import with_scale, without_scale
@@ -28,8 +28,7 @@ def fade_modes(spec: DepthSpec, near: Sequence[Mode] = ()) -> list[Mode]:
         depths = [
             fades_at(each, x[None]).midpoint[0, 0] for each, x in zip(single, own, strict=True)
         ]
-        speaks = [np.any(stages.width < stages.remaining) for stages in spec.lists]
-        starts = [joint_point(spec, own, np.multiply(depths, speaks))]
+        starts = [joint_point(spec, own, np.multiply(depths, _speak(spec)))]
     elif not near:
         coarse = fade_density(spec, [fade_cells(spec.lists[0])])
         starts = [mode.point for mode in major_modes(coarse, _starts(spec))]
@@ -81,13 +80,19 @@ def sample_fade(
     """Sample with cells that are narrow around the likeliest fall."""
     modes = modes or fade_modes(spec)
     (centre, root, _), starts = modes[0], draw_near(modes, effort.chains, rng, 0.5)
-    density = fade_density(spec, cells_near(spec, centre), None if spec.many else modes[0])
-    starts = with_scale(spec, starts) if spec.many else np.linalg.solve(root, (starts - centre).T).T
+    scaled = needs_scale(spec, fades_at(spec, centre[None]).midpoint[0] * _speak(spec))
+    density = fade_density(spec, cells_near(spec, centre), None if scaled else modes[0])
+    starts = with_scale(spec, starts) if scaled else np.linalg.solve(root, (starts - centre).T).T
     points, stats = run_nuts(density, starts, effort, rng, low_rank=spec.many, report=report)
     points = points.reshape(-1, points.shape[-1])
-    points = without_scale(spec, points) if spec.many else centre + points @ root.T
+    points = without_scale(spec, points) if scaled else centre + points @ root.T
     variables = label_draws(spec, points, effort.chains, rng)
     return EndDraws.of(spec, variables, stats)
+
+
+def _speak(spec: DepthSpec) -> list[bool]:
+    """By list, whether anything is known of its picks."""
+    return [bool(np.any(stages.width < stages.remaining)) for stages in spec.lists]
 
 
 def _starts(spec: DepthSpec) -> list[Floats]:
