@@ -11,6 +11,7 @@ from rankdepth.depth.stages.cliff_accelerator.sample import MAX_BLOCK_ERROR
 from rankdepth.depth.stages.ends import End
 from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.stages.references import DepthOptions
+from rankdepth.depth.stages.spec import DEPTH_PRIORS
 from rankdepth.depth.ties import strict_ranks
 from rankdepth.depth.window.null import noise_p_value
 from rankdepth.display.text import show_share
@@ -56,7 +57,8 @@ def shape_warnings(options: DepthOptions, group: xr.Dataset) -> list[str]:
     shown = float(group["p_form_with_head"].sel(shape="cliff").sum())
     if options.shape != "cliff" or shown >= _NO_CLIFF or group["k_pmf"][0] >= 0.5:
         return []
-    if group["fills_room"].all():
+    # A fade cannot take another prior on K, so it would be no fair rival.
+    if group["fills_room"].all() or options.priors["depth"].dist != DEPTH_PRIORS["depth"].dist:
         return []
     return [
         f"The data show no cliff (probability {show_share(shown)}): agreement fades, or has no "
