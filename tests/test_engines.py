@@ -4,7 +4,7 @@ import numpy as np
 import pytensor.tensor as pt
 import pytest
 from arviz_stats import mcse
-from helpers import CLIFF, DEPTH, QUIET
+from helpers import CLIFF, DEPTH, QUIET, doubts_allowed
 from pytensor.compile.ops import wrap_py
 
 import rankdepth as rd
@@ -41,7 +41,10 @@ def assert_same_posterior(first, second):
 
 @pytest.mark.parametrize("name", FITS)
 def test_the_engines_agree(name):
-    fast, plain = FITS[name](), FITS[name](engine="pymc")
+    # A fixed length keeps one stray divergence from setting off two much longer runs.
+    with doubts_allowed():
+        fast, plain = (FITS[name](draws=600, engine=engine) for engine in ("auto", "pymc"))
+    assert plain.diagnostics["r_hat"] < 1.05
     assert (fast.settings["engine"], plain.settings["engine"]) == ("accelerator", "pymc")
     assert_same_posterior(fast, plain)
     assert plain.tables().keys() == fast.tables().keys()

@@ -139,7 +139,7 @@ def _observe_fade(picks: DepthSpec, curve: Any, stray: Any, population: Any, flo
     if population is None:
         log_depth = pm.Uniform("log_midpoint", low, high, dims="list")
     else:
-        bounds = {"lower": low, "upper": high, "initval": (low + high) / 2}
+        bounds = {"lower": low, "upper": high}
         # A list with no picks to go on stays out of the population.
         seen = [np.any(stages.width < stages.remaining) for stages in picks.lists]
         spread = pt.where(seen, population[1], 1e3)
