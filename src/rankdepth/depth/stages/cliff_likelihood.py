@@ -30,9 +30,18 @@ def logp(spec: DepthSpec, blocks: Blocks | None, value: Any, *parameters: Any) -
         joints = [_pooled(spec, blocks, i, *parameters[:-1]) for i in range(len(spec.lists))]
     else:
         joints = exact_joints(spec, value, *parameters[:-1])
-    total = sum(pt.logsumexp(joint) for joint in joints)
+    total = sum(log_total(joint) for joint in joints)
     possible = observed or pt.all((value >= 0) & (value < spec.joined("remaining")))
     return total if observed else pt.switch(possible, total, -np.inf)
+
+
+def log_total(joint: Any) -> Any:
+    """log Σ exp. PyTensor's own overflows in a graph that has not been rewritten."""
+    import pytensor.tensor as pt
+    from pytensor.gradient import disconnected_grad
+
+    top = disconnected_grad(pt.max(joint))
+    return top + pt.log(pt.sum(pt.exp(joint - top)))
 
 
 def exact_joints(spec: DepthSpec, value: Any, *parameters: Any) -> list[Any]:

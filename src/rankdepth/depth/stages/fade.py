@@ -79,7 +79,8 @@ def in_head(places: Places, fade: Fade, xp: Any = np) -> tuple[Any, Any]:
     """The share of picks that belong to the head, and how many so far have not."""
     # No fall is sharper than the places can show. A staircase would trip the sampler.
     reach = xp.sqrt((fade.midpoint * fade.width) ** 2 + (places.span / 4) ** 2)
-    past = xp.logaddexp(0.0, xp.maximum((places.stage - fade.midpoint) / reach, -500.0))
+    place = xp.maximum((places.stage - fade.midpoint) / reach, -500.0)
+    past = np.logaddexp(0.0, place) if xp is np else xp.softplus(place)
     share = 1 / (1 + xp.exp(xp.minimum(fade.power * xp.log(past / np.log(2)), 500.0)))
     return share * (fade.midpoint > 0), xp.where(fade.midpoint > 0, reach * past, places.stage - 1)
 

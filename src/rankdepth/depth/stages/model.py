@@ -8,7 +8,7 @@ import numpy as np
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.penalties import draw_penalties, interval_logp
 from rankdepth.depth.stages import fade_likelihood
-from rankdepth.depth.stages.cliff_likelihood import exact_joints, logp, random
+from rankdepth.depth.stages.cliff_likelihood import exact_joints, log_total, logp, random
 from rankdepth.depth.stages.references import depth_options, one_model
 from rankdepth.depth.stages.spec import FADE_PARAMETERS, N_KNOTS, DepthSpec
 from rankdepth.errors import InputError
@@ -193,7 +193,7 @@ def _observe_cliff(picks: DepthSpec, curve: Any, stray: Any, population: Any, fl
         dims="pick",
     )
     joints = exact_joints(picks, penalty, *map(pt.as_tensor, parameters))
-    evidence = [pt.logsumexp(joint) for joint in joints]
+    evidence = [log_total(joint) for joint in joints]
     padded = [
         pt.concatenate([joint - total, np.full(picks.n_stages - len(stages.low), -np.inf)])
         for joint, total, stages in zip(joints, evidence, picks.lists, strict=True)
