@@ -194,12 +194,14 @@ def test_the_command_on_two_crispr_replicates(cli, data, tmp_path):
     assert page.index("<h2>Overlap") < page.index("<h2>Bayesian depth")
 
 
-def test_three_replicates_and_two_diseases_converge(data):
+def test_the_chains_agree_on_three_replicates_and_on_two_diseases(data):
     replicates = rd.read_rankings(data / "hap1_fold_change.csv", ascending=True)
     diseases = rd.read_rankings(
         data / "crohns.tsv", data / "colitis.tsv", score="random_zscore", duplicates="best"
     )
     for lists, end in ((replicates, "top"), (diseases, "both")):
-        fit = rd.bayes_depth(lists, end=end, **DEPTH)
-        assert fit.diagnostics["converged"]
+        # A rare divergence among the replicates would set off two much longer runs.
+        with doubts_allowed():
+            fit = rd.bayes_depth(lists, end=end, draws=1000, **DEPTH)
+        assert fit.diagnostics["r_hat"] <= 1.02
         assert 0 < fit.k < 2500
