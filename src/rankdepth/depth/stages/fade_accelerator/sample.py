@@ -1,6 +1,6 @@
 """Find the fade's modes, weigh it, and sample it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import logit
@@ -18,18 +18,17 @@ from rankdepth.inference.modes import Mode, draw_near, log_evidence, major_modes
 from rankdepth.inference.nuts import Effort, run_nuts
 
 
-def fade_modes(spec: DepthSpec, near: Sequence[Mode] = ()) -> list[Mode]:
-    """The major modes, the heaviest first. `near` are those of a model much like this one."""
+def fade_modes(spec: DepthSpec) -> list[Mode]:
+    """The major modes, the heaviest first."""
     spec = spec.accelerated
-    starts = [mode.point for mode in near]
-    if spec.many and not near:
+    if spec.many:
         single = [spec.only(each) for each in range(len(spec.lists))]
         own = np.array([fade_modes(each)[0].point for each in single])
         depths = [
             fades_at(each, x[None]).midpoint[0, 0] for each, x in zip(single, own, strict=True)
         ]
-        starts = [joint_point(spec, own, np.multiply(depths, _speak(spec)))]
-    elif not near:
+        starts = [joint_point(spec, own, np.multiply(depths, lists_seen(spec)))]
+    else:
         coarse = fade_density(spec, [fade_cells(spec.lists[0])])
         starts = [mode.point for mode in major_modes(coarse, _starts(spec))]
     return major_modes(fade_density(spec, cells_near(spec, starts[0])), starts)
@@ -80,7 +79,7 @@ def sample_fade(
     """Sample with cells that are narrow around the likeliest fall."""
     modes = modes or fade_modes(spec)
     (centre, root, _), starts = modes[0], draw_near(modes, effort.chains, rng, 0.5)
-    scaled = needs_scale(spec, fades_at(spec, centre[None]).midpoint[0] * _speak(spec))
+    scaled = needs_scale(spec, fades_at(spec, centre[None]).midpoint[0] * lists_seen(spec))
     density = fade_density(spec, cells_near(spec, centre), None if scaled else modes[0])
     starts = with_scale(spec, starts) if scaled else np.linalg.solve(root, (starts - centre).T).T
     points, stats = run_nuts(density, starts, effort, rng, low_rank=spec.many, report=report)
@@ -90,7 +89,7 @@ def sample_fade(
     return EndDraws.of(spec, variables, stats)
 
 
-def _speak(spec: DepthSpec) -> list[bool]:
+def lists_seen(spec: DepthSpec) -> list[bool]:
     """By list, whether anything is known of its picks."""
     return [bool(np.any(stages.width < stages.remaining)) for stages in spec.lists]
 
