@@ -13,6 +13,7 @@ from rankdepth.depth.stages.fade_accelerator.density import fade_density
 from rankdepth.depth.stages.fade_accelerator.sample import cells_near, fade_modes
 from rankdepth.depth.stages.fade_cells import Cells, fade_cells
 from rankdepth.depth.stages.model import model_of
+from rankdepth.depth.stages.points import centre_logit, log_scatter
 from rankdepth.depth.stages.references import depth_options
 from rankdepth.inference import vector_math
 from rankdepth.inference.modes import log_evidence, major_modes
@@ -80,7 +81,13 @@ def test_the_accelerator_is_the_pymc_model_and_has_its_gradient(case):
     for variable, value in zip(model.free_RVs, model.value_vars, strict=True):
         name = places.get(variable.name, variable.name)
         part = point[spec.layout[name.removesuffix("_variance")]]
-        if name in spec.layout:
+        if name == "scatter":
+            values[value.name] = log_scatter(part)
+            expected -= np.log((log_scatter(part + 1e-7) - log_scatter(part)) / 1e-7).sum()
+        elif name == "depth_centre":
+            values[value.name] = centre_logit(spec, point[None])[0]
+            expected -= point[spec.layout["depth_spread"]][0]
+        elif name in spec.layout:
             values[value.name] = part.reshape(variable.shape.eval(mode="FAST_COMPILE"))
         else:
             alpha, beta = spec.priors[name]["alpha"], spec.priors[name]["beta"]

@@ -65,7 +65,7 @@ class Candidate:
         """By list. Its seed is fixed, so that a fit's seed cannot tip a choice."""
         spec, rng = self.spec, np.random.default_rng(0)
         if spec.many:
-            return [Candidate(spec.only(each)).evidence[0] for each in range(len(spec.lists))]
+            return [each.evidence[0] for each in self._alone]
         if spec.shape == "cliff":
             return [Evidence(*cliff_evidence(spec, self._modes, rng))]
         p_zero, without = spec.priors["depth"]["p_zero"], headless(spec)
@@ -126,8 +126,16 @@ class Candidate:
         return EndDraws.of(self.spec, draws, stats)
 
     @cached_property
+    def _alone(self) -> list["Candidate"]:
+        """With many lists, this form for each by itself."""
+        lists = range(len(self.spec.lists) * self.spec.many)
+        return [Candidate(self.spec.only(each)) for each in lists]
+
+    @cached_property
     def _modes(self) -> list[Mode]:
-        return find_modes(self.spec) if self.spec.shape == "cliff" else fade_modes(self.spec)
+        if self.spec.shape == "cliff":
+            return find_modes(self.spec)
+        return fade_modes(self.spec, [each._modes[0] for each in self._alone])
 
     @property
     def _silent(self) -> Any:

@@ -78,6 +78,7 @@ def bayes_depth(
     `engine="pymc"` samples the PyMC model itself, with no accelerator. `pymc_model` is a model of
     your own, or a function from the lists to one: see `rd.blocks.observe_picks`.
     """
+    named = {"shape": shape, "tail": tail}
     if pymc_model is not None:
         shape, tail = "cliff", "noise"
     options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
@@ -98,6 +99,8 @@ def bayes_depth(
             )
         model = users_model(pymc_model, lists, options.spec(lists))
         options, other_floors = _options_of(model, options), ()
+        for name, value in named.items():
+            check_choice(f"With this pymc_model, {name}", value, ("auto", getattr(options, name)))
     floors = [2 * options.floor, 4 * options.floor] if other_floors is None else other_floors
     floors = [check_number("other_floors", each, 0, 1e6) for each in np.ravel(floors).tolist()]
     weighed = options.weighed and model is None

@@ -133,7 +133,7 @@ def _observe_fade(picks: DepthSpec, curve: Any, stray: Any, population: Any, flo
     import pymc as pm
     import pytensor.tensor as pt
 
-    from rankdepth.depth.stages.fade_accelerator.sample import cells_near, fade_modes, lists_seen
+    from rankdepth.depth.stages.fade_accelerator.sample import cells_near, fade_modes
 
     priors, (low, high) = picks.priors, picks.midpoint_range
     if population is None:
@@ -141,7 +141,7 @@ def _observe_fade(picks: DepthSpec, curve: Any, stray: Any, population: Any, flo
     else:
         bounds = {"lower": low, "upper": high}
         # A list with no picks to go on stays out of the population.
-        spread = pt.where(lists_seen(picks), population[1], 1e3)
+        spread = pt.where(picks.seen, population[1], 1e3)
         log_depth = pm.TruncatedNormal("log_midpoint", population[0], spread, **bounds, dims="list")
     fades = [
         pm.Deterministic("midpoint", pt.exp(log_depth) - priors["depth"]["offset"], dims="list"),

@@ -11,6 +11,9 @@ from rankdepth.depth.stages.fade import Fade
 from rankdepth.depth.stages.posterior import with_curve
 from rankdepth.depth.stages.spec import FADE_PARAMETERS, N_KNOTS, DepthSpec
 
+#: Below this log of the scatter, the picks can hardly tell it from 0.
+SCATTER_KNEE = -3.5
+
 
 class Curves(NamedTuple):
     """Parameters on their own scales, by draw and list. Absent ones are 0."""
@@ -31,11 +34,24 @@ def curves_at(spec: DepthSpec, points: Floats) -> Curves:
     if spec.many:
         knots = knots + part["deviation"].reshape(*absent.shape, -1) @ spec.deviation_design.T
         low, high = spec.centre_range
-        centre = low + (high - low) * expit(part["depth_centre"][:, 0])
+        centre = low + (high - low) * expit(centre_logit(spec, points))
         spread = np.exp(part["depth_spread"][:, 0])
     stray = expit(part["stray"]) if spec.strays else absent
     background = np.exp(part["background"]) if spec.background else absent
     return Curves(*map(np.ascontiguousarray, (knots, stray, background, centre, spread)))
+
+
+def centre_logit(spec: DepthSpec, points: Floats) -> Floats:
+    """Where the population's centre is in its range.
+
+    A fade's point gives it in spreads from the mean of the lists' midpoints. It would otherwise
+    form a funnel with the spread, since a few long lists fix their own midpoints.
+    """
+    part = {name: points[:, place] for name, place in spec.layout.items()}
+    if spec.shape == "cliff" or not spec.seen.any():
+        return part["depth_centre"][:, 0]
+    offset = part["depth_centre"] * np.exp(part["depth_spread"])
+    return np.asarray(part["midpoint"][:, spec.seen].mean(axis=1) + offset[:, 0])
 
 
 def fades_at(spec: DepthSpec, points: Floats) -> Fade:
@@ -44,9 +60,16 @@ def fades_at(spec: DepthSpec, points: Floats) -> Fade:
     low, high = spec.midpoint_range
     midpoint = np.exp(low + (high - low) * expit(part["midpoint"])) - spec.priors["depth"]["offset"]
     shares = [expit(part[n]) if part[n].size else 0 * midpoint for n in ("stray", "background")]
-    return Fade(
-        midpoint, expit(part["width"]), np.exp(part["decay"]), np.exp(part["scatter"]), *shares
-    )
+    scatter = np.exp(log_scatter(part["scatter"]))
+    return Fade(midpoint, expit(part["width"]), np.exp(part["decay"]), scatter, *shares)
+
+
+def log_scatter(coordinate: Floats) -> Floats:
+    """The sampler moves three times as fast below the knee, where the posterior has a long tail.
+
+    Steps that suit that tail would otherwise diverge at the posterior's steep upper side.
+    """
+    return np.asarray(coordinate - 2 * np.logaddexp(0, SCATTER_KNEE - coordinate))
 
 
 def joint_point(spec: DepthSpec, own: Floats, depths: Any) -> Floats:
@@ -58,6 +81,8 @@ def joint_point(spec: DepthSpec, own: Floats, depths: Any) -> Floats:
     point[spec.layout["deviation"]] = deviation.T.ravel()
     for name in ("stray", "background", *FADE_PARAMETERS):
         point[spec.layout[name]] = own[:, spec.only(0).layout[name]].ravel()
+    if spec.shape == "fade":
+        return point
     low, high = spec.centre_range
     centre = np.log(depths[agreeing] + spec.priors["depth"]["offset"]).mean()
     point[spec.layout["depth_centre"]] = logit(np.clip((centre - low) / (high - low), 0.02, 0.98))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.depth.penalties import Stages
 from rankdepth.errors import InputError
 from rankdepth.inference.priors import Prior, Priors, default_families, log_normal, normal
@@ -35,7 +35,7 @@ DEPTH_PRIORS: Priors = {
     "depth_spread": log_normal(-1.2, 0.7),
     "width": Prior("Beta", {"alpha": 0.7, "beta": 3.5}, "share"),
     "decay": log_normal(0.2, 0.3),
-    "scatter": log_normal(-0.5, 1.7),
+    "scatter": log_normal(-1.5, 2.4),
     "correlation": Prior("Beta", {"alpha": 2.0, "beta": 4.0}, "share"),
 }
 #: The parameters that each list of a fade has, besides its strays and its correlation.
@@ -86,6 +86,11 @@ class DepthSpec:
     def many(self) -> bool:
         """Whether there is a depth by list. Lists share a population, and `directions` do not."""
         return len(self.lists) > 1
+
+    @property
+    def seen(self) -> Bools:
+        """By list, whether anything is known of its picks."""
+        return np.array([np.any(stages.width < stages.remaining) for stages in self.lists])
 
     @property
     def n_stages(self) -> int:

@@ -15,6 +15,7 @@ from rankdepth.arrays import Floats, Ints, kernel, vector_kernel
 from rankdepth.depth.stages.copula import N_TERMS, constants
 from rankdepth.depth.stages.fade import LEAST_SHAPE, LEAST_TOTAL, NARROW
 from rankdepth.depth.stages.fade_cells import Cells
+from rankdepth.depth.stages.points import SCATTER_KNEE
 from rankdepth.depth.stages.spec import N_KNOTS, DepthSpec
 from rankdepth.depth.stages.spline_kernels import (
     AT_BACKGROUND,
@@ -38,7 +39,7 @@ from rankdepth.depth.stages.spline_kernels import (
 )
 from rankdepth.inference.compiled import Density, hand_back, integers, matrix, reals
 from rankdepth.inference.modes import Mode
-from rankdepth.inference.priors import add_normal
+from rankdepth.inference.priors import add_normal, normal_logp
 from rankdepth.inference.vector_math import exp, log, normal_density, normal_tail
 
 #: The columns of a block's row, after its four spline values. Its edges and its cells each run
@@ -276,13 +277,18 @@ def _density(
     cells: Floats,
 ) -> tuple[float, Floats]:
     gradient, n = np.zeros(len(x)), len(bounds) // 3 - 1
+    # A list with no picks to go on stays out of the population.
+    seen = np.array([each for each in range(n) if bounds[3 * each + 3] > bounds[3 * each]])
+    shifted, offset = starts[AT_CENTRE] >= 0 and len(seen) > 0, 0.0
+    if shifted:
+        x, offset = x.copy(), x[starts[AT_CENTRE]] * math.exp(x[starts[AT_SPREAD]])
+        x[starts[AT_CENTRE]] = offset + x[starts[AT_MIDPOINT] + seen].mean()
     logp, centre, centre_slope, spread = add_shared_priors(x, gradient, starts, hyper)
     for each in range(n):
         at, low, high = starts[AT_MIDPOINT] + each, ranges[0, each], ranges[1, each]
         prior, place = add_beta(x, gradient, at, 1.0, 1.0)
         log_depth, by_log_depth = low + (high - low) * place, 0.0
         first, last = bounds[3 * each :], bounds[3 * each + 3 :]
-        # A list with no picks to go on stays out of the population.
         if spread and last[0] > first[0]:
             more, by_log_depth, by_centre, by_spread = _truncated(
                 log_depth, centre, spread, low, high
@@ -292,7 +298,10 @@ def _density(
             gradient[starts[AT_SPREAD]] += by_spread
         more, width = add_beta(x, gradient, at + n, hyper[WIDTH, 0], hyper[WIDTH, 1])
         prior += more + add_normal(x, gradient, at + 2 * n, hyper[DECAY])
-        prior += add_normal(x, gradient, at + 3 * n, hyper[SCATTER])
+        below = 1 / (1 + math.exp(x[at + 3 * n] - SCATTER_KNEE))
+        log_scatter, stretch = x[at + 3 * n] + 2 * math.log1p(-below), 1 + 2 * below
+        more, by_scatter = normal_logp(log_scatter, hyper[SCATTER, 0], hyper[SCATTER, 1])
+        prior += more + math.log(stretch)
         stray = rho = 0.0
         at_stray, at_rho = starts[AT_STRAY] + each, starts[AT_BACKGROUND] + each
         if starts[AT_STRAY] >= 0:
@@ -302,7 +311,7 @@ def _density(
             more, rho = add_beta(x, gradient, at_rho, hyper[CORRELATION, 0], hyper[CORRELATION, 1])
             prior += more
 
-        midpoint, evenness = math.exp(log_depth) - hyper[DEPTH, 1], math.exp(-x[at + 3 * n])
+        midpoint, evenness = math.exp(log_depth) - hyper[DEPTH, 1], math.exp(-log_scatter)
         power = math.exp(x[at + 2 * n]) * (1 + 2 * NARROW / (NARROW + width))
         own = np.array([
             math.log(midpoint), math.log(width), power, LEAST_SHAPE + evenness,
@@ -319,9 +328,17 @@ def _density(
         by_width = -slopes[2] * power * 2 * NARROW / (NARROW + width) / (3 * NARROW + width)
         gradient[at + n] += (slopes[1] + by_width * width) * (1 - width)
         gradient[at + 2 * n] += slopes[2] * own[2]
-        gradient[at + 3 * n] -= slopes[3] * evenness
+        by_scatter -= slopes[3] * evenness
+        gradient[at + 3 * n] += by_scatter * stretch - 2 * below * (1 - below) / stretch
         if stray:
             gradient[at_stray] += slopes[4] * stray * (1 - stray)
         if rho:
             gradient[at_rho] += slopes[5] * own[5] / (1 + rho)
+    if shifted:
+        by_centre = gradient[starts[AT_CENTRE]]
+        for each in seen:
+            gradient[starts[AT_MIDPOINT] + each] += by_centre / len(seen)
+        gradient[starts[AT_SPREAD]] += by_centre * offset + 1
+        gradient[starts[AT_CENTRE]] *= spread
+        logp += x[starts[AT_SPREAD]]
     return logp, gradient

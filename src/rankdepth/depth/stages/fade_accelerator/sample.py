@@ -1,6 +1,6 @@
 """Find the fade's modes, weigh it, and sample it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import logit
@@ -18,16 +18,16 @@ from rankdepth.inference.modes import Mode, draw_near, log_evidence, major_modes
 from rankdepth.inference.nuts import Effort, run_nuts
 
 
-def fade_modes(spec: DepthSpec) -> list[Mode]:
-    """The major modes, the heaviest first."""
+def fade_modes(spec: DepthSpec, alone: Sequence[Mode] = ()) -> list[Mode]:
+    """The major modes, the heaviest first. `alone` has each list's own, if they are known."""
     spec = spec.accelerated
     if spec.many:
         single = [spec.only(each) for each in range(len(spec.lists))]
-        own = np.array([fade_modes(each)[0].point for each in single])
+        own = np.array([mode.point for mode in alone or [fade_modes(each)[0] for each in single]])
         depths = [
             fades_at(each, x[None]).midpoint[0, 0] for each, x in zip(single, own, strict=True)
         ]
-        starts = [joint_point(spec, own, np.multiply(depths, lists_seen(spec)))]
+        starts = [joint_point(spec, own, depths * spec.seen)]
     else:
         coarse = fade_density(spec, [fade_cells(spec.lists[0])])
         starts = [mode.point for mode in major_modes(coarse, _starts(spec))]
@@ -79,7 +79,7 @@ def sample_fade(
     """Sample with cells that are narrow around the likeliest fall."""
     modes = modes or fade_modes(spec)
     (centre, root, _), starts = modes[0], draw_near(modes, effort.chains, rng, 0.5)
-    scaled = needs_scale(spec, fades_at(spec, centre[None]).midpoint[0] * lists_seen(spec))
+    scaled = needs_scale(spec, fades_at(spec, centre[None]).midpoint[0] * spec.seen)
     density = fade_density(spec, cells_near(spec, centre), None if scaled else modes[0])
     starts = with_scale(spec, starts) if scaled else np.linalg.solve(root, (starts - centre).T).T
     points, stats = run_nuts(density, starts, effort, rng, low_rank=spec.many, report=report)
@@ -87,11 +87,6 @@ def sample_fade(
     points = without_scale(spec, points) if scaled else centre + points @ root.T
     variables = label_draws(spec, points, effort.chains, rng)
     return EndDraws.of(spec, variables, stats)
-
-
-def lists_seen(spec: DepthSpec) -> list[bool]:
-    """By list, whether anything is known of its picks."""
-    return [bool(np.any(stages.width < stages.remaining)) for stages in spec.lists]
 
 
 def _starts(spec: DepthSpec) -> list[Floats]:
