@@ -66,6 +66,21 @@ SOURCES = {
     "citations.csv": Source("Journal citations. github.com/cran/BradleyTerry2, GPL-2+."),
     "pudding.csv": Source("Davidson's (1970) tastings. github.com/hturner/PlackettLuce, GPL-3."),
     "geobench.csv": Source("GEO-Bench scores. github.com/nilsleh/evaluma, Apache-2.0."),
+    **{
+        f"GSE{n}.csv": Source("Gene expression. github.com/csbl-usp/MetaVolcanoR, GPL-3.")
+        for n in (12050, 24883, 25401, 27949, 29718)
+    },
+    **{
+        f"ENCFF000XU{n}-chr21.regionPeak.gz": Source("ENCODE peaks. github.com/nboley/idr, GPL-2.")
+        for n in "KL"
+    },
+    "cems.csv": Source(
+        "Preferences among universities. Dittrich, Hatzinger and Katzenbeisser, "
+        "github.com/cran/BradleyTerry2, GPL-2+."
+    ),
+    "baboons.csv": Source("Contests among baboons. github.com/gobbios/EloRating, GPL-2+."),
+    "nascar.csv": Source("Races. Hunter (2004), github.com/hturner/PlackettLuce, GPL-3."),
+    "uea.csv": Source("Accuracies. Ismail Fawaz and others, github.com/hfawaz/dl-4-tsc, GPL-3."),
     **{f"solver_{n}.csv": Source("Simulated, after evaluma's tutorial.") for n in (4, 6, 10)},
 }
 

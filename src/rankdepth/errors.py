@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from numbers import Integral, Real
 from typing import Any
@@ -81,3 +81,20 @@ def check_kind(value: Any, kind: type, how: str) -> None:
     """Refuse an argument of the wrong type, and say how to make the right one."""
     if not isinstance(value, kind):
         raise InputError(f"Expected {kind.__name__}, got {type(value).__name__}. Use {how}.")
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Return True or False, or refuse anything else."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """None as no values, a name or a number as one, and any sequence or array as its own."""
+    if value is None:
+        return []
+    if isinstance(value, Mapping):
+        raise InputError(f"Expected one value or a sequence of them; got the mapping {value!r}.")
+    single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
+    return [x.item() if isinstance(x, np.generic) else x for x in ([value] if single else value)]

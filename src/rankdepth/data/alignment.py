@@ -31,6 +31,8 @@ class Column(NamedTuple):
     name: str
     items: pd.Index
     keys: Floats
+    #: The scores as they were given, if there were any.
+    scores: Floats | None = None
 
 
 def order_column(table: Table, cells: pd.Series, name: str) -> Column:
@@ -60,8 +62,28 @@ def score_column(
         )
     if folded(last := labels[codes[-1]]) in ("total", "grand total", "sum", "mean", "average"):
         table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
-    scores = np.abs(scores) if absolute else scores
-    return Column(name, labels[codes], scores if ascending else -scores)
+    keys = np.abs(scores) if absolute else scores
+    return Column(name, labels[codes], keys if ascending else -keys, scores)
+
+
+def signed_column(
+    table: Table, items: pd.Series, p_values: pd.Series, signs: pd.Series, name: str
+) -> Column:
+    """A list whose score is −log10 of a p-value, with the sign of another column."""
+    (codes,), labels = read_labels(table, items)
+    p, sign = read_numbers(table, p_values), np.sign(read_numbers(table, signs))
+    if (outside := (p < 0) | (p > 1)).any():
+        raise InputError(
+            f"{table.place(p_values, int(outside.argmax()))} is not from 0 to 1. With --sign, "
+            "--score names a column of p-values."
+        )
+    if not (sign < 0).any():
+        raise InputError(
+            f"The column {str(signs.name)!r} of {table.source} has no negative value, so it gives "
+            "no direction. For --sign, name a log fold change or a signed statistic."
+        )
+    scores = -sign * np.log10(np.maximum(p, 5e-324)) + 0.0
+    return Column(name, labels[codes], -scores, scores)
 
 
 def align(
@@ -70,6 +92,7 @@ def align(
     duplicates: Duplicates,
     notes: Iterable[str] = (),
     doubts: Iterable[str] = (),
+    expect_overlap: bool = True,
 ) -> dict[str, Any]:
     """The fields of `Rankings`: the lists on one set of items, and whatever that dropped."""
     check_choice("duplicates", duplicates, ("error", "best"))
@@ -89,11 +112,16 @@ def align(
 
     codes, items = pd.factorize(np.concatenate([each.items.to_numpy() for each in lists]))
     ahead = np.full((len(lists), len(items)), -1)
-    for row, each in zip(ahead, lists, strict=True):
-        row[codes[: len(each.items)]], codes = count_ahead(each.keys), codes[len(each.items) :]
+    scored = any(each.scores is not None for each in lists)
+    scores = np.full(ahead.shape, np.nan) if scored else None
+    for row, each in enumerate(lists):
+        own, codes = codes[: len(each.items)], codes[len(each.items) :]
+        ahead[row, own] = count_ahead(each.keys)
+        if scores is not None and each.scores is not None:
+            scores[row, own] = each.scores
     shared = (ahead >= 0).all(axis=0)
     if n_items is None:
-        doubts += _check_overlap(lists, int(shared.sum()))
+        doubts += _check_overlap(lists, int(shared.sum())) * expect_overlap
         for each, row in zip(lists, ahead, strict=True):
             if len(dropped := items[(row >= 0) & ~shared]):
                 count = counted(len(dropped), "item")
@@ -102,6 +130,7 @@ def align(
                     f"{listing(dropped, 3)}."
                 )
         items, ahead = items[shared], np.array([count_ahead(row) for row in ahead[:, shared]])
+        scores = None if scores is None else scores[:, shared]
     elif len(items) > n_items:
         raise InputError(
             f"n_items is {n_items:,}, but the lists name {len(items):,} different items."
@@ -126,7 +155,9 @@ def align(
         if share := tied_share(row[row < size]):
             notes.append(f"{share:.1%} of the items of {name!r} are tied.{tail}")
     said = {"notes": tuple(dict.fromkeys(notes)), "warnings": tuple(dict.fromkeys(doubts))}
-    return fields | said | {"n_ranked": tuple(n_ranked.tolist()), "n_items": n_items}
+    return (
+        fields | said | {"n_ranked": tuple(n_ranked.tolist()), "n_items": n_items, "values": scores}
+    )
 
 
 def tied_share(ahead: Ints) -> float:
@@ -135,7 +166,7 @@ def tied_share(ahead: Ints) -> float:
 
 
 def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:
-    name, items, keys = column
+    name, items, keys, scores = column
     if (missing := np.isnan(keys)).all():
         raise InputError(f"The list {name!r} has no scores.")
     if missing.any():
@@ -154,7 +185,8 @@ def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:
                 "If the file is a long table, name its lists' column with --list-column."
             )
         notes.append(f"Kept the best entry of the items that {name!r} repeats: {names}.")
-    return Column(name, items[order[~repeated]], keys[order[~repeated]])
+    kept = order[~repeated]
+    return Column(name, items[kept], keys[kept], None if scores is None else scores[kept])
 
 
 def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:

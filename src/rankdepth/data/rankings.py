@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import Ints, count_ahead
+from rankdepth.arrays import Floats, Ints, count_ahead
 from rankdepth.data.alignment import (
     Column,
     Duplicates,
@@ -46,6 +46,8 @@ class Rankings:
     #: How the input was read, and what was dropped.
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    #: By list and item, the scores as they were given. It is None if no list had any.
+    values: Floats | None = None
 
     @classmethod
     def from_orders(
@@ -115,7 +117,8 @@ class Rankings:
         duplicates: Duplicates = "error",
     ) -> "Rankings":
         """From a row per item and a column of ranks per list. The lowest rank is best."""
-        return cls.from_scores(frame, ascending=True, n_items=n_items, duplicates=duplicates)
+        lists = cls.from_scores(frame, ascending=True, n_items=n_items, duplicates=duplicates)
+        return replace(lists, values=None)
 
     @classmethod
     def from_ratings(cls, ratings: pd.DataFrame | Mapping[Any, Any]) -> "Rankings":
@@ -134,6 +137,17 @@ class Rankings:
         return ranks.where(ranks <= np.array(self.n_ranked)) if self.partial else ranks
 
     @property
+    def scores(self) -> pd.DataFrame:
+        """Each item's score as it was given, with a column for each list that has scores."""
+        values = np.full(self.ahead.shape, np.nan) if self.values is None else self.values
+        scores = pd.DataFrame(values.T, self.items.rename("item"), list(self.names))
+        return scores.dropna(axis=1, how="all")
+
+    def item_table(self) -> pd.DataFrame:
+        """Each item's ranks, and beside them its scores."""
+        return self.ranks.add_prefix("rank_").join(self.scores.add_prefix("score_"))
+
+    @property
     def tied_share(self) -> pd.Series:
         """By list, the share of its listed items that tie with another."""
         shares = []
@@ -150,7 +164,10 @@ class Rankings:
             raise InputError(f"Select two or more different lists; got {listing(names)}.")
         rows = [self.names.index(name) for name in names]
         n_ranked = tuple(self.n_ranked[row] for row in rows)
-        return _in_order(replace(self, names=names, ahead=self.ahead[rows], n_ranked=n_ranked))
+        values = None if self.values is None else self.values[rows]
+        return _in_order(
+            replace(self, names=names, ahead=self.ahead[rows], n_ranked=n_ranked, values=values)
+        )
 
     def reversed(self) -> "Rankings":
         """The same lists, worst first."""
@@ -167,6 +184,7 @@ class Rankings:
                 "n_ranked": ("list", list(self.n_ranked)),
                 "n_items": self.n_items,
                 "partial": self.partial,
+                **({} if self.values is None else {"score": (("list", "item"), self.values)}),
             },
             {"list": np.array(self.names, object), "item": self.items.to_numpy()},
         )
@@ -181,6 +199,7 @@ class Rankings:
             tuple(data["n_ranked"].values.tolist()),
             int(data["n_items"]),
             bool(data["partial"]),
+            values=data["score"].values if "score" in data else None,
         )
 
     def __repr__(self) -> str:
@@ -198,9 +217,12 @@ def aligned(
     duplicates: Duplicates,
     notes: Iterable[str] = (),
     doubts: Iterable[str] = (),
+    expect_overlap: bool = True,
 ) -> Rankings:
     """Make rankings of these lists, and give their warnings."""
-    rankings = _in_order(Rankings(**align(lists, n_items, duplicates, notes, doubts)))
+    rankings = _in_order(
+        Rankings(**align(lists, n_items, duplicates, notes, doubts, expect_overlap))
+    )
     warn(rankings.warnings)
     return rankings
 
@@ -220,4 +242,7 @@ def _named(lists: Any) -> list[tuple[str, Any]]:
 def _in_order(rankings: Rankings) -> Rankings:
     """Sort the items by rank, so that nothing later can depend on the order of the rows."""
     order = np.lexsort(rankings.ahead[::-1])
-    return replace(rankings, items=rankings.items[order], ahead=rankings.ahead[:, order])
+    values = None if rankings.values is None else rankings.values[:, order]
+    return replace(
+        rankings, items=rankings.items[order], ahead=rankings.ahead[:, order], values=values
+    )

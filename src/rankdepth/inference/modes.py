@@ -42,7 +42,8 @@ def climb(density: LogDensity, start: Floats) -> Floats:
 
     def downhill(point: Floats) -> tuple[float, Floats]:
         logp, gradient = density(point)
-        return (height - logp, -gradient) if np.isfinite(logp) else (1e30, np.zeros_like(point))
+        finite = np.isfinite(logp + gradient.sum())
+        return (height - logp, -gradient) if finite else (1e30, np.zeros_like(point))
 
     bounds = [(-25, 25)] * len(start)
     options = {"maxiter": 300, "gtol": 1e-2, "ftol": 1e-10, "maxcor": 30}

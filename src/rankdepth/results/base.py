@@ -190,9 +190,17 @@ class Result(ABC):
         """Every table, by name."""
         return {"summary": self.summary()}
 
+    def printed_tables(self) -> dict[str, pd.DataFrame]:
+        """What a command prints after the summary, by heading."""
+        return {}
+
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         """Every figure's maker, by name."""
         return {"figure": self.plot}
+
+    def files(self) -> dict[str, bytes]:
+        """Further files that a report holds, by the end of their names."""
+        return {}
 
     def to_dict(self) -> dict[str, Any]:
         """The answer and its numbers, ready for JSON."""
@@ -217,6 +225,13 @@ class Result(ABC):
     def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
         """A tree of an earlier format version, with what the present one adds for this kind."""
         return tree
+
+    def _with_settings(self, **changes: Any) -> Self:
+        tree = self.data
+        tree.attrs = tree.attrs | {"settings": json.dumps(text.jsonable(self.settings | changes))}
+        changed = type(self)(tree)
+        object.__setattr__(changed, "_model", getattr(self, "_model", None))
+        return changed
 
     def _record(self, name: str, default: Any) -> Any:
         return json.loads(self._tree.attrs[name]) if name in self._tree.attrs else default
@@ -274,5 +289,9 @@ def library_versions() -> dict[str, str]:
 
 def check_same_input(first: Result, second: Result) -> None:
     """Refuse to compare the results of different data."""
-    if not first.group("input").equals(second.group("input")):
+    ours, theirs = first.group("input"), second.group("input")
+    if "rank" in ours:
+        # Only ranks are analysed, and earlier releases saved no scores beside them.
+        ours, theirs = (each.drop_vars("score", errors="ignore") for each in (ours, theirs))
+    if not ours.equals(theirs):
         raise InputError("The two results are of different data, so they cannot be compared.")

@@ -39,6 +39,8 @@ def write_report(
         for name, result in results.items():
             check_kind(result, Result, "the result of an analysis")
             (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))
+            for label, content in result.files().items():
+                (scratch / f"{name}_{label}").write_bytes(content)
             images = [
                 render_figure(make, scratch / f"{name}_{label}.png")
                 for label, make in result.figures().items()

@@ -8,12 +8,12 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import pandas as pd
 
-from rankdepth.data.alignment import Column, Duplicates, order_column, score_column
+from rankdepth.data.alignment import Column, Duplicates, order_column, score_column, signed_column
 from rankdepth.data.files.cells import blank, find_column, is_numeric, read_labels, usual_column
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.tables import FileOptions, FilePath, Table, file_names, read_table
 from rankdepth.data.rankings import Rankings, aligned
-from rankdepth.errors import InputError, check_choice, listing
+from rankdepth.errors import InputError, as_list, check_choice, check_flag, listing
 
 Layout = Literal["orders", "scores"]
 
@@ -31,13 +31,15 @@ class _Choices:
     scores: Sequence[str]
     ascending: bool
     absolute: bool
+    sign: str | None = None
 
 
 def read_rankings(
     *paths: FilePath,
-    item: str | None = None,
+    item: str | Sequence[str] | None = None,
     score: str | Sequence[str] | None = None,
-    ascending: bool = False,
+    sign: str | Sequence[str] | None = None,
+    ascending: bool | Sequence[bool] = False,
     absolute: bool = False,
     list_column: str | None = None,
     lists: Sequence[str] | None = None,
@@ -49,27 +51,66 @@ def read_rankings(
     """Read two or more lists. `rankings.notes` says how they were read.
 
     Several files hold a list each: items best first, or items with scores. One file holds a
-    column per list (`layout` says whether of items or of scores), or is a long table whose
-    `list_column` names each row's list. `lists` picks lists by name, the reference first.
+    column per list, or is a long table with a row per list and item.
+
+    Parameters
+    ----------
+    *paths : path
+        Delimited text, .xlsx or JSON Lines.
+    item, score : str or sequence of str, optional
+        The columns of the items and of their scores. With several files, give one name for all or
+        one for each. In one file, `score` may name each list's column.
+    sign : str or sequence of str, optional
+        A column whose sign gives each item's direction, such as a log fold change. `score` then
+        names p-values, and the lists run from the surest rise to the surest fall.
+    ascending : bool or sequence of bool
+        Whether the lowest score is best: for all lists, or for each.
+    absolute : bool
+        Whether to rank by size, and ignore signs.
+    list_column : str, optional
+        In a long table, the column that names each row's list.
+    lists : sequence of str, optional
+        The lists to keep, the reference first.
+    layout : {"orders", "scores"}, optional
+        Whether the columns of one file hold items, best first, or scores.
+    n_items : int, optional
+        The lists are the tops of this many items.
+    duplicates : {"error", "best"}
+        What to do with an item that a list repeats.
+    **options
+        How to read the file: `sep`, `header`, `skip`, `decimal`, `encoding`, `sheet` and `where`.
+
+    Returns
+    -------
+    Rankings
+
+    Examples
+    --------
+    >>> read_rankings("examples/simulated_fade.csv").n_items
+    2000
     """
     if not paths:
         raise InputError("Give at least one file.")
     if layout is not None:
         check_choice("layout", layout, ("orders", "scores"))
-    scores = [score] if isinstance(score, str) else list(score or ())
-    lists = [lists] if isinstance(lists, str) else list(lists or ())
-    known = [*_ITEM, *_RANK, *_SCORE, *_LIST, item, list_column, *scores, *lists]
+    items, scores, signs, lists = map(as_list, (item, score, sign, lists))
+    lowest = [check_flag("ascending", each) for each in as_list(ascending)]
+    if signs and (any(lowest) or not scores):
+        raise InputError("With --sign, name the p-values with --score, and leave out --ascending.")
+    known = [*_ITEM, *_RANK, *_SCORE, *_LIST, list_column, *items, *scores, *signs, *lists]
     tables = [
         read_table(path, [k for k in known if not str(k).isdigit()], options) for path in paths
     ]
-    choices = _Choices(item, scores, ascending, absolute)
-    if len(tables) > 1:
-        if len(scores) > 1:
-            raise InputError(
-                "With one file per list, --score names one column that all files have."
-            )
-        named = zip(tables, file_names(paths), strict=True)
-        columns = [_one_list(table, name, choices) for table, name in named]
+    count, absolute = len(tables), check_flag("absolute", absolute)
+    each_item, each_sign = _for_each("item", items, count), _for_each("sign", signs, count)
+    choices = _Choices(each_item[0], scores, lowest == [True], absolute, each_sign[0])
+    if count > 1:
+        own = [_for_each("score", scores, count), _for_each("ascending", lowest, count)]
+        rows = zip(tables, file_names(paths), each_item, *own, each_sign, strict=True)
+        columns = [
+            _one_list(table, name, _Choices(i, as_list(s), bool(low), absolute, direction))
+            for table, name, i, s, low, direction in rows
+        ]
     elif (by := list_column or _long_table_column(tables[0], choices)) is not None:
         columns = _long_table(tables[0], find_column(tables[0], by, "list-column"), choices)
     else:
@@ -77,9 +118,23 @@ def read_rankings(
     by_name = {column.name: column for column in columns}
     for name in lists:
         check_choice("Each of lists", name, by_name)
+    columns = [by_name[name] for name in lists] or columns
+    if count == 1 and lowest[1:]:
+        pairs = zip(columns, _for_each("ascending", lowest, len(columns)), strict=True)
+        columns = [c._replace(keys=-c.keys) if low else c for c, low in pairs]
+        flipped = listing(c.name for c, low in zip(columns, lowest, strict=True) if low)
+        tables[0].notes += [f"But the lowest is best in {flipped}."] * any(lowest)
+        tables[0].warnings[:] = [w for w in tables[0].warnings if "--ascending" not in w]
     notes = [note for table in tables for note in table.notes]
     doubts = [doubt for table in tables for doubt in table.warnings]
-    return aligned([by_name[name] for name in lists] or columns, n_items, duplicates, notes, doubts)
+    return aligned(columns, n_items, duplicates, notes, doubts)
+
+
+def _for_each(name: str, values: list[Any], count: int) -> list[Any]:
+    """One value for each file, from one for all or one for each."""
+    if len(values) not in (0, 1, count):
+        raise InputError(f"Give --{name} once, or once for each of {count}; got {listing(values)}.")
+    return values if len(values) == count else (values or [None]) * count
 
 
 def _columns(table: Table, *taken: pd.Series) -> list[pd.Series]:
@@ -109,7 +164,8 @@ def _is_scores(cells: pd.Series) -> bool:
 
 def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> Column:
     named = [find_column(table, score, "score") for score in choices.scores]
-    items = _item_column(table, choices, *taken, *named)
+    signs = [find_column(table, each, "sign") for each in as_list(choices.sign)]
+    items = _item_column(table, choices, *taken, *named, *signs)
     if items is None:
         spare = [
             c for c in _columns(table, *taken, *named) if simplified(c.name) not in _RANK + _SCORE
@@ -131,6 +187,13 @@ def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> 
         table.notes.append(f"{name!r}: items best first, in the order of the rows.")
         _warn_of_no_scores(table, choices)
         return order_column(table, items, name)
+    if signs:
+        table.notes.append(
+            f"{name!r}: items in {items.name!r}, ranked by −log10 of {found[0].name!r} with the "
+            f"sign of {signs[0].name!r}."
+        )
+        column = signed_column(table, items, found[0], signs[0], name)
+        return column._replace(keys=-np.abs(column.keys)) if choices.absolute else column
     ascending = choices.ascending or (not named and bool(ranks))
     table.notes.append(
         f"{name!r}: items in {items.name!r}, ranked by {found[0].name!r}, "
@@ -175,6 +238,8 @@ def _long_table(table: Table, by: pd.Series, choices: _Choices) -> list[Column]:
 def _wide_table(
     table: Table, choices: _Choices, layout: Layout | None, wanted: Sequence[str]
 ) -> list[Column]:
+    if choices.sign is not None:
+        raise InputError("--sign needs a file for each list, or a long table with --list-column.")
     chosen = [find_column(table, name, "lists") for name in wanted]
     columns = chosen or _columns(table)
     text = [cells for cells in columns if not is_numeric(cells)]

@@ -7,7 +7,7 @@ import json
 import os
 import warnings
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from rankdepth import limits
-from rankdepth.data.files import layout
+from rankdepth.data.files import filters, layout
 from rankdepth.errors import InputError, check_choice, check_count, check_options, counted, listing
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -35,6 +35,7 @@ class FileOptions(TypedDict, total=False):
     decimal: str | None
     encoding: str | None
     sheet: str | None
+    where: Mapping[str, Any] | str | Sequence[str] | None
 
 
 @dataclass
@@ -90,7 +91,8 @@ def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Ta
         check_choice("decimal", options["decimal"], (".", ","))
     if options.get("skip") is not None:
         check_count("skip", options["skip"], 0)
-    names = {layout.simplified(name) for name in known if name is not None} - {""}
+    where = filters.parsed(options.get("where"))
+    names = {layout.simplified(name) for name in [*known, *where] if name is not None} - {""}
     path = Path(path)
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     try:
@@ -118,6 +120,11 @@ def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Ta
     table.source, table.decimal = path.name, options.get("decimal")
     rows = counted(len(table.frame), "row")
     table.notes = [f"{path.name}: {', '.join([rows, *table.notes])}."]
+    if where:
+        kept, condition = filters.matching(table.frame, where, path.name)
+        table.frame = table.frame[kept]
+        table.row_names = None if table.row_names is None else table.row_names[kept]
+        table.notes.append(f"{path.name}: kept {counted(kept.sum(), 'row')} where {condition}.")
     return table
 
 

@@ -5,13 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.rankings import Rankings
 from rankdepth.depth.penalties import Stages
 from rankdepth.depth.stages.checks import stray_probability
 from rankdepth.depth.stages.posterior import EndPosterior, pmf_of
 from rankdepth.depth.stages.references import log_rank_product
 from rankdepth.results.base import index_of
+
+ITEMS_NOTE = (
+    "p_head is about a place in the list, and does not say that an item replicates. For that, use "
+    "rankdepth replicate (rd.replicability)."
+)
 
 
 def item_chances(
@@ -36,3 +41,9 @@ def consensus_order(rankings: Rankings, depth: xr.Dataset) -> Ints:
     rows = [i for i, name in enumerate(rankings.names) if name not in headless]
     every = [0, 1] if len(rankings.names) == 2 else [0]
     return np.argsort(log_rank_product(rankings, rows or every), kind="stable")
+
+
+def nearer_top(rankings: Rankings) -> Bools:
+    """By item, whether its geometric mean rank is smaller from the top than from the bottom."""
+    rows = list(range(len(rankings.names)))
+    return log_rank_product(rankings, rows) < log_rank_product(rankings.reversed(), rows)

@@ -14,7 +14,7 @@ from rankdepth.data.rankings import Rankings
 from rankdepth.depth.result import DepthResult
 from rankdepth.depth.stages import checks, findings, wording
 from rankdepth.depth.stages.correlation import correlations
-from rankdepth.depth.stages.items import consensus_order, item_chances
+from rankdepth.depth.stages.items import ITEMS_NOTE, consensus_order, item_chances, nearer_top
 from rankdepth.depth.stages.layout import SUFFIXES, join_ends, split_ends
 from rankdepth.depth.stages.model import model_of
 from rankdepth.depth.stages.posterior import (
@@ -157,24 +157,31 @@ class BayesDepth(DepthResult, BayesResult):
         return band.assign_attrs(list=fit.spec.names[each])
 
     def item_table(self, *, end: str | None = None) -> pd.DataFrame:
-        """Each item's ranks, and its probabilities of lying in the head and of being a stray.
+        """Each item's ranks and scores, and its probabilities of being in the head and a stray.
 
         The head is the first K picks of each list but the reference. A stray is a pick in the
         head that owes nothing to the reference. With many lists, both are means over the lists.
         Lists that only keep a correlation have no head, and so no item in it.
 
-        `p_head` is about a place in the list. It does not say that an item replicates.
+        `p_head` is about a place in the list. It does not say that an item replicates, or even
+        moves the same way in the reference. `replicability` answers that.
         """
         rankings, depth = self._facing(end), self._depth(end)
         whole = self._options.spec(rankings).lists
         chances = item_chances(self._end(end), depth, whole, len(rankings.items))
-        table = self.rankings.ranks.add_prefix("rank_").assign(**chances)
+        table = self.rankings.item_table().assign(**chances)
+        table.attrs["note"] = ITEMS_NOTE
         return table.iloc[consensus_order(rankings, depth)]
 
     def consensus(self, *, end: str | None = None) -> pd.Index:
-        """The first K items by their geometric mean rank, over the lists that agree."""
-        depth = _quantiles(self._depth(end)["k_pmf"], 0.5)[0]
-        return self.rankings.items[consensus_order(self._facing(end), self._depth(end))[:depth]]
+        """The first K items by their geometric mean rank, over the lists that agree.
+
+        With both ends, an item belongs only to the end from which that mean is the smaller.
+        """
+        depth, lists = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._facing(end)
+        order = consensus_order(lists, self._depth(end))
+        order = order[nearer_top(lists)[order]] if self.ends[1:] else order
+        return lists.items[order[:depth]]
 
     def predictive_check(self, *, end: str | None = None) -> pd.DataFrame:
         """Whether the picks look like the model's, in the head and the tail, with a verdict."""
