@@ -12,6 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, real_pairs
+from calibrate_selection import nothing_to_select, real_selection, selection, signs_and_subsets
 from targets import BAYES, FAILED, SHORT, check, study
 
 import rankdepth as rd
@@ -211,6 +212,10 @@ PARTS = (
     top_k,
     many_lists,
     auto_window,
+    selection,
+    signs_and_subsets,
+    nothing_to_select,
+    real_selection,
     pairwise,
     sensitivity,
     ranks,

@@ -147,6 +147,30 @@ def depth_scaling():
     check("a saved fit of 20,000 items, MB", size / 1e6, high=25)
 
 
+def replicate():
+    def make(n, n_lists=2):
+        options = {"correlation": 0.3, "scales": [1] * n_lists, "random_seed": 1}
+        return rd.simulate.effects(n, n // 10, **options).data
+
+    def fit(data):
+        return seconds(lambda: rd.replicability(data, progressbar=False), 1)
+
+    rd.replicability(make(2000, 3), draws=50, tune=50, progressbar=False)
+    two = fit(make(20_000))
+    ratio("replicability, seconds at n = 20,000 over 2,000", two, fit(make(2000)), high=3)
+    ratio("replicability, seconds of five lists over two", fit(make(20_000, 5)), two, high=6)
+    with tempfile.TemporaryDirectory() as folder:
+        make(20_000).scores.to_csv(path := Path(folder, "lists.csv"))
+        times = [
+            seconds(lambda word=word: run("-m", "rankdepth", word, path, "--item", "item"), 1)
+            for word in ("replicate", "depth")
+        ]
+    ratio("replicate over the depth command, seconds", *times, high=1.5)
+    five = "rd.simulate.effects(20_000, 2000, scales=[1] * 5, random_seed=1).data"
+    size = peak_gigabytes(f"rd.replicability({five}, draws=100, tune=100).statement")
+    check("replicability on five lists of 20,000, GB", size, high=1)
+
+
 def depth_command():
     path, pair = str(rd.datasets.fetch("breast.csv")), ["TransBig", "MDCC"]
     commands = (
@@ -250,7 +274,7 @@ def sensitivity():
 
 PARTS = (
     window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
-    depth_sampler, first_draw, released,
+    depth_sampler, replicate, first_draw, released,
 )  # fmt: skip
 
 if __name__ == "__main__":

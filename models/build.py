@@ -3,6 +3,7 @@
 The saved fits also prove that earlier files still open, so they are never overwritten.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -62,8 +63,25 @@ def sensitivity():
     )
 
 
+def replicability():
+    lists = rd.simulate.effects(500, 80, random_seed=1).data
+    priors, rng = rd.blocks.rank_cells(lists).priors, np.random.default_rng(0)
+    odds, effect = (
+        rng.lognormal(priors[name]["mu"], priors[name]["sigma"], (3, 2000))
+        for name in ("odds", "effect")
+    )
+    title = "The prior allows from almost no real items to half, with small or large effects"
+    figure, (shares, sizes) = new_figure(title, (8.5, 3.2), 1, 2)
+    shares.hist(0.6 * odds[0] / (1 + odds.sum(axis=0)), np.geomspace(1e-5, 0.6, 25), color=BLUE)
+    shares.set(xlabel="share of the items that are up", ylabel="draws", xscale="log")
+    sizes.hist(1 + effect[0], 25, color=BLUE)
+    sizes.set(xlabel="typical effect, in sd of the background", ylabel="draws")
+    return figure, lambda: rd.replicability(lists, progressbar=False)
+
+
 if __name__ == "__main__":
-    for model in (depth, bradley_terry, sensitivity):
+    models = {each.__name__: each for each in (depth, replicability, bradley_terry, sensitivity)}
+    for model in map(models.get, sys.argv[1:] or models):
         folder, (figure, fit) = HERE / model.__name__, model()
         figure.savefig(folder / "prior_predictive.png", dpi=90)
         if not (folder / "fit.nc").exists():

@@ -125,6 +125,7 @@ def variants():
             reference="both",
             **short,
         ),
+        "replicability": lambda: rd.replicability(lists, end="both", **short),
         "overlap": lambda: rd.overlap(lists),
         "bradley_terry-effects": lambda: rd.bradley_terry(
             votes, item_covariates=traits, **rich, **short

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rankdepth as rd
+from rankdepth.depth.replicability.spec import REPLICABILITY_PRIORS
 from rankdepth.depth.stages.spec import DEPTH_PRIORS
 from rankdepth.inference.priors import as_tables, resolve_priors
 from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS
@@ -13,6 +14,7 @@ from rankdepth.sensitivity.hierarchical.spec import SENSITIVITY_PRIORS
 
 MODELS = {
     "depth": (DEPTH_PRIORS, rd.BayesDepth),
+    "replicability": (REPLICABILITY_PRIORS, rd.Replicability),
     "bradley_terry": (BRADLEY_TERRY_PRIORS, rd.BradleyTerry),
     "sensitivity": (SENSITIVITY_PRIORS, rd.BayesSensitivity),
 }

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rankdepth.comparing import compare as compare
     from rankdepth.data.comparisons import Comparisons as Comparisons
     from rankdepth.data.comparisons import read_comparisons as read_comparisons
+    from rankdepth.data.files.peaks import read_peaks as read_peaks
     from rankdepth.data.files.ranking_files import read_rankings as read_rankings
     from rankdepth.data.rankings import Rankings as Rankings
     from rankdepth.data.scores import Scores as Scores
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     from rankdepth.depth.penalties import order_from_penalties as order_from_penalties
     from rankdepth.depth.penalties import penalties as penalties
     from rankdepth.depth.penalties import stage_logpmf as stage_logpmf
+    from rankdepth.depth.replicability.fit import replicability as replicability
+    from rankdepth.depth.replicability.model import (
+        build_replicability_model as build_replicability_model,
+    )
+    from rankdepth.depth.replicability.result import Replicability as Replicability
     from rankdepth.depth.stages.fit import bayes_depth as bayes_depth
     from rankdepth.depth.stages.model import build_depth_model as build_depth_model
     from rankdepth.depth.stages.model import stage_logp as stage_logp
@@ -92,6 +98,10 @@ _NAMES = {
     "sensitivity.bootstrap": "RankSensitivity rank_sensitivity",
     "sensitivity.comparison": "SensitivityComparison",
     "sensitivity.hierarchical.model": "build_sensitivity_model",
+    "depth.replicability.fit": "replicability",
+    "depth.replicability.result": "Replicability",
+    "depth.replicability.model": "build_replicability_model",
+    "data.files.peaks": "read_peaks",
     "study.result": "Study",
     "study.run": "run_study",
 }

@@ -4,6 +4,8 @@ Each analysis has three: its data with their `coords`, its parameters, and its l
 one, and give the model to the analysis as `pymc_model`.
 """
 
+from rankdepth.depth.replicability.model import observe_cells
+from rankdepth.depth.replicability.spec import rank_cells
 from rankdepth.depth.stages.model import observe_picks, picks, spline_curve
 from rankdepth.pairwise.bradley_terry.model import contests, observe_votes, strength_gaps
 from rankdepth.sensitivity.hierarchical.model import expected_scores, observe_scores, score_table
@@ -11,10 +13,12 @@ from rankdepth.sensitivity.hierarchical.model import expected_scores, observe_sc
 __all__ = [
     "contests",
     "expected_scores",
+    "observe_cells",
     "observe_picks",
     "observe_scores",
     "observe_votes",
     "picks",
+    "rank_cells",
     "score_table",
     "spline_curve",
     "strength_gaps",

@@ -9,6 +9,7 @@ import typer
 
 from rankdepth.cli.depth import depth
 from rankdepth.cli.rate import rate
+from rankdepth.cli.replicate import replicate
 from rankdepth.cli.sensitivity import sensitivity
 from rankdepth.cli.show import show
 from rankdepth.cli.study import study
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (depth, rate, sensitivity, study, show):
+for command in (depth, replicate, rate, sensitivity, study, show):
     app.command()(command)
 
 

@@ -1,11 +1,11 @@
 """`rankdepth depth`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 import rankdepth as rd
+from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import flag, given, switch
 from rankdepth.cli.output import plain_messages, present
@@ -13,46 +13,26 @@ from rankdepth.cli.output import plain_messages, present
 if TYPE_CHECKING:
     from rankdepth.results.base import Result
 
-_READING = (
-    "item",
-    "score",
-    "ascending",
-    "absolute",
-    "list_column",
-    "layout",
-    "n_items",
-    "duplicates",
-)
 _WINDOW = ("alpha", "weights", "null", "n_simulations", "random_seed")
 _BAYES = ("shape", "tail", "end", "reference", "floor", "other_floors", "strays", "log_likelihood")
 
 
 def depth(
-    files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="A file per list, or one with all lists.")
-    ],
-    item: Annotated[str | None, flag("The column of items.", "COL")] = None,
-    score: Annotated[
-        list[str] | None,
-        flag("The column of scores. Repeat it to pick several in one file.", "COL"),
-    ] = None,
-    ascending: Annotated[bool, switch("--ascending", "The lowest score is best.")] = False,
-    absolute: Annotated[bool, switch("--absolute", "Rank by absolute value.")] = False,
-    list_column: Annotated[
-        str | None, flag("In a long table, the column that names the list.", "COL")
-    ] = None,
-    lists: Annotated[list[str] | None, flag("The lists to use, in order: A,B or repeated.")] = None,
-    layout: Annotated[
-        Literal["orders", "scores"] | None, flag("What the columns of one file hold.")
-    ] = None,
-    n_items: Annotated[int | None, flag("The lists are the tops of this many items.")] = None,
-    duplicates: Annotated[
-        Literal["error", "best"], Option(help="What to do with a repeated item.")
-    ] = "error",
+    files: reading.Files,
+    item: reading.Item = None,
+    score: reading.Score = None,
+    sign: reading.Sign = None,
+    ascending: reading.Ascending = False,
+    absolute: reading.Absolute = False,
+    list_column: reading.ListColumn = None,
+    lists: reading.Lists = None,
+    layout: reading.Layout = None,
+    n_items: reading.NItems = None,
+    duplicates: reading.Duplicates = "error",
     method: Annotated[
         Literal["both", "window", "bayes"], Option(help="Which methods to run.")
     ] = "both",
-    end: Annotated[Literal["top", "bottom", "both"], Option(help="Which end to analyse.")] = "top",
+    end: reading.End = "top",
     window: Annotated[
         str | None, flag("Stages per window, or auto. By default 20, or auto for lists under 40.")
     ] = None,
@@ -97,14 +77,14 @@ def depth(
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    where: shared.Where = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
     """How deep do two or more rankings agree?"""
     values = dict(locals())
     with plain_messages(out):
-        names = lists[0].split(",") if lists and len(lists) == 1 else lists
-        rankings = rd.read_rankings(*files, lists=names, **given(values, (*_READING, *shared.FILE)))
+        rankings = reading.read_lists(values)
         pooled = {"consensus", "both"} - {*rankings.names}
         if reference is None and len(rankings.names) == 2 and "both" in pooled and not pymc_model:
             values["reference"] = "both"
@@ -132,9 +112,4 @@ def depth(
             f"overlap{suffix}": rd.overlap(rankings, end=side) for suffix, side in sides.items()
         }
         results = dict([*results.items()][:1]) | counts | results
-        facts = {
-            "n_items": rankings.n_items,
-            "lists": rankings.names,
-            "tied_share": rankings.tied_share,
-        }
-        present("How deep do the lists agree?", results, facts, out, as_json)
+        present("How deep do the lists agree?", results, reading.facts_of(rankings), out, as_json)

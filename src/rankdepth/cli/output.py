@@ -101,7 +101,7 @@ def _print_text(
     print(_wrap(" ".join([lead.statement, *heed])), end="\n\n")
     for result in list(results.values())[1:]:
         print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
-    shown = {"": lead.summary(), **tables}
+    shown = {"": lead.summary(), **lead.printed_tables(), **tables}
     if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
         shown["The stopping rule, by pair"] = results["window"].summary()
     for name, table in shown.items():

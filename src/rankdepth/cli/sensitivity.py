@@ -62,6 +62,7 @@ def sensitivity(
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    where: shared.Where = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:

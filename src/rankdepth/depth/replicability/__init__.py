@@ -1,0 +1,1 @@
+"""Which items replicate: a latent-class model, seen only through ranks."""

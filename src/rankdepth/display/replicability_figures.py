@@ -1,0 +1,63 @@
+"""Figures of which items replicate."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.display.style import BLUE, GREEN, GREY, RED, new_figure, plain
+
+_COLOURS = (BLUE, RED, GREEN)
+_MEANINGS = {"top": "up", "bottom": "down", "opposed": "opposed"}
+
+
+def probability_figure(
+    title: str, spans: Mapping[str, tuple[Ints, Ints]], ends: Sequence[str], chances: Floats
+) -> Figure:
+    """Rank against rank, with the ends stretched. Tied items are spread over their places."""
+    rng, (figure, (axes,)) = np.random.default_rng(0), new_figure(title, (6 + 0.7 * len(ends), 5.6))
+    x, y = (rng.integers(start, stop) + 1 for start, stop in spans.values())
+    size, n = float(np.clip(20_000 / len(x), 2, 16)), max(x.max(), y.max())
+    for i, end in reversed(list(enumerate(ends))):
+        own = np.flatnonzero(chances.argmax(axis=0) == i)
+        own = own[np.argsort(chances[i, own])]
+        colours = LinearSegmentedColormap.from_list(end, ["#d0d0d0", _COLOURS[i]])
+        points = axes.scatter(
+            x[own], y[own], size, chances[i, own], cmap=colours, vmin=0, vmax=1, linewidths=0,
+            rasterized=True,
+        )  # fmt: skip
+        meaning = _MEANINGS[end] if ends[1:] else "real"
+        figure.colorbar(points, label=f"P({meaning})", shrink=0.7, aspect=35, pad=0.01)
+    rank = "rank" + " from the bottom" * (ends[0] == "bottom")
+    for axis, name in zip("xy", spans, strict=True):
+        if ends[1:]:
+            maps = (
+                lambda r: np.log(np.clip(r, 0.1, n + 0.9) / (n + 1 - np.clip(r, 0.1, n + 0.9))),
+                lambda z: (n + 1) / (1 + np.exp(-z)),
+            )
+            getattr(axes, f"set_{axis}scale")("function", functions=maps)
+            near = np.array([t for t in (1, 100, 10_000) if t < n / 10])
+            axes.set(**{f"{axis}ticks": [*near, n // 2, *(n + 1 - near)]})
+        else:
+            axes.set(**{f"{axis}scale": "log"})
+        axes.set(**{f"{axis}label": f"{rank} in {plain(name, 28)}"})
+        axes.set(**{f"{axis}lim": (0.7, n + 0.3 if ends[1:] else 1.1 * n)})
+        getattr(axes, f"{axis}axis").set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    return figure
+
+
+def selection_figure(title: str, counts: pd.DataFrame, fdr: float) -> Figure:
+    """The number of items selected at each false discovery rate."""
+    figure, (axes,) = new_figure(title, (7, 4))
+    for (name, own), colour, line in zip(counts.items(), _COLOURS, ("-", "--", ":"), strict=False):
+        axes.plot(own, color=colour, linestyle=line, label=name)
+    axes.axvline(fdr, color=GREY, linewidth=0.8)
+    axes.set(xlabel="false discovery rate", ylabel="items selected", xlim=(0, None))
+    axes.set_ylim(0, 1.05 * max(counts.max(axis=None), 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(frameon=False)
+    return figure

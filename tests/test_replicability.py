@@ -1,0 +1,188 @@
+"""Which items replicate: the equations, the selection and the command."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUIET, doubts_allowed, numeric_gradient, pymc_logp
+from scipy import special, stats
+
+import rankdepth as rd
+from rankdepth.depth.replicability import classes
+from rankdepth.depth.replicability.accelerator import Accelerator, labelled
+from rankdepth.depth.replicability.density import replicability_density
+from rankdepth.depth.replicability.items import draws_of, error_rates
+from rankdepth.depth.replicability.spec import rank_cells
+
+EFFECTS = rd.simulate.effects(2000, 200, effect=("norm", 3.5, 1), random_seed=1).data
+
+
+def short(lists, **options):
+    with doubts_allowed():
+        return rd.replicability(lists, draws=80, tune=80, chains=1, **QUIET, **options)
+
+
+def with_effects(present, seed=0):
+    rng = np.random.default_rng(seed)
+    scores = present * rng.normal(4, 1, (len(present), 1)) + rng.normal(size=np.shape(present))
+    return rd.Rankings.from_scores(pd.DataFrame(scores).add_prefix("s"))
+
+
+def tops(lists, size):
+    orders = {name: own.sort_values().index[:size] for name, own in lists.ranks.items()}
+    return rd.Rankings.from_orders(orders, n_items=lists.n_items)
+
+
+def controlled(chosen, real, least):
+    """Few are false, to within the error of a count, and most real items are found."""
+    false = (~chosen.isin(real)).sum()
+    assert false <= stats.binom.ppf(0.999, len(chosen), 0.05)
+    assert len(chosen) - false >= least * len(real)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return rd.replicability(EFFECTS, **QUIET)
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [EFFECTS, tops(EFFECTS, 300), rd.simulate.effects(500, 80, scales=[1] * 4, random_seed=1).data],
+    ids=["two", "top-k", "four"],
+)
+def test_the_accelerator_is_the_pymc_model_and_has_its_gradient(lists):
+    spec, model = rank_cells(lists), rd.build_replicability_model(lists)
+    density, mode = replicability_density(spec), Accelerator(spec).modes[0].point
+    point = mode + np.random.default_rng(0).normal(0, 0.2, len(mode))
+    value, gradient = density(point)
+    assert gradient == pytest.approx(numeric_gradient(density, point, 1e-4), abs=0.02, rel=1e-3)
+    (values,) = draws_of(spec, labelled(spec, point[None, None]), 1)
+    n, counts = lists.n_items, spec.counts
+    value += spec.weight * (len(counts) * n * (np.log(n) - 1) - special.gammaln(counts + 1).sum())
+    with np.errstate(all="ignore"):
+        logp = pymc_logp(model)({f"{name}_log__": np.log(x) for name, x in values.items()})
+    assert logp == pytest.approx(value, abs=0.01)
+
+
+def test_the_cells_are_those_of_simulated_scores():
+    """Background at ρ = 0.5 with outliers, effects in one list, and real items up."""
+    n, rng = 200_000, np.random.default_rng(0)
+    real, size = rng.random((n, 1)) < 0.1, 1 + 2 * np.exp(0.3 * rng.normal(size=(n, 3)))
+    own = ~real & (rng.random((n, 2)) < 0.02)
+    effect = np.where(real, size[:, :1], own * size[:, 1:]) * [1.25, 0.8]
+    sd = np.sqrt(0.5 + (0.1**2 + (0.3 * classes.BLUR) ** 2) * effect**2)
+    noise = sd * rng.normal(size=(n, 2)) * np.where(rng.random((n, 2)) < 0.05, classes.WIDE, 1)
+    scores = np.where(effect > 0, effect, np.sqrt(0.5) * rng.normal(size=(n, 1))) + noise
+    spec = rank_cells(rd.Rankings.from_scores(scores))
+    values = {
+        "odds": np.array([0.2, 0, 0]), "effect": 2, "asymmetry": 1, "effect_spread": 0.3,
+        "heterogeneity": 0.1, "outlier_odds": 1 / 19, "loading": np.array([1.25, 0.8]),
+        "correlation_odds": np.ones(1), "own_odds": np.array([[1 / 49, 0]] * 2),
+    }  # fmt: skip
+    expected = n * classes.cell_chances(spec, values)
+    large = expected > 5
+    misses = ((spec.counts - expected) ** 2 / expected)[large].sum()
+    assert stats.chi2.sf(misses, large.sum()) > 0.001
+
+
+def test_the_selection_holds_its_rate_and_the_tables_agree_with_it(fit):
+    controlled(fit.select(0.05), range(200), 0.85)
+    assert fit.diagnostics["converged"]
+    assert fit.count_interval(0.99)[0] <= 200 <= 1.1 * fit.count_interval(0.99)[1]
+    assert set(fit.select(0.01)) < set(fit.select(0.05)) < set(fit.select(0.2))
+    table = fit.item_table()
+    assert table.query("selected").index.equals(fit.select(0.05))
+    assert 0.045 < 1 - table.query("selected")["p_real"].mean() <= 0.05
+    assert table["score_other"].equals(EFFECTS.scores["other"].loc[table.index])
+    assert fit.answer.startswith(f"{len(fit.select())} items of 2,000 replicate in both lists")
+    assert "of 1%" in fit.with_fdr(0.01).answer
+    assert not fit.predictive_check()["verdict"].str.startswith("misfit").any()
+
+
+def test_a_saved_fit_and_its_pymc_model_serve(fit, tmp_path):
+    again = rd.load(fit.save(tmp_path / "fit.nc"))
+    assert again.to_dict() == fit.to_dict()
+    cells = short(EFFECTS).with_posterior_predictive().group("posterior_predictive")["cells"]
+    assert float(cells.sum()) / 80 == pytest.approx(2000, abs=4 * (2000 / 80) ** 0.5)
+
+
+def test_swapping_the_lists_changes_little(fit):
+    swapped = short(EFFECTS.select("other", "reference")).select()
+    assert len(swapped.symmetric_difference(fit.select())) <= 0.02 * len(swapped)
+
+
+def test_equal_probabilities_are_selected_together():
+    assert error_rates(np.array([0.8, 1, 0.8])) == pytest.approx([0.4 / 3, 0, 0.4 / 3])
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [tops(EFFECTS, 400), rd.Rankings.from_ranks(EFFECTS.ranks // 25)],
+    ids=["top-k", "ties"],
+)
+def test_censored_lists_hold_the_rate(lists):
+    controlled(short(lists).select(), range(200), 0.75)
+
+
+def test_signs_give_three_selections_that_share_no_item():
+    signs = [[1, 1], [-1, -1], [1, -1], [-1, 1], [0, 0]]
+    both = short(with_effects(np.repeat(signs, [150, 150, 25, 25, 2000], axis=0)), end="both")
+    chosen = [both.select(end=end) for end in ("top", "bottom", "opposed")]
+    for own, real in zip(chosen, (range(150), range(150, 300), range(300, 350)), strict=True):
+        controlled(own, real, 0.7)
+    generous = np.concatenate([both.select(0.9, end=end) for end in both.ends])
+    assert len(set(generous)) == len(generous)
+    assert both.plot().get_suptitle()
+
+
+@pytest.mark.parametrize(
+    ("lists", "words"),
+    [
+        (rd.simulate.multistage(1000, random_seed=1), "No distinct set"),
+        (rd.simulate.copula(3000, "gaussian", tau=0.71, random_seed=1), "correlate at 0.9"),
+        (rd.simulate.effects(signs="independent", random_seed=1), "the directions do not"),
+    ],
+)
+def test_nothing_is_selected_where_nothing_stands_out(lists, words):
+    nothing = short(lists.data)
+    assert nothing.select().empty
+    assert nothing.count == 0
+    assert words in nothing.answer
+
+
+def test_at_least_counts_lists_and_an_unrelated_list_is_left_out():
+    rows = [[1, 1, 1, 1, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 0], [1, 0, 0, 1, 0], [0] * 5]
+    lists = with_effects(np.repeat(rows, [100, 40, 40, 40, 1500], axis=0))
+    every, some = short(lists), short(lists, at_least=2)
+    controlled(every.select(), range(100), 0.8)
+    controlled(some.select(), range(220), 0.8)
+    assert every.lists == ["s0", "s1", "s2", "s3"]
+    assert any("No other list agrees with 's4'" in doubt for doubt in every.warnings)
+    assert every.list_table()["quality"].isna().tolist() == [False] * 4 + [True]
+
+
+def test_a_noisy_list_has_a_lower_quality():
+    lists = rd.simulate.effects(3000, 300, scales=(1.3, 1.3, 0.7), random_seed=1).data
+    table = short(lists).list_table()
+    assert table["quality_high"].iloc[2] < table["quality_low"].iloc[:2].min()
+
+
+def test_too_few_items_and_a_missing_end_are_refused(fit):
+    with pytest.raises(rd.InputError, match="Too few items"):
+        rd.replicability(rd.simulate.effects(60, 10).data)
+    with pytest.raises(rd.InputError, match="no bottom end"):
+        rd.replicability(tops(EFFECTS, 300), end="both")
+    with pytest.raises(rd.InputError, match='end="both"'):
+        fit.select(end="bottom")
+
+
+def test_the_command_selects_encodes_peaks_and_writes_them_as_bed(data, cli, tmp_path):
+    done = cli("replicate", *sorted(data.glob("ENCFF*")), "--out", tmp_path, "--json")
+    fit = json.loads(done.stdout)["replicability"]
+    bed = pd.read_csv(tmp_path / "replicability_selected.bed", sep="\t", header=None)
+    assert fit["diagnostics"]["converged"]
+    assert bed[3].tolist() == fit["selected"]["top"]
+    assert (bed[0] + ":" + bed[1].astype(str) + "-" + bed[2].astype(str)).equals(bed[3])
+    # R's idr selects 1,653, and is known to select too many.
+    assert 800 < len(bed) < 1653
