@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, real_pairs
 from calibrate_selection import nothing_to_select, real_selection, selection, signs_and_subsets
+from calibrate_votes import drift, football, tastes
 from targets import BAYES, FAILED, SHORT, check, study
 
 import rankdepth as rd
@@ -217,6 +218,9 @@ PARTS = (
     nothing_to_select,
     real_selection,
     pairwise,
+    drift,
+    tastes,
+    football,
     sensitivity,
     ranks,
 )

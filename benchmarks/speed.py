@@ -234,6 +234,44 @@ def pairwise():
         ratio(f"Laplace, the seconds of choix's {name} over ours", seconds(fit, 2), ours, low=low)
 
 
+def drift():
+    import kickscore
+    from calibrate_votes import changing, matches
+
+    frame = matches().query("date < '2025'")
+
+    def ours():
+        votes = rd.Comparisons.from_frame(frame, time="date")
+        return rd.bradley_terry(votes, drift=True, order_effect=True)
+
+    def theirs():
+        model, kernel = kickscore.TernaryModel(margin=0.4), kickscore.kernel
+        for team in {*frame["home_team"], *frame["away_team"]}:
+            model.add_item(team, kernel.Constant(1.0) + kernel.Exponential(0.12, 15.0))
+        model.add_item("at home", kernel.Constant(1.0))
+        years = (pd.to_datetime(frame["date"]) - pd.Timestamp("2000")).dt.days / 365.25
+        for row, year in zip(frame.itertuples(), years, strict=True):
+            sides = [[row.home_team, *["at home"] * (not row.neutral)], [row.away_team]]
+            sides = sides[::-1] if row.away_score > row.home_score else sides
+            model.observe(*sides, t=year, tie=row.home_score == row.away_score)
+        model.fit(max_iter=40)
+
+    ratio("drift, kickscore's seconds over ours", seconds(theirs, 1), seconds(ours, 3), low=5)
+    many, few = (changing("walk", 1, 300, size)[0] for size in (250_000, 25_000))
+    times = [seconds(lambda v=v: rd.bradley_terry(v, drift=True), 1) for v in (many, few)]
+    ratio("drift, seconds at ten times the votes", *times, high=12)
+
+
+def many_items():
+    def code(n):
+        votes = f"rd.simulate.survey({n}, 1, {20 * n}, random_seed=1).data"
+        return f"rd.bradley_terry({votes}, method='laplace').summary()"
+
+    times = [seconds(lambda n=n: exec(code(n)), 1) for n in (5000, 5000, 50_000)]
+    ratio("Laplace, seconds on 50,000 items over 5,000", times[2], min(times[:2]), high=15)
+    check("Laplace on 50,000 items and a million votes, GB", peak_gigabytes(code(50_000)), high=4)
+
+
 def arena_sampler():
     votes = rd.read_comparisons(rd.datasets.fetch("arena_counts.csv"))
     theirs = baselines.best_rate(rd.build_bradley_terry_model(votes), ["strength", "scale", "tie"])
@@ -274,11 +312,12 @@ def sensitivity():
 
 PARTS = (
     window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
-    depth_sampler, replicate, first_draw, released,
+    depth_sampler, replicate, drift, many_items, first_draw, released,
 )  # fmt: skip
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", FutureWarning)
+    warnings.simplefilter("ignore", rd.RankdepthWarning)
     parts = {part.__name__: part for part in PARTS}
     for name in sys.argv[1:] or parts:
         parts[name]()

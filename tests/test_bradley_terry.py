@@ -130,7 +130,8 @@ def test_strengths_and_ties_are_recovered_and_laplace_agrees(survey, fit):
     assert laplace.data["posterior"]["strength"].std(("chain", "draw")).values == pytest.approx(
         sd, rel=0.1
     )
-    assert fit.ratings.tolist() == pytest.approx((fit.strength * 400 / np.log(10)).tolist())
+    points = 400 / np.log(10) * 2 / (2 + fit.effects()["estimate"]["tie"])
+    assert fit.ratings.tolist() == pytest.approx((fit.strength * points).tolist())
 
 
 @pytest.mark.parametrize("method", ["nuts", "laplace"])
@@ -195,8 +196,8 @@ def test_the_mle_explains_why_it_does_not_exist():
 
 
 def test_unconnected_groups_are_named_and_marked():
-    with pytest.warns(rd.RankdepthWarning, match=r"'p', 'q', 'r'; 'x', 'y'.*rest on the prior"):
-        table = rd.bradley_terry(wins("pq", "qr", "xy"), method="laplace").summary()
+    with pytest.warns(rd.RankdepthWarning, match=r"'p', 'q', 'r'; 'x', 'y', 'z'.*on the prior"):
+        table = rd.bradley_terry(wins("pq", "qr", "xy", "yz"), method="laplace").summary()
     assert table["rank_rests_on_prior"].all()
     assert table.loc[["p", "x"], "rank_in_component"].tolist() == [1, 1]
 

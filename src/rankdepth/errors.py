@@ -14,6 +14,10 @@ class InputError(ValueError):
     """Input that cannot be analysed. The message names the cause and the place."""
 
 
+class LimitError(InputError):
+    """Input past one method's limit. Another method may still take it."""
+
+
 class RankdepthWarning(UserWarning):
     """Doubtful input, or a fit that should not be trusted. The result records it too."""
 

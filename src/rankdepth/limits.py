@@ -1,6 +1,6 @@
 """The largest inputs that the package accepts. Past them it refuses at once."""
 
-from rankdepth.errors import InputError
+from rankdepth.errors import LimitError
 
 FILE_BYTES = 2_000_000_000
 RANKED_ITEMS = 10_000_000
@@ -11,6 +11,7 @@ BAYES_STAGES = 2_000_000
 VOTES = 100_000_000
 ELO_UPDATES = 100_000_000_000
 BRADLEY_TERRY_EFFECTS = 5_000
+SPARSE_EFFECTS = 2_000_000
 MODELS = 5_000
 CONDITIONS = 30
 SENSITIVITY_EFFECTS = 20_000
@@ -22,4 +23,4 @@ DENSE_VALUES = 200_000_000
 def check_limit(what: str, size: float, limit: int, instead: str) -> None:
     """Refuse a size past its limit, and say what to do instead."""
     if size > limit:
-        raise InputError(f"Too many {what}: {size:,.0f}, and the limit is {limit:,}. {instead}")
+        raise LimitError(f"Too many {what}: {size:,.0f}, and the limit is {limit:,}. {instead}")

@@ -27,7 +27,12 @@ def discrete_summary(draws: Floats | Ints, probability: float) -> Floats:
 
 def kendall_tau(first: Floats, second: Floats) -> Floats:
     """Kendall's τ-b between matching rows. NaN where a row is all tied."""
-    return _tau(*(np.array(each, float, order="C") for each in np.broadcast_arrays(first, second)))
+    first, second = (np.array(x, float, order="C") for x in np.broadcast_arrays(first, second))
+    if first.shape[1] > 5000:
+        from scipy.stats import kendalltau
+
+        return np.array([kendalltau(x, y).statistic for x, y in zip(first, second, strict=True)])
+    return _tau(first, second)
 
 
 @vector_kernel

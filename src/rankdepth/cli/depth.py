@@ -8,7 +8,7 @@ import rankdepth as rd
 from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import flag, given, switch
-from rankdepth.cli.output import plain_messages, present
+from rankdepth.cli.output import plain_messages, present, within_limits
 
 if TYPE_CHECKING:
     from rankdepth.results.base import Result
@@ -104,9 +104,13 @@ def depth(
         results: dict[str, Any] = {}
         if method != "window":
             options = given(values, (*_BAYES, *shared.SAMPLING))
-            results["bayes"] = rd.bayes_depth(rankings, **options)
+            results = within_limits(
+                {"bayes": lambda: rd.bayes_depth(rankings, **options)}, classical
+            )
         results |= classical
-        if method == "both" and results["bayes"].settings["reference"] is not None:
+        if {"bayes", "window"} <= results.keys() and results["bayes"].settings[
+            "reference"
+        ] is not None:
             results["comparison"] = rd.compare(results["window"], results["bayes"])
         counts = {
             f"overlap{suffix}": rd.overlap(rankings, end=side) for suffix, side in sides.items()

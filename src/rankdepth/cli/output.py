@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +48,24 @@ def plain_messages(out: Path | None) -> Iterator[None]:
         except KeyboardInterrupt:
             _complain("Interrupted. No result was left half-written.")
             raise typer.Exit(130) from None
+
+
+def within_limits(
+    calls: Mapping[str, Callable[[], Any]], others: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The results of these calls, then `others`. One past its limit is left out, with a warning."""
+    from rankdepth.errors import LimitError, warn
+
+    results, refusals = {}, {}
+    for name, call in calls.items():
+        try:
+            results[name] = call()
+        except LimitError as error:
+            refusals[name] = error
+    if not results and not others:
+        raise next(iter(refusals.values()))
+    warn(f"The method {name!r} was left out. {error}" for name, error in refusals.items())
+    return results | dict(others or {})
 
 
 def present(

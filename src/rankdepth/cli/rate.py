@@ -1,5 +1,6 @@
 """`rankdepth rate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,13 +9,13 @@ from typer import Argument, Option
 import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import flag, given, switch
-from rankdepth.cli.output import plain_messages, present
+from rankdepth.cli.output import plain_messages, present, within_limits
 
 _COLUMNS = (
     "winner", "loser", "a", "b", "outcome", "outcome_is", "score_a", "score_b", "wins_a", "wins_b",
     "ties", "count", "rater", "group", "time", "time_format", "neutral", "covariates",
 )  # fmt: skip
-_RULES = ("k", "curve", "rounding", "random_seed")
+_RULES = ("curve", "rounding", "random_seed")
 
 
 def rate(
@@ -44,7 +45,7 @@ def rate(
     group: Annotated[
         str | None, flag("The rater's group. Adds ratings for each group.", "COL")
     ] = None,
-    time: Annotated[str | None, flag("Sort the votes by this.", "COL")] = None,
+    time: Annotated[str | None, flag("When each vote was cast: a date or a number.", "COL")] = None,
     time_format: Annotated[
         str | None, flag("The form of dates that are not ISO, such as %d/%m/%Y.")
     ] = None,
@@ -53,12 +54,19 @@ def rate(
         list[str] | None, flag("A number that may favour side a. Repeatable.", "COL")
     ] = None,
     item_covariates: Annotated[
-        Path | None, flag("A table: items first, then numbers.", "FILE")
+        Path | None, flag("A table: items first, then numbers or categories.", "FILE")
     ] = None,
+    largest: Annotated[
+        bool, switch("--largest", "Keep only the largest group of items that votes connect.")
+    ] = False,
     method: Annotated[
         Literal["both", "elo", "bayes"], Option(help="Which methods to run.")
     ] = "both",
-    k: Annotated[float, Option(help="The most that a vote moves an Elo rating.")] = 100,
+    k: Annotated[str, Option(help="The most that a vote moves an Elo rating, or auto.")] = "100",
+    home: Annotated[
+        str | None,
+        flag("Elo's home advantage, or auto. By default auto with --order-effect and --time."),
+    ] = None,
     runs: Annotated[int, Option(help="Orders of the votes to average Elo over.")] = 500,
     curve: Annotated[Literal["logistic", "normal"], Option(help="Elo's curve.")] = "logistic",
     rounding: Annotated[
@@ -71,8 +79,23 @@ def rate(
         bool, switch("--rater-progress", "Ask how many raters are enough.")
     ] = False,
     fit: Annotated[
-        Literal["nuts", "laplace", "mle"], Option(help="How to fit Bradley–Terry.")
-    ] = "nuts",
+        Literal["auto", "nuts", "laplace", "mle"], Option(help="How to fit Bradley–Terry.")
+    ] = "auto",
+    drift: Annotated[
+        bool | None,
+        Option(
+            "--drift/--no-drift",
+            help="Let strengths change over time. By default, if that predicts better.",
+            show_default=False,
+        ),
+    ] = None,
+    varies_by: Annotated[
+        list[str] | None,
+        flag("Who has tastes of their own. By default, if the votes show it.", "rater|group|none"),
+    ] = None,
+    tie_model: Annotated[
+        Literal["davidson", "half"], Option(help="A tie as an outcome of its own, or half a win.")
+    ] = "davidson",
     order_effect: Annotated[
         bool, switch("--order-effect", "Give side a an order or home advantage.")
     ] = False,
@@ -106,31 +129,46 @@ def rate(
         votes = rd.read_comparisons(
             file, outcomes=spellings, **given(values, (*_COLUMNS, *shared.FILE))
         )
+        votes = votes.largest_group() if largest else votes
+        home = home or ("auto" if order_effect and votes.dated else "0")
         elo_options = given(values, (*_RULES, "runs", "start"))
+        elo_options |= {"k": _number_or_auto("k", k), "home": _number_or_auto("home", home)}
         bayes_options: dict[str, Any] = given(
             values, ("order_effect", "rater_effects", *shared.SAMPLING)
-        ) | {"method": fit}
+        ) | {"method": fit, "ties": tie_model}
         if item_covariates:
-            from rankdepth.data.files.cells import read_numeric_table
+            from rankdepth.data.files.cells import read_item_table
 
-            bayes_options["item_covariates"] = read_numeric_table(
+            bayes_options["item_covariates"] = read_item_table(
                 item_covariates, {"encoding": encoding, "decimal": decimal}
             )
-        if method == "elo" and (order_effect or rater_effects or covariates or item_covariates):
+        named = {"drift": bool(drift), "varies_by": [n for n in varies_by or () if n != "none"]}
+        effects = order_effect or rater_effects or covariates or item_covariates
+        if method == "elo" and (effects or any(named.values())):
             raise rd.InputError("Elo has no effects or covariates. Leave out --method elo.")
-        results: dict[str, Any] = {}
-        if method != "bayes":
-            results["elo"] = rd.elo(
-                votes, n_bootstrap=n_bootstrap, resample=resample, **elo_options
-            )
-        if method != "elo":
-            results = {"bayes": rd.bradley_terry(votes, **bayes_options), **results}
-        if method == "both":
+        calls: dict[str, Any] = {
+            "bayes": lambda: rd.bradley_terry(votes, **bayes_options, **named),
+            "elo": lambda: rd.elo(votes, n_bootstrap=n_bootstrap, resample=resample, **elo_options),
+        }
+        results = within_limits({n: call for n, call in calls.items() if method in (n, "both")})
+        if len(results) == 2:
             results["comparison"] = rd.compare(
                 results["elo"], results["bayes"], folds=folds, random_seed=random_seed
             )
+        if "bayes" in results and fit != "mle" and not any(named.values()):
+            found = results["bayes"].dependence
+            validated = "comparison" in results and len(results["comparison"].log_loss)
+            drifts = results["comparison"].favours_drift if validated else "time" in found
+            needed = {
+                "drift": drifts and drift is None,
+                "varies_by": [] if varies_by or rater_effects else sorted(found.keys() - {"time"}),
+            }
+            if any(needed.values()):
+                richer = partial(rd.bradley_terry, votes, **bayes_options, **needed)
+                results = within_limits({"varying": richer}, results)
         if rater_progress:
-            results["rater_progress"] = rd.rater_progress(votes, **given(values, _RULES))
+            step = results["elo"].rules.k if "elo" in results else elo_options["k"]
+            results["rater_progress"] = rd.rater_progress(votes, k=step, **given(values, _RULES))
         by_group = {"method": "elo", **elo_options} if method == "elo" else bayes_options
         tables = {"groups": rd.ratings_by_group(votes, **by_group)} if group else {}
         facts = {
@@ -140,3 +178,10 @@ def rate(
             "n_raters": len(votes.raters),
         }
         present("How do the items rank?", results, facts, out, as_json, tables)
+
+
+def _number_or_auto(name: str, text: str) -> Any:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise rd.InputError(f"--{name} takes a number, or auto; got {text!r}.") from None

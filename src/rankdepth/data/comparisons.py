@@ -1,13 +1,14 @@
 """Votes between pairs of items."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import Bools, Ints
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files.cells import as_labels, sorted_labels
 from rankdepth.data.files.tables import (
     FileOptions,
@@ -17,9 +18,10 @@ from rankdepth.data.files.tables import (
     split_options,
 )
 from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, read_votes
-from rankdepth.errors import InputError, counted, warn
+from rankdepth.errors import InputError, LimitError, check_number, counted, listing, warn
 
 OUTCOMES = ("wins_a", "wins_b", "ties")
+_EPOCH, _DAY = np.datetime64("1970-01-01", "us"), np.timedelta64(1, "D")
 
 
 class _ReadOptions(VoteColumns, FileOptions):
@@ -34,13 +36,13 @@ class Comparisons:
     #: By row, each side's place in `items`.
     a: Ints
     b: Ints
-    #: By row, the wins of a, the wins of b and the ties.
-    counts: Ints
+    #: By row, the wins of a, the wins of b and the ties. They are integers unless some are not.
+    counts: Any
     #: Whether the rows are single votes in the order in which they were cast.
     ordered: bool
     #: False when side a is simply the winner, so that no order effect can be learned.
     sided: bool
-    #: By row, whichever were given of "rater" and "group" (categorical) and "neutral".
+    #: By row, whichever were given of "rater" and "group" (categorical), "neutral" and "time".
     details: pd.DataFrame
     #: By row, numbers that may favour side a.
     covariates: pd.DataFrame
@@ -62,12 +64,12 @@ class Comparisons:
     @property
     def n_votes(self) -> int:
         """The number of votes, ties included."""
-        return int(self.counts.sum())
+        return round(float(self.counts.sum()))
 
     @property
     def n_ties(self) -> int:
         """The number of tied votes."""
-        return int(self.counts[:, 2].sum())
+        return int(np.ceil(self.counts[:, 2].sum()))
 
     @property
     def raters(self) -> pd.Index:
@@ -79,7 +81,61 @@ class Comparisons:
     def votes_by_item(self) -> Ints:
         """The number of votes in which each item took part."""
         sizes, n = self.counts.sum(axis=1), len(self.items)
-        return (np.bincount(self.a, sizes, n) + np.bincount(self.b, sizes, n)).astype(np.int64)
+        total = np.bincount(self.a, sizes, n) + np.bincount(self.b, sizes, n)
+        return total.round().astype(np.int64)
+
+    @property
+    def dated(self) -> bool:
+        """Whether the votes have times."""
+        return "time" in self.details
+
+    def times(self, purpose: str) -> Floats:
+        """By row, the time as a number: for dates, days. An error if `purpose` has none to use."""
+        if not self.dated:
+            raise InputError(f"{purpose} needs dated votes. Name their column with --time (time=).")
+        times = self.details["time"].to_numpy()
+        return np.asarray((times - _EPOCH) / _DAY if times.dtype.kind == "M" else times, float)
+
+    def time_of(self, when: Any) -> float:
+        """A user's date, or number, on the scale of `times`."""
+        self.times("A date")
+        if self.details["time"].dtype.kind != "M":
+            return check_number("With times that are numbers, a time", when)
+        try:
+            stamp = pd.Timestamp(str(when) if isinstance(when, Real) else when)
+            return float((stamp.to_datetime64() - _EPOCH) / _DAY)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{when!r} is not a date like 2024-12-31.") from error
+
+    def time_labels(self, times: Floats) -> pd.Index:
+        """The reverse of `times`."""
+        dates = self.details["time"].dtype.kind == "M"
+        return pd.Index(_as_dates(times) if dates else times, name="time")
+
+    @property
+    def active(self) -> Bools:
+        """By item, whether it still takes part. Without times, all do.
+
+        An item has retired if it has missed the last tenth of the votes, in which at its own pace
+        it would have had ten.
+        """
+        n, size = len(self.items), len(self.a)
+        first, last, row = np.full(n, size), np.zeros(n, np.int64), np.tile(np.arange(size), 2)
+        np.minimum.at(first, np.append(self.a, self.b), row)
+        np.maximum.at(last, np.append(self.a, self.b), row)
+        idle, rows = size - 1 - last, np.bincount(np.append(self.a, self.b), minlength=n)
+        missed = idle * rows / np.maximum(last - first, size / 100)
+        return np.asarray((idle < size / 10) | (missed < 10) | (not self.dated))
+
+    def largest_group(self) -> "Comparisons":
+        """The votes of the largest group of items that votes connect."""
+        from scipy.sparse import coo_array, csgraph
+
+        graph = coo_array((np.ones(len(self.a), bool), (self.a, self.b)), (len(self.items),) * 2)
+        group = csgraph.connected_components(graph, directed=False)[1]
+        main = group == np.bincount(group).argmax()
+        note = f"Kept the largest connected group, without {listing(self.items[~main])}."
+        return self if main.all() else replace(self.take(main[self.a]), notes=(*self.notes, note))
 
     def rater_codes(self, purpose: str) -> Ints:
         """By row, the rater's place in `raters`. An error if `purpose` has none to work with."""
@@ -91,7 +147,14 @@ class Comparisons:
 
     def single_votes(self) -> tuple[Ints, Ints]:
         """For each vote, its row and its place in `OUTCOMES`."""
-        cells = np.repeat(np.arange(self.counts.size), self.counts.ravel())
+        counts = self.counts
+        if counts.dtype.kind == "f":
+            # Half a win for each side is a tie.
+            halves = np.all(counts[:, :2] % 1 == 0.5, axis=1)
+            counts = counts + np.outer(halves, [-0.5, -0.5, 1])
+            if (counts % 1).any():
+                raise LimitError("Elo plays whole votes, and these counts are fractions.")
+        cells = np.repeat(np.arange(counts.size), counts.astype(np.int64).ravel())
         return cells // 3, cells % 3
 
     def take(self, rows: Bools | Ints) -> "Comparisons":
@@ -133,6 +196,8 @@ class Comparisons:
         for name, cells in self.details.items():
             if name == "neutral":
                 data[name] = ("row", cells.to_numpy())
+            elif name == "time":
+                data[name], data["time_is_date"] = ("row", self.times("")), cells.dtype.kind == "M"
             else:
                 data[f"{name}_index"] = ("row", cells.cat.codes.to_numpy())
                 data.coords[name] = as_labels(cells.cat.categories).to_numpy()
@@ -152,6 +217,9 @@ class Comparisons:
                 details[name] = pd.Categorical.from_codes(data[f"{name}_index"].values, labels)
         if "neutral" in data:
             details["neutral"] = data["neutral"].values
+        if "time" in data:
+            times = data["time"].values
+            details["time"] = _as_dates(times) if data["time_is_date"] else times
         arrays = (np.array(data[name].values) for name in ("a", "b", "counts"))
         a, b, counts = arrays
         items = as_labels(data["item"].values.tolist())
@@ -170,6 +238,10 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     table = read_table(path, [*USUAL_NAMES, *named], file_options)
     return _warned(Comparisons(**read_votes(table, given)))
+
+
+def _as_dates(days: Floats) -> Any:
+    return _EPOCH + np.round(days * 86_400_000).astype("timedelta64[ms]")
 
 
 def _warned(votes: Comparisons) -> Comparisons:

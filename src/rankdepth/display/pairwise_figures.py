@@ -134,8 +134,28 @@ def progress_figure(title: str, table: pd.DataFrame, plateau: int | None) -> Fig
     return figure
 
 
+def path_figure(bands: pd.DataFrame, elo: pd.DataFrame | None) -> Figure:
+    """Posterior ratings over time in their bands, with any Elo paths over them."""
+    title = "Ratings over time, with 90% bands" + ". Thin lines: Elo, shifted" * (elo is not None)
+    figure, (axes,) = new_figure(title, (8.5, 4.2))
+    if elo is not None:
+        # The two scales have different zeros, and Elo's first half is still finding its level.
+        ours, half = bands["rating"].unstack("item"), len(elo) // 2
+        later = ours[ours.index >= elo.index[half]].mean() - elo.iloc[half:].mean()
+        elo = elo + np.nan_to_num(later.mean())
+    for i, (item, own) in enumerate(bands.groupby(level="item")):
+        own, colour = own.droplevel("item"), COLOURS[i % len(COLOURS)]
+        axes.fill_between(own.index, own["low"], own["high"], color=colour, alpha=0.2, linewidth=0)
+        axes.plot(own["rating"], color=colour, linewidth=2, label=plain(item, 28))
+        if elo is not None:
+            axes.plot(elo[item], color=colour, linewidth=0.6)
+    axes.set(xlabel="time", ylabel="rating")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+    return figure
+
+
 def trajectory_figure(path: pd.DataFrame) -> Figure:
-    """Ratings vote by vote."""
+    """Ratings vote by vote, or date by date."""
     figure, (axes,) = new_figure("One Elo run keeps moving with every vote", (8, 4))
     path = path.iloc[:: len(path) // 5000 + 1]
     for i, (item, ratings) in enumerate(path.items()):
@@ -146,7 +166,7 @@ def trajectory_figure(path: pd.DataFrame) -> Figure:
             linewidth=0.9,
             label=plain(item, 28),
         )
-    axes.set(xlabel="vote", ylabel="Elo rating")
+    axes.set(xlabel=path.index.name, ylabel="Elo rating")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     return figure
 

@@ -12,8 +12,8 @@ from rankdepth.inference.sampling import pooled
 from rankdepth.pairwise.bradley_terry.result import BradleyTerry
 from rankdepth.pairwise.elo.result import Elo
 from rankdepth.pairwise.result import VotesResult
-from rankdepth.pairwise.validation import cross_validate
-from rankdepth.ranks import discrete_summary, kendall_tau
+from rankdepth.pairwise.validation import DRIFTING, STATIC, cross_validate
+from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau
 from rankdepth.results.base import check_same_input
 
 if TYPE_CHECKING:
@@ -62,6 +62,12 @@ class RatingComparison(VotesResult):
         )
 
     @property
+    def favours_drift(self) -> bool:
+        """Whether a model with drift predicts later votes better than one without."""
+        loss = self.log_loss["log_loss"]
+        return DRIFTING in loss and bool(loss[DRIFTING] < loss[STATIC])
+
+    @property
     def answer(self) -> str:
         low, high = self.tau_interval
         outside, loss = self.outside, self.log_loss
@@ -79,7 +85,8 @@ class RatingComparison(VotesResult):
             best, second = list(loss.itertuples())[:2]
             close = second.log_loss - best.log_loss <= 2 * second.se_of_gap
             sentences.append(
-                f"On held-out votes {best.Index} predicts best (log loss {best.log_loss:.4f}), "
+                f"On {'later' if self._forwards else 'held-out'} votes {best.Index} predicts "
+                f"best (log loss {best.log_loss:.4f}), "
                 f"{'but within noise of' if close else 'ahead of'} {second.Index} "
                 f"({second.log_loss:.4f})."
             )
@@ -95,9 +102,15 @@ class RatingComparison(VotesResult):
         if not len(self.log_loss):
             return ""
         how = self.group("validation")
+        design = (
+            f"on the last quarter of the votes, in {int(how['folds'])} blocks that were each "
+            "predicted from all earlier votes"
+            if self._forwards
+            else f"in {int(how['folds'])}-fold cross-validation over "
+            f"{'raters' if how['by_rater'] else 'votes'}"
+        )
         return (
-            f"Prediction was scored by log loss in {int(how['folds'])}-fold cross-validation over "
-            f"{'raters' if how['by_rater'] else 'votes'}, with ties as half wins, mean Elo over "
+            f"Prediction was scored by log loss {design}, with ties as half wins, mean Elo over "
             f"{int(how['runs']):,} orders, and Bradley–Terry refitted by Laplace's method."
         )
 
@@ -134,6 +147,10 @@ class RatingComparison(VotesResult):
             {"calibration": self.plot_calibration} if len(self.log_loss) else {}
         )
 
+    @property
+    def _forwards(self) -> bool:
+        return bool(self.group("validation").get("forwards", False))
+
     def _headline(self) -> dict[str, Any]:
         return {
             "tau": self.tau,
@@ -151,6 +168,10 @@ def compare_ratings(
     folds, seed = folds and check_count("folds", folds, 2, 100), check_seed(random_seed)
     votes = elo.votes
     ours = elo.summary()[["rating", "rank"]].add_prefix("elo_")
+    if bt.settings.get("drift"):
+        # Mean Elo is of all time, and this fit of the last date.
+        ours["elo_rating"] = elo.ratings_at(votes.details["time"].max())
+        ours["elo_rank"] = average_ranks(ours["elo_rating"].to_numpy())
     table = (
         bt.summary()[["rating", "low", "high", "rank", "rank_low", "rank_high"]]
         .join(ours)

@@ -19,6 +19,11 @@ def component_warnings(votes: Comparisons, component: Ints, basis: str) -> list[
     count = int(component.max())
     if count == 1:
         return []
+    if np.mean(component == 1) > 0.5:
+        return [
+            f"No vote connects {listing(votes.items[component > 1])} to the other items. The ranks "
+            f"of those few rest on {basis}. --largest (votes.largest_group()) leaves them out."
+        ]
     groups = "; ".join(listing(votes.items[component == i + 1], 4) for i in range(min(count, 6)))
     return [
         f"The items fall into {count} groups that no vote connects: {groups}{'; …' * (count > 6)}. "

@@ -290,8 +290,8 @@ def library_versions() -> dict[str, str]:
 def check_same_input(first: Result, second: Result) -> None:
     """Refuse to compare the results of different data."""
     ours, theirs = first.group("input"), second.group("input")
-    if "rank" in ours:
-        # Only ranks are analysed, and earlier releases saved no scores beside them.
-        ours, theirs = (each.drop_vars("score", errors="ignore") for each in (ours, theirs))
+    # Earlier releases saved no scores beside ranks, and no times beside votes.
+    later = {"score", "time", "time_is_date"} & (set(ours) ^ set(theirs))
+    ours, theirs = (each.drop_vars(later, errors="ignore") for each in (ours, theirs))
     if not ours.equals(theirs):
         raise InputError("The two results are of different data, so they cannot be compared.")

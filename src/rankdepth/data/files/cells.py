@@ -189,12 +189,13 @@ def _decimal_mark(table: Table, cells: pd.Series, text: list[str]) -> str:
     return "."
 
 
-def read_numeric_table(path: FilePath, options: FileOptions) -> pd.DataFrame:
-    """Read a file whose first column holds labels and whose others hold numbers."""
+def read_item_table(path: FilePath, options: FileOptions) -> pd.DataFrame:
+    """Read a file whose first column holds labels, and whose others hold numbers or categories."""
     table = read_table(path, (), options)
     columns = [cells for _, cells in table.frame.items()]
     labelled = table.row_names is not None and is_numeric(columns[0])
     (codes,), labels = read_labels(table, table.row_names if labelled else columns.pop(0))
     return pd.DataFrame(
-        {cells.name: read_numbers(table, cells) for cells in columns}, labels[codes]
+        {c.name: read_numbers(table, c) if is_numeric(c) else c.to_numpy() for c in columns},
+        labels[codes],
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Floats
 from rankdepth.data.files.cells import (
     blank,
     find_column,
@@ -47,7 +47,7 @@ class VoteColumns(TypedDict, total=False):
     count: str | None
     rater: str | None
     group: str | None
-    #: Sorts the votes: numbers, ISO dates, or dates in `time_format`, such as "%d/%m/%Y".
+    #: When each vote was cast: numbers, ISO dates, or dates in `time_format`, such as "%d/%m/%Y".
     time: str | None
     time_format: str | None
     #: True where side a had no advantage of order or home ground.
@@ -106,7 +106,10 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"{table.source} has no vote between two different items.")
     ordered = "wins_a" not in column and "count" not in column
     if "time" in column:
-        rows = rows[np.argsort(_times(table, column["time"], time_format)[rows], kind="stable")]
+        times = _times(table, column["time"], time_format)
+        rows = rows[np.argsort(times[rows], kind="stable")]
+    elif (dates := usual_column(table, ("date", "time", "timestamp", "tstamp"))) in unused:
+        table.notes.append(f"To follow strengths over time, name {dates!r} with --time.")
     (a, b), used = sorted_labels([a[rows], b[rows]], items)
     if len(used) < len(items):
         table.notes.append(f"Left with no vote, and dropped: {listing(items.difference(used))}.")
@@ -119,12 +122,14 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
             details[role] = pd.Categorical.from_codes(codes, labels[order])
     if "neutral" in column:
         details["neutral"] = read_flags(table, column["neutral"])[rows]
+    if "time" in column:
+        details["time"] = times[rows]
     covariates = {str(c.name): read_finite(table, c)[rows] for c in found.get("covariates", ())}
     return {
         "items": used,
         "a": a,
         "b": b,
-        "counts": counts[rows].astype(np.int64),
+        "counts": counts[rows] if (counts % 1).any() else counts[rows].astype(np.int64),
         "ordered": ordered,
         "sided": "winner" not in column and ("wins_a" not in column or "wins_b" in column),
         "details": details,
@@ -214,11 +219,11 @@ def _counts(
     sides: tuple[pd.Series, pd.Series],
     spelling: Any,
 ) -> Floats:
-    def whole(role: str) -> Floats:
+    def total_of(role: str) -> Floats:
         total = np.zeros(len(table.frame))
         for cells in found.get(role, ()):
             numbers = read_finite(table, cells)
-            if (bad := (numbers < 0) | (numbers % 1 != 0)).any():
+            if (bad := numbers < 0).any():
                 raise InputError(
                     f"{table.place(cells, int(bad.argmax()))} is not a count of 0 or more."
                 )
@@ -226,7 +231,7 @@ def _counts(
         return total
 
     if "wins_a" in found:
-        return np.column_stack([whole("wins_a"), whole("wins_b"), whole("ties")])
+        return np.column_stack([total_of(role) for role in ("wins_a", "wins_b", "ties")])
     if "outcome" in found:
         score = read_outcomes(table, found["outcome"][0], sides, *spelling)
         if dropped := int(np.sum(score < 0)):
@@ -241,10 +246,10 @@ def _counts(
         for cells in found.get("ties", ()):
             score[read_flags(table, cells)] = 0.5
     counts: Floats = (score[:, None] == [1, 0, 0.5]).astype(float)
-    return counts * whole("count")[:, None] if "count" in found else counts
+    return counts * total_of("count")[:, None] if "count" in found else counts
 
 
-def _times(table: Table, cells: pd.Series, time_format: str | None) -> Floats | Ints:
+def _times(table: Table, cells: pd.Series, time_format: str | None) -> Any:
     numeric = time_format is None and cells.dtype.kind != "M" and is_numeric(cells)
     if numeric and not cells.astype(str).str.contains(r"\d-\d|\..*\.").any():
         return read_finite(table, cells)
@@ -258,4 +263,4 @@ def _times(table: Table, cells: pd.Series, time_format: str | None) -> Floats | 
             f"{table.place(cells, row)}: {listing([cells.iloc[row]])} is not a date like "
             f"{time_format or '2024-12-31'}. Give its form with --time-format, such as %d/%m/%Y."
         )
-    return np.asarray(times.astype(np.int64))
+    return times.dt.tz_localize(None).to_numpy("datetime64[us]")

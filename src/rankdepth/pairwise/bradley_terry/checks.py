@@ -21,7 +21,9 @@ def check_same_votes(model: Any, votes: Comparisons) -> None:
     if len(model["contest_of_row"].get_value()) == len(votes.a):
         cells = _cells(model).ravel()
         counts = np.bincount(cells, votes.counts.ravel(), 3 * len(observed)).reshape(-1, 3)
-        if np.array_equal(counts[:, : observed.shape[1]], observed):
+        if observed.shape[1] == 2:
+            counts = counts[:, :2] + counts[:, 2:] / 2
+        if np.allclose(counts, observed):
             return
     raise InputError("The pymc_model was built from other votes than those to be fitted.")
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from rankdepth import limits
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.errors import InputError, check_choice, check_seed
+from rankdepth.errors import InputError, check_choice, check_count, check_seed
 from rankdepth.inference.engines import (
     EngineName,
     UserModel,
@@ -23,7 +24,9 @@ from rankdepth.inference.progress import progress_bar
 from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
 from rankdepth.pairwise.bradley_terry.accelerator.laplace import likelihood_peak, posterior_peak
 from rankdepth.pairwise.bradley_terry.accelerator.sample import accelerator
+from rankdepth.pairwise.bradley_terry.accelerator.sparse import Effects, sparse_peak
 from rankdepth.pairwise.bradley_terry.checks import check_same_votes
+from rankdepth.pairwise.bradley_terry.dependence import dependence
 from rankdepth.pairwise.bradley_terry.model import model_of
 from rankdepth.pairwise.bradley_terry.posterior import label_effects, name_terms
 from rankdepth.pairwise.bradley_terry.result import BradleyTerry
@@ -34,15 +37,22 @@ from rankdepth.pairwise.bradley_terry.spec import (
     contest_terms,
     pairwise_spec,
 )
+from rankdepth.pairwise.elo.runs import ELO_SCALE
 from rankdepth.pairwise.graph import check_estimate_exists, component_warnings, components
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
+
+#: By default, a sparse fit has about this many values in its draws.
+_SPARSE_VALUES = 4e6
 
 
 def bradley_terry(
     votes: Comparisons,
     *,
-    method: Literal["nuts", "laplace", "mle"] = "nuts",
+    method: Literal["auto", "nuts", "laplace", "mle"] = "auto",
+    drift: bool = False,
+    varies_by: str | Sequence[str] | None = None,
+    ties: Literal["davidson", "half"] = "davidson",
     order_effect: bool = False,
     rater_effects: bool = False,
     covariates: Sequence[str] | None = None,
@@ -57,33 +67,87 @@ def bradley_terry(
     random_seed: int | None = 0,
     progressbar: bool = True,
 ) -> BradleyTerry:
-    """Strengths with a learned prior scale, and Davidson's (1970) ties when the votes have any.
+    """The items' strengths from pairwise votes, under a prior whose scale is learned.
 
-    `order_effect` gives side a an advantage, except on neutral ground. `rater_effects` gives each
-    rater a discrimination, which averages 1. `covariates` picks from those that the votes were
-    read with (by default all), and `item_covariates` has a row of numbers for each item.
+    Parameters
+    ----------
+    votes : Comparisons
+        The votes.
+    method : {"auto", "nuts", "laplace", "mle"}
+        "laplace" approximates the posterior by a normal, and "mle" does that for the likelihood
+        alone. "auto" is NUTS, or Laplace with `drift`, `varies_by` or over 5,000 items and raters.
+    drift : bool
+        Whether strengths change over time. The result's are then those of the last date.
+    varies_by : {"rater", "group"} or both, optional
+        Who has a taste of their own. The result's strengths are then the population's.
+    ties : {"davidson", "half"}
+        Whether a tie is an outcome of its own (Davidson 1970), or half a win for each side.
+    order_effect : bool
+        Whether side a has an advantage, except on neutral ground.
+    rater_effects : bool
+        Whether each rater has a discrimination, which averages 1.
+    covariates : sequence of str, optional
+        Which of the covariates that the votes were read with to use. By default all.
+    item_covariates : DataFrame, optional
+        A row for each item, of numbers or categories. Values may be missing.
+    priors : mapping or path, optional
+        Changes to the priors of the model card.
+    engine : {"auto", "pymc"}
+        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    pymc_model : pymc.Model or callable, optional
+        A model of your own with `strength` over "item", or a function from the votes to one.
+    draws, tune, chains, target_accept : optional
+        The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show progress.
 
-    `"laplace"` approximates the posterior by a normal at its mode, and `"mle"` does the same for
-    the likelihood alone. Neither compiles a model.
+    Returns
+    -------
+    BradleyTerry
 
-    `engine="pymc"` samples the PyMC model itself, with no accelerator. `pymc_model` is a model of
-    your own with `strength` over "item", or a function from the votes to one.
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> rd.bradley_terry(votes, method="laplace").summary().shape
+    (5, 8)
     """
-    check_choice("method", method, ("nuts", "laplace", "mle"))
-    spec = pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
+    check_choice("method", method, ("auto", "nuts", "laplace", "mle"))
+    spec = pairwise_spec(
+        votes, order_effect, rater_effects, covariates, item_covariates, priors,
+        drift=drift, varies_by=varies_by, ties=ties,
+    )  # fmt: skip
     used = choose_engine(engine, pymc_model, priors, BRADLEY_TERRY_PRIORS, spec.priors)
-    efforts = plan_efforts(draws, tune, chains, target_accept, spec.layout["rater"].stop)
+    small = spec.n_items + spec.n_raters <= limits.BRADLEY_TERRY_EFFECTS
+    if method == "auto":
+        # Discriminations and tastes can inflate each other in the normal approximation.
+        exact = not spec.varies or (spec.n_raters and spec.tastes)
+        method = "nuts" if (small and exact) or used != "accelerator" else "laplace"
+    if method != "laplace":
+        size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
+        limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
+    used = "pymc" if used == "accelerator" and method == "nuts" and spec.varies else used
+    size = len(Effects(spec).linked)
+    sparse = method == "laplace" and spec.sparse
+    if draws is None and sparse:
+        draws = int(np.clip(_SPARSE_VALUES / size, 200, 4000) / check_count("chains", chains))
+    # Laplace's method has no tuning steps to keep.
+    efforts = plan_efforts(draws, tune if method == "nuts" else 20, chains, target_accept, size)
     seed, component = check_seed(random_seed), components(votes)
     rng, doubts = np.random.default_rng(seed), component_warnings(votes, component, "the prior")
+    doubts += spec.doubts
     if method != "nuts" and used != "accelerator":
         raise InputError(
             f"{method!r} fits only the built-in model, with the default families of its priors. "
             'For engine="pymc", a pymc_model or another family, use "nuts".'
         )
     if method == "mle":
-        if rater_effects or item_covariates is not None:
+        if rater_effects or item_covariates is not None or spec.varies:
             raise InputError(
-                'Rater effects and item covariates need a prior: fit with "laplace" or "nuts".'
+                "Rater effects, item covariates, drift and tastes need a prior: fit with "
+                '"laplace" or "nuts".'
             )
         check_estimate_exists(votes)
 
@@ -107,17 +171,19 @@ def bradley_terry(
     if method != "mle":
         records |= model_records(used, model, spec.priors)
     extras = {"component": ("item", component), "votes": ("item", votes.votes_by_item)}
-    groups["estimate"] = estimate.assign(extras)
-    if item_covariates is not None:
-        traits = spec.item_design.any(axis=0)
-        groups["constant_data"] = xr.Dataset(
-            {"item_covariates": (("item", "trait"), (spec.item_design * spec.units)[:, traits])},
-            {"item": votes.items.to_numpy(), "trait": coordinate(spec.terms)[traits]},
-        )
+    tie = estimate["tie"] if "tie" in estimate and not estimate["tie"].ndim else 0
+    # Near a gap of 0, Davidson's expected score rises 2/(2 + tie) as fast as Elo's.
+    groups["estimate"] = estimate.assign(extras | {"points": ELO_SCALE * 2 / (2 + tie)})
+    if len(constants := _constants(spec)):
+        groups["constant_data"] = constants
+    if used != "pymc_model" and not spec.varies:
+        records["dependence"] = dependence(spec, estimate)
     settings = {
         "method": method, "engine": used, "order_effect": ORDER_EFFECT in posterior,
         "rater_effects": "discrimination" in posterior and "rater" in posterior.dims,
         "covariates": list(contest_terms(votes, False, covariates)), "random_seed": seed,
+        "drift": "path" in posterior and bool(drift), "ties": ties,
+        "varies_by": [name for name in spec.tastes if f"{name}_taste" in posterior],
     }  # fmt: skip
     records["known_link"] = model is None or "contest_of_row" in model.named_vars
     return BradleyTerry.build(votes, groups, settings, doubts, **records).holding(model)
@@ -126,7 +192,7 @@ def bradley_terry(
 def ratings_by_group(
     votes: Comparisons,
     *,
-    method: Literal["elo", "nuts", "laplace", "mle"] = "laplace",
+    method: Literal["elo", "auto", "nuts", "laplace", "mle"] = "laplace",
     **options: Any,
 ) -> pd.DataFrame:
     """Ratings from each group's votes alone, a column per group. `options` go to the method.
@@ -149,11 +215,35 @@ def _approximate(
     spec: PairwiseSpec, method: str, effort: Effort, rng: np.random.Generator
 ) -> tuple[xr.Dataset, xr.Dataset, list[str]]:
     """Draws from the normal at the peak, the peak itself, and any doubt."""
+    unsettled = ["Do not trust this fit: the search for the mode did not settle."]
+    if method == "laplace" and spec.sparse:
+        found = sparse_peak(spec)
+        posterior = found.posterior(effort.chains, effort.draws, rng)
+        return posterior, found.estimate(), unsettled * (not found.settled)
     peak = likelihood_peak(spec) if method == "mle" else posterior_peak(spec)
     effects = peak.draw(effort.chains * effort.draws, rng).reshape(effort.chains, effort.draws, -1)
     estimate = label_effects(spec, peak.effects, peak.scales if method == "laplace" else None)
-    unsettled = ["Do not trust this fit: the search for the mode did not settle."]
     return label_effects(spec, effects), estimate, unsettled * (not peak.settled)
+
+
+def _constants(spec: PairwiseSpec) -> xr.Dataset:
+    """What gives the covariates, the nodes and the cells their meaning in a saved file."""
+    data, traits = xr.Dataset(), spec.item_design.any(axis=0)
+    if traits.any():
+        data["item_covariates"] = ("item", "trait"), (spec.item_design * spec.units)[:, traits]
+        data.coords["item"], data.coords["trait"] = (
+            spec.votes.items.to_numpy(),
+            coordinate(spec.terms)[traits],
+        )
+    if spec.path:
+        data["node_item"], data["node_time"] = (
+            ("node", spec.path.cells.item),
+            ("node", spec.path.time),
+        )
+    for name, cells in spec.tastes.items():
+        data[f"{name}_cell_item"] = f"{name}_cell", cells.item
+        data[f"{name}_cell_cluster"] = f"{name}_cell", cells.cluster
+    return data
 
 
 def _users_model(pymc_model: UserModel, spec: PairwiseSpec, order_effect: bool) -> Any:

@@ -10,6 +10,7 @@ from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.pairwise.bradley_terry.spec import PairwiseSpec, pairwise_spec
+from rankdepth.pairwise.bradley_terry.structure import Path
 
 #: The gaps at which a link of the user's own is tabulated, so that a saved fit can predict.
 _GAPS = np.sinh(np.linspace(-3.4, 3.4, 81))
@@ -22,11 +23,24 @@ def build_bradley_terry_model(
     rater_effects: bool = False,
     covariates: Sequence[str] | None = None,
     item_covariates: pd.DataFrame | None = None,
+    drift: bool = False,
+    varies_by: str | Sequence[str] | None = None,
+    ties: str = "davidson",
     priors: PriorOverrides = None,
 ) -> Any:
     """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome."""
     return model_of(
-        pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
+        pairwise_spec(
+            votes,
+            order_effect,
+            rater_effects,
+            covariates,
+            item_covariates,
+            priors,
+            drift=drift,
+            varies_by=varies_by,
+            ties=ties,
+        )
     )
 
 
@@ -46,10 +60,23 @@ def contests(
     rater_effects: bool = False,
     covariates: Sequence[str] | None = None,
     item_covariates: pd.DataFrame | None = None,
+    drift: bool = False,
+    varies_by: str | Sequence[str] | None = None,
+    ties: str = "davidson",
     priors: PriorOverrides = None,
 ) -> PairwiseSpec:
     """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`."""
-    return pairwise_spec(votes, order_effect, rater_effects, covariates, item_covariates, priors)
+    return pairwise_spec(
+        votes,
+        order_effect,
+        rater_effects,
+        covariates,
+        item_covariates,
+        priors,
+        drift=drift,
+        varies_by=varies_by,
+        ties=ties,
+    )
 
 
 def strength_gaps(contests: PairwiseSpec) -> Any:
@@ -57,8 +84,17 @@ def strength_gaps(contests: PairwiseSpec) -> Any:
     import pymc as pm
 
     priors = contests.priors
-    own = pm.ZeroSumNormal("own_strength", priors["scale"].variable("scale"), dims="item")
-    strength, gap = own, own[contests.a] - own[contests.b]
+    if contests.path:
+        own, gap = _drifting(contests, contests.path)
+    else:
+        own = pm.ZeroSumNormal("own_strength", priors["scale"].variable("scale"), dims="item")
+        gap = own[contests.a] - own[contests.b]
+    strength = own
+    for name, cells in contests.tastes.items():
+        unit, dims = pm.Normal(f"{name}_unit", dims=f"{name}_cell"), f"{name}_cell"
+        sd = priors["taste"].variable(f"{name}_taste_sd")
+        taste = pm.Deterministic(f"{name}_taste", sd * unit, dims=dims)
+        gap += taste[cells.a] - taste[cells.b]
     if contests.terms:
         scaled = _scaled_coefficients(contests)
         pm.Deterministic("coefficient", scaled / contests.units, dims="term")
@@ -104,10 +140,40 @@ def observe_votes(
         model.add_coord("gap", _GAPS.tolist())
         pm.Deterministic("response", chances(pt.as_tensor(_GAPS)), dims=("gap", "outcome"))
     pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
-    counts = contests.counts[:, :size].astype(np.int64)
-    return pm.Multinomial(
-        "votes", counts.sum(axis=1), chances(gap), observed=counts, dims=("contest", "outcome")
-    )
+    counts, dims = contests.counts[:, :size], ("contest", "outcome")
+    if (counts % 1).any():
+        how = {"logp": _fractional_logp, "random": _fractional_random, "signature": "(),(k)->(k)"}
+        return pm.CustomDist(
+            "votes", counts.sum(1), chances(gap), observed=counts, dims=dims, **how
+        )
+    counts = counts.astype(np.int64)
+    return pm.Multinomial("votes", counts.sum(axis=1), chances(gap), observed=counts, dims=dims)
+
+
+def _fractional_logp(counts: Any, _total: Any, chances: Any) -> Any:
+    import pytensor.tensor as pt
+
+    return (counts * pt.log(chances)).sum(axis=-1)
+
+
+def _fractional_random(total: Any, chances: Any, rng: Any, size: Any = None) -> Any:
+    whole = np.ceil(total).astype(np.int64)
+    return rng.multinomial(whole, chances, size) * (total / whole)[..., None]
+
+
+def _drifting(contests: PairwiseSpec, path: Path) -> tuple[Any, Any]:
+    """Random walks. Returns the strengths at the last date, and a's lead in each contest."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    scale, drift = (contests.priors[name].variable(name) for name in ("scale", "drift"))
+    sd = scale * (path.elapsed == 0) + drift * np.sqrt(path.elapsed)
+    walked = pt.cumsum(sd * pm.Normal("step", dims="node"))
+    before = pt.concatenate([pt.zeros(1), walked])[path.cells.first[path.cells.item]]
+    nodes = pm.Deterministic("path", walked - before, dims="node")
+    idle = drift * np.sqrt(1 - path.time[path.last]) * pm.Normal("idle_step", dims="item")
+    last = nodes[path.last] + idle
+    return last - last.mean(), nodes[path.cells.a] - nodes[path.cells.b]
 
 
 def outcome_probabilities(gap: Any, tie: Any, xp: Any = np) -> Any:

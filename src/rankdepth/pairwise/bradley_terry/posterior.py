@@ -56,6 +56,16 @@ def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataAr
         free["scaled_coefficient"] = xr.DataArray(
             scaled, {"term": coordinate(spec.terms)}, ("chain", "draw", "term")
         )
+    if spec.path:
+        first = spec.path.elapsed == 0
+        steps = draws["path"] - draws["path"].roll(node=1) * ~first
+        sd = draws["scale"] * xr.DataArray(first, dims="node")
+        free["step"] = steps / (
+            sd + draws["drift"] * xr.DataArray(spec.path.elapsed**0.5, dims="node")
+        )
+        free["idle_step"] = 0 * free.pop("own_strength")
+    for name in spec.tastes:
+        free[f"{name}_unit"] = draws[f"{name}_taste"] / draws[f"{name}_taste_sd"]
     if spec.n_raters:
         free["rater_offset"] = draws["discrimination"] - 1
     return free

@@ -11,10 +11,17 @@ import pandas as pd
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.files.cells import read_finite
-from rankdepth.data.files.tables import frame_table
-from rankdepth.errors import InputError, check_kind, listing
+from rankdepth.errors import InputError, as_list, check_choice, check_flag, check_kind, listing
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
+from rankdepth.pairwise.bradley_terry.structure import (
+    CLUSTERS,
+    Cells,
+    Path,
+    cluster_codes,
+    periods,
+    unit_times,
+)
+from rankdepth.pairwise.bradley_terry.traits import item_traits
 
 BRADLEY_TERRY_PRIORS: Priors = {
     "scale": log_normal(0.0, 0.75),
@@ -22,6 +29,8 @@ BRADLEY_TERRY_PRIORS: Priors = {
     "order_effect": normal(0.0, 1.0),
     "coefficient": normal(0.0, 1.0),
     "rater_spread": log_normal(-1.0, 0.75),
+    "drift": log_normal(-0.7, 1.0),
+    "taste": log_normal(-1.2, 1.0),
 }
 ORDER_EFFECT = "order_effect"
 
@@ -53,6 +62,21 @@ class PairwiseSpec:
     #: For each row of the votes: its contest, and whether its sides are swapped there.
     contest: Ints
     swapped: Bools
+    #: With drift, the nodes of the items' paths. By "rater" or "group", the cells of their tastes.
+    path: Path | None
+    tastes: dict[str, Cells]
+    #: What the covariates' reading has to warn of.
+    doubts: list[str]
+
+    @property
+    def varies(self) -> bool:
+        """Whether an item has more than one strength."""
+        return self.path is not None or bool(self.tastes)
+
+    @property
+    def sparse(self) -> bool:
+        """Whether Laplace's method is quicker, or only possible, with sparse algebra."""
+        return self.varies or self.n_items + self.n_raters > 1500
 
     @property
     def coords(self) -> dict[str, Any]:
@@ -60,6 +84,8 @@ class PairwiseSpec:
         coords = {"item": list(self.votes.items), "contest": range(len(self.a))}
         coords |= {"outcome": ["a", "b", "tie"][: 2 + self.ties]}
         coords |= {"term": list(self.terms)} if self.terms else {}
+        coords |= {"node": range(len(self.path.time))} if self.path else {}
+        coords |= {f"{name}_cell": range(len(own.item)) for name, own in self.tastes.items()}
         return coords | ({"rater": list(self.votes.raters)} if self.n_raters else {})
 
     @property
@@ -99,17 +125,22 @@ def pairwise_spec(
     item_covariates: pd.DataFrame | None,
     priors: PriorOverrides,
     check_terms: bool = True,
+    *,
+    drift: bool = False,
+    varies_by: str | Sequence[str] | None = None,
+    ties: str = "davidson",
 ) -> PairwiseSpec:
     """Check the options that `bradley_terry` and `build_bradley_terry_model` share."""
     check_kind(votes, Comparisons, "Comparisons.from_frame or read_comparisons")
     n_raters = len(votes.raters) * bool(rater_effects)
     rater = votes.rater_codes("rater_effects") if rater_effects else np.zeros_like(votes.a)
-    advice = "Use elo, or keep the items and raters with the most votes."
-    limits.check_limit(
-        "items and raters", len(votes.items) + n_raters, limits.BRADLEY_TERRY_EFFECTS, advice
-    )
+    check_choice("ties", ties, ("davidson", "half"))
+    for name in (clusters := as_list(varies_by)):
+        check_choice("varies_by", name, CLUSTERS)
+    parts = {name: cluster_codes(votes, name) for name in CLUSTERS if name in clusters}
+    parts |= {"time": periods(votes)} if check_flag("drift", drift) else {}
     contest = contest_terms(votes, order_effect, covariates)
-    traits = _item_traits(votes, item_covariates)
+    traits, doubts = item_traits(votes.items, item_covariates)
     terms = (*contest.columns, *traits.columns)
     if len(set(terms)) < len(terms):
         raise InputError(f"The covariates need different names; got {listing(terms)}.")
@@ -126,15 +157,23 @@ def pairwise_spec(
     keys = [np.minimum(votes.a, votes.b), np.maximum(votes.a, votes.b), rater]
     keys += [np.where(swap, -values, values) + 0.0 for _, values in contest.items()]
     row = np.zeros_like(votes.a)
-    for key in keys:
+    for key in [*keys, *parts.values()]:
         codes, values = pd.factorize(key, sort=True)
         row = pd.factorize(row * len(values) + codes, sort=True)[0]
     first = np.empty(row.max() + 1, np.int64)
     first[row] = np.arange(len(row))
-    wins, losses, ties = votes.counts.T
-    outcomes = (np.where(swap, losses, wins), np.where(swap, wins, losses), ties)
+    wins, losses, tied = votes.counts.T
+    if ties == "half":
+        wins, losses, tied = wins + tied / 2, losses + tied / 2, 0 * tied
+    outcomes = (np.where(swap, losses, wins), np.where(swap, wins, losses), tied)
     counts = np.column_stack([np.bincount(row, each) for each in outcomes])
     a, b, rater, *own = (key[first] for key in keys)
+    cells, path = {name: Cells.of(a, b, codes[first]) for name, codes in parts.items()}, None
+    size = len(votes.items) + n_raters + sum(len(each.item) for each in cells.values())
+    limits.check_limit("strengths and raters", size, limits.SPARSE_EFFECTS, "Use elo.")
+    if nodes := cells.pop("time", None):
+        node = np.append(nodes.a[row], nodes.b[row])
+        path = Path(nodes, np.bincount(node, np.tile(unit_times(votes), 2)) / np.bincount(node))
 
     item_design = np.hstack([np.zeros((len(traits), len(own))), traits - traits.mean()]) / units
     design = item_design[a] - item_design[b]
@@ -142,7 +181,7 @@ def pairwise_spec(
     resolved = resolve_priors(BRADLEY_TERRY_PRIORS, priors)
     return PairwiseSpec(
         len(votes.items), n_raters, a, b, rater, counts, design, terms, units, item_design,
-        votes.n_ties > 0, resolved, votes, row, swap,
+        votes.n_ties > 0 and ties == "davidson", resolved, votes, row, swap, path, cells, doubts,
     )  # fmt: skip
 
 
@@ -165,17 +204,3 @@ def contest_terms(votes: Comparisons, order_effect: bool, covariates: Any) -> pd
     if order_effect:
         terms.insert(0, ORDER_EFFECT, 1.0 - votes.details.get("neutral", 0))
     return terms
-
-
-def _item_traits(votes: Comparisons, frame: pd.DataFrame | None) -> pd.DataFrame:
-    if frame is None:
-        return pd.DataFrame(index=range(len(votes.items)), dtype=float)
-    table, labels = frame_table(frame), frame.index.map(str)
-    if labels.has_duplicates:
-        raise InputError(f"The item covariates repeat {listing(labels[labels.duplicated()])}.")
-    rows = labels.get_indexer(votes.items.map(str))
-    if (rows < 0).any():
-        raise InputError(f"The item covariates have no row for {listing(votes.items[rows < 0])}.")
-    return pd.DataFrame(
-        {str(name): read_finite(table, cells.iloc[rows]) for name, cells in frame.items()}
-    )

@@ -20,7 +20,7 @@ from rankdepth.errors import (
     listing,
 )
 from rankdepth.pairwise.elo.result import Elo
-from rankdepth.pairwise.elo.runs import Rules, pack_votes, play
+from rankdepth.pairwise.elo.runs import Rules, forward_loss, in_sequence, pack_votes, play, sides
 from rankdepth.pairwise.graph import component_warnings, components
 
 _RUN_COUNTS = (1, 10, 100, 500, 1000, 2000)
@@ -29,7 +29,8 @@ _RUN_COUNTS = (1, 10, 100, 500, 1000, 2000)
 def elo(
     votes: Comparisons,
     *,
-    k: float = 100,
+    k: float | Literal["auto"] = 100,
+    home: float | Literal["auto"] = 0,
     runs: int = 500,
     curve: Literal["logistic", "normal"] = "logistic",
     rounding: bool = False,
@@ -40,11 +41,42 @@ def elo(
 ) -> Elo:
     """Mean Elo over `runs` orders of the votes: the given order first, then random ones.
 
-    `k` is the most that one vote can move a rating. `start` is one value, or one for each item.
-    `rounding` rounds after every update, as EloChoice does. With `n_bootstrap`, the votes or the
-    raters are resampled that many times, which gives intervals and `width_by_runs`.
+    Parameters
+    ----------
+    votes : Comparisons
+        The votes.
+    k : float or "auto"
+        The most that one vote can move a rating. "auto" takes the value that best predicts each
+        vote from those before it.
+    home : float or "auto"
+        Side a's advantage in points, except on neutral ground. "auto" tunes it in the same way.
+    runs : int
+        The number of orders. With 1, this is sequential Elo.
+    curve : {"logistic", "normal"}
+        The expected score as a function of the gap.
+    rounding : bool
+        Whether to round after every update, as EloChoice does.
+    start : float or mapping
+        The first rating: one for all items, or one for each.
+    n_bootstrap : int
+        The number of resamples, which give `interval` and `width_by_runs`.
+    resample : {"votes", "raters"}
+        What to resample.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Elo
+
+    Examples
+    --------
+    >>> import pandas as pd, rankdepth as rd
+    >>> votes = rd.Comparisons.from_frame(pd.DataFrame({"winner": ["x"], "loser": ["y"]}))
+    >>> rd.elo(votes).ratings.tolist()
+    [50.0, -50.0]
     """
-    rules = check_rules(votes, k, curve, rounding)
+    rules = check_rules(votes, 30 if k == "auto" else k, curve, rounding)
     runs, seed = check_count("runs", runs), check_seed(random_seed)
     n_bootstrap = check_count("n_bootstrap", n_bootstrap, 0)
     check_choice("resample", resample, ("votes", "raters"))
@@ -52,9 +84,15 @@ def elo(
     kept = len(votes.items) * (runs + len(_RUN_COUNTS) * n_bootstrap)
     limits.check_limit("ratings to keep", kept, limits.DENSE_VALUES, "Use fewer runs.")
     first = _start_values(votes, start)
-    packed, rows = pack_votes(votes)
+    if home != 0 and not votes.sided:
+        raise InputError("A home advantage needs the two sides as --a and --b, with an outcome.")
+    tuned = [name for name, value in (("k", k), ("home", home)) if value == "auto"]
+    home = 0.0 if "home" in tuned else check_number("home", home)
+    if tuned:
+        rules, home = _tuned(votes, first, rules, home, tuned)
+    packed, rows = pack_votes(votes, bool(home))
     ratings, consistency = play(
-        packed, first, rules, runs, votes.ordered, np.random.default_rng(seed)
+        packed, first, rules, runs, votes.ordered, np.random.default_rng(seed), home=home
     )
 
     component = components(votes)
@@ -75,7 +113,9 @@ def elo(
         rater = votes.rater_codes("Resampling raters")[rows] if resample == "raters" else None
         counts = np.array([count for count in _RUN_COUNTS if count < runs] + [runs])
         seeds = np.random.SeedSequence(seed).spawn(n_bootstrap)
-        means = in_threads(lambda own: _resampled(packed, rater, first, rules, counts, own), seeds)
+        means = in_threads(
+            lambda own: _resampled(packed, rater, first, rules, home, counts, own), seeds
+        )
         groups["bootstrap"] = xr.Dataset(
             {"rating": (("resample", "runs", "item"), np.array(means))},
             {"runs": counts, "item": votes.items.to_numpy()},
@@ -83,6 +123,7 @@ def elo(
     settings = {
         "k": rules.k, "runs": runs, "curve": curve, "rounding": rules.rounding,
         "n_bootstrap": n_bootstrap, "resample": resample, "random_seed": seed,
+        "home": home, "tuned": tuned,
     }  # fmt: skip
     return Elo.build(
         votes, groups, settings, component_warnings(votes, component, "the start values")
@@ -102,6 +143,28 @@ def check_updates(count: float) -> None:
     limits.check_limit("Elo updates", count, limits.ELO_UPDATES, advice)
 
 
+def _tuned(
+    votes: Comparisons, start: Floats, rules: Rules, home: float, names: list[str]
+) -> tuple[Rules, float]:
+    """The k and the home advantage that best predict each vote from those before it."""
+    from scipy.optimize import minimize_scalar
+
+    packed = in_sequence(votes, bool(home) or "home" in names)[0]
+    values = {"k": np.log(rules.k), "home": home}
+
+    def loss(value: float, name: str) -> float:
+        own = values | {name: value}
+        return forward_loss(packed, start, rules._replace(k=np.exp(own["k"])), own["home"])
+
+    for name in names * len(names):
+        bounds, close = ((np.log(0.1), np.log(800)), 0.01) if name == "k" else ((-400, 400), 0.5)
+        values[name] = minimize_scalar(
+            loss, bounds=bounds, args=(name,), options={"xatol": close}
+        ).x
+    k = float(f"{np.exp(values['k']):.3g}") if "k" in names else rules.k
+    return rules._replace(k=k), float(round(values["home"])) if "home" in names else home
+
+
 def _start_values(votes: Comparisons, start: Any) -> Floats:
     if not isinstance(start, Mapping | pd.Series):
         return np.full(len(votes.items), check_number("start", start))
@@ -111,14 +174,20 @@ def _start_values(votes: Comparisons, start: Any) -> Floats:
 
 
 def _resampled(
-    packed: Ints, rater: Ints | None, start: Floats, rules: Rules, counts: Ints, seed: Any
+    packed: Ints,
+    rater: Ints | None,
+    start: Floats,
+    rules: Rules,
+    home: float,
+    counts: Ints,
+    seed: Any,
 ) -> Floats:
     """Mean Elo of one resample after each count of runs. NaN for an item that it lacks."""
     rng = np.random.default_rng(seed)
     units = len(packed) if rater is None else rater.max() + 1
     times = np.bincount(rng.integers(units, size=units), minlength=units)
     chosen = np.repeat(packed, times if rater is None else times[rater])
-    ratings = play(chosen, start, rules, counts[-1], False, rng, threads=False)[0]
+    ratings = play(chosen, start, rules, counts[-1], False, rng, threads=False, home=home)[0]
     present = np.zeros(len(start), bool)
-    present[chosen >> 32] = present[(chosen & 0xFFFFFFFF) >> 1] = True
+    present[sides(chosen)] = True
     return np.where(present, ratings.cumsum(axis=0)[counts - 1] / counts[:, None], np.nan)

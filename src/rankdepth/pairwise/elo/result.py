@@ -2,15 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, equal_tails
-from rankdepth.errors import InputError, counted, listing
-from rankdepth.pairwise.elo.runs import ELO_SCALE, Rules, pack_votes, trace
+from rankdepth.arrays import Floats, Ints, equal_tails
+from rankdepth.errors import InputError, check_choice, counted, listing
+from rankdepth.pairwise.elo.runs import ELO_SCALE, Rules, in_sequence, pack_votes, trace
 from rankdepth.pairwise.result import VotesResult
 from rankdepth.ranks import average_ranks
 from rankdepth.results.base import Estimate, index_of
@@ -56,6 +57,11 @@ class Elo(VotesResult):
         settings = self.settings
         return Rules(settings["k"], settings["curve"] == "normal", settings["rounding"])
 
+    @property
+    def home(self) -> float:
+        """Side a's advantage, in points."""
+        return float(self.settings.get("home", 0))
+
     def interval(self, probability: float = 0.95) -> pd.DataFrame:
         """Bootstrap intervals for the ratings."""
         low, high = self._bounds(probability)[:, -1]
@@ -67,15 +73,39 @@ class Elo(VotesResult):
         widths = pd.DataFrame(high - low, index_of(self.group("bootstrap")["runs"]))
         return pd.DataFrame({"mean_width": widths.mean(axis=1), "sd_width": widths.std(axis=1)})
 
-    def trajectory(self, items: Sequence[Any] | None = None) -> pd.DataFrame:
-        """The ratings after each vote of the first run, with a column per item."""
+    def ratings_at(self, when: Any) -> pd.Series:
+        """Sequential Elo after the votes up to a date, best first, of the items seen by then."""
+        votes, (who, after, times) = self.votes, self._in_time
+        seen = times <= votes.time_of(when)
+        last = pd.Series(after[seen].ravel()).groupby(who[seen].ravel()).last()
+        last = last.set_axis(self._items[last.index]).rename("rating")
+        return last.sort_values(ascending=False, kind="stable")
+
+    def trajectory(
+        self, items: Sequence[Any] | None = None, *, by: Literal["vote", "time"] = "vote"
+    ) -> pd.DataFrame:
+        """The ratings after each vote of the first run, with a column per item.
+
+        By "time" there is a row per date, and no rating before an item's first vote or after its
+        last.
+        """
+        check_choice("by", by, ("vote", "time"))
         votes, start = self.votes, np.array(self.group("runs")["start"])
         places = np.arange(len(start)) if items is None else self._places(items)
         limits.check_limit(
             "ratings", votes.n_votes * len(places), limits.DENSE_VALUES // 2, "Name fewer items."
         )
-        rng = np.random.default_rng(self.settings["random_seed"])
-        who, after = trace(pack_votes(votes)[0], start, self.rules, votes.ordered, rng)
+        if by == "time":
+            who, after, times = self._in_time
+            vote, side = np.nonzero(np.isin(who, places))
+            last = pd.Series(after[vote, side]).groupby([times[vote], who[vote, side]]).last()
+            wide = last.unstack()[places].ffill(limit_area="inside")
+            wide = wide.set_axis(votes.time_labels(wide.index.to_numpy()))
+            return wide.set_axis(self._items[places], axis=1)
+        rng, home = np.random.default_rng(self.settings["random_seed"]), self.home
+        who, after = trace(
+            pack_votes(votes, bool(home))[0], start, self.rules, votes.ordered, rng, home
+        )
         path = np.full((len(who) + 1, len(places)), np.nan)
         path[0] = start[places]
         for column, place in enumerate(places):
@@ -104,10 +134,16 @@ class Elo(VotesResult):
             f" {self.consistency:.0%} of the decided votes went to the higher-rated item "
             f"({self.weighted_consistency:.0%} when weighted by the gap)."
         )
+        in_order, votes = "", self.votes
+        if votes.dated and self.settings["runs"] > 1:
+            now = self.ratings_at(votes.details["time"].max())
+            now = now[now.index.isin(votes.items[votes.active])]
+            in_order = f"Taken in their order, the votes put {listing(now.index[:1])} first. "
         return (
-            f"By Elo over {counted(self.settings['runs'], 'order')} of the votes, {listing(best)} "
-            f"{'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, with "
-            f"{ratings.iloc[0]:.0f} points.{consistent if np.isfinite(self.consistency) else ''}"
+            f"{in_order}By Elo over {counted(self.settings['runs'], 'order')} of the votes, "
+            f"{listing(best)} {'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, "
+            f"with {ratings.iloc[0]:.0f} points."
+            f"{consistent if np.isfinite(self.consistency) else ''}"
         )
 
     @property
@@ -117,11 +153,14 @@ class Elo(VotesResult):
             f" Intervals are 95% percentiles of {settings['n_bootstrap']:,} resamples of the "
             f"{settings['resample']}."
         )
+        home = f" The home advantage was {self.home:g} points."
+        tuned = " Settings were tuned to predict each vote from those before it."
         return (
             f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
             f"{', rounded after each update' * settings['rounding']}) were averaged over "
             f"{counted(settings['runs'], 'order')} of the votes, with the consistency indices of "
-            f"the R package EloChoice.{resampled if settings['n_bootstrap'] else ''}"
+            f"the R package EloChoice.{home * bool(self.home)}{tuned * bool(settings.get('tuned'))}"
+            f"{resampled if settings['n_bootstrap'] else ''}"
         )
 
     def plot(self) -> "Figure":
@@ -140,7 +179,8 @@ class Elo(VotesResult):
 
         order = self.ratings.index
         spread = order[np.unique(np.linspace(0, len(order) - 1, 5).astype(int))]
-        return trajectory_figure(self.trajectory(list(spread if items is None else items)))
+        by: Any = "time" if self.votes.dated else "vote"
+        return trajectory_figure(self.trajectory(list(spread if items is None else items), by=by))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         widths = {"width_by_runs": self.width_by_runs()} if self.settings["n_bootstrap"] else {}
@@ -159,6 +199,15 @@ class Elo(VotesResult):
             "weighted_consistency": self.weighted_consistency,
         }
         return {"ratings": self.ratings, **indices, "summary": self.summary()}
+
+    @cached_property
+    def _in_time(self) -> tuple[Ints, Floats, Floats]:
+        """For each vote in its turn: the two items, their ratings after it, and its time."""
+        votes, start = self.votes, np.array(self.group("runs")["start"])
+        times, (packed, rows) = votes.times("Elo by date"), in_sequence(votes, bool(self.home))
+        return *trace(packed, start, self.rules, True, np.random.default_rng(0), self.home), times[
+            rows
+        ]
 
     def _bounds(self, probability: float) -> Floats:
         if not self.settings["n_bootstrap"]:

@@ -18,6 +18,7 @@ ELO_SCALE = 400 / math.log(10)
 #: Above this many votes, a shuffle first deals them into piles that fit the processor's cache.
 _DEALT = 30_000
 _PILES = 64
+_ITEM = 2**29 - 1
 
 
 class Rules(NamedTuple):
@@ -28,17 +29,47 @@ class Rules(NamedTuple):
     rounding: bool
 
 
-def pack_votes(votes: Comparisons) -> tuple[Ints, Ints]:
-    """Each vote as its winner, its loser and whether they tied; and each vote's row."""
+def pack_votes(votes: Comparisons, home: bool = False) -> tuple[Ints, Ints]:
+    """Each vote as its winner, its loser and whether they tied; and each vote's row.
+
+    With `home`, two more bits say whether the winner or the loser was at home.
+    """
     rows, outcome = votes.single_votes()
     a, b = votes.a[rows], votes.b[rows]
     swap = (outcome == 1) | ((outcome == 2) & (b < a))
-    return np.where(swap, b, a) << 32 | np.where(swap, a, b) << 1 | (outcome == 2), rows
+    packed = np.where(swap, b, a) << 32 | np.where(swap, a, b) << 1 | (outcome == 2)
+    if home:
+        at_home = ~np.asarray(votes.details.get("neutral", np.zeros(len(votes.a))), bool)[rows]
+        packed |= at_home * (1 + swap) << 61
+    return packed, rows
+
+
+def sides(packed: Ints) -> Ints:
+    """The winner and the loser of each vote."""
+    return np.column_stack([packed >> 32 & _ITEM, packed >> 1 & _ITEM])
+
+
+def in_sequence(votes: Comparisons, home: bool) -> tuple[Ints, Ints]:
+    """`pack_votes` in the order of casting. Votes that were only counted are shuffled by date."""
+    packed, rows = pack_votes(votes, home)
+    if votes.ordered:
+        return packed, rows
+    keys = np.random.default_rng(0).random(len(rows))
+    order = np.lexsort((keys, votes.times("")[rows] if votes.dated else keys))
+    return packed[order], rows[order]
+
+
+def forward_loss(packed: Ints, start: Floats, rules: Rules, home: float) -> float:
+    """The log loss of predicting each vote from the ratings before it."""
+    after = np.empty((len(packed), 3))
+    _run(packed, start.copy(), *rules, home, after)
+    expected, tied = np.clip(1 - after[:, 2], 1e-12, 1 - 1e-12), packed & 1
+    return float(-np.mean((1 - tied / 2) * np.log(expected) + tied / 2 * np.log1p(-expected)))
 
 
 def play(
     packed: Ints, start: Floats, rules: Rules, runs: int, ordered: bool, rng: np.random.Generator,
-    threads: bool = True,
+    threads: bool = True, home: float = 0.0,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """The final ratings and the two consistency indices of each run.
 
@@ -48,23 +79,25 @@ def play(
     seeds[0] *= not ordered
     packed = packed if ordered else np.sort(packed)
     if not threads or runs * len(packed) < 50_000:
-        return _runs(packed, start, seeds, *rules)
+        return _runs(packed, start, seeds, *rules, home)
     # Short tasks keep Ctrl-C working.
     tasks = min(runs, max(n_threads(), runs * len(packed) // 20_000_000))
-    parts = in_threads(lambda own: _runs(packed, start, own, *rules), np.array_split(seeds, tasks))
+    parts = in_threads(
+        lambda own: _runs(packed, start, own, *rules, home), np.array_split(seeds, tasks)
+    )
     return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
 
 
 def trace(
-    packed: Ints, start: Floats, rules: Rules, ordered: bool, rng: np.random.Generator
+    packed: Ints, start: Floats, rules: Rules, ordered: bool, rng: np.random.Generator, home: float
 ) -> tuple[Ints, Floats]:
     """The two items of each vote of the first run, and their ratings after it."""
     order = packed.copy()
     if not ordered:
         _shuffle(np.sort(packed), order, int(rng.integers(1, 2**63)))
-    after = np.empty((len(order), 2))
-    _run(order, start.copy(), *rules, after)
-    return np.column_stack([order >> 32, (order & 0xFFFFFFFF) >> 1]), after
+    after = np.empty((len(order), 3))
+    _run(order, start.copy(), *rules, home, after)
+    return sides(order), after[:, :2]
 
 
 def expected_score(gap: Floats, rules: Rules) -> Floats:
@@ -76,13 +109,16 @@ def expected_score(gap: Floats, rules: Rules) -> Floats:
 
 @kernel
 def _run(
-    order: Ints, ratings: Floats, k: float, normal: bool, rounding: bool, after: Floats
+    order: Ints, ratings: Floats, k: float, normal: bool, rounding: bool, home: float, after: Floats
 ) -> tuple[float, float]:
     trials = upsets = gaps = upset_gaps = 0.0
     for i in range(len(order)):
         vote = np.uint64(order[i])
-        winner, loser = vote >> np.uint64(32), (vote & np.uint64(0xFFFFFFFF)) >> np.uint64(1)
+        winner = (vote >> np.uint64(32)) & np.uint64(_ITEM)
+        loser = (vote >> np.uint64(1)) & np.uint64(_ITEM)
         tied, gap = np.float64(vote & np.uint64(1)), ratings[winner] - ratings[loser]
+        if home:
+            gap += home * ((order[i] >> 61 & 1) - (order[i] >> 62))
         surprise = (
             0.5 * math.erfc(gap / 400) if normal else 1 / (1 + math.exp(gap * (1 / ELO_SCALE)))
         )
@@ -98,7 +134,7 @@ def _run(
         gaps += abs(gap)
         upset_gaps += 0.5 * (abs(gap) - gap)
         if len(after):
-            after[i, 0], after[i, 1] = higher, lower
+            after[i, 0], after[i, 1], after[i, 2] = higher, lower, surprise
     return 1 - upsets / trials, 1 - upset_gaps / gaps
 
 
@@ -137,15 +173,17 @@ def _shuffle(votes: Ints, order: Ints, seed: int) -> None:
 
 @kernel
 def _runs(
-    votes: Ints, start: Floats, seeds: Ints, k: float, normal: bool, rounding: bool
+    votes: Ints, start: Floats, seeds: Ints, k: float, normal: bool, rounding: bool, home: float
 ) -> tuple[Floats, Floats]:
     ratings, consistency = np.empty((len(seeds), len(start))), np.empty((len(seeds), 2))
-    order, untraced = np.empty_like(votes), np.empty((0, 2))
+    order, untraced = np.empty_like(votes), np.empty((0, 3))
     for run in range(len(seeds)):
         if seeds[run]:
             _shuffle(votes, order, seeds[run])
         for item in range(len(start)):
             ratings[run, item] = start[item]
-        indices = _run(order if seeds[run] else votes, ratings[run], k, normal, rounding, untraced)
+        indices = _run(
+            order if seeds[run] else votes, ratings[run], k, normal, rounding, home, untraced
+        )
         consistency[run, 0], consistency[run, 1] = indices
     return ratings, consistency

@@ -51,7 +51,7 @@ def posterior_peak(spec: PairwiseSpec) -> Peak:
                 effects[block]
             )
             informed = max(len(effects[block]) - 1 - spread / scales[i] ** 2, 0)
-            scales[i] = _scale_mode(np.sum(effects[block] ** 2), informed, spec.priors[name])
+            scales[i] = scale_mode(np.sum(effects[block] ** 2), informed, spec.priors[name])
         if np.allclose(scales, peak.scales, rtol=2e-3):
             break
 
@@ -82,9 +82,9 @@ def likelihood_peak(spec: PairwiseSpec) -> Peak:
     return peak
 
 
-def _scale_mode(squares: float, informed: float, prior: Prior) -> float:
+def scale_mode(squares: float, informed: float, prior: Prior) -> float:
     """MacKay's update, with a log-normal prior: `informed` effects have these summed squares."""
-    log_scale = np.linspace(-8, 8, 32001) * max(prior["sigma"], 1) + prior["mu"]
+    log_scale = np.linspace(-8, 8, 4001) * max(prior["sigma"], 1) + prior["mu"]
     pull = squares * np.exp(-2 * np.clip(log_scale, -300, 300)) - informed
     return float(
         np.exp(np.interp(0, (log_scale - prior["mu"]) / prior["sigma"] ** 2 - pull, log_scale))

@@ -1,0 +1,108 @@
+"""The parts of the calibration whose strengths change over time, or between raters."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from targets import check, study
+
+import rankdepth as rd
+
+TIMES = (0.1, 0.3, 0.5, 0.7, 1.0)
+
+
+def contests(n_items, n_votes, rng):
+    a = rng.integers(n_items, size=n_votes)
+    return a, (a + rng.integers(1, n_items, n_votes)) % n_items
+
+
+def changing(shape, random_seed, n_items=30, n_votes=4000):
+    """Strengths that walk at random, jump once each, or rise and fall."""
+    rng, grid = np.random.default_rng(random_seed), np.linspace(0, 1, 1001)[:, None]
+    when, size = rng.random(n_items), rng.normal(size=n_items)
+    change = {
+        "walk": rng.normal(0, 1001**-0.5, (1001, n_items)).cumsum(axis=0),
+        "jump": size * (grid > when),
+        "arc": 1.5 * np.exp(-(((grid - when) / 0.25) ** 2)),
+    }[shape]
+    strength = rng.normal(size=n_items) + change
+    (a, b), time = (
+        contests(n_items, n_votes, rng),
+        np.linspace(0, 1000, n_votes).round().astype(int),
+    )
+    won = rng.random(n_votes) < expit(strength[time, a] - strength[time, b])
+    frame = pd.DataFrame({"a": a, "b": b, "outcome": np.where(won, "a", "b"), "time": time})
+    truth = strength[(1000 * np.array(TIMES)).astype(int)]
+    truth = (truth - truth.mean(axis=1, keepdims=True)).ravel() * 400 / np.log(10)
+    return rd.Comparisons.from_frame(frame, time="time"), {"rating": truth}
+
+
+def ratings_over_time(votes, random_seed):
+    fit = rd.bradley_terry(votes, drift=True, draws=100, random_seed=random_seed)
+    table = pd.concat(fit.at(1000 * time).summary().sort_index() for time in TIMES)
+    return {"rating": tuple(table[name].to_numpy() for name in ("rating", "low", "high"))}
+
+
+def drift():
+    designs = {shape: {"function": changing, "shape": shape} for shape in ("walk", "jump", "arc")}
+    covered = study("drift", designs, {"drift": ratings_over_time}, 40).summary()["coverage"]
+    for (_, shape, _), share in covered.items():
+        check(f"coverage, {shape}", share, 0.85 if shape == "walk" else 0.8, 0.95)
+
+
+def with_tastes(sd, random_seed, n_items=12, n_raters=30, each=50):
+    rng, rater = np.random.default_rng(random_seed), np.arange(n_raters).repeat(each)
+    strength, (a, b) = rng.normal(size=n_items), contests(n_items, len(rater), rng)
+    own = strength + rng.normal(0, sd, (n_raters, n_items))
+    won = rng.random(len(a)) < expit(own[rater, a] - own[rater, b])
+    frame = pd.DataFrame({"a": a, "b": b, "outcome": np.where(won, "a", "b"), "rater": rater})
+    return rd.Comparisons.from_frame(frame), {"strength": strength - strength.mean()}
+
+
+def has_caveat(votes):
+    return {"caveat": float("varies_by" in rd.bradley_terry(votes, method="laplace").statement)}
+
+
+def tastes():
+    designs = {str(sd): {"function": with_tastes, "sd": sd} for sd in (0, 0.4, 0.8)}
+    estimators = {
+        "plain": {"function": "bradley_terry", "method": "laplace"},
+        "tastes": {"function": "bradley_terry", "varies_by": "rater", "draws": 200},
+        "caveat": has_caveat,
+    }
+    table = study("tastes", designs, estimators, 60).summary()
+    for sd in designs:
+        check(f"coverage, taste {sd}", table["coverage"]["strength", sd, "tastes"], 0.85, 0.95)
+    check("share with the caveat, no taste", table["mean"]["caveat", "0", "caveat"], high=0.1)
+    check("share with the caveat, taste 0.8", table["mean"]["caveat", "0.8", "caveat"], low=0.9)
+
+
+def matches():
+    frame = pd.read_csv(rd.datasets.fetch("international_results.csv")).dropna()
+    return frame[frame["date"] >= "2000"]
+
+
+def football():
+    """Predict each of three years from all earlier ones, with no update within the year."""
+    frame, losses = matches(), {}
+    for year in (2023, 2024, 2025):
+        votes = rd.Comparisons.from_frame(frame[frame["date"] < str(year)], time="date")
+        fits = {
+            "drift": rd.bradley_terry(votes, drift=True, order_effect=True),
+            "static": rd.bradley_terry(votes, method="laplace", order_effect=True, draws=100),
+        }
+        elo = rd.elo(votes, k="auto", home="auto", runs=1)
+        ratings = elo.ratings
+        for row in frame[frame["date"].str.startswith(str(year))].itertuples():
+            sides, score = (row.home_team, row.away_team), np.sign(row.home_score - row.away_score)
+            # A match of a new team counts as a toss-up.
+            expected = dict.fromkeys(["tuned Elo", *fits], 0.5)
+            if all(side in votes.items for side in sides):
+                gap = ratings[sides[0]] - ratings[sides[1]] + elo.home * (not row.neutral)
+                expected["tuned Elo"] = expit(gap * np.log(10) / 400)
+                for name, fit in fits.items():
+                    expected[name] = fit.predict(*sides, neutral=row.neutral) @ [1, 0, 0.5]
+            for name, p in expected.items():
+                loss = -((1 + score) * np.log(p) + (1 - score) * np.log1p(-p)) / 2
+                losses.setdefault(name, []).append(loss)
+    print(len(losses["drift"]), "matches", pd.DataFrame(losses).mean().round(4).to_dict())
+    check("log loss with drift, times 10", 10 * np.mean(losses["drift"]), high=5.43)
