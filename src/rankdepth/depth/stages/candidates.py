@@ -37,6 +37,8 @@ NEGLIGIBLE = 0.01
 #: The prior odds of the shapes. Real lists fade, and a short fade taken for a cliff gets an
 #: interval that is too narrow. The reverse mistake costs little.
 _ODDS = {"cliff": 1.0, "fade": 3.0}
+#: Those of the tails. At even odds, chance passes for a faint correlation in 8% of unrelated pairs.
+_ODDS |= {"noise": 3.0, "background": 1.0}
 
 
 class Evidence(NamedTuple):
@@ -169,7 +171,9 @@ def weights(choices: Sequence[Candidate]) -> Floats:
     # A cliff is slow to weigh, and has no chance against a wide fade.
     rivals = fades if fades and any(each.wide for each in fades[0].evidence) else choices
     evidence = [c.log_evidence if c in rivals else -np.inf for c in choices]
-    return np.asarray(softmax(evidence + np.log([_ODDS[c.spec.shape] for c in choices])))
+    return np.asarray(
+        softmax(evidence + np.log([_ODDS[c.form[0]] * _ODDS[c.form[1]] for c in choices]))
+    )
 
 
 def leading(choices: Sequence[Candidate]) -> Candidate:
