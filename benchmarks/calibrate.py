@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from calibrate_boards import leaderboard, plackett_luce
 from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, real_pairs
 from calibrate_selection import nothing_to_select, real_selection, selection, signs_and_subsets
 from calibrate_votes import drift, football, tastes
@@ -221,6 +222,8 @@ PARTS = (
     drift,
     tastes,
     football,
+    plackett_luce,
+    leaderboard,
     sensitivity,
     ranks,
 )

@@ -272,6 +272,18 @@ def many_items():
     check("Laplace on 50,000 items and a million votes, GB", peak_gigabytes(code(50_000)), high=4)
 
 
+def ballots():
+    import choix
+    from calibrate_boards import ballots as simulated
+
+    many, few = (simulated("partial", 1, 50, size)[0] for size in (100_000, 10_000))
+    ours, tenth = (seconds(lambda b=b: rd.plackett_luce(b, method="mle")) for b in (many, few))
+    orders = many.item.reshape(-1, 4).tolist()
+    theirs = seconds(lambda: choix.ilsr_rankings(50, orders), 1)
+    ratio("ballots, the seconds of choix's ilsr_rankings over ours", theirs, ours, low=10)
+    ratio("ballots, seconds at ten times as many", ours, tenth, high=12)
+
+
 def arena_sampler():
     votes = rd.read_comparisons(rd.datasets.fetch("arena_counts.csv"))
     theirs = baselines.best_rate(rd.build_bradley_terry_model(votes), ["strength", "scale", "tie"])
@@ -312,7 +324,7 @@ def sensitivity():
 
 PARTS = (
     window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
-    depth_sampler, replicate, drift, many_items, first_draw, released,
+    depth_sampler, replicate, drift, many_items, ballots, first_draw, released,
 )  # fmt: skip
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import rankdepth as rd
 from rankdepth.depth.stages.cliff import head_theta
 from rankdepth.depth.stages.spec import through
 from rankdepth.display.style import BLUE, new_figure
+from rankdepth.pairwise.plackett_luce.model import PLACKETT_LUCE_PRIORS
+from rankdepth.sensitivity.leaderboard.model import LEADERBOARD_PRIORS
 from rankdepth.study import prior_draws
 
 HERE = Path(__file__).parent
@@ -79,8 +81,35 @@ def replicability():
     return figure, lambda: rd.replicability(lists, progressbar=False)
 
 
+def _gaps(title, label, priors, name):
+    """The gap between two items or models, under a log-normal prior on their spread."""
+    rng = np.random.default_rng(0)
+    spread = rng.lognormal(priors[name]["mu"], priors[name]["sigma"], 4000)
+    figure, (axes,) = new_figure(title, (6.5, 3.2))
+    axes.hist(np.abs(rng.normal(0, 2**0.5 * spread)), np.geomspace(0.003, 30, 30), color=BLUE)
+    axes.set(xlabel=label, ylabel="draws", xscale="log")
+    return figure
+
+
+def plackett_luce():
+    title = "The prior allows from near-equal items to sure wins"
+    figure = _gaps(title, "gap between two items, in log-odds", PLACKETT_LUCE_PRIORS, "scale")
+    ballots = rd.read_ballots(HERE.parent / "examples/simulated_ballots.csv")
+    return figure, lambda: rd.plackett_luce(ballots, progressbar=False)
+
+
+def leaderboard():
+    title = "The prior allows from near-equal models to clear leads"
+    figure = _gaps(
+        title, "gap between two models, in sd of all scores", LEADERBOARD_PRIORS, "model_sd"
+    )
+    scores = rd.simulate.benchmark(4, 12, random_seed=1).data
+    return figure, lambda: rd.bayes_leaderboard(scores, 0, progressbar=False)
+
+
 if __name__ == "__main__":
-    models = {each.__name__: each for each in (depth, replicability, bradley_terry, sensitivity)}
+    every = depth, replicability, bradley_terry, plackett_luce, leaderboard, sensitivity
+    models = {each.__name__: each for each in every}
     for model in map(models.get, sys.argv[1:] or models):
         folder, (figure, fit) = HERE / model.__name__, model()
         figure.savefig(folder / "prior_predictive.png", dpi=90)

@@ -112,6 +112,7 @@ def variants():
     )
     votes = rd.Comparisons.from_frame(frame, covariates="x")
     rich = {"order_effect": True, "rater_effects": True}
+    board = rd.simulate.benchmark(4, 12, random_seed=1).data
     traits = pd.DataFrame({"price": rng.random(6)})
     return {
         "bayes_depth-many-both-ends": lambda: rd.bayes_depth(
@@ -126,6 +127,17 @@ def variants():
             **short,
         ),
         "replicability": lambda: rd.replicability(lists, end="both", **short),
+        "bradley_terry-drift": lambda: rd.bradley_terry(
+            rd.Comparisons.from_frame(frame.reset_index(), time="index", group="x"),
+            drift=True,
+            varies_by="group",
+            **short,
+        ),
+        "plackett_luce": lambda: rd.plackett_luce(
+            rd.read_ballots(EXAMPLES / "simulated_ballots.csv"), method="laplace", **short
+        ),
+        "leaderboard": lambda: rd.leaderboard(board, 0, n_bootstrap=50),
+        "bayes_leaderboard": lambda: rd.bayes_leaderboard(board, 0, **short),
         "overlap": lambda: rd.overlap(lists),
         "bradley_terry-effects": lambda: rd.bradley_terry(
             votes, item_covariates=traits, **rich, **short

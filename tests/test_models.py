@@ -10,12 +10,16 @@ from rankdepth.depth.replicability.spec import REPLICABILITY_PRIORS
 from rankdepth.depth.stages.spec import DEPTH_PRIORS
 from rankdepth.inference.priors import as_tables, resolve_priors
 from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS
+from rankdepth.pairwise.plackett_luce.model import PLACKETT_LUCE_PRIORS
 from rankdepth.sensitivity.hierarchical.spec import SENSITIVITY_PRIORS
+from rankdepth.sensitivity.leaderboard.model import LEADERBOARD_PRIORS
 
 MODELS = {
     "depth": (DEPTH_PRIORS, rd.BayesDepth),
     "replicability": (REPLICABILITY_PRIORS, rd.Replicability),
     "bradley_terry": (BRADLEY_TERRY_PRIORS, rd.BradleyTerry),
+    "plackett_luce": (PLACKETT_LUCE_PRIORS, rd.PlackettLuce),
+    "leaderboard": (LEADERBOARD_PRIORS, rd.BayesLeaderboard),
     "sensitivity": (SENSITIVITY_PRIORS, rd.BayesSensitivity),
 }
 

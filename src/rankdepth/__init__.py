@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from rankdepth import blocks as blocks
     from rankdepth import datasets as datasets
     from rankdepth.comparing import compare as compare
+    from rankdepth.data.ballots import Ballots as Ballots
+    from rankdepth.data.ballots import read_ballots as read_ballots
     from rankdepth.data.comparisons import Comparisons as Comparisons
     from rankdepth.data.comparisons import read_comparisons as read_comparisons
     from rankdepth.data.files.peaks import read_peaks as read_peaks
@@ -52,6 +54,11 @@ if TYPE_CHECKING:
     from rankdepth.pairwise.elo.raters import RaterProgress as RaterProgress
     from rankdepth.pairwise.elo.raters import rater_progress as rater_progress
     from rankdepth.pairwise.elo.result import Elo as Elo
+    from rankdepth.pairwise.plackett_luce.fit import plackett_luce as plackett_luce
+    from rankdepth.pairwise.plackett_luce.model import (
+        build_plackett_luce_model as build_plackett_luce_model,
+    )
+    from rankdepth.pairwise.plackett_luce.result import PlackettLuce as PlackettLuce
     from rankdepth.results.base import Result as Result
     from rankdepth.results.report import write_report as write_report
     from rankdepth.sensitivity.bootstrap import RankSensitivity as RankSensitivity
@@ -62,6 +69,13 @@ if TYPE_CHECKING:
         build_sensitivity_model as build_sensitivity_model,
     )
     from rankdepth.sensitivity.hierarchical.result import BayesSensitivity as BayesSensitivity
+    from rankdepth.sensitivity.leaderboard.bayes import bayes_leaderboard as bayes_leaderboard
+    from rankdepth.sensitivity.leaderboard.classical import Leaderboard as Leaderboard
+    from rankdepth.sensitivity.leaderboard.classical import leaderboard as leaderboard
+    from rankdepth.sensitivity.leaderboard.result import BayesLeaderboard as BayesLeaderboard
+    from rankdepth.sensitivity.leaderboard.result import (
+        LeaderboardComparison as LeaderboardComparison,
+    )
     from rankdepth.study import simulate as simulate
     from rankdepth.study.result import Study as Study
     from rankdepth.study.run import run_study as run_study
@@ -102,6 +116,13 @@ _NAMES = {
     "depth.replicability.result": "Replicability",
     "depth.replicability.model": "build_replicability_model",
     "data.files.peaks": "read_peaks",
+    "data.ballots": "Ballots read_ballots",
+    "pairwise.plackett_luce.fit": "plackett_luce",
+    "pairwise.plackett_luce.result": "PlackettLuce",
+    "pairwise.plackett_luce.model": "build_plackett_luce_model",
+    "sensitivity.leaderboard.classical": "Leaderboard leaderboard",
+    "sensitivity.leaderboard.bayes": "bayes_leaderboard",
+    "sensitivity.leaderboard.result": "BayesLeaderboard LeaderboardComparison",
     "study.result": "Study",
     "study.run": "run_study",
 }

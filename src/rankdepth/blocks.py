@@ -8,11 +8,13 @@ from rankdepth.depth.replicability.model import observe_cells
 from rankdepth.depth.replicability.spec import rank_cells
 from rankdepth.depth.stages.model import observe_picks, picks, spline_curve
 from rankdepth.pairwise.bradley_terry.model import contests, observe_votes, strength_gaps
+from rankdepth.pairwise.plackett_luce.model import observe_ballots
 from rankdepth.sensitivity.hierarchical.model import expected_scores, observe_scores, score_table
 
 __all__ = [
     "contests",
     "expected_scores",
+    "observe_ballots",
     "observe_cells",
     "observe_picks",
     "observe_scores",

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rankdepth.cli.depth import depth
+from rankdepth.cli.leaderboard import leaderboard
 from rankdepth.cli.rate import rate
 from rankdepth.cli.replicate import replicate
 from rankdepth.cli.sensitivity import sensitivity
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (depth, replicate, rate, sensitivity, study, show):
+for command in (depth, replicate, rate, leaderboard, sensitivity, study, show):
     app.command()(command)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 import rankdepth as rd
+from rankdepth.cli import ballots
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import flag, given, switch
 from rankdepth.cli.output import plain_messages, present, within_limits
@@ -20,7 +21,7 @@ _RULES = ("curve", "rounding", "random_seed")
 
 def rate(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A row per vote, or per pair with counts.")
+        Path, Argument(metavar="FILE", help="Votes, counts by pair, or ranked ballots.")
     ],
     winner: Annotated[str | None, flag("The winner, with --loser.", "COL")] = None,
     loser: Annotated[str | None, flag("The loser.", "COL")] = None,
@@ -56,6 +57,21 @@ def rate(
     item_covariates: Annotated[
         Path | None, flag("A table: items first, then numbers or categories.", "FILE")
     ] = None,
+    ballot: Annotated[str | None, flag("Ballots in a long table: which ballot.", "COL")] = None,
+    item: Annotated[str | None, flag("Ballots in a long table: which item.", "COL")] = None,
+    place: Annotated[str | None, flag("The item's place on its ballot. 1 is best.", "COL")] = None,
+    best: Annotated[str | None, flag("True for the item that was chosen.", "COL")] = None,
+    worst: Annotated[str | None, flag("True for the item that was called worst.", "COL")] = None,
+    places: Annotated[
+        list[str] | None, flag("A row per ballot: the columns of its first, second, … item.", "A,B")
+    ] = None,
+    items: Annotated[
+        list[str] | None, flag("A row per ballot: the columns that hold each item's place.", "A,B")
+    ] = None,
+    weight: Annotated[str | None, flag("How many ballots one stands for.", "COL")] = None,
+    top_k: Annotated[
+        bool, switch("--top-k", "Items that a ballot leaves out rank below the rest.")
+    ] = False,
     largest: Annotated[
         bool, switch("--largest", "Keep only the largest group of items that votes connect.")
     ] = False,
@@ -122,17 +138,25 @@ def rate(
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Rank items from pairwise votes, by Elo and by Bradley–Terry."""
+    """Rank items from pairwise votes or ballots, by Elo and by a Bayesian model."""
     values = dict(locals())
     with plain_messages(out):
+        elo_options = given(values, (*_RULES, "runs", "start", "n_bootstrap", "resample"))
+        elo_options["k"] = _number_or_auto("k", k)
+        if ballots.named_as_ballots(values):
+            return ballots.rate_ballots(values, elo_options)
         spellings = dict(each.rpartition("=")[::2] for each in outcomes or ())
-        votes = rd.read_comparisons(
-            file, outcomes=spellings, **given(values, (*_COLUMNS, *shared.FILE))
-        )
+        try:
+            votes = rd.read_comparisons(
+                file, outcomes=spellings, **given(values, (*_COLUMNS, *shared.FILE))
+            )
+        except rd.InputError:
+            if not ballots.looks_like_ballots(values):
+                raise
+            return ballots.rate_ballots(values, elo_options)
         votes = votes.largest_group() if largest else votes
         home = home or ("auto" if order_effect and votes.dated else "0")
-        elo_options = given(values, (*_RULES, "runs", "start"))
-        elo_options |= {"k": _number_or_auto("k", k), "home": _number_or_auto("home", home)}
+        elo_options["home"] = _number_or_auto("home", home)
         bayes_options: dict[str, Any] = given(
             values, ("order_effect", "rater_effects", *shared.SAMPLING)
         ) | {"method": fit, "ties": tie_model}
@@ -142,13 +166,16 @@ def rate(
             bayes_options["item_covariates"] = read_item_table(
                 item_covariates, {"encoding": encoding, "decimal": decimal}
             )
-        named = {"drift": bool(drift), "varies_by": [n for n in varies_by or () if n != "none"]}
+        named: dict[str, Any] = {
+            "drift": bool(drift),
+            "varies_by": [n for n in varies_by or () if n != "none"],
+        }
         effects = order_effect or rater_effects or covariates or item_covariates
         if method == "elo" and (effects or any(named.values())):
             raise rd.InputError("Elo has no effects or covariates. Leave out --method elo.")
         calls: dict[str, Any] = {
             "bayes": lambda: rd.bradley_terry(votes, **bayes_options, **named),
-            "elo": lambda: rd.elo(votes, n_bootstrap=n_bootstrap, resample=resample, **elo_options),
+            "elo": lambda: rd.elo(votes, **elo_options),
         }
         results = within_limits({n: call for n, call in calls.items() if method in (n, "both")})
         if len(results) == 2:
@@ -159,7 +186,7 @@ def rate(
             found = results["bayes"].dependence
             validated = "comparison" in results and len(results["comparison"].log_loss)
             drifts = results["comparison"].favours_drift if validated else "time" in found
-            needed = {
+            needed: dict[str, Any] = {
                 "drift": drifts and drift is None,
                 "varies_by": [] if varies_by or rater_effects else sorted(found.keys() - {"time"}),
             }
@@ -178,6 +205,7 @@ def rate(
             "n_raters": len(votes.raters),
         }
         present("How do the items rank?", results, facts, out, as_json, tables)
+    return None
 
 
 def _number_or_auto(name: str, text: str) -> Any:

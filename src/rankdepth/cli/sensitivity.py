@@ -7,11 +7,9 @@ from typer import Argument, Option
 
 import rankdepth as rd
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import flag, given, switch
-from rankdepth.cli.output import plain_messages, present
-
-_COLUMNS = ("condition", "model", "dataset", "score", "seed", "metric", "drop_incomplete")
-_BOUND = "a number, a model's name, or DATASET=NUMBER repeated"
+from rankdepth.cli import scores as reading
+from rankdepth.cli.options import given
+from rankdepth.cli.output import plain_messages, present, within_limits
 
 
 def sensitivity(
@@ -22,30 +20,23 @@ def sensitivity(
             help="A table and two of its conditions, or a file per condition.",
         ),
     ],
-    condition: Annotated[str | None, flag("The column of conditions.", "COL")] = None,
-    model: Annotated[str | None, flag("The column of models.", "COL")] = None,
-    dataset: Annotated[str | None, flag("The column of datasets.", "COL")] = None,
-    score: Annotated[str | None, flag("The column of scores.", "COL")] = None,
-    seed: Annotated[
-        str | None,
-        flag("The column that tells repeated runs apart. See also --random-seed.", "COL"),
-    ] = None,
-    metric: Annotated[str | None, flag("The column that names the metric.", "COL")] = None,
-    low: Annotated[list[str] | None, flag(f"The lower bound: {_BOUND}.")] = None,
-    high: Annotated[list[str] | None, flag(f"The upper bound: {_BOUND}.")] = None,
-    lower_is_better: Annotated[
-        list[str] | None, flag("A dataset or metric on which less is better. Repeatable.", "NAME")
-    ] = None,
-    drop_incomplete: Annotated[
-        bool, switch("--drop-incomplete", "Drop models and datasets with missing scores.")
-    ] = False,
+    condition: reading.Condition = None,
+    model: reading.Model = None,
+    dataset: reading.Dataset = None,
+    score: reading.Score = None,
+    seed: reading.Seed = None,
+    metric: reading.Metric = None,
+    use_metric: reading.UseMetric = None,
+    rows: reading.Rows = None,
+    low: reading.Low = None,
+    high: reading.High = None,
+    lower_is_better: reading.LowerIsBetter = None,
+    drop_incomplete: reading.DropIncomplete = False,
     method: Annotated[
         Literal["both", "bootstrap", "bayes"], Option(help="Which methods to run.")
     ] = "both",
-    agg: Annotated[
-        Literal["trimmed_mean", "mean", "median"], Option(help="How to aggregate over datasets.")
-    ] = "trimmed_mean",
-    n_bootstrap: Annotated[int, Option(help="Resamples of the datasets.")] = 1000,
+    agg: reading.Agg = "trimmed_mean",
+    n_bootstrap: reading.NBootstrap = 1000,
     standardize: Annotated[bool, Option(help="Set priors in units of the scores' spread.")] = True,
     priors: shared.Priors = None,
     engine: shared.Engine = "auto",
@@ -79,20 +70,21 @@ def sensitivity(
             raise rd.InputError(
                 f"After the file, name two of its conditions, or none for all pairs; got {pair}."
             )
-        options = given(values, (*_COLUMNS, "lower_is_better", *shared.FILE))
-        scores = rd.read_scores(
-            *files, low=_bound("low", low), high=_bound("high", high), **options
-        )
+        scores = reading.read_scores(files, values)
+        scores = scores.complete(True) if drop_incomplete else scores
         results: dict[str, Any] = {}
         if method != "bayes":
             results["bootstrap"] = rd.rank_sensitivity(
-                scores, *pair, agg=agg, n_bootstrap=n_bootstrap, random_seed=random_seed
+                scores,
+                *pair,
+                **given(values, ("agg", "n_bootstrap", "drop_incomplete", "random_seed")),
             )
         if method != "bootstrap":
-            results["bayes"] = rd.bayes_sensitivity(
-                scores, *pair, **given(values, ("standardize", *shared.SAMPLING))
+            options = given(values, ("standardize", *shared.SAMPLING))
+            results |= within_limits(
+                {"bayes": lambda: rd.bayes_sensitivity(scores, *pair, **options)}, results
             )
-        if method == "both":
+        if len(results) == 2:
             results["comparison"] = rd.compare(results["bootstrap"], results["bayes"])
         facts = {
             "n_models": len(scores.models),
@@ -100,16 +92,3 @@ def sensitivity(
             "conditions": pair or scores.conditions,
         }
         present("Does the leaderboard survive a change of condition?", results, facts, out, as_json)
-
-
-def _bound(name: str, texts: list[str] | None) -> Any:
-    if not texts:
-        return None
-    try:
-        if len(texts) == 1 and "=" not in texts[0]:
-            return float(texts[0])
-        return {dataset: float(value) for dataset, value in (text.rsplit("=", 1) for text in texts)}
-    except ValueError:
-        if len(texts) > 1:
-            raise rd.InputError(f"--{name} takes {_BOUND}; got {texts}.") from None
-        return texts[0]

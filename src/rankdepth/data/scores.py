@@ -26,7 +26,7 @@ from rankdepth.data.files.tables import (
     split_options,
 )
 from rankdepth.data.rankings import Rankings
-from rankdepth.errors import InputError, check_choice, counted, listing, warn
+from rankdepth.errors import InputError, as_list, check_choice, counted, listing, warn
 from rankdepth.ranks import average_ranks
 
 Aggregate = Literal["trimmed_mean", "mean", "median"]
@@ -85,6 +85,12 @@ class Scores:
         return as_labels(self.cells["dataset"].values.tolist()).rename("dataset")
 
     @property
+    def separate_suites(self) -> bool:
+        """Whether the conditions are suites: there are several, and no dataset is in two."""
+        suites = self.cells["score"].notnull().any("model").sum("condition")
+        return len(self.conditions) > 1 and bool(suites.max() == 1)
+
+    @property
     def scaled(self) -> Floats:
         """Scores by condition, model and dataset, from 0 at the worst bound to 1 at the best.
 
@@ -96,11 +102,11 @@ class Scores:
 
     def table(self, condition: Any = None) -> pd.DataFrame:
         """One condition's scaled scores, with a row per model and a column per dataset."""
-        return pd.DataFrame(self._one(condition).scaled[0], self.models, self.datasets)
+        return pd.DataFrame((one := self.one(condition)).scaled[0], one.models, one.datasets)
 
     def aggregate(self, condition: Any = None, *, agg: Aggregate = "trimmed_mean") -> pd.DataFrame:
         """One condition's leaderboard. The trimmed mean leaves out a quarter at each end."""
-        one = self._one(condition).complete()
+        one = self.one(condition).complete()
         cut = trimmed(agg, len(one.datasets))
         score = (
             np.sort(one.scaled[0], axis=1)[:, cut : len(one.datasets) - cut].mean(axis=1).round(12)
@@ -142,7 +148,16 @@ class Scores:
 
     def complete(self, drop_incomplete: bool = False) -> "Scores":
         """These scores if none is missing. Otherwise an error, or what is left without gaps."""
-        if not np.isnan(self.cells["score"].values).any():
+        present = self.cells["score"].notnull()
+        if self.separate_suites:
+            whole = (present | ~present.any("model")).all(("condition", "dataset")).values
+            if whole.all() or drop_incomplete:
+                note = f"Dropped as incomplete: {listing(self.models[~whole], 20)}."
+                kept = replace(self, notes=self.notes + (note,) * (not whole.all()))
+                return kept.select(models=self.models[whole])
+            for condition in self.conditions:
+                self.one(condition).complete()
+        if present.all():
             return self
         if not drop_incomplete:
             raise InputError(
@@ -168,10 +183,13 @@ class Scores:
         sizes = f"{len(self.models):,} models on {counted(len(self.datasets), 'dataset')}"
         return f"Scores of {sizes} under {listing(self.conditions)}"
 
-    def _one(self, condition: Any) -> "Scores":
+    def one(self, condition: Any = None) -> "Scores":
+        """The condition that is named, or the only one, with the datasets that it has."""
         if condition is None and len(self.conditions) > 1:
             raise InputError(f"Name one of the conditions {listing(self.conditions, 20)}.")
-        return self if condition is None else self[condition]
+        one = self if condition is None else self[condition]
+        scored = one.datasets[one.cells["score"].notnull().any(("condition", "model")).values]
+        return one.select(datasets=scored) if self.separate_suites else one
 
     def _places(self, dim: str, names: Iterable[Any]) -> list[int]:
         known = {str(label): i for i, label in enumerate(self.cells[dim].values)}
@@ -191,7 +209,7 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     """Read one file with a condition column, or one file per condition, named after the file."""
     file_options, given = split_options(options)
     named = [given.get(role) for role in ("model", "dataset", "score", "condition", "seed")]
-    known = [*USUAL_NAMES, *(name for name in named if not str(name).isdigit())]
+    known = [*USUAL_NAMES, *(n for names in named for n in as_list(names) if not str(n).isdigit())]
     tables = [read_table(path, known, file_options) for path in paths]
     if not tables:
         raise InputError("Give at least one file.")

@@ -61,7 +61,7 @@ def rank_figure(title: str, probabilities: pd.DataFrame) -> Figure:
     return figure
 
 
-def versus_figure(title: str, table: pd.DataFrame) -> Figure:
+def versus_figure(title: str, table: pd.DataFrame, model: str) -> Figure:
     """Elo against Bradley–Terry, in ratings and in ranks."""
     figure, (ratings, ranks) = new_figure(title, (9.5, 5), 1, 2)
     size, outside = 4 if len(table) <= 100 else 2, table[table["outside"]]
@@ -86,7 +86,7 @@ def versus_figure(title: str, table: pd.DataFrame) -> Figure:
             linestyle="--",
             linewidth=0.8,
         )
-        axes.set(xlabel=f"Bradley–Terry {name}, with 90% interval", ylabel=f"Elo {name}")
+        axes.set(xlabel=f"{model} {name}, with 90% interval", ylabel=f"Elo {name}")
     ranks.xaxis.set_major_locator(MaxNLocator(integer=True))
     ranks.yaxis.set_major_locator(MaxNLocator(integer=True))
     if len(outside):

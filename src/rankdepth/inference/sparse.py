@@ -6,6 +6,7 @@ walks. An independent effect is a walk of one step. Nothing is factorised, so th
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ _MOST_STEPS = 2000
 class Design:
     """A sparse matrix with the same number of entries in every row."""
 
-    columns: Ints
+    #: Integers of 32 bits, which halves the memory that a product reads.
+    columns: Any
     values: Floats
     size: int
 

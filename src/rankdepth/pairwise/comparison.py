@@ -9,10 +9,10 @@ import xarray as xr
 
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.sampling import pooled
-from rankdepth.pairwise.bradley_terry.result import BradleyTerry
 from rankdepth.pairwise.elo.result import Elo
 from rankdepth.pairwise.result import VotesResult
-from rankdepth.pairwise.validation import DRIFTING, STATIC, cross_validate
+from rankdepth.pairwise.strengths import StrengthResult
+from rankdepth.pairwise.validation import cross_validate
 from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau
 from rankdepth.results.base import check_same_input
 
@@ -65,14 +65,18 @@ class RatingComparison(VotesResult):
     def favours_drift(self) -> bool:
         """Whether a model with drift predicts later votes better than one without."""
         loss = self.log_loss["log_loss"]
-        return DRIFTING in loss and bool(loss[DRIFTING] < loss[STATIC])
+        return bool(loss.get(f"{self._model} with drift", np.inf) < loss.get(self._model, 0))
+
+    @property
+    def heading(self) -> str:
+        return f"Elo against {self._model}"
 
     @property
     def answer(self) -> str:
         low, high = self.tau_interval
         outside, loss = self.outside, self.log_loss
         sentences = [
-            f"Elo's order agrees with the Bradley–Terry posterior at Kendall's τ = {self.tau:.2f} "
+            f"Elo's order agrees with the {self._model} posterior at Kendall's τ = {self.tau:.2f} "
             f"(90% interval {low:.2f} to {high:.2f})."
             if np.isfinite(self.tau)
             else "All Elo ratings are equal, so Kendall's τ is not defined.",
@@ -92,7 +96,7 @@ class RatingComparison(VotesResult):
             )
             if self.group("validation").get("stand_in", False):
                 sentences.append(
-                    "Those refits were of the built-in Bradley–Terry model, with the default "
+                    "Those refits were of the built-in model, with the default "
                     "families of its priors. To score your own, use ArviZ's loo."
                 )
         return " ".join(sentences)
@@ -111,7 +115,7 @@ class RatingComparison(VotesResult):
         )
         return (
             f"Prediction was scored by log loss {design}, with ties as half wins, mean Elo over "
-            f"{int(how['runs']):,} orders, and Bradley–Terry refitted by Laplace's method."
+            f"{int(how['runs']):,} orders, and {self._model} refitted by Laplace's method."
         )
 
     def summary(self) -> pd.DataFrame:
@@ -124,9 +128,9 @@ class RatingComparison(VotesResult):
 
         title = (
             f"{len(self.outside):,} of {len(self._items):,} Elo ranks lie outside their "
-            "Bradley–Terry interval"
+            f"{self._model} interval"
         )
-        return versus_figure(title, self.table)
+        return versus_figure(title, self.table, self._model)
 
     def plot_calibration(self) -> "Figure":
         """Predicted against observed scores on held-out votes."""
@@ -148,6 +152,10 @@ class RatingComparison(VotesResult):
         )
 
     @property
+    def _model(self) -> str:
+        return str(self.settings.get("model", "Bradley–Terry"))
+
+    @property
     def _forwards(self) -> bool:
         return bool(self.group("validation").get("forwards", False))
 
@@ -161,10 +169,10 @@ class RatingComparison(VotesResult):
 
 
 def compare_ratings(
-    elo: Elo, bt: BradleyTerry, *, folds: int = 5, random_seed: int | None = 0
+    elo: Elo, bt: StrengthResult, *, folds: int = 5, random_seed: int | None = 0
 ) -> RatingComparison:
     """Set the two results on the same votes side by side. `folds=0` skips cross-validation."""
-    check_same_input(elo, bt)
+    check_same_input(elo, bt, bt.votes.to_dataset())
     folds, seed = folds and check_count("folds", folds, 2, 100), check_seed(random_seed)
     votes = elo.votes
     ours = elo.summary()[["rating", "rank"]].add_prefix("elo_")
@@ -193,8 +201,14 @@ def compare_ratings(
     }
     if folds and votes.n_votes >= 10:
         groups["validation"] = cross_validate(elo, bt, folds, np.random.default_rng(seed))
-    settings = {"elo": elo.settings, "bayes": bt.settings, "folds": folds, "random_seed": seed}
+    settings = {
+        "elo": elo.settings,
+        "bayes": bt.settings,
+        "model": bt.title,
+        "folds": folds,
+        "random_seed": seed,
+    }
     return RatingComparison.build(votes, groups, settings)
 
 
-RatingComparison.compares = Elo, BradleyTerry, compare_ratings
+RatingComparison.compares = Elo, StrengthResult, compare_ratings

@@ -1,8 +1,9 @@
 """What every posterior of items' strengths gives: ratings, ranks and predictions."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy.special import expit, ndtr
 
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints, equal_tails
+from rankdepth.data.comparisons import Comparisons
 from rankdepth.display.text import show_share
 from rankdepth.errors import check_count, counted, listing, warn
 from rankdepth.inference.sampling import pooled
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 #: Tables of all pairs, or of all ranks, cover at most this many of the best items.
 _MOST_SQUARED = 2000
 _LEARNED = ("drift", "rater_taste_sd", "group_taste_sd")
+#: From the votes that may be used, to side a's expected score in some rows.
+Refit: TypeAlias = Callable[[Comparisons, Ints, np.random.Generator], Floats]
 
 
 class StrengthResult(VotesResult, BayesResult):
@@ -207,6 +211,10 @@ class StrengthResult(VotesResult, BayesResult):
     def _points(self) -> float:
         """Rating points per unit of strength. A fit of an earlier release keeps its own scale."""
         return float(self.group("estimate").get("points", ELO_SCALE))
+
+    @abstractmethod
+    def _refits(self, forwards: bool) -> dict[str, Refit]:
+        """The models that cross-validation fits, by name."""
 
     def _leader(self) -> list[str]:
         """Who is best, of the items that are connected, active and have votes enough to tell."""

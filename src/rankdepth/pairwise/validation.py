@@ -1,4 +1,4 @@
-"""Cross-validate one Elo run, mean Elo and Bradley–Terry on the same votes."""
+"""Cross-validate one Elo run, mean Elo and a Bayesian model on the same votes."""
 
 from dataclasses import replace
 
@@ -7,33 +7,30 @@ import xarray as xr
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.inference.priors import Priors, as_tables, default_families, from_tables
-from rankdepth.pairwise.bradley_terry.accelerator.laplace import posterior_peak
-from rankdepth.pairwise.bradley_terry.accelerator.sparse import SparsePeak, sparse_peak
-from rankdepth.pairwise.bradley_terry.model import outcome_probabilities
-from rankdepth.pairwise.bradley_terry.result import BradleyTerry
-from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS, PairwiseSpec, contest_terms
 from rankdepth.pairwise.elo.result import Elo
 from rankdepth.pairwise.elo.runs import expected_score, in_sequence, pack_votes, play
+from rankdepth.pairwise.strengths import StrengthResult
 from rankdepth.results.base import coordinate
 
-STATIC, DRIFTING = "Bradley–Terry", "Bradley–Terry with drift"
 #: Dated votes are predicted forwards, over this last share of them.
 _FORECAST = 0.25
+_NORMAL = ("Normal", "LogNormal")
 #: Mean Elo averages fewer orders than the result did where a fold would need more updates.
 _UPDATES_PER_FOLD = 100_000_000
 
 
-def cross_validate(elo: Elo, bt: BradleyTerry, folds: int, rng: np.random.Generator) -> xr.Dataset:
+def cross_validate(
+    elo: Elo, bt: StrengthResult, folds: int, rng: np.random.Generator
+) -> xr.Dataset:
     """The log loss of each method's expected score on held-out votes, a tie being half a win.
 
     Dated votes are predicted from earlier ones only. Otherwise raters are held out whole when there
-    are any. Bradley–Terry is refitted by Laplace's method.
+    are any. The Bayesian model is refitted by Laplace's method.
     """
     votes, start, home = elo.votes, np.array(elo.group("runs")["start"]), elo.home
     (packed, rows), outcome = pack_votes(votes, bool(home)), votes.single_votes()[1]
     fold = _forward_folds(votes, rows, folds)
-    forwards = fold.max() >= 0
+    forwards = bool(fold.max() >= 0)
     by_rater = len(votes.raters) > 1 and not forwards
     unit = votes.rater_codes("")[rows] if by_rater else np.arange(len(rows))
     if not forwards:
@@ -42,7 +39,7 @@ def cross_validate(elo: Elo, bt: BradleyTerry, folds: int, rng: np.random.Genera
         len(set(fold) - {-1}),
         min(elo.settings["runs"], max(10, _UPDATES_PER_FOLD // len(rows))),
     )
-    refits = {STATIC: _Refit(bt, False)} | ({DRIFTING: _Refit(bt, True)} if forwards else {})
+    refits = bt._refits(forwards)
     methods = ["one Elo run", "mean Elo", *refits]
     predicted = np.empty((len(methods), len(rows)))
     lead = home * (1 - np.asarray(votes.details.get("neutral", np.zeros(len(votes.a))), float))
@@ -69,9 +66,7 @@ def cross_validate(elo: Elo, bt: BradleyTerry, folds: int, rng: np.random.Genera
     best = loss.mean(axis=1).argmin()
     excess = [np.bincount(unit, own - loss[best] - np.mean(own - loss[best])) for own in loss]
     error = np.sqrt(len(excess[0])) * np.std(excess, axis=1, ddof=1) / len(unit)
-    stand_in = bt.has_own_model or any(
-        as_tables(refit_priors(bt))[n] != p for n, p in bt.priors.items()
-    )
+    stand_in = bt.has_own_model or any(p["dist"] not in _NORMAL for p in bt.priors.values())
     variables = {"log_loss": ("method", loss.mean(axis=1)), "se_of_gap": ("method", error)}
     how = {
         "folds": folds,
@@ -85,11 +80,6 @@ def cross_validate(elo: Elo, bt: BradleyTerry, folds: int, rng: np.random.Genera
     )
 
 
-def refit_priors(bt: BradleyTerry) -> Priors:
-    """The fit's priors, where they are of the families that Laplace's method has."""
-    return default_families(BRADLEY_TERRY_PRIORS, from_tables(BRADLEY_TERRY_PRIORS, bt.priors))
-
-
 def _forward_folds(votes: Comparisons, rows: Ints, folds: int) -> Ints:
     """By vote, the block of time in which it is predicted, or −1 if it never is."""
     if not votes.dated:
@@ -97,40 +87,6 @@ def _forward_folds(votes: Comparisons, rows: Ints, folds: int) -> Ints:
     times = votes.times("")[rows]
     starts = times[(np.linspace(1 - _FORECAST, 1, folds + 1)[:-1] * len(rows)).astype(int)]
     return np.searchsorted(np.unique(starts[starts > times[0]]), times, "right") - 1
-
-
-class _Refit:
-    """A fit's model, for some of its votes. Calling it gives side a's expected score in `rows`."""
-
-    def __init__(self, bt: BradleyTerry, drift: bool) -> None:
-        self.bt, self.drift = bt, drift
-        self.last: SparsePeak | None = None
-
-    def __call__(self, votes: Comparisons, rows: Ints, rng: np.random.Generator) -> Floats:
-        spec = self.bt._spec_for(votes, as_tables(refit_priors(self.bt)), drift=self.drift)
-        if not spec.sparse:
-            return _from_draws(self.bt, spec, rows, rng)
-        self.last = sparse_peak(spec, self.last)
-        win, _, tie = self.last.chances[:, spec.contest[rows]]
-        return np.where(spec.swapped[rows], 1 - win - tie / 2, win + tie / 2)
-
-
-def _from_draws(
-    bt: BradleyTerry, spec: PairwiseSpec, rows: Ints, rng: np.random.Generator
-) -> Floats:
-    settings, votes, peak, place = bt.settings, spec.votes, posterior_peak(spec), spec.layout
-    contest = contest_terms(votes, settings["order_effect"], settings["covariates"]).to_numpy()
-    needed, back = np.unique(rows, return_inverse=True)
-    a, b = votes.a[needed], votes.b[needed]
-    design = spec.item_design[a] - spec.item_design[b]
-    design[:, : contest.shape[1]] = contest[needed] / spec.units[: contest.shape[1]]
-    # Opposite draws cancel most of the Monte Carlo error.
-    draws, total = peak.draw(50 if len(needed) < 50_000 else 5, rng), np.zeros(len(needed))
-    for effects in (*draws, *(2 * peak.effects - draws)):
-        gap = effects[a] - effects[b] + design @ effects[place["term"]]
-        win, _, tie = outcome_probabilities(gap, np.exp(effects[place["tie"]]).sum())
-        total += win + tie / 2
-    return np.asarray(total[back] / (2 * len(draws)))
 
 
 def _calibration(predicted: Floats, score: Floats) -> xr.Dataset:

@@ -125,6 +125,13 @@ class RankSensitivity(ScoresResult):
     @property
     def methods(self) -> str:
         how = {"trimmed_mean": "25% trimmed mean"}.get(self.agg, self.agg)
+        if self.scores.separate_suites:
+            return (
+                f"Models were ranked within each suite by the {how} of their scaled scores. "
+                "Rankings were compared by Kendall's τ-b, with a 95% percentile interval from "
+                f"{self.settings['n_bootstrap']:,} resamples of each suite. The p-value is from a "
+                "permutation test that dealt the datasets between the suites."
+            )
         return (
             f"Models were ranked within each condition by the {how} of their scaled scores over "
             "the datasets. Rankings were compared by Kendall's τ-b, with a 95% percentile interval "
@@ -182,17 +189,27 @@ def rank_sensitivity(
     random_seed: int | None = 0,
 ) -> RankSensitivity:
     """Compare the leaderboards of two conditions, or of all pairs if none is named."""
-    scores = chosen_conditions(scores, first, second).complete(drop_incomplete)
+    scores = chosen_conditions(scores, first, second)
+    apart = scores.separate_suites
+    scores = scores.complete(drop_incomplete)
     scaled, seed = scores.scaled, check_seed(random_seed)
     n_conditions, n_models, n = scaled.shape
     cut, n_bootstrap = trimmed(agg, n), check_count("n_bootstrap", n_bootstrap)
     size = n_bootstrap * max(n_conditions * n_models, n)
     limits.check_limit("resampled values", size, limits.DENSE_VALUES, "Use fewer resamples.")
     rng = np.random.default_rng(seed)
-    picks = np.vstack([np.arange(n), rng.integers(n, size=(n_bootstrap, n))])
-    cells = (picks * len(picks) + np.arange(len(picks))[:, None]).ravel()
-    times = np.bincount(cells, minlength=picks.size).reshape(n, -1)
-    means = _aggregates(scaled.reshape(-1, n), times, n, cut).reshape(n_conditions, n_models, -1)
+    if apart:
+        tables = [own[:, ~np.isnan(own[0])] for own in scaled]
+        n = min(own.shape[1] for own in tables)
+        means = np.array(
+            [
+                resampled_aggregates(own, trimmed(agg, own.shape[1]), n_bootstrap, rng)
+                for own in tables
+            ]
+        )
+    else:
+        means = resampled_aggregates(scaled.reshape(-1, n), cut, n_bootstrap, rng)
+        means = means.reshape(n_conditions, n_models, -1)
     ranks = np.array([average_ranks(own) for own in means[..., 0]])
 
     pairs = pair_places(n_conditions)
@@ -208,7 +225,9 @@ def rank_sensitivity(
     columns |= {"rho": np.array([rho[pair] for pair in pairs]), "undefined_resamples": undefined}
     columns["p_noise"] = np.array(
         [
-            _swap_test(scaled[a], scaled[b], tau, cut, rng)
+            _deal_test(tables[a], tables[b], tau, agg, rng)
+            if apart
+            else _swap_test(scaled[a], scaled[b], tau, cut, rng)
             for (a, b), tau in zip(pairs, taus[:, 0], strict=True)
         ]
     )
@@ -238,6 +257,25 @@ def rank_sensitivity(
         )
     settings = {"agg": agg, "n_bootstrap": n_bootstrap, "random_seed": seed}
     return RankSensitivity.build(scores, groups, settings, doubts)
+
+
+def resampled_aggregates(scores: Floats, cut: int, count: int, rng: np.random.Generator) -> Floats:
+    """Each row's aggregate: first as observed, and then in resamples of the columns."""
+    n = scores.shape[1]
+    picks = np.vstack([np.arange(n), rng.integers(n, size=(count, n))])
+    cells = (picks * len(picks) + np.arange(len(picks))[:, None]).ravel()
+    return _aggregates(scores, np.bincount(cells, minlength=picks.size).reshape(n, -1), n, cut)
+
+
+def _deal_test(
+    first: Floats, second: Floats, tau: float, agg: str, rng: np.random.Generator
+) -> float:
+    """The p-value of "the suite does not matter", by dealing the datasets into two anew."""
+    both, sizes = np.hstack([first, second]), (first.shape[1], second.shape[1])
+    dealt = rng.random((sum(sizes), 999)).argsort(axis=0) < sizes[0]
+    parts = zip((dealt, ~dealt), sizes, strict=True)
+    taus = kendall_tau(*(_aggregates(both, own * 1, n, trimmed(agg, n)).T for own, n in parts))
+    return np.nan if np.isnan(tau) else (np.sum(~(taus > tau + 1e-9)) + 1) / 1000
 
 
 def _swap_test(

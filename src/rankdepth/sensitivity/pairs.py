@@ -19,7 +19,8 @@ def chosen_conditions(scores: Scores, first: Any, second: Any) -> Scores:
     if len(chosen.conditions) < 2:
         raise InputError(
             f"Two different conditions are needed; got {listing(chosen.conditions)}. "
-            "Name their column with --condition (condition=), or give a table for each."
+            "Name their column with --condition (condition=), or give a table for each. For "
+            "a single leaderboard, use rankdepth leaderboard (rd.leaderboard)."
         )
     return chosen
 

@@ -34,6 +34,20 @@ def find_column(table: Table, name: Any, flag: str) -> pd.Series:
     return table.frame.iloc[:, matches[0]]
 
 
+def joined_column(table: Table, names: list[Any], flag: str) -> Any:
+    """Replace several columns by one that joins their labels, and return its name."""
+    if len(names) == 1:
+        return names[0]
+    parts = [find_column(table, name, flag) for name in names]
+    labels = [
+        own.map(str).to_numpy()[codes] for (codes,), own in (read_labels(table, c) for c in parts)
+    ]
+    name = " / ".join(str(cells.name) for cells in parts)
+    table.frame = table.frame.drop(columns=[cells.name for cells in parts])
+    table.frame[name] = list(map(" / ".join, zip(*labels, strict=True)))
+    return name
+
+
 def usual_column(table: Table, usual: Iterable[str]) -> Any:
     """The name of the first column that has one of the usual names, or None."""
     present = {simplified(column): column for column in table.frame.columns[::-1]}

@@ -1,7 +1,7 @@
 """Turn tables into an array of scores."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -13,27 +13,34 @@ from rankdepth.data.files.cells import (
     as_labels,
     find_column,
     is_numeric,
+    joined_column,
     lookalike_warnings,
     read_labels,
     read_numbers,
     sorted_labels,
     usual_column,
 )
+from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.score_bounds import Bound, with_bounds
 from rankdepth.data.files.tables import Table
-from rankdepth.errors import InputError, check_options, counted, listing
+from rankdepth.errors import InputError, as_list, check_choice, check_options, counted, listing
 
 
 class ScoreColumns(TypedDict, total=False):
     """Which column holds what, and how scores are scaled. Columns with usual names are found."""
 
-    model: str | None
-    dataset: str | None
+    #: Several columns may name a model, or a dataset, together.
+    model: str | Sequence[str] | None
+    dataset: str | Sequence[str] | None
     score: str | None
     condition: str | None
     #: Tells repeated runs of one cell apart. They are averaged.
     seed: str | None
     metric: str | None
+    #: Keep only the rows of this metric.
+    use_metric: str | None
+    #: In a wide table, what each row is: "models" or "datasets".
+    rows: str | None
     #: The range of the raw scores: a number, or one per dataset. Or a model's name: the `low`
     #: model then scores 0, and the `high` model 1. By default, each condition's observed range.
     low: Bound
@@ -45,7 +52,16 @@ class ScoreColumns(TypedDict, total=False):
 
 
 _USUAL = {
-    "model": ("model", "model_name", "method", "algorithm", "backbone", "system"),
+    "model": (
+        "model",
+        "model_name",
+        "classifier",
+        "classifier_name",
+        "method",
+        "algorithm",
+        "backbone",
+        "system",
+    ),
     "dataset": ("dataset", "dataset_name", "task", "benchmark"),
     "score": (
         "score",
@@ -65,6 +81,7 @@ _USUAL = {
 USUAL_NAMES = [name for names in _USUAL.values() for name in names]
 _DIMS = ("condition", "model", "dataset")
 _NOT_A_DATASET = re.compile(r"\W*(rank|average|avg|mean|total|overall|param(eter)?s|size)\b", re.I)
+_RUN = r"(iteration|repeat|repetition|replicate|fold|trial)(id|number)?"
 _LOSS = re.compile(
     r"(?<![a-z])(r?msl?e|s?mape|mae|wer|cer|nll|ece|fid|ppl|crps|err|perplexity|brier|latency)(?![a-z])"
     r"|error|loss(?![a-z])",
@@ -90,7 +107,10 @@ def read_cells(
     if cells["n_seeds"].max() > 1:
         notes.append(f"Averaged up to {int(cells['n_seeds'].max())} seeds for each score.")
     lower = _direction(rows, options.get("lower_is_better", ()), doubts)
-    if options.get("drop_incomplete"):
+    suites = cells["score"].notnull().any("model").sum("condition").max() == 1
+    if suites and cells.sizes["condition"] > 1:
+        notes.append("No dataset is under two conditions, so they are compared as suites.")
+    elif options.get("drop_incomplete"):
         cells, dropped = drop_gaps(cells)
         notes += dropped
     names = cells["dataset"].values
@@ -140,35 +160,41 @@ def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
 def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFrame:
     """A row per score, with the columns condition, model, dataset, seed, metric and score."""
     given = {role: options[role] for role in _USUAL if options.get(role) is not None}
+    for role in ("model", "dataset"):
+        if role in given:
+            given[role] = joined_column(table, as_list(given[role]), role)
+    if options.get("rows") is not None:
+        check_choice("rows", options["rows"], ("models", "datasets"))
     free = Table(table.frame.loc[:, ~table.frame.columns.isin(list(given.values()))])
     names = {role: given.get(role, usual_column(free, usual)) for role, usual in _USUAL.items()}
     column = {role: find_column(table, n, role) for role, n in names.items() if n is not None}
-    if "model" not in column and table.row_names is not None:
-        column["model"] = table.row_names
+    across = _across(table, column, options.get("rows"))
     rest = [
         c for _, c in table.frame.items() if c.name not in [each.name for each in column.values()]
     ]
     numeric = [cells for cells in rest if is_numeric(cells)]
-    if "dataset" in column and "score" not in column and len(numeric) == 1:
+    if {"model", "dataset"} <= column.keys() and "score" not in column and len(numeric) == 1:
         column["score"] = numeric[0]
-    wide = not column.keys() & {"dataset", "score"} and rest and len(numeric) == len(rest)
+    wide = not column.keys() & {across, "score"} and rest and len(numeric) == len(rest)
+    if not wide and "score" in column and "seed" not in column:
+        column |= _runs(rest)
     if lacking := [
         role
-        for role in (("model",) if wide else ("model", "dataset", "score"))
-        if role not in column
+        for role in ("model", "dataset", "score")[: 3 - bool(wide)]
+        if role not in column and not (wide and role == across)
     ]:
         raise InputError(
             f"Cannot tell the {lacking[0]} column of {table.source} from "
             f"{listing(table.frame.columns, 20)}. "
-            f"Name it with --{lacking[0]}. A wide table needs a row per model, not per dataset."
+            f"Name it with --{lacking[0]}."
         )
     if wide and (others := [c.name for c in rest if _NOT_A_DATASET.match(str(c.name))]):
         table.warnings.append(
-            f"Left out of {table.source}, since they are not named like datasets: "
+            f"Left out of {table.source}, since they are not named like {across}s: "
             f"{listing(others)}."
         )
         rest = [cells for cells in rest if cells.name not in others] or rest
-    datasets = f"; a column for each dataset, {listing(c.name for c in rest)}" * bool(wide)
+    datasets = f"; a column for each {across}, {listing(c.name for c in rest)}" * bool(wide)
     read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
     table.notes.append(f"Columns: {read_as}{datasets}.")
     score = column.pop("score", None)
@@ -181,8 +207,35 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
         numbers = read_numbers(table, cells)
         if np.isinf(numbers).any():
             raise InputError(f"{table.place(cells, int(np.isinf(numbers).argmax()))} is infinite.")
-        parts.append(pd.DataFrame({"dataset": cells.name} | rows | {"score": numbers}))
-    return pd.concat(parts)
+        parts.append(pd.DataFrame({across: cells.name} | rows | {"score": numbers}))
+    long = pd.concat(parts)
+    if (wanted := options.get("use_metric")) is not None:
+        check_choice("use_metric", wanted, list(map(str, long["metric"].unique())))
+        long = long[long["metric"].map(str) == wanted]
+    return long
+
+
+def _across(table: Table, column: dict[str, pd.Series], rows: str | None) -> str:
+    """What the columns of a wide table would be. This gives its row names their role."""
+    down = (
+        "dataset"
+        if rows == "datasets" or (not rows and "model" not in column and "dataset" in column)
+        else "model"
+    )
+    if down not in column and table.row_names is not None:
+        column[down] = table.row_names
+    elif down not in column and rows:
+        column[down] = table.frame.iloc[:, 0]
+    if "model" not in column and "score" in column and table.row_names is not None:
+        column["model"] = table.row_names
+    return "model" if down == "dataset" else "dataset"
+
+
+def _runs(rest: list[pd.Series]) -> dict[str, pd.Series]:
+    """The one other column, if its name says that it numbers repeated runs."""
+    if len(rest) != 1 or not re.fullmatch(_RUN, simplified(rest[0].name)):
+        return {}
+    return {"seed": rest[0]}
 
 
 def _average(rows: pd.DataFrame) -> xr.Dataset:
@@ -209,7 +262,7 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
     if len(mixed := metrics[metrics.map(len) > 1]):
         raise InputError(
             f"The dataset {mixed.index[0]!r} has several metrics, {listing(mixed.iloc[0])}. "
-            "Keep one, or give each its own dataset name."
+            "Keep one with --use-metric, or name the metric's column as a second --dataset."
         )
     cell = np.ravel_multi_index(codes, shape)
     if (repeated := rows.assign(cell=cell).duplicated(["cell", "seed"])).any():

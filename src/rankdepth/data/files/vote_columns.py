@@ -12,6 +12,7 @@ from rankdepth.data.files.cells import (
     blank,
     find_column,
     is_numeric,
+    joined_column,
     lookalike_warnings,
     read_finite,
     read_labels,
@@ -77,6 +78,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
     spelling = roles.pop("outcomes", None), roles.pop("outcome_is", None)
     time_format = roles.pop("time_format", None)
+    for role in roles.keys() & {"winner", "loser", "a", "b"}:
+        roles[role] = joined_column(table, _as_list(roles[role]), role)
     _complete(table, roles)
     found = {
         role: [find_column(table, name, role.replace("_", "-")) for name in _as_list(names)]
@@ -197,7 +200,8 @@ def _complete(table: Table, roles: dict[str, Any]) -> None:
         raise InputError(
             f"Cannot tell the votes in {table.source} from its columns, {listing(columns, 20)}. "
             "Name --winner and --loser; or --a and --b with one of --outcome, --score-a and "
-            "--score-b, or --wins-a and --wins-b."
+            "--score-b, or --wins-a and --wins-b. For ranked ballots, name --ballot, --item and "
+            "--place, or --places, or --items."
         )
     if "ties" in roles and not roles.keys() & {"winner", "wins_a"}:
         raise InputError("--ties goes with --wins-a and --wins-b, or with --winner and --loser.")

@@ -85,7 +85,9 @@ def bin_chances(
     bins = xp.concatenate([above, none + 1], axis=2) - xp.concatenate([none, above], axis=2)
     first, second = len(spec.factor), len(spec.factor) + len(SIZES)
     plain, up, down = bins[:, :first], bins[:, first:second], bins[:, second:]
-    alone = sum(own[:, i, None] * (by_size[:, None] * x).sum(1) for i, x in enumerate((up, down)))
+    alone: Any = sum(
+        own[:, i, None] * (by_size[:, None] * x).sum(1) for i, x in enumerate((up, down))
+    )
     return Chances(plain, unaffected[:, :, None] * plain + alone[:, None], up, down)
 
 

@@ -121,7 +121,7 @@ def replicability(
 
         sample = sample_until_trusted(attempt, efforts, rng, report, "replicability model")
         report("Weighing each item", None)
-        kinds = list(KINDS) if end == "both" else [end]
+        kinds: list[str] = list(KINDS) if end == "both" else [end]
         items = _items(accelerator, sample.posterior, kinds, at_least or len(names), rng)
         items = items.sel(item=rankings.items.to_numpy())
         groups = sample.groups | {

@@ -31,7 +31,7 @@ class ItemChances(NamedTuple):
     #: By kind and item.
     probability: Floats
     #: By draw and kind.
-    count: Ints
+    counts: Ints
 
 
 def draws_of(spec: ReplicabilitySpec, posterior: xr.Dataset, count: int) -> list[dict[str, Floats]]:
@@ -64,9 +64,9 @@ def item_chances(
     def one(task: tuple[Mapping[str, Floats], np.random.Generator]) -> tuple[Floats, Ints]:
         values, own = task
         chances = bin_chances(spec, values, edges / spec.rankings.n_items)
-        tables = [np.maximum(x, 1e-16).transpose(0, 2, 1).copy() for x in chances]
+        plain, null, up, down = (np.maximum(x, 1e-16).transpose(0, 2, 1).copy() for x in chances)
         likelihood = _by_class(
-            patterns, *tables, normal_weights(spec.factor), normal_weights(SIZES)
+            patterns, plain, null, up, down, normal_weights(spec.factor), normal_weights(SIZES)
         )
         likelihood[:, 2:-1] /= np.tile(comb(n_lists, np.arange(2, n_lists + 1)), 2)
         weights = _class_weights(spec, values, likelihood, own.gamma(items))
@@ -74,11 +74,12 @@ def item_chances(
         return kinds, own.binomial(items[:, None], np.minimum(kinds, 1)).sum(axis=0)
 
     draws = draws_of(spec, posterior, 100 if n_lists == 2 else 40)
-    tasks, total, counts = list(zip(draws, rng.spawn(len(draws)), strict=True)), 0.0, []
+    tasks = list(zip(draws, rng.spawn(len(draws)), strict=True))
+    total, counts = np.zeros((len(patterns), 3)), list[Ints]()
     for first in range(0, len(tasks), 10):
         for kinds, count in in_threads(one, tasks[first : first + 10]):
             total, counts = total + kinds, [*counts, count]
-    return ItemChances(np.asarray(total)[pattern[:-1]].T / len(draws), np.array(counts))
+    return ItemChances(total[pattern[:-1]].T / len(draws), np.array(counts))
 
 
 def _class_weights(

@@ -110,7 +110,7 @@ class Replicability(DepthResult, BayesResult):
         its 90% interval. `own_share` is the share of the other items with an effect in it alone.
         """
         draws = self.group("posterior")
-        loading = draws["loading"] / np.exp(np.log(draws["loading"]).mean("list"))
+        loading = draws["loading"] / draws["loading"].prod("list") ** (1 / len(self.lists))
         power = -1 if self.ends == ("bottom",) else 1
         quality = loading * (LEAST_EFFECT + draws["effect"] * draws["asymmetry"] ** power)
         bounds = quality.quantile([0.5, 0.05, 0.95], ("chain", "draw")).values
@@ -125,7 +125,7 @@ class Replicability(DepthResult, BayesResult):
 
     def summary(self) -> pd.DataFrame:
         """For each kind of item: how many are selected at three rates, and how many are real."""
-        rates, rows = sorted({0.01, 0.1, self.fdr}), {}
+        rates, rows = sorted({0.01, 0.1, self.fdr}), dict[str, dict[str, Any]]()
         for end in self.ends:
             rows[end] = {f"selected_{100 * r:g}%": self._selected(r, end).sum() for r in rates}
             rows[end] |= zip(

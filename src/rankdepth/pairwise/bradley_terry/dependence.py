@@ -19,7 +19,7 @@ def dependence(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, float]:
 
     This is the score test of a variance, against votes simulated with a fixed seed.
     """
-    votes, found = spec.votes, {}
+    votes, found = spec.votes, dict[str, float]()
     parts = {
         n: [votes.details[n].cat.codes.to_numpy(np.int64)] for n in CLUSTERS if n in votes.details
     }
@@ -62,7 +62,7 @@ def _test(
     by_item, by_cell = _signed(a, b), _signed(cells.a, cells.b)
     information = abs(by_item) @ variance + 1e-300
 
-    def excess(counts: Floats) -> float:
+    def excess(counts: Floats | Ints) -> float:
         """The products of the misses of different votes in one cell."""
         miss = (counts * misses).sum(axis=1)
         # What a refit of the strengths would absorb is taken out.

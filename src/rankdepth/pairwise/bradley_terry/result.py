@@ -18,9 +18,10 @@ from rankdepth.pairwise.bradley_terry.checks import vote_check, vote_log_likelih
 from rankdepth.pairwise.bradley_terry.model import model_of
 from rankdepth.pairwise.bradley_terry.posterior import free_variables, name_terms
 from rankdepth.pairwise.bradley_terry.raters import contradictions, is_steady
+from rankdepth.pairwise.bradley_terry.refit import LaplaceRefit
 from rankdepth.pairwise.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec, pairwise_spec
 from rankdepth.pairwise.bradley_terry.varying import Paths, group_strengths
-from rankdepth.pairwise.strengths import StrengthResult
+from rankdepth.pairwise.strengths import Refit, StrengthResult
 from rankdepth.results.base import index_of
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ class BradleyTerry(StrengthResult):
         flag = np.select([high < 0, (low < 0.25) & (high < 0.75)], ["contrary", "careless"], "")
         cycles, steady = contradictions(votes), np.zeros(len(flag), bool)
         for rater in np.flatnonzero(flag != ""):
-            steady[rater] = is_steady(votes, rater, cycles[rater])
+            steady[rater] = is_steady(votes, int(rater), cycles[rater])
         flag = np.where(steady & (flag == "careless"), "own taste", flag)
         columns |= {"flag": flag, "contradictions": cycles, "steady": steady | (flag == "")}
         table = pd.DataFrame(columns, index_of(estimate["rater"]))
@@ -267,6 +268,10 @@ class BradleyTerry(StrengthResult):
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         paths = {"trajectory": self.plot_trajectory} if self.settings.get("drift") else {}
         return super().figures() | paths
+
+    def _refits(self, forwards: bool) -> dict[str, Refit]:
+        drifting = {f"{self.title} with drift": LaplaceRefit(self, True)} if forwards else {}
+        return {self.title: LaplaceRefit(self, False), **drifting}
 
     @property
     def _by_vote(self) -> bool:

@@ -9,6 +9,7 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, in_threads
+from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import (
     InputError,
@@ -27,7 +28,7 @@ _RUN_COUNTS = (1, 10, 100, 500, 1000, 2000)
 
 
 def elo(
-    votes: Comparisons,
+    votes: Comparisons | Ballots,
     *,
     k: float | Literal["auto"] = 100,
     home: float | Literal["auto"] = 0,
@@ -43,8 +44,8 @@ def elo(
 
     Parameters
     ----------
-    votes : Comparisons
-        The votes.
+    votes : Comparisons or Ballots
+        The votes. Ballots are broken into pairs.
     k : float or "auto"
         The most that one vote can move a rating. "auto" takes the value that best predicts each
         vote from those before it.
@@ -76,6 +77,7 @@ def elo(
     >>> rd.elo(votes).ratings.tolist()
     [50.0, -50.0]
     """
+    votes = votes.to_comparisons() if isinstance(votes, Ballots) else votes
     rules = check_rules(votes, 30 if k == "auto" else k, curve, rounding)
     runs, seed = check_count("runs", runs), check_seed(random_seed)
     n_bootstrap = check_count("n_bootstrap", n_bootstrap, 0)

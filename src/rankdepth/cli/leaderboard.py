@@ -1,0 +1,80 @@
+"""`rankdepth leaderboard`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import rankdepth as rd
+from rankdepth.cli import options as shared
+from rankdepth.cli import scores as reading
+from rankdepth.cli.options import given
+from rankdepth.cli.output import plain_messages, present, within_limits
+
+
+def leaderboard(
+    file: Annotated[Path, Argument(metavar="FILE", help="Scores of models on datasets.")],
+    which: Annotated[
+        str | None, Argument(metavar="[CONDITION]", help="One condition, if it has several.")
+    ] = None,
+    condition: reading.Condition = None,
+    model: reading.Model = None,
+    dataset: reading.Dataset = None,
+    score: reading.Score = None,
+    seed: reading.Seed = None,
+    metric: reading.Metric = None,
+    use_metric: reading.UseMetric = None,
+    rows: reading.Rows = None,
+    low: reading.Low = None,
+    high: reading.High = None,
+    lower_is_better: reading.LowerIsBetter = None,
+    drop_incomplete: reading.DropIncomplete = False,
+    method: Annotated[
+        Literal["both", "classical", "bayes"], Option(help="Which methods to run.")
+    ] = "both",
+    agg: reading.Agg = "trimmed_mean",
+    n_bootstrap: reading.NBootstrap = 1000,
+    alpha: Annotated[float, Option(help="The level of the tests.")] = 0.05,
+    margin: Annotated[
+        float, Option(help="The gap in scaled score within which models are practically equal.")
+    ] = 0.01,
+    priors: shared.Priors = None,
+    engine: shared.Engine = "auto",
+    pymc_model: shared.PymcModel = None,
+    draws: shared.Draws = None,
+    tune: shared.Tune = None,
+    chains: shared.Chains = 4,
+    target_accept: shared.TargetAccept = None,
+    random_seed: shared.RandomSeed = 0,
+    progressbar: shared.Progressbar = True,
+    sep: shared.Sep = None,
+    header: shared.Header = None,
+    skip: shared.Skip = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    where: shared.Where = None,
+    out: shared.Out = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Which models are better, on one table of scores?"""
+    values = dict(locals())
+    with plain_messages(out):
+        from rankdepth.errors import warn
+
+        scores = reading.read_scores([file], values).one(which)
+        tests = given(values, ("agg", "alpha", "n_bootstrap", "random_seed"))
+        calls: dict[str, Any] = {
+            "bayes": lambda: rd.bayes_leaderboard(
+                scores, **given(values, ("margin", *shared.SAMPLING))
+            ),
+            "classical": lambda: rd.leaderboard(scores, **tests),
+        }
+        if method == "both" and scores.cells["score"].isnull().any():
+            warn(["The classical tests need every score, and are left out. See --drop-incomplete."])
+            method = "bayes"
+        results = within_limits({n: call for n, call in calls.items() if method in (n, "both")})
+        if len(results) == 2:
+            results["comparison"] = rd.compare(results["classical"], results["bayes"])
+        facts = {"n_models": len(scores.models), "n_datasets": len(scores.datasets)}
+        present("Which models are better?", results, facts, out, as_json)

@@ -1,0 +1,1 @@
+"""One leaderboard: which models are better?"""
