@@ -48,6 +48,7 @@ def plan_efforts(
     size: int,
     first_accept: float = 0.85,
     first_tune: int = 500,
+    first_draws: int = 1000,
 ) -> list[Effort]:
     """The attempts to make in turn, for a posterior of `size` values a draw.
 
@@ -55,7 +56,7 @@ def plan_efforts(
     repeated, longer and with smaller steps.
     """
     chains = check_count("chains", chains, 1, 64)
-    steps = [(1000, first_tune, first_accept), (2000, 1000, 0.96), (5000, 2000, 0.99)]
+    steps = [(first_draws, first_tune, first_accept), (2000, 1000, 0.96), (5000, 2000, 0.99)]
     efforts = [
         Effort(
             more if draws is None else check_count("draws", draws, 10),
