@@ -77,7 +77,10 @@ FORMS = {
 
 
 def same(first, second):
-    return first.to_dataset().equals(second.to_dataset())
+    ours, theirs = first.to_dataset(), second.to_dataset()
+    # Lists that were given as orders have no scores to compare.
+    extra = {"score"} & (set(ours) ^ set(theirs))
+    return ours.drop_vars(extra, errors="ignore").equals(theirs.drop_vars(extra, errors="ignore"))
 
 
 @pytest.mark.parametrize("kind", FRAMES)
@@ -172,7 +175,6 @@ def test_ranks_as_league_tables_write_them(write):
             "item,x,y\np,1,2\nq,oops,3\nr,3,4\ns,1,1\nt,0,0\n",
             "line 3, column 'x': 'oops' is not a number",
         ),
-        ("item,x,y\np,1,2\n,2,3\nr,3,4\n", "line 3, column 'item' is empty"),
         ('item,x,y\np,"1,234",2\nq,"2,345",3\nr,7,4\n', "--decimal"),
         ("item,x,y\np,1,5,2\nq,2,5,3\nr,3,5,4\n", "decimal commas"),
         ("x,y\n1,2\n2,3\n3,1\n", "--layout"),

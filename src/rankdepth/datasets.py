@@ -108,6 +108,8 @@ def fetch(name: str) -> Path:
             f"{name} is not downloaded for you ({origin}) Get it from there, {by_hand}."
         )
     url = f"{os.environ.get('RANKDEPTH_MIRROR', _HOST)}/{folder}/{name}"
+    if not url.startswith(("http://", "https://", "ftp://")):
+        raise InputError(f"RANKDEPTH_MIRROR must start with https:// or http://; got {url}.")
     try:
         return Path(pooch.retrieve(url, f"sha256:{sha256}", name, pooch.os_cache("rankdepth")))
     except ValueError as error:
@@ -115,6 +117,11 @@ def fetch(name: str) -> Path:
             f"The download of {url} has the wrong checksum, and was discarded."
         ) from error
     except OSError as error:
+        if error.filename:
+            raise InputError(
+                f"Cannot write to the cache at {error.filename}: {error.strerror}. Set "
+                "XDG_CACHE_HOME to a folder that can be written."
+            ) from error
         raise InputError(
             f"Cannot download {url}. Fetch it on a machine with a network, {by_hand}."
         ) from error

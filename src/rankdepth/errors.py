@@ -1,6 +1,7 @@
 """The package's error and warning, and the argument checks that raise them."""
 
 import inspect
+import threading
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
@@ -8,6 +9,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+#: Python records warnings for a whole process, so only one thread at a time can catch its own.
+ONE_RECORDER = threading.RLock()
 
 
 class InputError(ValueError):

@@ -58,4 +58,12 @@ def rate_ballots(values: Mapping[str, Any], elo_options: Mapping[str, Any]) -> N
         ratings = {name: fit(own).ratings for name, own in ballots.by_group().items()}
         tables["groups"] = pd.DataFrame(ratings).rename_axis("item")
     facts = {"n_items": len(ballots.items), "n_ballots": ballots.n_ballots}
-    present("How do the items rank?", results, facts, values["out"], values["as_json"], tables)
+    present(
+        "How do the items rank?",
+        results,
+        facts,
+        values["out"],
+        values["as_json"],
+        tables,
+        inputs=[values["file"]],
+    )

@@ -78,6 +78,7 @@ def depth(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     where: shared.Where = None,
+    ignore: shared.Ignore = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -116,4 +117,11 @@ def depth(
             f"overlap{suffix}": rd.overlap(rankings, end=side) for suffix, side in sides.items()
         }
         results = dict([*results.items()][:1]) | counts | results
-        present("How deep do the lists agree?", results, reading.facts_of(rankings), out, as_json)
+        present(
+            "How deep do the lists agree?",
+            results,
+            reading.facts_of(rankings),
+            out,
+            as_json,
+            inputs=files,
+        )

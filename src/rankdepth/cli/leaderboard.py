@@ -54,6 +54,7 @@ def leaderboard(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     where: shared.Where = None,
+    ignore: shared.Ignore = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -77,4 +78,4 @@ def leaderboard(
         if len(results) == 2:
             results["comparison"] = rd.compare(results["classical"], results["bayes"])
         facts = {"n_models": len(scores.models), "n_datasets": len(scores.datasets)}
-        present("Which models are better?", results, facts, out, as_json)
+        present("Which models are better?", results, facts, out, as_json, inputs=[file])

@@ -22,7 +22,7 @@ def given(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: values[name] for name in names if values[name] is not None}
 
 
-FILE = ("sep", "header", "skip", "decimal", "encoding", "sheet", "where")
+FILE = ("sep", "header", "skip", "decimal", "encoding", "sheet", "where", "ignore")
 Sep = Annotated[str | None, flag("The separator: a character, tab, space, or none.")]
 Header = Annotated[
     bool | None,
@@ -35,6 +35,7 @@ Decimal = Annotated[str | None, flag("The decimal mark: . or ,")]
 Encoding = Annotated[str | None, flag("The text's encoding, if not UTF-8.")]
 Sheet = Annotated[str | None, flag("The sheet of an Excel workbook.")]
 Where = Annotated[list[str] | None, flag("Keep only such rows. Repeatable.", "COL=VALUE")]
+Ignore = Annotated[list[str] | None, flag("A column to pass over. Repeatable.", "COL")]
 
 SAMPLING = (
     "priors", "engine", "pymc_model", "draws", "tune", "chains", "target_accept", "random_seed",

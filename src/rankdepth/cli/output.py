@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,6 +75,8 @@ def present(
     out: Path | None,
     as_json: bool,
     tables: Mapping[str, "pd.DataFrame"] | None = None,
+    *,
+    inputs: Iterable[Any] = (),
 ) -> None:
     """Print the answers, the first result's table and how the input was read; write `out`."""
     from rankdepth.display import text
@@ -92,7 +94,8 @@ def present(
             from rankdepth.results.report import write_report
 
             matplotlib.use("agg")
-            _complain(f"Wrote {write_report(results, out, title=title, tables=tables)}")
+            kept = [each for each in inputs if each]
+            _complain(f"Wrote {write_report(results, out, title=title, tables=tables, keep=kept)}")
     if as_json:
         doubts = list(
             dict.fromkeys(doubt for result in results.values() for doubt in result.warnings)
@@ -125,7 +128,7 @@ def _print_text(
     for name, table in shown.items():
         parts = [
             name and f"{name}:",
-            text.as_cells(table, _ROWS).to_string(index=False),
+            text.as_lines(table, _ROWS),
             text.more_rows(table, _ROWS),
         ]
         print("\n".join(filter(None, parts)), end="\n\n")

@@ -135,6 +135,7 @@ def rate(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     where: shared.Where = None,
+    ignore: shared.Ignore = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -204,7 +205,15 @@ def rate(
             "n_ties": votes.n_ties,
             "n_raters": len(votes.raters),
         }
-        present("How do the items rank?", results, facts, out, as_json, tables)
+        present(
+            "How do the items rank?",
+            results,
+            facts,
+            out,
+            as_json,
+            tables,
+            inputs=[file, item_covariates],
+        )
     return None
 
 

@@ -44,6 +44,7 @@ def replicate(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     where: shared.Where = None,
+    ignore: shared.Ignore = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -56,4 +57,11 @@ def replicate(
         rankings = reading.read_lists(values)
         fit = rd.replicability(rankings, **given(values, ("end", "at_least", *shared.SAMPLING)))
         results = {"replicability": fit.with_fdr(fdr)}
-        present("Which items replicate?", results, reading.facts_of(rankings), out, as_json)
+        present(
+            "Which items replicate?",
+            results,
+            reading.facts_of(rankings),
+            out,
+            as_json,
+            inputs=files,
+        )

@@ -54,6 +54,7 @@ def sensitivity(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     where: shared.Where = None,
+    ignore: shared.Ignore = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
@@ -91,4 +92,11 @@ def sensitivity(
             "n_datasets": len(scores.datasets),
             "conditions": pair or scores.conditions,
         }
-        present("Does the leaderboard survive a change of condition?", results, facts, out, as_json)
+        present(
+            "Does the leaderboard survive a change of condition?",
+            results,
+            facts,
+            out,
+            as_json,
+            inputs=files,
+        )

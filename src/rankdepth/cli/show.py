@@ -24,4 +24,11 @@ def show(
         facts = {"kind": result.kind} | (
             {"n_items": result.n_items} if hasattr(result, "n_items") else {}
         )
-        present(result.title, {result.short_name or result.kind: result}, facts, out, as_json)
+        present(
+            result.title,
+            {result.short_name or result.kind: result},
+            facts,
+            out,
+            as_json,
+            inputs=[file],
+        )

@@ -10,6 +10,7 @@ from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, count_ahead
 from rankdepth.data.files.cells import (
     as_labels,
+    blank,
     folded,
     read_labels,
     read_numbers,
@@ -37,7 +38,9 @@ class Column(NamedTuple):
 
 def order_column(table: Table, cells: pd.Series, name: str) -> Column:
     """A list from its items, best first. Blanks at its end only pad it to its neighbours."""
-    filled = np.flatnonzero(cells.notna() & ~cells.isin([""]))
+    # R pads with NA. One NA may be an item, and several in a row cannot be.
+    padding = cells.isin(["NA"]).to_numpy() & (cells.iloc[-2:].tolist() == ["NA", "NA"])
+    filled = np.flatnonzero(~blank(cells) & ~padding)
     if not len(filled):
         raise InputError(f"The list {name!r} is empty.")
     (codes,), labels = read_labels(table, cells.iloc[: filled[-1] + 1])
@@ -48,6 +51,7 @@ def score_column(
     table: Table, items: pd.Series, cells: pd.Series, name: str, ascending: bool, absolute: bool
 ) -> Column:
     """A list from its items and their scores."""
+    items, cells = _with_items(table, items, cells)
     (codes,), labels = read_labels(table, items)
     scores = written_ranks(cells)
     if scores is None:
@@ -70,6 +74,7 @@ def signed_column(
     table: Table, items: pd.Series, p_values: pd.Series, signs: pd.Series, name: str
 ) -> Column:
     """A list whose score is −log10 of a p-value, with the sign of another column."""
+    items, p_values, signs = _with_items(table, items, p_values, signs)
     (codes,), labels = read_labels(table, items)
     p, sign = read_numbers(table, p_values), np.sign(read_numbers(table, signs))
     if (outside := (p < 0) | (p > 1)).any():
@@ -163,6 +168,15 @@ def align(
 def tied_share(ahead: Ints) -> float:
     """The share of items that have the same rank as another."""
     return float(np.mean(np.bincount(ahead)[ahead] > 1))
+
+
+def _with_items(table: Table, items: pd.Series, *columns: pd.Series) -> list[pd.Series]:
+    """The rows that name an item."""
+    if (unnamed := blank(items)).any() and not unnamed.all():
+        first = table.place(items, int(unnamed.argmax()))
+        table.warnings.append(f"Dropped {counted(unnamed.sum(), 'row')} with no item: see {first}.")
+        return [cells[~unnamed] for cells in (items, *columns)]
+    return [items, *columns]
 
 
 def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:

@@ -22,7 +22,7 @@ from rankdepth.data.files.cells import (
     as_labels,
     is_numeric,
 )
-from rankdepth.data.files.tables import Table, frame_table
+from rankdepth.data.files.tables import Table, as_pandas, frame_table
 from rankdepth.errors import InputError, check_choice, check_kind, counted, listing, warn
 
 
@@ -71,6 +71,8 @@ class Rankings:
         for name, order in _named(orders):
             if isinstance(order, str | bytes | Set | Mapping) or not isinstance(order, Iterable):
                 raise InputError(f"The list {name!r} must be a sequence of items, best first.")
+            if isinstance(order, pd.Series) and _holds_ranks(order.to_frame()):
+                raise InputError(f"{name!r} has items as its index. Use from_ranks or from_scores.")
             cells = pd.Series(list(order), name=name, dtype=object)
             lists.append(order_column(Table(cells.to_frame(), "the lists"), cells, name))
         return aligned(lists, n_items, duplicates)
@@ -232,6 +234,7 @@ def _holds_ranks(frame: pd.DataFrame) -> bool:
 
 
 def _named(lists: Any) -> list[tuple[str, Any]]:
+    lists = as_pandas(lists)
     if isinstance(lists, Mapping | pd.DataFrame):
         return [(str(name), values) for name, values in lists.items()]
     if isinstance(lists, list | tuple | np.ndarray):

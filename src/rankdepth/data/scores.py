@@ -64,8 +64,10 @@ class Scores:
         """From a table per condition: long, or with a row per model and a column per dataset."""
         if not isinstance(frames, Mapping) or not frames:
             raise InputError("Give a mapping from each condition to its DataFrame.")
-        tables = {name: frame_table(frame) for name, frame in frames.items()}
+        tables = {_joined(name): frame_table(frame) for name, frame in frames.items()}
         for table in tables.values():
+            table.frame = table.frame.set_axis(list(map(_joined, table.frame.columns)), axis=1)
+            table.frame = table.frame.set_axis(list(map(_joined, table.frame.index)))
             table.row_names = table.frame.index.to_series(name="index")
         return _warned(cls(*read_cells(tables, options)))
 
@@ -193,7 +195,9 @@ class Scores:
 
     def _places(self, dim: str, names: Iterable[Any]) -> list[int]:
         known = {str(label): i for i, label in enumerate(self.cells[dim].values)}
-        wanted = [names] if isinstance(names, str) else list(map(str, names))
+        wanted = [names] if isinstance(names, str) else [str(_joined(name)) for name in names]
+        # A label that was given as 1.0 is kept as 1.
+        wanted = [name if name in known else name.removesuffix(".0") for name in wanted]
         if unknown := [name for name in wanted if name not in known]:
             raise InputError(f"No {dim} {listing(unknown)}. There are {listing(known, 20)}.")
         return [known[name] for name in dict.fromkeys(wanted)]
@@ -214,6 +218,11 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     if not tables:
         raise InputError("Give at least one file.")
     return _warned(Scores(*read_cells(dict(zip(file_names(paths), tables, strict=True)), given)))
+
+
+def _joined(label: Any) -> Any:
+    """A label of several parts as one."""
+    return " / ".join(map(str, label)) if isinstance(label, tuple) else label
 
 
 def _warned(scores: Scores) -> Scores:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -13,8 +14,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rankdepth.display import text
+from rankdepth.errors import warn
 
 _ROWS = 25
+_NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
 
 
 class Image(NamedTuple):
@@ -40,8 +43,11 @@ def render_figure(make: Callable[[], Figure], png: Path) -> Image:
     """Draw a figure to a PNG file, and for the page."""
     buffer = io.BytesIO()
     # The SVG keeps text as text, so the browser has a font even where matplotlib has none.
-    with warnings.catch_warnings(), plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}),
+    ):
+        warnings.filterwarnings("always", _NO_GLYPH)
         figure = make()
         try:
             figure.savefig(png, dpi=150)
@@ -49,6 +55,11 @@ def render_figure(make: Callable[[], Figure], png: Path) -> Image:
             figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None})
         finally:
             plt.close(figure)
+    boxes = [each for each in caught if re.match(_NO_GLYPH, str(each.message))]
+    for each in (each for each in caught if each not in boxes):
+        warnings.warn(each.message, stacklevel=2)
+    if boxes:
+        warn(["The PNG files show some labels as boxes, for lack of a font. See report.html."])
     return Image(
         base64.b64encode(buffer.getvalue()).decode(), figure.get_suptitle().replace("\n", " ")
     )

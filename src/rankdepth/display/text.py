@@ -72,11 +72,16 @@ def more_rows(table: pd.DataFrame, rows: int) -> str:
     return f"… and {len(table) - rows:,} more rows" if len(table) > rows else ""
 
 
+def as_lines(table: pd.DataFrame, rows: int) -> str:
+    """The first rows for a terminal. One long label is cut, and does not pad the others."""
+    return str(as_cells(table, rows).to_string(index=False, max_colwidth=60))
+
+
 def as_text(title: str, answer: str, table: pd.DataFrame, doubts: Iterable[str]) -> str:
     """A result's short form for a terminal."""
     lines = [f"{title}. {answer}", *(f"Warning: {doubt}" for doubt in doubts)]
     wrapped = [textwrap.fill(printable(line), 100) for line in lines]
-    parts = [*wrapped, as_cells(table, 10).to_string(index=False), more_rows(table, 10)]
+    parts = [*wrapped, as_lines(table, 10), more_rows(table, 10)]
     return "\n".join(filter(None, parts))
 
 
@@ -104,7 +109,8 @@ def as_csv(table: pd.DataFrame) -> bytes:
 def jsonable(value: Any) -> Any:
     """Plain Python values for strict JSON, in which what is not finite is null."""
     if isinstance(value, pd.DataFrame):
-        flat = value.reset_index() if any(value.index.names) else value
+        names = [f"{name}_" if name in value.columns else name for name in value.index.names]
+        flat = value.rename_axis(names).reset_index() if any(names) else value
         return jsonable(flat.to_dict("records"))
     if isinstance(value, Mapping | pd.Series):
         return {str(key): jsonable(each) for key, each in value.items()}

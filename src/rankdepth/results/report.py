@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from rankdepth.display import text
 from rankdepth.errors import InputError, check_kind
-from rankdepth.files import staged
+from rankdepth.files import owned
 from rankdepth.results.base import Result
 from rankdepth.results.storage import to_netcdf
 
@@ -20,10 +20,13 @@ def write_report(
     *,
     title: str | None = None,
     tables: Mapping[str, pd.DataFrame] | None = None,
+    keep: Iterable[str | os.PathLike[str]] = (),
 ) -> Path:
     """Write each result under its name, and `report.html`, which leads with the first result.
 
     Files appear only once all of them have been written. `tables` are further ones to include.
+    The files of an earlier report there are replaced or removed. No other file is, nor one in
+    `keep`.
     """
     from rankdepth.display.report import Section, render_figure, render_report
 
@@ -35,7 +38,7 @@ def write_report(
                 f"{name!r} becomes a file's name, so it can hold only letters, digits, - and _."
             )
     sections = []
-    with staged(Path(folder)) as scratch:
+    with owned(Path(folder), keep) as scratch:
         for name, result in results.items():
             check_kind(result, Result, "the result of an analysis")
             (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))

@@ -57,6 +57,9 @@ class ScoresResult(Result):
         names = list(map(str, self.conditions))
         if first is None and second is None:
             return 0, 1, 0
+        first, second = (
+            x if str(x) in names else str(x).removesuffix(".0") for x in (first, second)
+        )
         if not {str(first), str(second)} <= set(names) or str(first) == str(second):
             raise InputError(f"Name two of the conditions {listing(names, 20)}.")
         a, b = names.index(str(first)), names.index(str(second))

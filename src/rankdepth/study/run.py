@@ -18,13 +18,18 @@ import numpy as np
 
 from rankdepth import limits
 from rankdepth.arrays import n_threads, one_thread
-from rankdepth.errors import InputError, RankdepthWarning, check_count, check_seed
+from rankdepth.errors import ONE_RECORDER, InputError, RankdepthWarning, check_count, check_seed
 from rankdepth.files import staged
 from rankdepth.inference.progress import progress_bar
 from rankdepth.results.base import library_versions
 from rankdepth.study.estimates import score
 from rankdepth.study.result import Study, assemble
 from rankdepth.study.spec import Step, make_steps, read_spec
+
+_DIED = (
+    "A worker process died, perhaps for lack of memory. Finished replicates are kept in the "
+    "study's folder: run it again, with fewer workers, to go on."
+)
 
 
 class _Task(NamedTuple):
@@ -106,7 +111,7 @@ def _run(task: _Task) -> tuple[str, dict[str, Any]]:
     seeds = np.random.SeedSequence(entropy).generate_state(3).tolist()
     record: dict[str, Any] = {"measures": {}, "failure": ""}
     started = time.perf_counter()
-    with one_thread(), warnings.catch_warnings(record=True) as caught:
+    with ONE_RECORDER, one_thread(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             data, truth = task.design(random_seed=seeds[0])
@@ -130,10 +135,7 @@ def _on_processes(tasks: list[_Task], workers: int) -> Iterator[tuple[str, dict[
     try:
         yield from pool(joblib.delayed(_run)(task) for task in tasks)
     except BrokenExecutor as error:
-        raise InputError(
-            "A worker process died, perhaps for lack of memory. Finished replicates are kept in "
-            "the study's folder: run it again, with fewer workers, to go on."
-        ) from error
+        raise InputError(_DIED) from error
 
 
 def _on_cluster(tasks: list[_Task], client: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -150,6 +152,8 @@ def _on_cluster(tasks: list[_Task], client: Any) -> Iterator[tuple[str, dict[str
     try:
         for future in distributed.as_completed(futures):
             yield future.result()
+    except distributed.KilledWorker as error:
+        raise InputError(_DIED) from error
     finally:
         connected.cancel(futures)
         if connected is not client:

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rankdepth.errors import InputError, listing
 from rankdepth.registry import estimators
 from rankdepth.study import prior_draws, simulate
@@ -101,6 +103,23 @@ def read_spec(path: str | os.PathLike[str]) -> dict[str, Any]:
     return spec
 
 
+def _constants(function: Any, seen: set[Any]) -> dict[str, Any]:
+    """The global values that a function reads, and those of its own module's functions."""
+    seen.add(function)
+    codes, found = [function.__code__], {}
+    for code in codes:
+        codes += [each for each in code.co_consts if inspect.iscode(each)]
+        for name in sorted(function.__globals__.keys() & set(code.co_names)):
+            value = function.__globals__[name]
+            if isinstance(value, int | float | str | tuple | np.ndarray):
+                found[name] = repr(value.tolist() if isinstance(value, np.ndarray) else value)
+            elif getattr(value, "__globals__", None) is function.__globals__ and value not in seen:
+                found[name] = json.dumps(
+                    [value.__code__, _constants(value, seen)], default=_describe, sort_keys=True
+                )
+    return found
+
+
 def _describe(value: Any) -> Any:
     """What json cannot write, in a form that is the same in every process."""
     if isinstance(value, partial):
@@ -114,6 +133,7 @@ def _describe(value: Any) -> Any:
             value.__defaults__,
             value.__kwdefaults__,
             [c for c in cells if c is not value],
+            _constants(value, set()),
         ]
     if inspect.iscode(value):
         return [value.co_code.hex(), value.co_consts, value.co_names]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.arrays import Bools, Floats, Ints
+from rankdepth.data.files import filters
 from rankdepth.data.files.layout import MISSING, simplified
 from rankdepth.data.files.tables import FileOptions, FilePath, Table, read_table
 from rankdepth.errors import InputError, listing
@@ -22,16 +23,7 @@ def find_column(table: Table, name: Any, flag: str) -> pd.Series:
     """The column that the user named, whatever its case and spacing."""
     if not isinstance(name, Hashable):
         raise InputError(f"{flag} takes a column's name; got {type(name).__name__}.")
-    columns = list(table.frame.columns)
-    matches = [i for i, column in enumerate(columns) if column == name] or [
-        i for i, column in enumerate(columns) if simplified(column) == simplified(name)
-    ]
-    if len(matches) != 1:
-        raise InputError(
-            f"{table.source} has {'more than one' if matches else 'no'} column {name!r} "
-            f"for --{flag}. Its columns are {listing(columns, 20)}."
-        )
-    return table.frame.iloc[:, matches[0]]
+    return table.frame.iloc[:, filters.place(table.frame, name, table.source, flag)]
 
 
 def joined_column(table: Table, names: list[Any], flag: str) -> Any:
@@ -57,6 +49,15 @@ def usual_column(table: Table, usual: Iterable[str]) -> Any:
 def blank(cells: pd.Series) -> Bools:
     """Which cells hold nothing. The text "NA" is something."""
     return np.asarray(cells.isna() | cells.isin([""]), bool)
+
+
+def counts_rows(cells: pd.Series) -> bool:
+    """Whether a column only numbers the rows, from the start or anew in each block of them."""
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+    steps = np.diff(numbers) == 1
+    return bool(
+        len(steps) > 1 and np.all(steps | (numbers[1:] == numbers[0])) and steps.mean() > 0.7
+    )
 
 
 def whole_as_int(value: Any) -> Any:

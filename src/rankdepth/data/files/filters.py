@@ -25,17 +25,25 @@ def parsed(where: Any) -> dict[str, list[str]]:
     return wanted
 
 
+def place(frame: pd.DataFrame, name: Any, source: str, flag: str) -> int:
+    """Where the column that the user named is, whatever its case and spacing."""
+    columns = list(frame.columns)
+    matches = [i for i, column in enumerate(columns) if column == name] or [
+        i for i, column in enumerate(columns) if simplified(column) == simplified(name)
+    ]
+    if len(matches) != 1:
+        raise InputError(
+            f"{source} has {'more than one' if matches else 'no'} column {name!r} "
+            f"for --{flag}. Its columns are {listing(columns, 20)}."
+        )
+    return matches[0]
+
+
 def matching(frame: pd.DataFrame, where: Mapping[str, list[str]], source: str) -> tuple[Bools, str]:
     """Which rows have one of the values in every named column, and that condition in words."""
     kept, parts = np.ones(len(frame), bool), []
     for name, values in where.items():
-        places = [i for i, each in enumerate(frame.columns) if simplified(each) == simplified(name)]
-        if len(places) != 1:
-            raise InputError(
-                f"{source} has {'more than one' if places else 'no'} column {name!r} for --where. "
-                f"Its columns are {listing(frame.columns, 20)}."
-            )
-        cells, found = frame.iloc[:, places[0]], []
+        cells, found = frame.iloc[:, place(frame, name, source, "where")], []
         numbers = pd.to_numeric(cells, errors="coerce")
         for value in values:
             # A spreadsheet may have saved 1 as 1.0.

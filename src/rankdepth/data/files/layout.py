@@ -65,6 +65,8 @@ def find_separator(lines: Sequence[str], known: Collection[str]) -> str:
     commas_in_numbers = not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines[1:])
     for separator in "\t;,|":
         rows = split_lines(lines, separator)
+        if not any(separator in re.sub(r'(?<!\S)"[^"]*"(?!\S)', "", line) for line in lines):
+            continue
         if separator == "," and commas_in_numbers and _spaces_separate(lines, known):
             return SPACES
         # Lists of unequal length leave the later rows short.
@@ -157,6 +159,7 @@ def _is_header(rows: list[Row], known: Collection[str]) -> bool:
             _HEADING.fullmatch(r[0]) for r in body
         )
     # In columns of labels, a heading is a word that does not come again.
+    first = [cell for cell in first if cell]
     return len(set(first)) == len(first) and not set(first) & {c for row in body for c in row}
 
 

@@ -1,5 +1,6 @@
 """Read who won, however it is spelled."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,8 @@ _SPELLINGS = {
     0.0: "b right second away model_b item_b black loss lose lost 0-1 0:1",
     0.5: "tie tied draw drawn equal same tie(bothbad) both_bad both_good 1/2 ½ 1/2-1/2 ½-½",
 }
+#: Headings under which a 1 can only be side a's score.
+_SCORE_OF_A = re.compile(r"outcome|result|score|y|label|\d+|.*(won|wins?)")
 _FLAGS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
 
@@ -50,6 +53,15 @@ def read_outcomes(
     if all(key in numbers for key in keys if key.lstrip("-").isdigit()):
         words |= numbers
     spelled = np.array([(words | own).get(_key(value), np.nan) for value in values])[codes]
+    meant = {key: (words | own).get(key) for key in sorted(keys)}
+    decided = [score for score in meant.values() if score in (0, 1)]
+    if own.keys() & keys and keys - own.keys() and len(decided) > 1 and len(set(decided)) == 1:
+        names = {score: name for name, score in MEANINGS.items()}
+        meanings = ", ".join(f"{key}={names[x]}" for key, x in meant.items() if x is not None)
+        raise InputError(
+            f"One side would win every vote, with the outcomes {meanings}. Map each spelling with "
+            "--outcomes SPELLING=a|b|tie|drop."
+        )
 
     text = _as_text(cells)
     first, second = (text == _as_text(side) for side in sides)
@@ -79,7 +91,7 @@ def read_outcomes(
         )
     if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
         meaning = f"An outcome of 1 or true means that {str(sides[0].name)!r} won."
-        if keys <= {"0", "1"} and simplified(cells.name) in ("winner", "choice"):
+        if keys <= {"0", "1"} and not _SCORE_OF_A.fullmatch(simplified(cells.name)):
             table.warnings.append(f"{meaning} If 0 does, use --outcomes 0=a --outcomes 1=b.")
         table.notes.append(meaning)
     return np.asarray(scores)
@@ -98,6 +110,8 @@ def read_flags(table: Table, cells: pd.Series) -> Bools:
 
 
 def _key(spelling: Any) -> str:
+    if pd.isna(spelling):
+        return ""
     try:
         return f"{float(str(spelling).replace(',', '.')):g}"
     except ValueError:

@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.data.alignment import Column, Duplicates, order_column, score_column, signed_column
-from rankdepth.data.files.cells import blank, find_column, is_numeric, read_labels, usual_column
+from rankdepth.data.files.cells import (
+    blank,
+    counts_rows,
+    find_column,
+    is_numeric,
+    read_labels,
+    read_numbers,
+    usual_column,
+    written_ranks,
+)
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.tables import FileOptions, FilePath, Table, file_names, read_table
 from rankdepth.data.rankings import Rankings, aligned
@@ -78,7 +87,8 @@ def read_rankings(
     duplicates : {"error", "best"}
         What to do with an item that a list repeats.
     **options
-        How to read the file: `sep`, `header`, `skip`, `decimal`, `encoding`, `sheet` and `where`.
+        How to read the file: `sep`, `header`, `skip`, `decimal`, `encoding`, `sheet`, `where`
+        and `ignore`.
 
     Returns
     -------
@@ -111,6 +121,8 @@ def read_rankings(
             _one_list(table, name, _Choices(i, as_list(s), bool(low), absolute, direction))
             for table, name, i, s, low, direction in rows
         ]
+        if options.get("sep") is None:
+            _check_split_at_spaces(tables, columns)
     elif (by := list_column or _long_table_column(tables[0], choices)) is not None:
         columns = _long_table(tables[0], find_column(tables[0], by, "list-column"), choices)
     else:
@@ -150,7 +162,14 @@ def _item_column(table: Table, choices: _Choices, *taken: pd.Series) -> pd.Serie
     if choices.item is not None:
         return find_column(table, choices.item, "item")
     if (name := usual_column(table, _ITEM)) is not None:
-        return find_column(table, name, "item")
+        usual = find_column(table, name, "item")
+        names = [c.name for c in _columns(table, *taken) if not is_numeric(c) and c.is_unique]
+        if names and counts_rows(usual):
+            raise InputError(
+                f"In {table.source}, {name!r} numbers the rows, and {names[0]!r} has a name for "
+                f"each. Say which holds the items: --item {names[0]}, or --item {name}."
+            )
+        return usual
     if table.row_names is not None and not is_numeric(table.row_names):
         return table.row_names
     columns = _columns(table, *taken)
@@ -194,12 +213,40 @@ def _one_list(table: Table, name: str, choices: _Choices, *taken: pd.Series) -> 
         )
         column = signed_column(table, items, found[0], signs[0], name)
         return column._replace(keys=-np.abs(column.keys)) if choices.absolute else column
-    ascending = choices.ascending or (not named and bool(ranks))
+    ascending = choices.ascending or (not named and bool(ranks) and _are_ranks(table, found[0]))
     table.notes.append(
         f"{name!r}: items in {items.name!r}, ranked by {found[0].name!r}, "
         f"{_best(ascending, choices)}."
     )
     return score_column(table, items, found[0], name, ascending, choices.absolute)
+
+
+def _are_ranks(table: Table, cells: pd.Series) -> bool:
+    """Whether a column that is called "rank" holds ranks, or means of them."""
+    values = written_ranks(cells)
+    values = read_numbers(table, cells) if values is None else values
+    ranks = not np.any(values < 0)
+    if not ranks or np.any(values % 0.5 > 0):
+        table.warnings.append(
+            f"The column {str(cells.name)!r} of {table.source} has fractions or negative values, "
+            f"which ranks do not. Its {'lowest' if ranks else 'highest'} is read as best. Settle "
+            f"it with --score {cells.name}, and --ascending if the lowest is best."
+        )
+    return ranks
+
+
+def _check_split_at_spaces(tables: list[Table], columns: list[Column]) -> None:
+    """Refuse lines like "Llama 2" whose numbers are the same in every file, and so no scores."""
+    if all(t.separator == " " and not t.has_header for t in tables) and all(
+        c.scores is not None for c in columns
+    ):
+        pairs = [set(zip(c.items, c.keys, strict=True)) for c in columns]
+        shared = set.intersection(*(set(c.items) for c in columns))
+        if shared and len(set.intersection(*pairs)) >= len(shared):
+            raise InputError(
+                "Each line ends in a number that is the same in every file. If it is part of the "
+                "item's name, use --sep none. If it is a score, use --sep space."
+            )
 
 
 def _warn_of_no_scores(table: Table, choices: _Choices) -> None:
@@ -228,6 +275,9 @@ def _long_table_column(table: Table, choices: _Choices) -> Any:
 def _long_table(table: Table, by: pd.Series, choices: _Choices) -> list[Column]:
     (codes,), names = read_labels(table, by)
     table.notes.append(f"A long table, with a list for each value of {by.name!r}.")
+    # A column has one direction, though only some lists may show that it holds ranks.
+    if any(written_ranks(find_column(table, s, "score")) is not None for s in choices.scores):
+        choices = replace(choices, ascending=True)
     columns = []
     for code, name in enumerate(names):
         part = replace(table, frame=table.frame[codes == code], row_names=None)
@@ -255,6 +305,8 @@ def _wide_table(
     else:
         items = _item_column(table, choices, *chosen)
         items = table.row_names if items is None else items
+        if items is None and not chosen:
+            _check_no_numbered_items(table, columns)
         if items is None:
             items = pd.Series(np.arange(1, len(table.frame) + 1), name="the row numbers")
         unused = [c for c in columns if c.name != items.name and not chosen and not _is_scores(c)]
@@ -284,6 +336,16 @@ def _wide_table(
             "separator with --sep."
         )
     return found
+
+
+def _check_no_numbered_items(table: Table, columns: list[pd.Series]) -> None:
+    whole = [c for c in columns if c.str.fullmatch(r"\d+").all()]
+    if len(whole) == 1 and whole[0].is_unique and len(columns) > 2:
+        names = ",".join(str(cells.name) for cells in columns)
+        raise InputError(
+            f"In {table.source}, only {whole[0].name!r} holds whole numbers, each once. If they "
+            f"name the items, use --item {whole[0].name}. If it is a list, use --lists {names}."
+        )
 
 
 def _wide_layout(

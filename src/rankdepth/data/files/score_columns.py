@@ -22,8 +22,17 @@ from rankdepth.data.files.cells import (
 )
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.score_bounds import Bound, with_bounds
+from rankdepth.data.files.score_checks import check_wide_table, reversed_metrics
 from rankdepth.data.files.tables import Table
-from rankdepth.errors import InputError, as_list, check_choice, check_options, counted, listing
+from rankdepth.errors import (
+    InputError,
+    as_list,
+    check_choice,
+    check_flag,
+    check_options,
+    counted,
+    listing,
+)
 
 
 class ScoreColumns(TypedDict, total=False):
@@ -83,8 +92,8 @@ _DIMS = ("condition", "model", "dataset")
 _NOT_A_DATASET = re.compile(r"\W*(rank|average|avg|mean|total|overall|param(eter)?s|size)\b", re.I)
 _RUN = r"(iteration|repeat|repetition|replicate|fold|trial)(id|number)?"
 _LOSS = re.compile(
-    r"(?<![a-z])(r?msl?e|s?mape|mae|wer|cer|nll|ece|fid|ppl|crps|err|perplexity|brier|latency)(?![a-z])"
-    r"|error|loss(?![a-z])",
+    r"(?<![a-z])(r?msl?e|s?mape|mae|wer|cer|nll|ece|fid|ppl|crps|err|perplexity|brier|latency|bp[bc])(?![a-z])"
+    r"|bits.per|error|loss(?![a-z])",
     re.I,
 )
 
@@ -115,6 +124,9 @@ def read_cells(
         notes += dropped
     names = cells["dataset"].values
     cells["lower_is_better"] = ("dataset", np.array([str(name) in lower for name in names]))
+    doubts += (
+        [] if any("looks like an error" in d for d in doubts) else reversed_metrics(cells, rows)
+    )
     cells = with_bounds(cells, options.get("low"), options.get("high"), notes, doubts)
 
     if (
@@ -194,6 +206,8 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
             f"{listing(others)}."
         )
         rest = [cells for cells in rest if cells.name not in others] or rest
+    if wide and not options.get("rows"):
+        check_wide_table(table, column.get("model"), rest)
     datasets = f"; a column for each {across}, {listing(c.name for c in rest)}" * bool(wide)
     read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
     table.notes.append(f"Columns: {read_as}{datasets}.")
@@ -289,9 +303,12 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
 def _direction(rows: pd.DataFrame, marked: Any, doubts: list[str]) -> set[str]:
     """The datasets on which less is better."""
     metric = {str(d): str(m) for d, m in rows.groupby("dataset")["metric"].first().items()}
-    if isinstance(marked, bool):
+    if isinstance(marked, bool | np.bool_):
         marked = list(metric) if marked else []
-    names = {marked} if isinstance(marked, str) else set(map(str, marked or ()))
+    elif isinstance(marked, Mapping) or getattr(marked, "dtype", None) == np.bool_:
+        flags = pd.Series(marked, dtype=object).items()
+        marked = [name for name, flag in flags if check_flag(f"lower_is_better[{name!r}]", flag)]
+    names = set(map(str, as_list(marked)))
     if unknown := sorted(names - {*metric, *metric.values()}):
         raise InputError(
             f"lower_is_better names no dataset or metric {listing(unknown)}. The datasets are "

@@ -19,7 +19,15 @@ import pandas as pd
 
 from rankdepth import limits
 from rankdepth.data.files import filters, layout
-from rankdepth.errors import InputError, check_choice, check_count, check_options, counted, listing
+from rankdepth.errors import (
+    InputError,
+    as_list,
+    check_choice,
+    check_count,
+    check_options,
+    counted,
+    listing,
+)
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -36,6 +44,7 @@ class FileOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | None
     where: Mapping[str, Any] | str | Sequence[str] | None
+    ignore: str | Sequence[str] | None
 
 
 @dataclass
@@ -59,8 +68,14 @@ class Table:
         return f"{self.source}, {self.unit} {cells.index[position]}, column {str(cells.name)!r}"
 
 
+def as_pandas(frame: Any) -> Any:
+    """A polars frame as one of pandas. Anything else stays as it is."""
+    return frame.to_pandas() if type(frame).__module__.startswith("polars") else frame
+
+
 def frame_table(frame: Any) -> Table:
-    """Wrap a user's DataFrame."""
+    """Wrap a user's DataFrame, of pandas or of polars."""
+    frame = as_pandas(frame)
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame, got {type(frame).__name__}.")
     if frame.empty:
@@ -125,6 +140,10 @@ def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Ta
         table.frame = table.frame[kept]
         table.row_names = None if table.row_names is None else table.row_names[kept]
         table.notes.append(f"{path.name}: kept {counted(kept.sum(), 'row')} where {condition}.")
+    ignored = [
+        filters.place(table.frame, n, path.name, "ignore") for n in as_list(options.get("ignore"))
+    ]
+    table.frame = table.frame.iloc[:, np.setdiff1d(range(table.frame.shape[1]), ignored)]
     return table
 
 
@@ -132,14 +151,17 @@ def _read_bytes(path: Path) -> bytes:
     advice = "Keep only the columns that you need, or pass a DataFrame"
     limits.check_limit("bytes", path.stat().st_size, limits.FILE_BYTES, advice)
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        content: bytes = file.read(limits.FILE_BYTES + 1)
-    limits.check_limit("bytes", len(content), limits.FILE_BYTES, advice)
-    return content
+        # One read of the limit's size would reserve that much memory.
+        content = io.BytesIO()
+        while content.write(file.read(2**20)):
+            limits.check_limit("bytes", content.tell(), limits.FILE_BYTES, advice)
+    return content.getvalue()
 
 
 def _read_delimited(text: io.TextIOWrapper, known: Collection[str], options: FileOptions) -> Table:
     given = options.get("skip") or 0
     lines = [line.rstrip("\n") for line in islice(text, given, given + _SAMPLE_LINES)]
+    csv.field_size_limit(max([csv.field_size_limit(), *map(len, lines)]))
     if any("\0" in line for line in lines):
         raise UnicodeError
     separator = _separator(options.get("sep")) or layout.find_separator(lines, known)
@@ -198,9 +220,11 @@ def _layout(rows: list[layout.Row], known: Collection[str], options: FileOptions
 def _read_workbook(content: bytes, known: Collection[str], options: FileOptions) -> Table:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
-        book = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
+        try:
+            plain = {"header": None, "dtype": object, "na_filter": False}
+            book = pd.read_excel(io.BytesIO(content), None, engine="openpyxl", **plain)
+        except Exception as error:  # openpyxl reports damage with many types of exception.
+            raise InputError(f"it is damaged, or is not a workbook ({error})") from error
     sheets = {str(name): cells for name, cells in book.items() if cells.size}
     chosen = options.get("sheet")
     matches = [

@@ -1,5 +1,6 @@
 """Turn a table's columns into votes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -10,6 +11,7 @@ from rankdepth import limits
 from rankdepth.arrays import Floats
 from rankdepth.data.files.cells import (
     blank,
+    counts_rows,
     find_column,
     is_numeric,
     joined_column,
@@ -20,7 +22,7 @@ from rankdepth.data.files.cells import (
     sorted_labels,
     usual_column,
 )
-from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.layout import MISSING, simplified
 from rankdepth.data.files.outcomes import read_flags, read_outcomes
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_options, counted, listing
@@ -64,7 +66,7 @@ _SIDES = (
 _SCORES = ("score_a score_b", "home_score away_score", "score1 score2", "home_goals away_goals")
 _WINS = ("wins_a wins_b", "home_wins away_wins", "wins1 wins2", "win1 win2", "w_ij w_ji")
 _OUTCOME = ("outcome", "winner", "result", "choice", "vote", "preference", "preferred")
-_TIES = ("ties", "tie", "draws", "draw", "t_ij", "both_bad", "tie_bothbad")
+_TIES = ("ties", "tie", "tied", "draws", "draw", "t_ij", "both_bad", "tie_bothbad")
 _COUNT = ("count", "n", "freq", "frequency")
 _RATER = ("rater", "rater_id", "worker", "worker_id", "judge", "annotator", "participant", "voter")
 _RESULTS = ("outcome", "score_a", "score_b", "wins_a", "wins_b")
@@ -81,6 +83,7 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     for role in roles.keys() & {"winner", "loser", "a", "b"}:
         roles[role] = joined_column(table, _as_list(roles[role]), role)
     _complete(table, roles)
+    _drop_non_votes(table, roles)
     found = {
         role: [find_column(table, name, role.replace("_", "-")) for name in _as_list(names)]
         for role, names in roles.items()
@@ -102,6 +105,16 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     (a, b), items = read_labels(table, *sides)
     counts = _counts(table, found, sides, spelling)
     limits.check_limit("votes", counts.sum(), limits.VOTES, "Analyse a sample of them.")
+    if "wins_a" in column and (idle := ~counts.any(axis=1)).any() and unused:
+        table.warnings.append(
+            f"{counted(idle.sum(), 'row')} of {table.source} had no win or tie. If "
+            f"{listing(unused)} counts ties, name it with --ties."
+        )
+    # A program marks what is missing in one way, so several such labels are meant as names.
+    if len(vague := items.intersection(["NA", "N/A", "NaN", "null", "#N/A"])) == 1:
+        table.warnings.append(
+            f"{listing(vague)} is rated as an item. If it means no answer, remove those rows."
+        )
     if n_own := counts[a == b].sum():
         table.notes.append(f"Dropped {counted(n_own, 'contest')} of an item with itself.")
     rows = np.flatnonzero((a != b) & counts.any(axis=1))
@@ -211,10 +224,43 @@ def _complete(table: Table, roles: dict[str, Any]) -> None:
     if ties and roles.keys() & {"winner", "wins_a"}:
         roles.setdefault("ties", ties)
     if "wins_a" not in roles:
-        fill("count", _COUNT)
+        guessed = "count" not in roles and fill("count", _COUNT)
+        if guessed and counts_rows(table.frame[name := roles["count"]]):
+            raise InputError(
+                f"In {table.source}, {name!r} may count votes, or only number the rows. Use "
+                f"--count {name}, or --ignore {name}."
+            )
     fill("neutral", ["neutral"])
     if "rater" not in roles and fill("rater", _RATER) and blank(table.frame[roles["rater"]]).any():
         table.notes.append(f"{roles.pop('rater')!r} has empty cells, and is not used as the rater.")
+
+
+def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
+    """Drop the rows with no answer, and the rows of question texts under a survey's header."""
+
+    def columns(*names: str) -> list[pd.Series]:
+        named = (name for role in names if role in roles for name in _as_list(roles[role]))
+        return [find_column(table, name, names[0].replace("_", "-")) for name in named]
+
+    sides, counts = columns("winner", "loser", "a", "b"), columns("wins_a", "wins_b", "ties")
+    unanswered = blank(sides[0]) & blank(sides[1])
+    if "wins_a" in roles:
+        missing = [c.isna() | c.astype(str).str.casefold().isin(MISSING) for c in counts]
+        unanswered |= np.all(missing, axis=0)
+    texts = np.zeros(len(unanswered), bool)
+    for row in range(min(2, len(texts) - 1)):
+        cells = [side.iloc[row] for side in sides]
+        texts[row] = all(re.search(r"\?$|^{.*}$", str(cell)) for cell in cells) and all(
+            side.isin(cells).sum() == 1 for side in sides
+        )
+    if unanswered.any():
+        table.notes.append(f"Dropped {counted(unanswered.sum(), 'row')} with no answer.")
+    if texts.any():
+        table.warnings.append(
+            f"Dropped {counted(texts.sum(), 'row')} of question texts at the top."
+        )
+    if (dropped := unanswered | texts).any() and not dropped.all():
+        table.frame = table.frame[~dropped]
 
 
 def _counts(

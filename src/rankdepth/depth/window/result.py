@@ -71,7 +71,7 @@ class WindowDepth(DepthResult):
         first = self.pairs.iloc[0]
         lists = f"{first['reference']!r} and {first['other']!r}"
         rule = f"Sampath and Verducci's stopping rule (window {self.window:,})"
-        if self.p_noise >= self.settings["alpha"]:
+        if self.p_noise >= max(self.settings["alpha"], 1.5e-4):  # No p-value is below 0.0001.
             finding = f"gives {self.k:,}, which noise alone can do" if self.k else "finds no depth"
             return (
                 f"{lists} agree no more than chance allows ({show_p(self.p_noise)}). "
