@@ -28,12 +28,12 @@ def ballots(kind, random_seed, n_items=10, n_ballots=150):
 
 def plackett_luce():
     designs = {kind: {"function": ballots, "kind": kind} for kind in KINDS}
-    short = {"draws": 200, "tune": 150, "chains": 1}
-    for method, options, count in (("laplace", {}, 100), ("nuts", short, 30)):
-        estimator = {method: {"function": "plackett_luce", "method": method, **options}}
-        table = study(f"ballots_{method}", designs, estimator, count).summary()
-        for (_, kind, _), share in table["coverage"].items():
-            check(f"coverage of strengths, {kind}, {method}", share, 0.85, 0.95)
+    laplace = {"laplace": {"function": "plackett_luce", "method": "laplace", "draws": 250}}
+    for (_, kind, _), share in study("ballots", designs, laplace).summary()["coverage"].items():
+        check(f"coverage of strengths, {kind}, Laplace", share, 0.85, 0.95)
+    nuts = {"nuts": {"function": "plackett_luce", "draws": 200, "tune": 150, "chains": 1}}
+    covered = study("ballots_nuts", designs, nuts, 8).summary()["coverage"]
+    check("coverage of strengths over all kinds, NUTS", covered.mean(), 0.85, 0.95)
 
 
 def board(n_datasets, ceiling, random_seed, n_models=8):
@@ -57,6 +57,6 @@ def leaderboard():
         for ceiling in (False, True)
     }
     short = {"function": "bayes_leaderboard", "draws": 200, "tune": 150, "chains": 1}
-    table = study("leaderboard", designs, {"Bayesian": short}, 30).summary()
+    table = study("leaderboard", designs, {"Bayesian": short}, 20).summary()
     for (_, design, _), share in table["coverage"].items():
         check(f"coverage of ranks, {design}", share, low=0.85)

@@ -28,7 +28,7 @@ LABELS = [
 ]
 KINDS = [
     "window", "bayes", "depths", "hall_schimek", "elo", "bt", "ratings", "raters", "bootstrap",
-    "sensitivity", "sensitivities", "study", "overlap",
+    "sensitivity", "sensitivities", "study", "overlap", "drift", "ballots", "board", "replicate",
 ]  # fmt: skip
 
 
@@ -38,9 +38,12 @@ def results():
     items = LABELS + [f"g{i}" for i in range(40)]
     frame = pd.DataFrame(rng.normal(-np.arange(48.0)[:, None], 3, (48, 3)), items, LABELS[:3])
     votes = pd.DataFrame({role: rng.choice(LABELS, 200) for role in ("a", "b", "rater")})
-    votes = rd.Comparisons.from_frame(
-        votes.assign(outcome=rng.choice([0, 0.5, 1], 200), x=rng.random(200)), covariates="x"
-    )
+    votes = votes.assign(outcome=rng.choice([0, 0.5, 1], 200), x=rng.random(200), t=range(200))
+    with pytest.warns(rd.RankdepthWarning, match="'NA' is rated"):
+        votes, dated = (
+            rd.Comparisons.from_frame(votes, **columns)
+            for columns in ({"covariates": "x"}, {"time": "t", "group": "rater"})
+        )
     scores = rd.Scores.from_frames(
         {c: pd.DataFrame(rng.random((8, 8)), LABELS, LABELS) for c in LABELS[:2]}
     )
@@ -53,6 +56,19 @@ def results():
             "overlap": rd.overlap(lists),
             "elo": rd.elo(votes, runs=10, n_bootstrap=10),
             "bt": rd.bradley_terry(votes, order_effect=True, rater_effects=True, **short),
+            "drift": rd.bradley_terry(dated, drift=True, varies_by="group", **short),
+            "ballots": rd.plackett_luce(
+                rd.Ballots.from_orders([LABELS, LABELS[::-2]]), method="laplace", **short
+            ),
+            "board": rd.leaderboard(scores, LABELS[0]),
+            "replicate": rd.replicability(
+                rd.Rankings.from_ranks(
+                    rd.simulate.effects(200, 50, random_seed=1).data.ranks.set_axis(
+                        LABELS[:2], axis=1
+                    )
+                ),
+                **short,
+            ),
             "raters": rd.rater_progress(votes),
             "bootstrap": rd.rank_sensitivity(scores),
             "sensitivity": rd.bayes_sensitivity(scores, **short),

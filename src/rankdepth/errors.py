@@ -43,7 +43,7 @@ def listing(values: Iterable[Any], limit: int = 6) -> str:
     return f"{shown} and {rest:,} more" if rest else shown
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: float | np.integer, noun: str) -> str:
     """Write "1 item" or "2,000 items"."""
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
@@ -93,7 +93,7 @@ def check_kind(value: Any, kind: type, how: str) -> None:
 
 def check_flag(name: str, value: Any) -> bool:
     """Return True or False, or refuse anything else."""
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
         raise InputError(f"{name} must be True or False; got {value!r}.")
     return bool(value)
 

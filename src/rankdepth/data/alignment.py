@@ -119,11 +119,11 @@ def align(
     ahead = np.full((len(lists), len(items)), -1)
     scored = any(each.scores is not None for each in lists)
     scores = np.full(ahead.shape, np.nan) if scored else None
-    for row, each in enumerate(lists):
+    for i, each in enumerate(lists):
         own, codes = codes[: len(each.items)], codes[len(each.items) :]
-        ahead[row, own] = count_ahead(each.keys)
+        ahead[i, own] = count_ahead(each.keys)
         if scores is not None and each.scores is not None:
-            scores[row, own] = each.scores
+            scores[i, own] = each.scores
     shared = (ahead >= 0).all(axis=0)
     if n_items is None:
         doubts += _check_overlap(lists, int(shared.sum())) * expect_overlap

@@ -11,7 +11,7 @@ from rankdepth.display.style import BLUE, GREY, new_figure, plain
 
 def difference_figure(title: str, ranks: pd.Series, differ: Bools, critical: float) -> Figure:
     """Mean ranks on an axis, best first, with bars under runs of models of which none `differ`."""
-    k, bars = len(ranks), []
+    k, bars = len(ranks), list[tuple[int, int]]()
     for first in range(k):
         last = first
         while last + 1 < k and not differ[first : last + 1, last + 1].any():

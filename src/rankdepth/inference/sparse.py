@@ -133,7 +133,7 @@ def _advance(x: Floats, residual: Floats, direction: Floats, moved: Floats, step
 
 
 @vector_kernel
-def _gather(columns: Ints, values: Floats, by_row: Floats, size: int) -> Floats:
+def _gather(columns: Ints, values: Floats, by_row: Any, size: int) -> Floats:
     out = np.zeros((size, by_row.shape[1]))
     for row in range(len(columns)):
         for j in range(columns.shape[1]):

@@ -46,7 +46,9 @@ def reversed_metrics(cells: xr.Dataset, rows: pd.DataFrame) -> list[str]:
     metric = rows.groupby(rows["dataset"].map(str))["metric"].first()
     if metric.nunique() < 2 or cells.sizes["model"] < 4:
         return []
-    scores = (cells["score"] * (1 - 2 * cells["lower_is_better"])).mean("condition").to_pandas()
+    scores: pd.DataFrame = (
+        (cells["score"] * (1 - 2 * cells["lower_is_better"])).mean("condition").to_pandas()
+    )
     ranks = scores.rank(pct=True).T.groupby(metric[scores.columns.map(str)].to_numpy()).mean().T
     agreement = ranks.corr()[metric.mode().iloc[0]]
     if len(opposed := agreement.index[agreement < -0.8]):

@@ -15,7 +15,9 @@ class Paths:
         self.item, self.time = constants["node_item"].values, constants["node_time"].values
         self.nodes, self.centre = pooled(posterior["path"]), estimate["path"].values
         rate = pooled(posterior["drift"])[:, None] if "drift" in posterior else estimate["drift"]
-        self.rate, self.fixed, self.fixed_centre = np.asarray(rate), 0.0, 0.0
+        self.rate = np.asarray(rate)
+        self.fixed: Floats | float = 0.0
+        self.fixed_centre: Floats | float = 0.0
         if "item_covariates" in constants:
             traits = constants["item_covariates"].rename(trait="covariate")
             self.fixed = pooled(xr.dot(posterior["coefficient"], traits, dim="covariate"))

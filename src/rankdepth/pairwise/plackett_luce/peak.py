@@ -1,6 +1,6 @@
 """The mode and the curvature of the Plackett–Luce likelihood or posterior, by Newton's steps."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
@@ -24,7 +24,7 @@ class Peak(NamedTuple):
 def likelihood_peak(ballots: Ballots, scale: float = np.inf, start: Floats | None = None) -> Peak:
     """The peak under a normal prior of this scale. By default there is none."""
     n, fields = len(ballots.items), (ballots.size, ballots.n_ranked, ballots.has_worst)
-    arrays = [np.array(each) for each in (ballots.item, *fields, ballots.weight)]
+    arrays: list[Any] = [np.array(each) for each in (ballots.item, *fields, ballots.weight)]
     # The ones hold the strengths' mean at zero.
     strength, precision = np.zeros(n) if start is None else start, np.eye(n) / scale**2 + 1
     step: Floats = np.zeros(n)
