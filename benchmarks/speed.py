@@ -155,7 +155,7 @@ def replicate():
     def fit(data):
         return seconds(lambda: rd.replicability(data, progressbar=False), 1)
 
-    rd.replicability(make(2000, 3), draws=50, tune=50, progressbar=False)
+    rd.replicability(make(2000, 3), draws=20, tune=20, progressbar=False)
     two = fit(make(20_000))
     ratio("replicability, seconds at n = 20,000 over 2,000", two, fit(make(2000)), high=3)
     ratio("replicability, seconds of five lists over two", fit(make(20_000, 5)), two, high=6)
