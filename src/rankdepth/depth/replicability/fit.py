@@ -99,8 +99,8 @@ def replicability(
     if at_least is not None:
         at_least = check_count("at_least", at_least, 2, len(rankings.names))
     used = choose_engine(engine, pymc_model, priors, REPLICABILITY_PRIORS, spec.priors)
-    # Each further list adds rare effects, whose steep upper tails need smaller steps.
-    first = (0.94, 250, 600) if rankings.names[2:] else (0.9, 250, 1000)
+    # The odds of rare effects have steep upper tails, which need small steps.
+    first = (0.94, 250, 600) if rankings.names[2:] else (0.96, 250, 1000)
     efforts = plan_efforts(draws, tune, chains, target_accept, 100, *first)
     names, doubts = (rankings.names, []) if used == "pymc_model" else _related(rankings)
     if len(names) < len(rankings.names):
