@@ -1,3 +1,4 @@
+import tracemalloc
 from decimal import Decimal, getcontext
 from itertools import product
 
@@ -5,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import pair, within_binomial_error
+from scipy import stats
 
 import rankdepth as rd
+from rankdepth.depth.ties import strict_penalties, strict_ranks
 from rankdepth.depth.window.mle import stage_weights, theta_from_sums, window_sums
 from rankdepth.depth.window.null import (
     _convolved_quantile,
@@ -207,3 +210,31 @@ def test_hall_schimek_reproduces_topklists(data, reference):
 def test_hall_schimek_at_its_extremes():
     assert rd.hall_schimek_depth(pair(range(80))).k == 80
     assert rd.hall_schimek_depth(pair(range(79, -1, -1))).k == 0
+
+
+def test_the_memory_of_top_k_lists_follows_the_listed_items():
+    tops = {"a": range(100), "b": [*range(60), *range(500, 540)]}
+    lists = rd.Rankings.from_orders(tops, n_items=10_000_000)
+    rd.window_depth(lists, window="auto")
+    tracemalloc.start()
+    fit, baseline = rd.window_depth(lists), rd.hall_schimek_depth(lists)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000
+    assert not fit.penalties[:60].any()
+    assert 55 <= baseline.k <= 65
+
+
+def test_unlisted_items_count_in_a_penalty_as_if_they_were_listed():
+    rng = np.random.default_rng(0)
+    reference, other = rng.permutation(50), rng.permutation(50)
+    listed = (reference < 12) | (other < 12)
+    whole = rd.penalties(reference[np.argsort(other)])
+    assert strict_penalties(reference[listed], other[listed])[:12].tolist() == whole[:12].tolist()
+
+
+def test_a_pick_that_the_reference_does_not_list_falls_anywhere_in_its_tail():
+    lists = rd.Rankings.from_orders({"a": range(300), "b": range(250, 550)}, n_items=100_000)
+    for reference, other in strict_ranks(lists, 0):
+        assert len(set(reference)) == len(reference)
+        assert stats.kstest(reference[(other >= 50) & (other < 300)] / 1e5, "uniform").pvalue > 1e-4

@@ -9,8 +9,7 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.rankings import Rankings, check_rankings
-from rankdepth.depth.penalties import penalties_between
-from rankdepth.depth.ties import median_breaking, strict_ranks
+from rankdepth.depth.ties import median_breaking, strict_penalties, strict_ranks
 from rankdepth.depth.window.mle import stage_weights, theta_from_sums, window_sums
 from rankdepth.depth.window.null import noise_p_value, null_sums, simulated_null_sums
 from rankdepth.depth.window.result import WindowDepth
@@ -56,7 +55,7 @@ def window_depth(
     n, chosen = lists.n_items, window
     if isinstance(window, str) and window == "auto":
         first = lists.select(*lists.names[:2])
-        penalty = penalties_between(*next(strict_ranks(first, seed)))[: min(lists.n_ranked[1:])]
+        penalty = strict_penalties(*next(strict_ranks(first, seed)))[: min(lists.n_ranked[1:])]
         chosen = choose_window(penalty, n, weights)
     width = check_count('window (or "auto")', chosen, 1, limits.WINDOW)
     for name, n_ranked in zip(lists.names[1:], lists.n_ranked[1:], strict=True):
@@ -141,7 +140,7 @@ def _one_pair(
 ) -> tuple[int, int, int, float, int]:
     depths, p_values = [], []
     for ranks in strict_ranks(pair, seed):
-        penalty = penalties_between(*ranks)[: pair.n_ranked[1]]
+        penalty = strict_penalties(*ranks)[: pair.n_ranked[1]]
         sums = window_sums(penalty, by_stage)
         # θ̂ falls as the sum rises, until it is 0, so comparing sums is exact.
         uniform = window_sums(pair.n_items - 1 - np.arange(len(penalty)), by_stage)
@@ -156,11 +155,11 @@ def _curves(
     pair: Rankings, ranks: tuple[Ints, Ints], by_stage: Ints, critical: Ints
 ) -> dict[str, xr.Dataset]:
     n, width, n_stages = pair.n_items, len(by_stage), pair.n_ranked[1]
-    penalty = penalties_between(*ranks)[:n_stages]
+    penalty = strict_penalties(*ranks)[:n_stages]
     theta = theta_from_sums(window_sums(penalty, by_stage), n, by_stage)
     reverse = np.full(len(theta), np.nan)
     if pair.n_ranked[0] >= width:
-        swapped = penalties_between(*ranks[::-1])[: min(pair.n_ranked)]
+        swapped = strict_penalties(*ranks[::-1])[: min(pair.n_ranked)]
         reverse[: len(swapped) - width + 1] = theta_from_sums(
             window_sums(swapped, by_stage), n, by_stage
         )
