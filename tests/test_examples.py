@@ -1,5 +1,6 @@
 """Run the notebooks, and the code in the README and the docs."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -58,3 +59,24 @@ def test_the_api_page_names_everything_public():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", text(page))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def public_functions():
+    found = {name: getattr(rd, name) for name in rd.__all__}
+    for name, home in list(found.items()):
+        members = vars(home) if inspect.ismodule(home) else ()
+        for member in (each for each in members if each[0] != "_"):
+            own = getattr(members[member], "__module__", "") == home.__name__
+            if own or member in getattr(home, "__all__", ()):
+                found[f"{name}.{member}"] = members[member]
+    return {name: each for name, each in found.items() if inspect.isfunction(each)}
+
+
+def test_every_public_function_documents_its_parameters_its_result_and_an_example():
+    lacking = []
+    for name, function in public_functions().items():
+        doc = inspect.getdoc(function)
+        heads = re.findall(r"^\*{0,2}(\w+(?:, \w+)*)(?: : .*)?$", doc, re.M)
+        wanted = {*inspect.signature(function).parameters, "Returns", "Examples"}
+        lacking += [(name, each) for each in wanted - set(", ".join(heads).split(", "))]
+    assert lacking == []

@@ -23,9 +23,30 @@ def compare(
 @overload
 def compare(classical: Result, bayes: Result, /, **options: Any) -> Result: ...
 def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
-    """Compare `window_depth` with `bayes_depth`, `elo` with `bradley_terry`, or the sensitivities.
+    """Set a classical result beside the Bayesian one of the same data.
 
-    Elo and Bradley–Terry are also cross-validated, in `folds` parts. `folds=0` skips that.
+    Parameters
+    ----------
+    classical : Result
+        That of `window_depth`, `elo`, `leaderboard` or `rank_sensitivity`.
+    bayes : Result
+        That of `bayes_depth`, `bradley_terry` or `plackett_luce`, `bayes_leaderboard`, or
+        `bayes_sensitivity`.
+    **options
+        Ratings are also cross-validated, in `folds` parts. `folds=0` skips that.
+
+    Returns
+    -------
+    Result
+        A comparison, whose `table` has both answers.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> both = rd.compare(rd.elo(votes), rd.bradley_terry(votes, method="laplace"), folds=0)
+    >>> len(both.table)
+    5
     """
     for first, second, function in filter(None, (k.compares for k in result_kinds().values())):
         for pair in ((classical, bayes), (bayes, classical)):

@@ -86,7 +86,22 @@ SOURCES = {
 
 
 def credit(name: str) -> str:
-    """A file's origin and licence."""
+    """A file's origin and licence.
+
+    Parameters
+    ----------
+    name : str
+        A key of `SOURCES`.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> credit("crohns.tsv")
+    "Crohn's disease z-scores. github.com/dhimmel/stargeo, CC0."
+    """
     check_choice("The data set", name, SOURCES)
     return SOURCES[name].credit
 
@@ -95,6 +110,19 @@ def fetch(name: str) -> Path:
     """The path of a file: in `RANKDEPTH_DATA` if it is there, and otherwise in a cache.
 
     `RANKDEPTH_MIRROR` names another server with the same paths.
+
+    Parameters
+    ----------
+    name : str
+        A key of `SOURCES`.
+
+    Returns
+    -------
+    pathlib.Path
+
+    Examples
+    --------
+    >>> fetch("CEGv2.txt")  # doctest: +SKIP
     """
     origin, (_, folder, sha256) = credit(name), SOURCES[name]
     local = os.environ.get("RANKDEPTH_DATA")
@@ -128,7 +156,18 @@ def fetch(name: str) -> Path:
 
 
 def hap1_fold_change() -> pd.DataFrame:
-    """Each gene's mean log2 fold change in three replicates of a CRISPR screen. Lowest is best."""
+    """Each gene's mean log2 fold change in three replicates of a CRISPR screen. Lowest is best.
+
+    Returns
+    -------
+    DataFrame
+        A row per gene and a column per replicate.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> rd.Rankings.from_scores(hap1_fold_change(), ascending=True)  # doctest: +SKIP
+    """
     reads = pd.read_csv(fetch("reads_hap1.txt"), sep="\t", index_col="GENE", keep_default_na=False)
     counts = reads.select_dtypes("number")
     shares = np.log2((counts + 5) / counts.sum())
@@ -136,11 +175,36 @@ def hap1_fold_change() -> pd.DataFrame:
 
 
 def essential_genes() -> pd.Index:
-    """The symbols of 684 genes that are known to be essential."""
+    """The symbols of 684 genes that are known to be essential.
+
+    Returns
+    -------
+    pandas.Index
+
+    Examples
+    --------
+    >>> "RPL11" in essential_genes()  # doctest: +SKIP
+    True
+    """
     return pd.read_csv(fetch("CEGv2.txt"), sep="\t", index_col="GENE", keep_default_na=False).index
 
 
 def llm_votes(judge: Literal["crowd", "gpt4"] = "crowd") -> Comparisons:
-    """Votes on 59 language models, by crowd workers or by GPT-4."""
+    """Votes on 59 language models, by crowd workers or by GPT-4.
+
+    Parameters
+    ----------
+    judge : {"crowd", "gpt4"}
+        Whose votes.
+
+    Returns
+    -------
+    Comparisons
+
+    Examples
+    --------
+    >>> llm_votes("crowd").n_votes  # doctest: +SKIP
+    8931
+    """
     check_choice("judge", judge, ("crowd", "gpt4"))
     return read_comparisons(fetch(f"{'gpt4-' * (judge == 'gpt4')}crowd-comparisons.csv"))

@@ -9,7 +9,24 @@ from rankdepth.results.storage import read_tree
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """Read a result that `save` wrote. It needs neither the input files nor PyMC."""
+    """Read a result that `save` wrote. It needs neither the input files nor PyMC.
+
+    Parameters
+    ----------
+    path : path
+        A netCDF file from this release or an earlier one.
+
+    Returns
+    -------
+    Result
+        Of the class that was saved.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> rd.load("models/depth/fit.nc").k
+    40
+    """
     tree = read_tree(path)
     kind = str(tree.attrs["kind"])
     classes = result_kinds()

@@ -53,9 +53,20 @@ class Comparisons:
     def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[VoteColumns]) -> "Comparisons":
         """From a row per vote, or per pair with its counts. Columns with usual names are found.
 
-        Name `winner` and `loser`; or `a` and `b`, with `outcome`, with `score_a` and `score_b`,
-        or with `wins_a`, `wins_b` and `ties`. `VoteColumns` describes the rest.
+        Parameters
+        ----------
+        frame : DataFrame
+            The votes, in pandas or polars.
+        **columns
+            Name `winner` and `loser`; or `a` and `b`, with `outcome`, with `score_a` and `score_b`,
+            or with `wins_a`, `wins_b` and `ties`. `read_comparisons` describes these and the rest.
 
+        Returns
+        -------
+        Comparisons
+
+        Examples
+        --------
         >>> Comparisons.from_frame(pd.DataFrame({"winner": ["x", "y"], "loser": ["y", "z"]}))
         Comparisons: 2 votes on 3 items
         """
@@ -233,7 +244,55 @@ class Comparisons:
 
 
 def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Comparisons:
-    """Read votes from a file. The options are those of `Comparisons.from_frame`, and the file's."""
+    """Read pairwise votes. Columns with usual names are found, and `notes` says which.
+
+    Parameters
+    ----------
+    path : path
+        Delimited text, .xlsx or JSON Lines.
+    **options
+        Those below.
+
+    Returns
+    -------
+    Comparisons
+
+    Other Parameters
+    ----------------
+    winner, loser : str
+        The columns of the two items, where each row names the winner first.
+    a, b : str
+        The columns of the two sides, where further columns give the result.
+    outcome : str
+        The column that says who won.
+    outcomes : mapping
+        Further spellings of outcomes, each mapped to "a", "b", "tie" or "drop".
+    outcome_is : {"name", "side"}
+        How to read outcomes that could be either.
+    score_a, score_b : str
+        The columns of the two sides' scores. The higher wins.
+    wins_a, wins_b : str
+        The columns that count each side's wins.
+    ties : str or sequence of str
+        Counts of ties, which are added up. Beside `winner` and `loser`, a flag for a tied row.
+    count : str
+        How many votes each row stands for.
+    rater, group : str
+        Who cast each vote, and what votes share, such as a prompt.
+    time, time_format : str
+        When each vote was cast: numbers, ISO dates, or dates in a format such as "%d/%m/%Y".
+    neutral : str
+        True where side a had no advantage of order or home ground.
+    covariates : str or sequence of str
+        Numbers whose increase may favour side a, such as its length minus that of b.
+    sep, header, skip, decimal, encoding, sheet, where, ignore : optional
+        How to read the file, as for `read_rankings`.
+
+    Examples
+    --------
+    >>> read_comparisons("examples/simulated_votes.csv").n_votes
+    300
+    """
     file_options, given = split_options(options)
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     table = read_table(path, [*USUAL_NAMES, *named], file_options)

@@ -59,9 +59,22 @@ class Rankings:
     ) -> "Rankings":
         """From lists of items, best first.
 
-        Items that some list lacks are dropped and counted. With `n_items`, the lists are the tops
-        of that many items, and an unlisted item ranks below the listed ones.
+        Parameters
+        ----------
+        orders : mapping, sequence or DataFrame
+            Each list's items. A mapping or a frame also names the lists.
+        n_items : int, optional
+            The lists are the tops of this many items, and an unlisted item ranks below the listed
+            ones. Without it, items that some list lacks are dropped and counted.
+        duplicates : {"error", "best"}
+            What to do with an item that a list repeats.
 
+        Returns
+        -------
+        Rankings
+
+        Examples
+        --------
         >>> Rankings.from_orders({"a": ["x", "y", "z"], "b": ["y", "x", "z"]}).n_items
         3
         """
@@ -87,10 +100,27 @@ class Rankings:
         n_items: int | None = None,
         duplicates: Duplicates = "error",
     ) -> "Rankings":
-        """From a row per item and a column per list, or a mapping of Series by item.
+        """From each item's score in each list.
 
-        The highest score is best unless `ascending`, which may differ by list.
-        With `absolute`, signs are ignored.
+        Parameters
+        ----------
+        frame : DataFrame or mapping
+            A row per item and a column per list, or a Series by item for each list.
+        ascending : bool or sequence of bool
+            Whether the lowest score is best: for all lists, or for each.
+        absolute : bool
+            Whether to rank by size, and ignore signs.
+        n_items, duplicates : optional
+            As for `from_orders`.
+
+        Returns
+        -------
+        Rankings
+
+        Examples
+        --------
+        >>> Rankings.from_scores(pd.DataFrame({"a": [0.2, 1.4, 3], "b": [2.5, 1, 3]})).n_items
+        3
         """
         named = _named(pd.DataFrame(frame) if isinstance(frame, np.ndarray) else frame)
         directions = np.ravel(np.array(ascending))
@@ -118,13 +148,47 @@ class Rankings:
         n_items: int | None = None,
         duplicates: Duplicates = "error",
     ) -> "Rankings":
-        """From a row per item and a column of ranks per list. The lowest rank is best."""
+        """From each item's rank in each list. The lowest rank is best.
+
+        Parameters
+        ----------
+        frame : DataFrame or mapping
+            A row per item and a column per list, or a Series by item for each list.
+        n_items, duplicates : optional
+            As for `from_orders`.
+
+        Returns
+        -------
+        Rankings
+
+        Examples
+        --------
+        >>> Rankings.from_ranks(pd.DataFrame({"a": [1, 2, 3], "b": [2, 1, 3]})).n_items
+        3
+        """
         lists = cls.from_scores(frame, ascending=True, n_items=n_items, duplicates=duplicates)
         return replace(lists, values=None)
 
     @classmethod
     def from_ratings(cls, ratings: pd.DataFrame | Mapping[Any, Any]) -> "Rankings":
-        """From named results of `elo` or `bradley_terry`, or the table of `ratings_by_group`."""
+        """From ratings of the same items, to ask how deep they agree.
+
+        Parameters
+        ----------
+        ratings : mapping or DataFrame
+            Named results of `elo` or `bradley_terry`, or the table of `ratings_by_group`.
+
+        Returns
+        -------
+        Rankings
+
+        Examples
+        --------
+        >>> import rankdepth as rd
+        >>> votes = rd.simulate.survey(5, random_seed=1).data
+        >>> Rankings.from_ratings({"slow": rd.elo(votes, k=4), "fast": rd.elo(votes)}).n_items
+        5
+        """
         return cls.from_scores(
             {
                 name: each if isinstance(each, pd.Series) else getattr(each, "ratings", each)

@@ -48,8 +48,21 @@ class Scores:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **options: Unpack[ScoreColumns]) -> "Scores":
-        """From a row per model, dataset, condition and seed. `ScoreColumns` has the options.
+        """From a row per model, dataset, condition and seed.
 
+        Parameters
+        ----------
+        frame : DataFrame
+            The scores, in pandas or polars.
+        **options
+            The columns and the scaling, as for `read_scores`.
+
+        Returns
+        -------
+        Scores
+
+        Examples
+        --------
         >>> rows = [(m, d, c, s) for m, s in [("x", 0.9), ("y", 0.8)] for d in "uv" for c in "AB"]
         >>> frame = pd.DataFrame(rows, columns=["model", "dataset", "solver", "score"])
         >>> Scores.from_frame(frame, condition="solver", low=0, high=1).conditions
@@ -61,7 +74,25 @@ class Scores:
     def from_frames(
         cls, frames: Mapping[Any, pd.DataFrame], **options: Unpack[ScoreColumns]
     ) -> "Scores":
-        """From a table per condition: long, or with a row per model and a column per dataset."""
+        """From a table per condition.
+
+        Parameters
+        ----------
+        frames : mapping of DataFrame
+            Each condition's table: long, or with a row per model and a column per dataset.
+        **options
+            The columns and the scaling, as for `read_scores`.
+
+        Returns
+        -------
+        Scores
+
+        Examples
+        --------
+        >>> table = pd.DataFrame({"model": ["x", "y"], "u": [0.9, 0.8], "v": [0.7, 0.6]})
+        >>> Scores.from_frames({"A": table, "B": table}, low=0, high=1).conditions
+        ['A', 'B']
+        """
         if not isinstance(frames, Mapping) or not frames:
             raise InputError("Give a mapping from each condition to its DataFrame.")
         tables = {_joined(name): frame_table(frame) for name, frame in frames.items()}
@@ -210,7 +241,47 @@ def trimmed(agg: str, n_datasets: int) -> int:
 
 
 def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
-    """Read one file with a condition column, or one file per condition, named after the file."""
+    """Read models' scores on datasets. Columns with usual names are found.
+
+    Parameters
+    ----------
+    *paths : path
+        One file, which may have a condition column, or a file per condition, named after the file.
+    **options
+        Those below.
+
+    Returns
+    -------
+    Scores
+
+    Other Parameters
+    ----------------
+    model, dataset : str or sequence of str
+        The column of each, or several columns that name it together.
+    score, condition, metric : str
+        The column of each.
+    seed : str
+        The column that tells repeated runs of one cell apart. They are averaged.
+    use_metric : str
+        Keep only the rows of this metric.
+    rows : {"models", "datasets"}
+        In a wide table, what each row is.
+    low, high : float, mapping or str
+        The range of the raw scores: a number, or one per dataset. Or a model's name: the `low`
+        model then scores 0, and the `high` model 1. By default, each condition's observed range.
+    lower_is_better : bool, sequence or mapping
+        The datasets or metrics on which less is better, or True for all.
+    drop_incomplete : bool
+        Whether to drop datasets that a condition lacks, and then models with a missing score.
+    sep, header, skip, decimal, encoding, sheet, where, ignore : optional
+        How to read the file, as for `read_rankings`.
+
+    Examples
+    --------
+    >>> path = "examples/simulated_scores.csv"
+    >>> read_scores(path, condition="optimiser", low=0, high=1).conditions
+    ['Adam', 'SGD']
+    """
     file_options, given = split_options(options)
     named = [given.get(role) for role in ("model", "dataset", "score", "condition", "seed")]
     known = [*USUAL_NAMES, *(n for names in named for n in as_list(names) if not str(n).isdigit())]

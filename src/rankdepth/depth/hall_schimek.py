@@ -62,9 +62,29 @@ class HallSchimekDepth(DepthResult):
 def hall_schimek_depth(
     rankings: Rankings, *, distance: int = 6, pilot: int = 10, random_seed: int | None = 0
 ) -> HallSchimekDepth:
-    """Find where the share of items within `distance` places of their reference rank falls to 1/2.
+    """Find where the share of items near their place in the reference falls to 1/2.
 
-    `pilot` is the size of the windows in which that share is taken. The seed only breaks ties.
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists. The first is the reference.
+    distance : int
+        How many places an item may move, and still be near.
+    pilot : int
+        The size of the windows in which that share is taken.
+    random_seed : int or None
+        The seed, which only breaks ties.
+
+    Returns
+    -------
+    HallSchimekDepth
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.multistage(200, 100, random_seed=1).data
+    >>> 80 < rd.hall_schimek_depth(lists).k < 120
+    True
     """
     check_rankings(rankings)
     distance, seed = check_count("distance", distance, 0), check_seed(random_seed)

@@ -53,6 +53,18 @@ def observe_stages(
 def penalties(order: ArrayLike) -> Ints:
     """The n − 1 penalties of an order of 0 … n − 1, against the reference 0, 1, 2, …
 
+    Parameters
+    ----------
+    order : array_like
+        Each of 0 … n − 1 once, best first.
+
+    Returns
+    -------
+    ndarray
+        For each pick, how many remaining items the reference puts ahead of it.
+
+    Examples
+    --------
     >>> penalties([2, 0, 3, 1]).tolist()
     [2, 0, 1]
     """
@@ -73,6 +85,18 @@ def penalties_between(reference: Ints, other: Ints) -> Ints:
 def order_from_penalties(penalty: ArrayLike) -> Ints:
     """The order of 0 … n − 1 that has these n − 1 penalties.
 
+    Parameters
+    ----------
+    penalty : array_like
+        For each stage j, a whole number from 0 to n − j.
+
+    Returns
+    -------
+    ndarray
+        The items, best first.
+
+    Examples
+    --------
     >>> order_from_penalties([2, 0, 1]).tolist()
     [2, 0, 3, 1]
     """
@@ -83,7 +107,27 @@ def order_from_penalties(penalty: ArrayLike) -> Ints:
 
 
 def stage_logpmf(penalty: ArrayLike, theta: ArrayLike, remaining: ArrayLike) -> Floats:
-    """log P(V = penalty) with `remaining` items left. θ = 0 is uniform, θ = ∞ always gives 0."""
+    """log P(V = penalty). θ = 0 is uniform, and θ = ∞ always gives 0.
+
+    Parameters
+    ----------
+    penalty : array_like
+        The value of V.
+    theta : array_like
+        How strongly small penalties are favoured.
+    remaining : array_like
+        How many items are left to pick from.
+
+    Returns
+    -------
+    ndarray
+        The log probabilities, broadcast over the arguments.
+
+    Examples
+    --------
+    >>> np.exp(stage_logpmf([0, 1], np.log(3), 2)).round(2).tolist()
+    [0.75, 0.25]
+    """
     v, t, m = np.broadcast_arrays(*(np.asarray(a, float) for a in (penalty, theta, remaining)))
     possible = (v >= 0) & (v < m) & ((v == 0) | (t < np.inf))
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -110,9 +110,29 @@ def sample_model(
     random_seed: int | None = None,
     progressbar: bool = True,
 ) -> xr.DataTree:
-    """Sample any PyMC model, such as one of this package's that you have extended.
+    """Sample any PyMC model, with the checks and warnings that the built-in ones get.
 
-    The fit gets the same checks and warnings as the built-in ones. Returns ArviZ's tree.
+    Parameters
+    ----------
+    model : pymc.Model
+        Such as one of this package's that you have extended.
+    draws, tune, chains, target_accept : optional
+        The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show progress.
+
+    Returns
+    -------
+    xarray.DataTree
+        The draws, as ArviZ reads them.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> tree = rd.sample_model(rd.build_bradley_terry_model(votes))  # doctest: +SKIP
     """
     rng = np.random.default_rng(check_seed(random_seed))
     efforts = plan_efforts(draws, tune, chains, target_accept, 1)

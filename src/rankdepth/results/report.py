@@ -22,11 +22,37 @@ def write_report(
     tables: Mapping[str, pd.DataFrame] | None = None,
     keep: Iterable[str | os.PathLike[str]] = (),
 ) -> Path:
-    """Write each result under its name, and `report.html`, which leads with the first result.
+    """Write results as tables, figures and netCDF files, with one page that shows them.
 
-    Files appear only once all of them have been written. `tables` are further ones to include.
-    The files of an earlier report there are replaced or removed. No other file is, nor one in
-    `keep`.
+    Files appear only once all of them have been written. The files of an earlier report in the
+    folder are replaced or removed, and no other file is.
+
+    Parameters
+    ----------
+    results : mapping of Result
+        Each result under the name for its files. The page leads with the first.
+    folder : path
+        Where to write.
+    title : str, optional
+        The page's title.
+    tables : mapping of DataFrame, optional
+        Further tables to include.
+    keep : iterable of path
+        Files that must not be replaced, such as the inputs.
+
+    Returns
+    -------
+    pathlib.Path
+        The path of `report.html`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rd.write_report({"elo": rd.elo(votes)}, folder).name
+    'report.html'
     """
     from rankdepth.display.report import Section, render_figure, render_report
 

@@ -188,7 +188,34 @@ def rank_sensitivity(
     drop_incomplete: bool = False,
     random_seed: int | None = 0,
 ) -> RankSensitivity:
-    """Compare the leaderboards of two conditions, or of all pairs if none is named."""
+    """Compare the observed leaderboards of two conditions, or of all pairs of them.
+
+    Parameters
+    ----------
+    scores : Scores
+        The benchmark.
+    first, second : optional
+        The two conditions. If none is named, all are used.
+    agg : {"trimmed_mean", "mean", "median"}
+        How a model's scores on the datasets are combined. The trimmed mean drops 25% at each end.
+    n_bootstrap : int
+        The number of resamples of the datasets behind τ's interval.
+    drop_incomplete : bool
+        Whether to drop datasets that a condition lacks, and then models with a missing score.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    RankSensitivity
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> len(rd.rank_sensitivity(scores, 0, 1).table)
+    10
+    """
     scores = chosen_conditions(scores, first, second)
     apart = scores.separate_suites
     scores = scores.complete(drop_incomplete)

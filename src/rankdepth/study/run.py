@@ -52,14 +52,41 @@ def run_study(
     random_seed: int | None = None,
     progressbar: bool = True,
 ) -> Study:
-    """Give every estimator the same `replicates` (100) data sets from every design.
+    """Give every estimator the same data sets from every design.
 
-    Pass the path of a TOML file, or two mappings. Each entry is a function, a built-in one's name,
-    or a mapping with that under "function" and its options. A design returns `(data, truth)`.
-    Functions that take `random_seed` get one, derived from the study's (0).
+    The numbers are the same wherever the study runs.
 
-    With `folder`, finished replicates are kept there, and a second call does only the rest.
-    `client` is a Dask client or a scheduler's address. The numbers are the same wherever it runs.
+    Parameters
+    ----------
+    designs : mapping or path
+        The path of a TOML file, or the designs by name. Each is a function that returns `(data,
+        truth)`, a built-in one's name, or a mapping with that under "function" and its options.
+    estimators : mapping, optional
+        The estimators by name, in the same forms.
+    replicates : int, optional
+        How many data sets each design gives. By default 100.
+    folder : path, optional
+        Where finished replicates are kept, so that a second call does only the rest.
+    workers : int, optional
+        The number of processes on this machine.
+    client : distributed.Client or str, optional
+        A Dask client, or a scheduler's address.
+    retry_failed : bool
+        Whether to repeat the kept replicates that failed.
+    random_seed : int, optional
+        The study's seed, by default 0. Functions that take `random_seed` get one derived from it.
+    progressbar : bool
+        Whether to show progress.
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> designs = {"cliff": {"function": "multistage", "n_items": 200, "k": 50}}
+    >>> rd.run_study(designs, {"rule": "window_depth"}, replicates=20).summary()  # doctest: +SKIP
     """
     spec = read_spec(designs) if isinstance(designs, str | os.PathLike) else {"designs": designs}
     made = make_steps("design", spec["designs"])

@@ -46,10 +46,27 @@ def theta_curve(
     stop: float = 0.3,
     background: float = 0.0,
 ) -> Floats:
-    """θ for the n − 1 stages: a head of k stages, and then a constant `background` strength.
+    """θ for the n − 1 stages: a head, and then a constant strength.
 
-    A "cliff" falls in a line from `start` to `stop`, a "fade" to 0, and a "plateau" stays level.
+    Parameters
+    ----------
+    n_items : int
+        The number of items.
+    k : int
+        The stages in the head.
+    shape : {"cliff", "fade", "plateau"}
+        A cliff falls in a line from `start` to `stop`, a fade to 0, and a plateau stays level.
+    start, stop : float
+        θ at the head's first and last stage.
+    background : float
+        The strength after the head.
 
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
     >>> theta_curve(5, 2, start=1.0, stop=0.5).tolist()
     [1.0, 0.5, 0.0, 0.0]
     """
@@ -69,10 +86,34 @@ def multistage(
     random_seed: int | None = None,
     **curve: Any,
 ) -> Simulation:
-    """Lists from the multistage model, with θ as an array or from `theta_curve`'s arguments.
+    """Lists from the multistage model.
 
-    Several depths `k`, or rows of `theta`, give several lists against one reference. A share
-    `strays` of the picks are uniform. With `top`, each list shows only that many items.
+    Parameters
+    ----------
+    n_items : int, optional
+        The number of items, unless `theta` gives it.
+    k : int or sequence of int
+        The depth. Several give several lists against one reference.
+    theta : array_like, optional
+        θ by stage, or a row of it for each list. By default `theta_curve` makes it.
+    strays : float
+        The share of picks that are uniform.
+    top : int, optional
+        Each list shows only this many items.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
+    **curve
+        The options of `theta_curve`.
+
+    Returns
+    -------
+    Simulation
+        The rankings, and the true depth.
+
+    Examples
+    --------
+    >>> multistage(200, 50, random_seed=1).truth["k"]
+    50
     """
     rng = np.random.default_rng(check_seed(random_seed))
     if theta is None:
@@ -103,9 +144,32 @@ def planted(
     tied_share: float = 0.0,
     random_seed: int | None = None,
 ) -> Simulation:
-    """Two noisy measurements: k items are shifted up under unit normal noise, `k_bottom` down.
+    """Two noisy measurements, in which some items are shifted under unit normal noise.
 
-    The lowest `tied_share` of each list's scores are tied.
+    Parameters
+    ----------
+    n_items : int
+        The number of items.
+    k : int
+        How many items are shifted up.
+    shift : tuple of float
+        The largest shift and the least.
+    k_bottom : int
+        How many items are shifted down.
+    tied_share : float
+        The share of each list's scores, from the lowest, that are tied.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Simulation
+        The rankings, and the true depths.
+
+    Examples
+    --------
+    >>> planted(600, 60, random_seed=1).data.n_items
+    600
     """
     rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
     signal = np.zeros(n)
@@ -132,14 +196,39 @@ def effects(
     signs: Literal["positive", "shared", "independent"] = "positive",
     random_seed: int | None = None,
 ) -> Simulation:
-    """Scores that are an effect plus noise, so that agreement fades. A list for each of `scales`.
+    """Scores that are an effect plus noise, so that agreement fades.
 
-    `n_real` items have an `effect` of at least `least`, which each list multiplies by its scale.
-    `effect` and `noise` are the name of a SciPy distribution and its arguments. The lists' noises
-    have this `correlation`, and in each list a share `own` of the other items has a Normal(3, 1)
-    effect of its own. Effects are positive, or have random `signs`.
+    Parameters
+    ----------
+    n_items : int
+        The number of items.
+    n_real : int
+        How many items have an effect.
+    effect, noise : sequence
+        Each is the name of a SciPy distribution, and its arguments.
+    least : float
+        The least effect.
+    correlation : float
+        The correlation of the lists' noises.
+    scales : sequence of float
+        What each list multiplies the effects by. There is a list for each.
+    own : float
+        In each list, the share of the other items that has a Normal(3, 1) effect of its own.
+    signs : {"positive", "shared", "independent"}
+        Whether effects have random signs, and whether the lists share those.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
 
-    The true K is the rank in the last list at which an item is as likely to be noise as real.
+    Returns
+    -------
+    Simulation
+        The rankings, and the true K: the rank in the last list at which an item is as likely to be
+        noise as real.
+
+    Examples
+    --------
+    >>> effects(least=0.5, random_seed=1).truth["k"]
+    303
     """
     check_choice("signs", signs, ("positive", "shared", "independent"))
     rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
@@ -171,7 +260,27 @@ def effects(
 
 
 def shuffled_top(n_items: int, k: int, *, random_seed: int | None = None) -> Simulation:
-    """Two lists with the same top k items, in unrelated orders both there and below."""
+    """Two lists with the same top k items, in unrelated orders both there and below.
+
+    Parameters
+    ----------
+    n_items : int
+        The number of items.
+    k : int
+        How many items the tops hold.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Simulation
+        The rankings, and the true depth.
+
+    Examples
+    --------
+    >>> shuffled_top(500, 50, random_seed=1).truth["k"]
+    50
+    """
     rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
     in_top = np.arange(n) < check_count("k", k, 0, n)
     return Simulation(_two_lists(in_top[:, None] + rng.random((n, 2))), {"k": k})
@@ -185,10 +294,30 @@ def copula(
     share: float = 1.0,
     random_seed: int | None = None,
 ) -> Simulation:
-    """Two scores joined by a copula with Kendall's `tau`, in a random `share` of the items.
+    """Two scores joined by a copula.
 
-    Gumbel's agrees most at the top, and Clayton's at the bottom. Agreement never quite ends, so
-    there is no true K.
+    Parameters
+    ----------
+    n_items : int
+        The number of items.
+    family : {"clayton", "gumbel", "frank", "gaussian"}
+        Gumbel's agrees most at the top, and Clayton's at the bottom.
+    tau : float
+        The copula's Kendall's τ.
+    share : float
+        The share of the items, drawn at random, whose scores are joined.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Simulation
+        The rankings. Agreement never quite ends, so the true K is NaN.
+
+    Examples
+    --------
+    >>> copula(300, "gumbel", tau=0.5, random_seed=1).data.n_items
+    300
     """
     check_choice("family", family, FAMILIES)
     rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
@@ -209,7 +338,35 @@ def survey(
     discrimination: ArrayLike = 1.0,
     random_seed: int | None = None,
 ) -> Simulation:
-    """Votes on random pairs, from the Bradley–Terry model. The first `n_careless` raters guess."""
+    """Votes on random pairs, from the Bradley–Terry model.
+
+    Parameters
+    ----------
+    n_items, n_raters, votes_per_rater : int
+        The survey's size.
+    scale : float
+        The standard deviation of the strengths, in log-odds.
+    tie : float
+        Davidson's weight of a tie. At 0 there are none.
+    order_effect : float
+        Side a's advantage, in log-odds.
+    n_careless : int
+        How many raters, from the first, guess.
+    discrimination : array_like
+        What the raters, or each of them, multiply the gaps by.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Simulation
+        The votes, and the true strengths, ranks and discriminations.
+
+    Examples
+    --------
+    >>> survey(5, 10, 20, random_seed=1).data.n_votes
+    200
+    """
     rng, n = np.random.default_rng(check_seed(random_seed)), check_count("n_items", n_items, 2)
     size = check_count("n_raters", n_raters) * check_count("votes_per_rater", votes_per_rater)
     limits.check_limit("votes", size, limits.VOTES, "Simulate fewer.")
@@ -253,7 +410,37 @@ def benchmark(
     level: ArrayLike = 0.6,
     random_seed: int | None = None,
 ) -> Simulation:
-    """Scores from the model of `bayes_sensitivity`. The true τ is of the first two conditions."""
+    """Scores from the model of `bayes_sensitivity`.
+
+    Parameters
+    ----------
+    n_models, n_datasets, n_conditions, n_seeds : int
+        The table's size.
+    model_sd, dataset_sd : float
+        The standard deviations of the models' and the datasets' effects.
+    model_condition_sd, dataset_condition_sd : float
+        How much those effects differ between conditions.
+    model_dataset_sd : float
+        The scale of a model's own effect on a dataset.
+    noise_sd, seed_sd : float
+        The scales of the noise in a cell, and between its seeds.
+    tail_df : float
+        The degrees of freedom of the residuals' t distribution.
+    level : array_like
+        The mean score, in all conditions or in each.
+    random_seed : int, optional
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Simulation
+        The scores, the models' true ones, and the true τ of the first two conditions.
+
+    Examples
+    --------
+    >>> benchmark(n_conditions=3, random_seed=1).data.conditions
+    [0, 1, 2]
+    """
     rng = np.random.default_rng(check_seed(random_seed))
     sizes = {"condition": n_conditions, "model": n_models, "dataset": n_datasets, "seed": n_seeds}
     shape = [
@@ -273,7 +460,26 @@ def benchmark(
 
 
 def simulated_scores(runs: Floats, ability: Floats) -> Simulation:
-    """Scores by condition, model, dataset and seed, with the models' true ones by condition."""
+    """A simulated benchmark from arrays of your own.
+
+    Parameters
+    ----------
+    runs : ndarray
+        The scores, by condition, model, dataset and seed.
+    ability : ndarray
+        The models' true scores, by condition and model.
+
+    Returns
+    -------
+    Simulation
+        The scores, the true ones, and the true τ of the first two conditions.
+
+    Examples
+    --------
+    >>> runs = np.linspace(0, 1, 24).reshape(2, 3, 4, 1)
+    >>> simulated_scores(runs, runs.mean(axis=(2, 3))).truth["tau"]
+    1.0
+    """
     names = ["condition", "model", "dataset", "seed"]
     index = pd.MultiIndex.from_product(map(range, runs.shape), names=names)
     frame = pd.DataFrame({"score": runs.ravel()}, index)

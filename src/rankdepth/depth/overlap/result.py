@@ -123,7 +123,26 @@ class Overlap(DepthResult):
 
 
 def overlap(rankings: Rankings, *, end: Literal["top", "bottom"] = "top") -> Overlap:
-    """Count the items that each list shares with the first, at every depth."""
+    """Count the items that each list shares with the first, at every depth.
+
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists.
+    end : {"top", "bottom"}
+        The end from which depth is counted.
+
+    Returns
+    -------
+    Overlap
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> lists = rd.Rankings.from_orders({"a": list("uvwxyz"), "b": list("vuzxyw")})
+    >>> float(rd.overlap(lists).at(3))
+    2.0
+    """
     check_rankings(rankings)
     check_choice("end", end, ("top", "bottom"))
     lists = rankings.reversed() if end == "bottom" else rankings

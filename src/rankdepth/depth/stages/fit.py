@@ -62,21 +62,54 @@ def bayes_depth(
 ) -> BayesDepth:
     """The posterior of the depth K, the stage at which half of the picks still agree.
 
-    Agreement ends in a "cliff" or a "fade", and is followed by "noise" or a weaker "background".
-    By default the evidence weighs these against each other and against no head at all. Then K is
-    the depth of a head, n − 1 for lists that agree throughout, or 0. With `shape="cliff"` and a
-    named tail, K is that one model's changepoint.
+    By default the evidence weighs the shapes and tails against each other and against no head at
+    all. Then K is the depth of a head, n − 1 for lists that agree throughout, or 0. With
+    `shape="cliff"` and a named tail, K is that one model's changepoint.
 
-    A pick that agrees has a strength of at least `floor`: by default 5, or 1 for a named cliff over
-    noise. Short fits at `other_floors` (by default 2 and 4 times the floor) show how K depends on
-    that choice. `strays=False` allows no uniform picks within the head.
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists.
+    shape : {"auto", "cliff", "fade"}
+        Whether agreement ends at once or by degrees.
+    tail : {"auto", "noise", "background"}
+        Whether the lists are unrelated after the head, or keep a weaker agreement.
+    end : {"top", "bottom", "both"}
+        Where to look for agreement. Use "both" for signed scores.
+    reference : str, optional
+        A list's name, by default the first. "both" pools the two directions of a pair, and
+        "consensus" sets each of three or more lists against the rest.
+    floor : float, optional
+        The least strength of a pick that agrees: by default 5, or 1 for a named cliff over noise.
+    other_floors : sequence of float, optional
+        Short fits at these show how K depends on the floor. By default 2 and 4 times the floor.
+    strays : bool
+        Whether the head may hold uniform picks.
+    log_likelihood : bool
+        Whether to keep each pick's log-likelihood, for ArviZ's `loo`.
+    priors : mapping or path, optional
+        Changes to the priors of the model card.
+    engine : {"auto", "pymc"}
+        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    pymc_model : pymc.Model or callable, optional
+        A model of your own, or a function from the lists to one: see `blocks.observe_picks`.
+    draws, tune, chains, target_accept : optional
+        The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show progress.
 
-    `reference` names a list (by default the first), is "both" to pool the two directions of a
-    pair, or is "consensus" to set each of three or more lists against the rest. Unless you set
-    `draws`, a fit that fails its convergence checks is repeated with more.
+    Returns
+    -------
+    BayesDepth
 
-    `engine="pymc"` samples the PyMC model itself, with no accelerator. `pymc_model` is a model of
-    your own, or a function from the lists to one: see `rd.blocks.observe_picks`.
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.planted(200, 30, random_seed=1).data
+    >>> fit = rd.bayes_depth(lists, reference="both")  # doctest: +SKIP
+    >>> fit.k, fit.k_interval(0.9)  # doctest: +SKIP
     """
     named = {"shape": shape, "tail": tail}
     if pymc_model is not None:

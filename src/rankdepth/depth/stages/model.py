@@ -19,14 +19,59 @@ _MOST_EXACT = 1000
 
 
 def stage_logp(penalty: Any, theta: Any, remaining: Any, width: Any = 1) -> Any:
-    """log P(penalty ≤ V < penalty + width), as a PyTensor expression. θ = 0 is uniform."""
+    """log P(penalty ≤ V < penalty + width), as a PyTensor expression. θ = 0 is uniform.
+
+    Parameters
+    ----------
+    penalty : tensor_like
+        The least value of V.
+    theta : tensor_like
+        How strongly small penalties are favoured.
+    remaining : tensor_like
+        How many items are left to pick from.
+    width : tensor_like
+        How many values V may have, as under a tie.
+
+    Returns
+    -------
+    TensorVariable
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> rd.stage_logp(0, 0.0, 4).eval(mode="FAST_COMPILE").round(3).item()
+    -1.386
+    """
     import pytensor.tensor as pt
 
     return interval_logp(penalty, theta, remaining, width, pt)
 
 
 def stage_penalty(name: str, theta: Any, remaining: Any, **kwargs: Any) -> Any:
-    """Add the stage distribution to the PyMC model in context, as `pm.Normal` adds a normal."""
+    """Add the stage distribution to the PyMC model in context, as `pm.Normal` adds a normal.
+
+    Parameters
+    ----------
+    name : str
+        The variable's name.
+    theta : tensor_like
+        How strongly small penalties are favoured.
+    remaining : tensor_like
+        How many items are left to pick from.
+    **kwargs
+        PyMC's options, such as `observed` and `dims`.
+
+    Returns
+    -------
+    TensorVariable
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> with pm.Model():
+    ...     v = rd.stage_penalty("v", pm.Exponential("theta", 1), [9, 8], observed=[0, 2])
+    """
     import pymc as pm
 
     def logp(value: Any, theta: Any, remaining: Any) -> Any:
@@ -53,6 +98,28 @@ def build_depth_model(
 
     A cliff has K summed out, and its deterministic `k_log_pmf` is log P(K = k | the picks and the
     other parameters), by list. In a fade, K is the variable `midpoint`.
+
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists.
+    shape : {"cliff", "fade"}
+        Whether agreement ends at once or by degrees.
+    tail : {"noise", "background"}
+        What follows the head.
+    reference, floor, strays, priors : optional
+        As for `bayes_depth`.
+
+    Returns
+    -------
+    pymc.Model
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.planted(200, 30, random_seed=1).data
+    >>> "penalty" in rd.build_depth_model(lists).named_vars
+    True
     """
     options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
     return model_of(one_model(rankings, options))
@@ -77,13 +144,57 @@ def picks(
     strays: bool = True,
     priors: PriorOverrides = None,
 ) -> DepthSpec:
-    """Each list's picks against its reference, with `coords` and the grid `log_stage`."""
+    """Each list's picks against its reference, with `coords` and the grid `log_stage`.
+
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists.
+    shape : {"cliff", "fade"}
+        Whether agreement ends at once or by degrees.
+    tail : {"noise", "background"}
+        What follows the head.
+    reference, floor, strays, priors : optional
+        As for `bayes_depth`.
+
+    Returns
+    -------
+    DepthSpec
+        What `spline_curve` and `observe_picks` take.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.planted(200, 30, random_seed=1).data
+    >>> len(rd.blocks.picks(lists).lists)
+    1
+    """
     options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
     return one_model(rankings, options)
 
 
 def spline_curve(picks: DepthSpec) -> Any:
-    """Add the penalised spline to the model. Returns its values at `picks.log_stage`, by list."""
+    """Add the penalised spline to the model in context.
+
+    Parameters
+    ----------
+    picks : DepthSpec
+        From `picks`.
+
+    Returns
+    -------
+    TensorVariable
+        The spline's values at `picks.log_stage`, by list.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.planted(200, 30, random_seed=1).data
+    >>> picks = rd.blocks.picks(lists)
+    >>> with pm.Model(coords=picks.coords):
+    ...     curve = rd.blocks.spline_curve(picks)
+    """
     import pymc as pm
     import pytensor.tensor as pt
 
@@ -104,8 +215,28 @@ def spline_curve(picks: DepthSpec) -> Any:
 def observe_picks(picks: DepthSpec, curve: Any, *, stray: Any = None) -> Any:
     """Add the picks to the model as `penalty`, with the shape and the tail that they name.
 
-    `curve` is the log of θ's excess over the floor, at `picks.log_stage`, for all lists or for
-    each. `stray` replaces the share of uniform picks in the head.
+    Parameters
+    ----------
+    picks : DepthSpec
+        From `picks`.
+    curve : tensor_like
+        The log of θ's excess over the floor, at `picks.log_stage`, for all lists or for each.
+    stray : tensor_like, optional
+        Replaces the share of uniform picks in the head.
+
+    Returns
+    -------
+    TensorVariable
+        The observed variable.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.planted(200, 30, random_seed=1).data
+    >>> picks = rd.blocks.picks(lists)
+    >>> with pm.Model(coords=picks.coords):
+    ...     seen = rd.blocks.observe_picks(picks, pm.Normal("level") - picks.log_stage)
     """
     import pymc as pm
     import pytensor.tensor as pt

@@ -42,8 +42,35 @@ def window_depth(
     its 1 − `alpha` null quantile, after which at most a share `alpha` of stages are above theirs.
     That rule is fragile: read `p_noise` first, and prefer `bayes_depth` for the depth.
 
-    `weights="linear"` gives a window's earlier stages less weight, which lessens the bias.
-    With more than two lists, the curves are those of the first two, and `pairs` has every pair.
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists. The curves are those of the first two, and `pairs` has every pair.
+    window : int or "auto"
+        The window's width in stages. "auto" takes the one that best predicts the next stages.
+    alpha : float
+        The level of the threshold and of the stopping rule.
+    weights : {"flat", "linear"}
+        "linear" gives a window's earlier stages less weight, which lessens the bias.
+    null : {"computed", "simulated"}
+        How the threshold is found.
+    n_simulations : int
+        The number of unrelated pairs behind a simulated threshold.
+    end : {"top", "bottom"}
+        The end from which depth is counted.
+    random_seed : int or None
+        The seed, which breaks ties and simulates the threshold.
+
+    Returns
+    -------
+    WindowDepth
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> lists = rd.simulate.planted(200, 30, random_seed=1).data
+    >>> rd.window_depth(lists).p_noise
+    0.0001
     """
     check_rankings(rankings)
     alpha, seed = check_number("alpha", alpha, 0, 1), check_seed(random_seed)

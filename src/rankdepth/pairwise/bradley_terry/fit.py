@@ -195,9 +195,28 @@ def ratings_by_group(
     method: Literal["elo", "auto", "nuts", "laplace", "mle"] = "laplace",
     **options: Any,
 ) -> pd.DataFrame:
-    """Ratings from each group's votes alone, a column per group. `options` go to the method.
+    """Rate the items from each group's votes alone.
 
-    `Rankings.from_ratings` takes the table, to ask how deep the groups agree.
+    Parameters
+    ----------
+    votes : Comparisons
+        Votes that were read with a `group` column.
+    method : {"laplace", "nuts", "mle", "auto", "elo"}
+        Elo, or how to fit Bradley–Terry.
+    **options
+        Those of `elo` or `bradley_terry`.
+
+    Returns
+    -------
+    DataFrame
+        A column of ratings per group. `Rankings.from_ratings` takes it, to ask how deep they agree.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> frame = pd.DataFrame({"winner": list("xyyx"), "loser": list("yxxy"), "age": [1, 1, 2, 2]})
+    >>> rd.ratings_by_group(rd.Comparisons.from_frame(frame, group="age"), method="elo").shape
+    (2, 2)
     """
     from rankdepth.pairwise.elo.fit import elo
 

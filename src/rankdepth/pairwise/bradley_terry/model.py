@@ -28,7 +28,28 @@ def build_bradley_terry_model(
     ties: str = "davidson",
     priors: PriorOverrides = None,
 ) -> Any:
-    """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome."""
+    """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome.
+
+    Parameters
+    ----------
+    votes : Comparisons
+        The votes.
+    order_effect, rater_effects, covariates, item_covariates : optional
+        The effects, as for `bradley_terry`.
+    drift, varies_by, ties, priors : optional
+        As for `bradley_terry`.
+
+    Returns
+    -------
+    pymc.Model
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> "strength" in rd.build_bradley_terry_model(votes).named_vars
+    True
+    """
     return model_of(
         pairwise_spec(
             votes,
@@ -65,7 +86,29 @@ def contests(
     ties: str = "davidson",
     priors: PriorOverrides = None,
 ) -> PairwiseSpec:
-    """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`."""
+    """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`.
+
+    Parameters
+    ----------
+    votes : Comparisons
+        The votes.
+    order_effect, rater_effects, covariates, item_covariates : optional
+        The effects, as for `bradley_terry`.
+    drift, varies_by, ties, priors : optional
+        As for `bradley_terry`.
+
+    Returns
+    -------
+    PairwiseSpec
+        What `strength_gaps` and `observe_votes` take.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> len(rd.blocks.contests(votes).a)
+    10
+    """
     return pairwise_spec(
         votes,
         order_effect,
@@ -80,7 +123,27 @@ def contests(
 
 
 def strength_gaps(contests: PairwiseSpec) -> Any:
-    """Add `strength` and the other effects to the model. Returns a's lead in each contest."""
+    """Add `strength` and the other effects to the model in context.
+
+    Parameters
+    ----------
+    contests : PairwiseSpec
+        From `contests`.
+
+    Returns
+    -------
+    TensorVariable
+        Side a's lead in each contest, in log-odds.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> contests = rd.blocks.contests(votes)
+    >>> with pm.Model(coords=contests.coords):
+    ...     gap = rd.blocks.strength_gaps(contests)
+    """
     import pymc as pm
 
     priors = contests.priors
@@ -113,8 +176,30 @@ def observe_votes(
 ) -> Any:
     """Add the votes to the model, as the multinomial `votes`.
 
-    `link` maps gaps to the probability that `a` wins, or to a list of three: that `a` wins, that
-    `b` wins, and of a tie. By default it is logistic, with Davidson's ties if the votes have any.
+    Parameters
+    ----------
+    contests : PairwiseSpec
+        From `contests`.
+    gap : tensor_like
+        Side a's lead in each contest.
+    link : callable, optional
+        Maps gaps to the probability that `a` wins, or to a list of three: that `a` wins, that `b`
+        wins, and of a tie. By default it is logistic, with Davidson's ties if the votes have any.
+
+    Returns
+    -------
+    TensorVariable
+        The observed variable.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> contests = rd.blocks.contests(votes)
+    >>> with pm.Model(coords=contests.coords):
+    ...     gap = rd.blocks.strength_gaps(contests)
+    ...     seen = rd.blocks.observe_votes(contests, gap, link=pm.math.invprobit)
     """
     import pymc as pm
     import pytensor.tensor as pt

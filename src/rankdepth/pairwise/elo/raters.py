@@ -85,9 +85,35 @@ def rater_progress(
     tolerance: float = 0.01,
     random_seed: int | None = 0,
 ) -> RaterProgress:
-    """Add raters one by one, first in their given order and then in random ones, `orders` in all.
+    """Add raters one by one, to see where Elo's consistency stops changing.
 
-    Each step averages `runs` Elo runs. With more than 150 raters, the steps widen.
+    With more than 150 raters, the steps widen.
+
+    Parameters
+    ----------
+    votes : Comparisons
+        Votes that were read with a `rater` column.
+    k, curve, rounding : optional
+        As for `elo`.
+    runs : int
+        How many Elo runs each step averages.
+    orders : int
+        In how many orders the raters are added: the given one, and then random ones.
+    tolerance : float
+        How near to its final value the weighted index stays on the plateau.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    RaterProgress
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> progress = rd.rater_progress(votes, runs=5)
+    >>> progress.plateau  # doctest: +SKIP
     """
     rules, seed = check_rules(votes, k, curve, rounding), check_seed(random_seed)
     runs, orders = check_count("runs", runs), check_count("orders", orders, 1, 10_000)

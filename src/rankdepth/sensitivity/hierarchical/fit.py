@@ -49,13 +49,40 @@ def bayes_sensitivity(
 
     Ranks are those of a model's typical score on datasets like these. The model has effects of
     model, dataset and condition, their interactions, and heavy tails. It weighs a score by its
-    seeds, and needs no complete table. If no conditions are named, all are fitted together.
+    seeds, and needs no complete table.
 
-    Priors are in units of the scaled scores' standard deviation, or with `standardize=False` in
-    those of the scaled scores themselves.
+    Parameters
+    ----------
+    scores : Scores
+        The benchmark.
+    first, second : optional
+        The two conditions. If none is named, all are used.
+    standardize : bool
+        Whether priors are in units of the scaled scores' standard deviation, or of those scores
+        themselves.
+    priors : mapping or path, optional
+        Changes to the priors of the model card.
+    engine : {"auto", "pymc"}
+        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    pymc_model : pymc.Model or callable, optional
+        A model of your own with `score` over ("condition", "model"), or a function from the scores
+        to one.
+    draws, tune, chains, target_accept : optional
+        The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show progress.
 
-    `engine="pymc"` samples the PyMC model itself, with no accelerator. `pymc_model` is a model of
-    your own with `score` over ("condition", "model"), or a function from the scores to one.
+    Returns
+    -------
+    BayesSensitivity
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> rd.bayes_sensitivity(scores, 0, 1).tau_interval(0.9)  # doctest: +SKIP
     """
     scores = chosen_conditions(scores, first, second)
     spec, seed = sensitivity_spec(scores, priors, standardize), check_seed(random_seed)

@@ -19,7 +19,28 @@ def build_sensitivity_model(
     standardize: bool = True,
     priors: PriorOverrides = None,
 ) -> Any:
-    """The `pm.Model` that `bayes_sensitivity` samples. It observes `scores`, standardised."""
+    """The `pm.Model` that `bayes_sensitivity` samples. It observes `scores`, standardised.
+
+    Parameters
+    ----------
+    scores : Scores
+        The benchmark.
+    first, second : optional
+        The two conditions. If none is named, all are used.
+    standardize, priors : optional
+        As for `bayes_sensitivity`.
+
+    Returns
+    -------
+    pymc.Model
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> "score" in rd.build_sensitivity_model(scores).named_vars
+    True
+    """
     return model_of(score_table(scores, first, second, standardize=standardize, priors=priors))
 
 
@@ -40,12 +61,54 @@ def score_table(
     standardize: bool = True,
     priors: PriorOverrides = None,
 ) -> SensitivitySpec:
-    """Standardised `scores` by condition, model and dataset, with `known_variance` and `coords`."""
+    """Standardised `scores` by condition, model and dataset, with `known_variance` and `coords`.
+
+    Parameters
+    ----------
+    scores : Scores
+        The benchmark.
+    first, second : optional
+        The two conditions. If none is named, all are used.
+    standardize, priors : optional
+        As for `bayes_sensitivity`.
+
+    Returns
+    -------
+    SensitivitySpec
+        What `expected_scores` and `observe_scores` take.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> rd.blocks.score_table(scores).scores.shape
+    (2, 10, 10)
+    """
     return sensitivity_spec(chosen_conditions(scores, first, second), priors, standardize)
 
 
 def expected_scores(table: SensitivitySpec) -> Any:
-    """Add the effects and `score` to the model. Returns the expected value of `table.scores`."""
+    """Add the effects and `score` to the model in context.
+
+    Parameters
+    ----------
+    table : SensitivitySpec
+        From `score_table`.
+
+    Returns
+    -------
+    TensorVariable
+        The expected value of `table.scores`.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> table = rd.blocks.score_table(scores)
+    >>> with pm.Model(coords=table.coords):
+    ...     expected = rd.blocks.expected_scores(table)
+    """
     import pymc as pm
 
     effect = {}
@@ -67,6 +130,28 @@ def observe_scores(table: SensitivitySpec, expected: Any) -> Any:
 
     A cell is one model on one dataset. Its scores are multivariate t, which sums out their shared
     effect and gives heavy tails.
+
+    Parameters
+    ----------
+    table : SensitivitySpec
+        From `score_table`.
+    expected : tensor_like
+        The expected value of `table.scores`.
+
+    Returns
+    -------
+    TensorVariable
+        The observed variable.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> table = rd.blocks.score_table(scores)
+    >>> with pm.Model(coords=table.coords):
+    ...     expected = rd.blocks.expected_scores(table)
+    ...     seen = rd.blocks.observe_scores(table, expected)
     """
     import pymc as pm
 
