@@ -12,7 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from calibrate_boards import leaderboard, plackett_luce
-from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, real_pairs
+from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, random_fades, real_pairs
 from calibrate_selection import nothing_to_select, real_selection, selection, signs_and_subsets
 from calibrate_votes import drift, football, tastes
 from targets import BAYES, FAILED, SHORT, check, study
@@ -202,6 +202,7 @@ def ranks():
 PARTS = (
     fades,
     other_fades,
+    random_fades,
     no_head,
     real_pairs,
     deals,

@@ -63,6 +63,32 @@ def other_fades():
     spreads("other_fades", effects(OTHERS) | {"gradual θ": gradual}, 20)
 
 
+def random_fade(random_seed):
+    """An effect plus noise, with the sizes and the families drawn at random."""
+    rng = np.random.default_rng([random_seed, 1])
+    n, share = np.exp(rng.uniform(np.log([1000, 0.03]), np.log([30_000, 0.25])))
+    mean, cv, scale = rng.uniform(2.3, 5), rng.uniform(0.1, 0.55), rng.lognormal(0, 0.15)
+    sizes = [
+        ["gamma", 1 / cv**2, 0, mean * cv**2], ["lognorm", cv, 0, mean],
+        ["uniform", mean * (1 - 1.7 * cv), 3.4 * mean * cv], ["norm", mean, mean * cv],
+    ]  # fmt: skip
+    noises = [["norm", 0, 1], ["norm", 0, 1], ["logistic", 0, 0.55], ["t", 8, 0, 0.87]]
+    return rd.simulate.effects(
+        int(n), int(n * share), effect=sizes[rng.integers(4)], noise=noises[rng.integers(4)],
+        correlation=rng.uniform(0, 0.5) * (rng.random() < 0.5), scales=[scale, 1 / scale],
+        own=rng.uniform(0, 0.03) * (rng.random() < 0.3), random_seed=random_seed,
+    )  # fmt: skip
+
+
+def random_fades():
+    """These have no target. Other draws of this design gave the error of a fade's shape."""
+    fits = study("random_fades", {"random": random_fade}, {"Bayesian": BAYES}, 200).dataset
+    table = fits.sel(quantity="k")[["truth", "estimate", "covered"]].to_dataframe()
+    table["error"] = table["estimate"] / table["truth"] - 1
+    by_depth = table.groupby(pd.cut(table["truth"], [0, 300, 1000, np.inf]), observed=True)
+    print(by_depth.agg({"covered": ["size", "mean"], "error": "median"}).round(3))
+
+
 def answers(rankings, random_seed, end="top"):
     fit = rd.bayes_depth(rankings, **SHORT, end=end, random_seed=random_seed, progressbar=False)
     depths = np.array([fit.k, fit.k_bottom][: len(fit.ends)] if end == "both" else [fit.k])

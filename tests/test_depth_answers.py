@@ -42,6 +42,11 @@ def test_a_fade_is_found_with_its_correlation(fit):
     assert not fit.data["posterior"]["background"].any()
 
 
+def test_a_long_fade_is_not_surer_of_its_depth_than_of_its_shape():
+    lists, truth = effects(100_000, 8000, least=0.5, random_seed=2)
+    assert_covers(quick(lists), truth["k"])
+
+
 def test_strays_in_a_fade_are_the_items_with_no_effect(fit):
     table = fit.item_table().query("p_head > 0.5")
     noise = table.index >= STRONG["n_real"]

@@ -34,6 +34,9 @@ _VARIABLES = {
 _FULL_CLIFF, _FULL_FADE = 0.96, 0.8
 #: The least `_contrast` of a head over a correlation. A copula alone mimics a head with less.
 _STANDS_OUT = 5.0
+#: The sd of the log of a fade's K about its midpoint, which no length of list reduces: no fall has
+#: just the model's shape. It shrinks to 0 in fades that are narrower than `_WIDE`.
+SHAPE_ERROR, _WIDE = 0.03, 0.15
 
 
 def ranks_all(stages: Stages, share: float = 0.9) -> bool:
@@ -56,8 +59,10 @@ def answered(
     """The draws, with K, `head_end` and each list's `answer`. `whole` has the stages uncut."""
     end = EndPosterior(spec, as_given(spec, fit), constants(spec))
     depth, answer = np.zeros_like(fit.depth), np.zeros_like(fit.depth)
+    # The lists of one study fall alike, so they share the error of the shape.
+    error = rng.normal(0, SHAPE_ERROR, len(depth))
     for each, stages in enumerate(whole):
-        depth[:, each], answer[:, each] = _settle(end, each, stages, rng)
+        depth[:, each], answer[:, each] = _settle(end, each, stages, error, rng)
     draws = with_depths(spec, fit.variables, depth)
     like = ("chain", "draw", "list"), (*draws["k"].shape, -1)
     by_list = {"head_end": fit.depth, "answer_by_list": answer}
@@ -75,7 +80,7 @@ def answered(
 
 
 def _settle(
-    end: EndPosterior, each: int, whole: Stages, rng: np.random.Generator
+    end: EndPosterior, each: int, whole: Stages, error: Floats, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     head_end, fades = end.depth[:, each], end.fades[:, each]
     own = end.fade(each, np.arange(len(head_end)))
@@ -98,7 +103,9 @@ def _settle(
     seen = np.where(stands & ~constant, depth, min(len(whole.low), whole.reach))
     everywhere = np.where(stands, ranks_all(whole), ranks_all(whole, 0.5))
     last = np.where(everywhere, whole.unpicked[0] - 1, seen)
-    return np.choose(answer, [0, depth, last]), answer
+    doubted = depth * np.exp(error * np.minimum(own.width[:, 0] / _WIDE, 1))
+    head = np.clip(doubted.round(), 1, np.maximum(room, 1)).astype(np.int64)
+    return np.choose(answer, [0, head, last]), answer
 
 
 def _contrast(end: EndPosterior, each: int, draws: Ints) -> Floats:

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.depth.stages import findings, three_answers
+from rankdepth.depth.stages.answers import SHAPE_ERROR
 from rankdepth.depth.stages.layout import SUFFIXES
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted, listing
@@ -102,6 +103,8 @@ def model_description(result: "BayesDepth") -> str:
             "by importance sampling. A head counted only where agreeing picks outweighed strays "
             "and opposed picks."
         ),
+        f"The K of a fade was given a further error of up to {SHAPE_ERROR:.0%}, for the shape of "
+        "the fall." * (shape != "cliff"),
         "The lists shared a population curve and depth." * (len(names) > 2),
         "The posteriors of the two directions were pooled with equal weights."
         * (against == "the other" and bool(reference)),
