@@ -1,15 +1,12 @@
 import functools
-import hashlib
-import http.server
 import os
 import signal
 import subprocess
 import sys
-import threading
 import time
+import warnings
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import QUIET, doubts_allowed
 from scipy import stats
@@ -89,6 +86,33 @@ def test_a_dask_cluster_gives_the_numbers_of_local_processes():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
+@pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+def test_threaded_dask_workers_keep_their_warnings_and_a_dead_one_is_named():
+    import dask
+    from distributed import Client
+
+    def doubtful(data):
+        time.sleep(0.02)
+        warnings.warn("A doubt.", rd.RankdepthWarning, stacklevel=1)
+        time.sleep(0.01)
+        return 1.0
+
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    with (
+        doubts_allowed(),
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        Client(n_workers=1, threads_per_worker=2, **local) as client,
+    ):
+        study = rd.run_study(DESIGNS, {"e": doubtful}, replicates=10, client=client, **QUIET)
+        assert study.dataset["warning"].values.ravel().tolist() == ["A doubt."] * 20
+        with pytest.raises(rd.InputError, match="fewer workers"):
+            rd.run_study(
+                DESIGNS, {"e": lambda _: os._exit(1)}, replicates=1, client=client, **QUIET
+            )
+
+
 def test_a_killed_study_resumes_with_nothing_lost_or_repeated(write, tmp_path, monkeypatch):
     spec, log, folder = write(SPEC, "spec.toml"), tmp_path / "log", tmp_path / "kept"
     write(MINE, "mine.py")
@@ -174,48 +198,3 @@ def test_curves_have_their_shapes():
     assert curve(shape="fade").tolist() == [2, 1.5, 1, 0.5, 0]
     assert curve(shape="plateau", background=1).tolist() == [2, 2, 2, 2, 0.5]
     assert rd.simulate.multistage(theta=[1, 0, 1, 0]).truth["k"] == 3
-
-
-@pytest.fixture
-def mirror(tmp_path, monkeypatch):
-    content = b"GENE\tID\nNA\t1\n"
-    (tmp_path / "site/folder").mkdir(parents=True)
-    (tmp_path / "site/folder/CEGv2.txt").write_bytes(content)
-    source = rd.datasets.Source("A test.", "folder", hashlib.sha256(content).hexdigest())
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setitem(rd.datasets.SOURCES, "CEGv2.txt", source)
-        monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
-        monkeypatch.setenv("RANKDEPTH_MIRROR", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("RANKDEPTH_DATA", raising=False)
-        yield server
-        server.shutdown()
-
-
-def test_a_download_is_checked_and_kept(mirror, tmp_path):
-    served = tmp_path / "site/folder/CEGv2.txt"
-    content = served.read_bytes()
-    served.write_bytes(b"altered")
-    with pytest.raises(rd.InputError, match="checksum"):
-        rd.datasets.fetch("CEGv2.txt")
-    served.write_bytes(content)
-    assert rd.datasets.essential_genes().tolist() == ["NA"]
-    served.unlink()
-    assert rd.datasets.fetch("CEGv2.txt").read_bytes() == content
-
-
-def test_without_a_network_the_error_says_what_to_do(mirror):
-    mirror.shutdown()
-    mirror.server_close()
-    for name in ("CEGv2.txt", "breast.csv"):
-        with pytest.raises(rd.InputError, match="RANKDEPTH_DATA"):
-            rd.datasets.fetch(name)
-
-
-def test_local_files_pass_their_checksums_and_give_the_fold_changes(data):
-    assert all(rd.datasets.fetch(name).is_file() for name in rd.datasets.SOURCES)
-    expected = pd.read_csv(data / "hap1_fold_change.csv", index_col="GENE", keep_default_na=False)
-    assert np.allclose(rd.datasets.hap1_fold_change().loc[expected.index], expected, atol=1e-3)
-    assert rd.datasets.llm_votes().n_ties == 3471

@@ -208,3 +208,7 @@ def llm_votes(judge: Literal["crowd", "gpt4"] = "crowd") -> Comparisons:
     """
     check_choice("judge", judge, ("crowd", "gpt4"))
     return read_comparisons(fetch(f"{'gpt4-' * (judge == 'gpt4')}crowd-comparisons.csv"))
+
+
+#: The files that are computed from a download.
+DERIVED = {"hap1_fold_change.csv": hap1_fold_change}

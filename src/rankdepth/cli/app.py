@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from rankdepth.cli.data import data
 from rankdepth.cli.depth import depth
 from rankdepth.cli.leaderboard import leaderboard
 from rankdepth.cli.rate import rate
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (depth, replicate, rate, leaderboard, sensitivity, study, show):
+for command in (depth, replicate, rate, leaderboard, sensitivity, study, show, data):
     app.command()(command)
 
 
