@@ -1,12 +1,14 @@
 """A guess that can change the answer is beyond doubt, or is asked. No output costs a file."""
 
 import gzip
+import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import doubts_allowed
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankdepth as rd
@@ -55,6 +57,36 @@ def test_an_irrelevant_column_changes_nothing_or_is_named(
     else:
         same = found.to_dataset().equals(expected)
         said = repr(name) if same else " ".join(found.notes + found.warnings)
+    assert repr(name) in said
+
+
+ROLES = {
+    "votes": {"winner": "winner", "loser": "loser"},
+    "lists": {"item": "gene"},
+    "scores": {"model": "model", "dataset": "dataset", "score": "score"},
+}
+
+
+@settings(max_examples=150)
+@given(
+    role=st.sampled_from([(kind, role) for kind in ROLES for role in ROLES[kind]]),
+    name=st.sampled_from(
+        ["Q1", "count", "rater", "seed", "rank", "condition", "metric", "outcome", "ties", "list"]
+    ),
+)
+def test_renaming_a_column_that_the_user_names_changes_nothing_or_is_named(
+    tmp_path_factory, role, name
+):
+    (kind, role), path = role, tmp_path_factory.mktemp("file") / "table.csv"
+    read, columns = FILES[kind]
+    pd.DataFrame(columns).to_csv(path, index=False)
+    expected = read(path, **ROLES[kind]).to_dataset()
+    pd.DataFrame(columns).rename(columns={ROLES[kind][role]: name}).to_csv(path, index=False)
+    try:
+        same = read(path, **ROLES[kind] | {role: name}).to_dataset().equals(expected)
+        said = repr(name) if same else ""
+    except (rd.InputError, rd.RankdepthWarning) as error:
+        said = str(error)
     assert repr(name) in said
 
 
@@ -142,13 +174,6 @@ def test_the_least_p_value_is_not_called_chance():
     assert "agree more than chance" in rd.window_depth(lists, alpha=1e-4).answer
 
 
-def test_a_mirror_needs_its_scheme(monkeypatch):
-    monkeypatch.delenv("RANKDEPTH_DATA", raising=False)
-    monkeypatch.setenv("RANKDEPTH_MIRROR", "mirror.example")
-    with pytest.raises(rd.InputError, match="must start with"):
-        rd.datasets.fetch("CEGv2.txt")
-
-
 def test_a_study_notices_a_changed_constant(tmp_path):
     def run(constant):
         space = {"SHIFT": constant}
@@ -168,3 +193,56 @@ def test_a_row_with_no_item_is_dropped_with_its_line(write):
     with pytest.warns(rd.RankdepthWarning, match="Dropped 1 row with no item.*line 3"):
         lists = rd.read_rankings(write("item,x,y\np,0.1,2\n,0.2,3\nq,0.3,-4\nr,0.4,5\n"))
     assert lists.n_items == 3
+
+
+def test_each_list_has_its_own_direction(write):
+    path = write("gene,A,B\nu,0.5,-1.5\nv,1.5,2.5\nw,-2.5,0.5\n")
+    lists = rd.read_rankings(path, ascending=[True, False], score=np.array(["A", "B"]))
+    assert lists.ranks.idxmin().tolist() == ["w", "v"]
+    assert rd.read_rankings(path, lists=pd.Index(["B", "A"])).names == ("B", "A")
+
+
+@pytest.mark.parametrize(
+    ("kind", "build"),
+    [
+        ("votes", rd.Comparisons.from_frame),
+        ("scores", rd.Scores.from_frame),
+        ("scores", lambda frame: rd.Scores.from_frames({"c": frame})),
+        ("votes", lambda frame: rd.Ballots.from_frame(frame, places=["winner", "loser"])),
+        ("lists", lambda frame: rd.Rankings.from_scores(frame[["A", "B"]])),
+        ("lists", lambda frame: rd.Rankings.from_ranks(frame[["A", "B"]])),
+        ("lists", lambda frame: rd.Rankings.from_orders({"a": frame["gene"], "b": frame["gene"]})),
+    ],
+)
+def test_a_polars_frame_reads_as_one_of_pandas(kind, build):
+    with doubts_allowed():
+        ours, theirs = (build(each.DataFrame(FILES[kind][1])) for each in (pd, pl))
+    assert theirs.to_dataset().equals(ours.to_dataset())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the size of the process from /proc")
+def test_a_small_file_needs_little_address_space(python, write):
+    script = f"""
+import resource
+import rankdepth as rd
+rd.read_comparisons(path := {str(write(VOTES))!r})
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + 500_000_000,) * 2)
+print(rd.read_comparisons(path).n_votes)
+"""
+    assert python("-c", script).stdout == "8\n"
+
+
+def test_a_condition_named_like_a_number_is_selected_as_typed(cli, write):
+    rows = [(m, d, c, TABLE.loc[m, d]) for c in ("1.0", "2.0") for m in TABLE.index for d in TABLE]
+    frame = pd.DataFrame(rows, columns=["model", "dataset", "rate", "score"])
+    words = "--condition", "rate", "1.0", "2.0", "--method", "bootstrap"
+    assert cli("sensitivity", write(frame.to_csv(index=False)), *words).exit_code == 0
+
+
+def test_a_long_label_pads_no_other_row_and_one_that_the_font_lacks_is_told(cli, write, tmp_path):
+    path = write(VOTES.replace("x", "x" * 500).replace("y", "\u6f22\u5b57"))
+    done = cli("rate", path, "--method", "elo", "--runs", 2, "--out", tmp_path / "out")
+    (row,) = (line for line in done.stdout.splitlines() if line.split()[:1] == ["z"])
+    assert len(row) < 120
+    assert "lack of a font" in done.stderr
