@@ -42,6 +42,12 @@ def test_a_fade_is_found_with_its_correlation(fit):
     assert not fit.data["posterior"]["background"].any()
 
 
+def test_the_figure_draws_the_band_that_the_result_gives(fit):
+    line = next(x for x in fit.plot().axes[1].lines if x.get_label() == "posterior median")
+    stage, drawn = line.get_data()
+    assert drawn == pytest.approx(fit.theta_band()["theta_median"].sel(stage=stage).values)
+
+
 def test_a_long_fade_is_not_surer_of_its_depth_than_of_its_shape():
     lists, truth = effects(100_000, 8000, least=0.5, random_seed=2)
     assert_covers(quick(lists), truth["k"])

@@ -186,8 +186,7 @@ class EndPosterior:
         draws = self.some_draws(1000)
         if self.fades[:, each].any():
             near = np.quantile(self.depth[:, each], np.linspace(0, 1, 41)).round()[:, None] + [0, 1]
-            grid = np.intersect1d(np.append(self._grid(each), near), stage).astype(np.int64)
-            grid = np.union1d(grid, stage[[0, -1]])
+            grid = np.union1d(self._grid(each), np.clip(near, 1, stage[-1])).astype(np.int64)
             on_grid = np.quantile(self.strength(each, grid, draws[::2]), levels, axis=0)
             strength = np.expm1([np.interp(stage, grid, row) for row in np.log1p(on_grid)])
             return np.asarray(strength / self.spec.lists[each].remaining[stage - 1])
