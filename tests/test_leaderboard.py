@@ -82,6 +82,17 @@ def test_two_suites_are_compared_without_a_shared_dataset():
     assert rd.leaderboard(scores(old=first, new=second), "new").scores.datasets.size == 12
 
 
+def test_the_command_fits_real_suites_and_finds_no_swap_between_random_ones(cli, write, data):
+    frame = pd.read_csv(data / "uea.csv")
+    frame["suite"] = frame["dataset_name"].factorize()[0] % 2
+    path = write(frame.to_csv(index=False))
+    done = cli("sensitivity", path, "--condition", "suite", "--low", 0, "--high", 1, "--json")
+    found = json.loads(done.stdout)
+    assert found["warnings"] == []
+    assert found["bayes"]["answer"].startswith("No pair of models clearly swaps")
+    assert "comparison" in found
+
+
 def test_a_metric_is_picked_and_two_columns_name_a_model():
     index = pd.MultiIndex.from_product([["a", "b"], [7, 13], ["u", "v"], ["acc", "f1"]])
     frame = (

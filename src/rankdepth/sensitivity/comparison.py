@@ -76,7 +76,9 @@ def compare_sensitivities(
     scores = bootstrap.scores.select(conditions=[first, second])
     labels = {dim: values.values for dim, values in scores.cells.coords.items()}
     try:
-        same = np.array_equal(bayes.scores.cells["score"].sel(labels), scores.cells["score"])
+        same = np.array_equal(
+            bayes.scores.cells["score"].sel(labels), scores.cells["score"], equal_nan=True
+        )
     except KeyError:
         same = False
     if not same:

@@ -16,6 +16,7 @@ import xarray as xr
 from rankdepth.arrays import Floats, kernel
 from rankdepth.inference.compiled import Density, hand_back, matrix
 from rankdepth.inference.effects import (
+    INFORMATION,
     add_effects,
     effect_rows,
     effects_at,
@@ -27,7 +28,7 @@ from rankdepth.inference.effects import (
 from rankdepth.inference.engines import Engine
 from rankdepth.inference.nuts import Effort, run_nuts
 from rankdepth.inference.priors import add_normal, prior_table
-from rankdepth.sensitivity.hierarchical.spec import SCALES, SensitivitySpec
+from rankdepth.sensitivity.hierarchical.spec import SCALES, SUITE_PRIORS, SensitivitySpec
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,10 @@ def coordinates_for(spec: SensitivitySpec) -> Coordinates:
         np.sum(((residual - common) * seen) ** 2) / (freedom * (n - 1)) + spec.known_variance.min()
     )
     between = max(np.sum(common**2) / freedom, noise / n)
+    if suites := spec.source.separate_suites:
+        # A dataset under one condition shows only the sum of its two effects, and of two noises.
+        noise, between = between / n, between / n**2
+        datasets = np.tile(datasets.sum(axis=0), (n, 1))
 
     size, prior = n * (n_models + n_datasets - 1), spec.priors["condition"]
     level = models.mean(axis=1) + datasets.mean(axis=1)
@@ -113,11 +118,15 @@ def coordinates_for(spec: SensitivitySpec) -> Coordinates:
             information = repeats * seen.mean() / variance
             rows.append(effect_rows(part, information, np.inf, scale=size + len(scales)))
             scales.append(np.sqrt(max(np.mean(part**2) - 1 / information, 0.3 / information)))
+    if suites:
+        rows[-1][:, INFORMATION] = 0
     scales += [
         np.sqrt(max(between - noise / n, noise / 10)),
         np.sqrt(noise),
         np.exp(spec.priors["tail_df"]["mu"]),
     ]
+    for name in SUITE_PRIORS if suites else ():
+        scales[SCALES.index(name)] = np.exp(spec.priors[name]["mu"])
     return Coordinates(spec, np.vstack(rows), np.append(np.zeros(size), np.log(scales)))
 
 

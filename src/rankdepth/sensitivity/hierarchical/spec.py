@@ -22,6 +22,14 @@ SENSITIVITY_PRIORS: Priors = {
     "noise_sd": log_normal(-1.2, 1.0),
     "tail_df": log_normal(1.8, 0.7),
 }
+#: In suites no dataset is under two conditions, so the data cannot tell the first two of these from
+#: `dataset_sd` and `noise_sd`. They are held near 0. Free tails would fit the scores that scaling
+#: puts at exactly 0 or 1, and those alone.
+SUITE_PRIORS: Priors = {
+    "dataset_condition_sd": log_normal(-7.0, 0.1),
+    "model_dataset_sd": log_normal(-7.0, 0.1),
+    "tail_df": log_normal(1.8, 0.1),
+}
 #: The positive parameters, in the order in which a point ends with their logs.
 SCALES = tuple(SENSITIVITY_PRIORS)[1:]
 
@@ -86,7 +94,8 @@ def sensitivity_spec(scores: Scores, priors: PriorOverrides, standardize: bool) 
     variance = (
         (squares + _POOLED_SEEDS * by_dataset) / (freedom + _POOLED_SEEDS) / np.maximum(seeds, 1)
     )
-    resolved = resolve_priors(SENSITIVITY_PRIORS, priors)
+    defaults = SENSITIVITY_PRIORS | (SUITE_PRIORS if scores.separate_suites else {})
+    resolved = resolve_priors(defaults, priors)
     return SensitivitySpec(
         (scaled - centre) / unit, variance + JITTER, centre, unit, resolved, scores
     )
