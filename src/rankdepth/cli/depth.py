@@ -1,5 +1,6 @@
 """`rankdepth depth`."""
 
+import warnings
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -117,11 +118,21 @@ def depth(
             f"overlap{suffix}": rd.overlap(rankings, end=side) for suffix, side in sides.items()
         }
         results = dict([*results.items()][:1]) | counts | results
-        present(
-            "How deep do the lists agree?",
-            results,
-            reading.facts_of(rankings),
-            out,
-            as_json,
-            inputs=files,
-        )
+        facts = reading.facts_of(rankings)
+        if as_json and "bayes" in results and not (values["shape"] or values["tail"] or pymc_model):
+            facts |= _other_tail(results["bayes"], given(values, ("end", "floor", "strays")))
+        present("How deep do the lists agree?", results, facts, out, as_json, inputs=files)
+
+
+def _other_tail(fit: "rd.BayesDepth", options: dict[str, Any]) -> dict[str, Any]:
+    """A short fit of a cliff, under a key that programs written for the first release read."""
+    if not (fit.correlation > 0 or fit.runs_to_end):
+        return {}
+    tail: Any = "background" if fit.runs_to_end else "noise"
+    with warnings.catch_warnings(action="ignore", category=rd.RankdepthWarning):
+        cliff = rd.bayes_depth(
+            fit.rankings, shape="cliff", tail=tail, other_floors=(), draws=200, tune=150, chains=2,
+            reference="consensus" if fit.settings["reference"] is None else None,
+            random_seed=fit.settings["random_seed"], progressbar=False, **options,
+        )  # fmt: skip
+    return {f"bayes_{tail}": cliff.to_dict()}
