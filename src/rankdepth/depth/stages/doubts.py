@@ -6,13 +6,12 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.data.rankings import Rankings
-from rankdepth.depth.penalties import penalties_between
 from rankdepth.depth.stages.cliff_accelerator.sample import MAX_BLOCK_ERROR
 from rankdepth.depth.stages.ends import End
 from rankdepth.depth.stages.posterior import EndDraws
 from rankdepth.depth.stages.references import DepthOptions
 from rankdepth.depth.stages.spec import DEPTH_PRIORS
-from rankdepth.depth.ties import strict_ranks
+from rankdepth.depth.ties import strict_penalties, strict_ranks
 from rankdepth.depth.window.null import noise_p_value
 from rankdepth.display.text import show_share
 from rankdepth.errors import listing
@@ -76,7 +75,7 @@ def related_groups(rankings: Rankings, seed: int) -> list[list[str]]:
     for first, second in combinations(rankings.names, 2):
         if group[first] is not group[second]:
             pair = rankings.select(first, second)
-            penalty = penalties_between(*next(strict_ranks(pair, seed)))[: pair.n_ranked[1]]
+            penalty = strict_penalties(*next(strict_ranks(pair, seed)))[: pair.n_ranked[1]]
             if noise_p_value(penalty, pair.n_items) < level:
                 joined = group[first] + group[second]
                 group |= dict.fromkeys(joined, joined)
