@@ -262,6 +262,10 @@ def test_any_text_is_read_or_refused(tmp_path_factory, kind, rows, separator):
 def test_totals_and_lookalike_labels_get_a_warning(write):
     with pytest.warns(rd.RankdepthWarning, match="'Total', is ranked as an item"):
         rd.read_rankings(write("item,x,y\np,1.5,2.5\nq,7,4\nTotal,8.5,6.5\n"))
+    with pytest.warns(rd.RankdepthWarning, match="'Total' in table.csv is read as a model"):
+        rd.read_scores(write("model,u,v\np,0.5,0.25\nq,0.1,0.4\nTotal,0.6,0.65\n"))
+    with pytest.warns(rd.RankdepthWarning, match="different items: 'tea', 'tea.'"):
+        rd.read_comparisons(write("winner,loser\ntea,x\ntea.,x\n"))
     with pytest.warns(rd.RankdepthWarning, match="different items"):
         rd.read_comparisons(write("winner,loser\nZo\u00eb,x\nZoe\u0308,x\n"))
     with pytest.warns(rd.RankdepthWarning, match="different conditions: 'P', 'p'"):

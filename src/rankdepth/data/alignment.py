@@ -12,6 +12,7 @@ from rankdepth.data.files.cells import (
     as_labels,
     blank,
     folded,
+    is_total,
     read_labels,
     read_numbers,
     written_ranks,
@@ -64,7 +65,7 @@ def score_column(
             f"The column {str(cells.name)!r} of {table.source} looks like {kind}, but its highest "
             "value is read as best. If the lowest is best, use --ascending (ascending=True)."
         )
-    if folded(last := labels[codes[-1]]) in ("total", "grand total", "sum", "mean", "average"):
+    if is_total(last := labels[codes[-1]]):
         table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
     keys = np.abs(scores) if absolute else scores
     return Column(name, labels[codes], keys if ascending else -keys, scores)

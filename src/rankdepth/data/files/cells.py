@@ -86,11 +86,19 @@ def folded(label: Any) -> str:
     return unicodedata.normalize("NFKC", str(label)).casefold()
 
 
+def is_total(label: Any) -> bool:
+    """Whether a label is that of a spreadsheet's summary row."""
+    return folded(label) in ("total", "grand total", "sum", "mean", "average", "avg")
+
+
 def lookalike_warnings(labels: Iterable[Any], what: str) -> list[str]:
     """Warn of labels that were probably meant as one."""
     every = pd.Index(list(labels), dtype=object)
-    alike = every[every.map(folded).duplicated(keep=False)]
-    message = f"These differ only in case or encoding, and are different {what}: {listing(alike)}."
+    alike = every[every.map(lambda label: folded(label).rstrip(".,;")).duplicated(keep=False)]
+    message = (
+        f"These differ only in case, encoding or a final stop, and are different {what}: "
+        f"{listing(alike)}."
+    )
     return [message] if len(alike) else []
 
 

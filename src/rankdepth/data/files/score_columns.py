@@ -13,6 +13,7 @@ from rankdepth.data.files.cells import (
     as_labels,
     find_column,
     is_numeric,
+    is_total,
     joined_column,
     lookalike_warnings,
     read_labels,
@@ -195,10 +196,13 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
         for role in ("model", "dataset", "score")[: 3 - bool(wide)]
         if role not in column and not (wide and role == across)
     ]:
+        text = [cells.name for cells in rest if not is_numeric(cells)]
         raise InputError(
             f"Cannot tell the {lacking[0]} column of {table.source} from "
             f"{listing(table.frame.columns, 20)}. "
             f"Name it with --{lacking[0]}."
+            + f" If the table is wide, pass over {listing(text)} with --ignore."
+            * (0 < len(text) < len(numeric))
         )
     if wide and (others := [c.name for c in rest if _NOT_A_DATASET.match(str(c.name))]):
         table.warnings.append(
@@ -216,6 +220,8 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
     for role, cells in column.items():
         (codes,), labels = read_labels(table, cells)
         rows[role] = labels.to_numpy(object)[codes]
+        if role in ("model", "dataset") and (totals := list(filter(is_total, labels))):
+            table.warnings.append(f"{listing(totals)} in {table.source} is read as a {role}.")
     parts = []
     for cells in rest if score is None else [score]:
         numbers = read_numbers(table, cells)
