@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -c constraints.txt
 
-.PHONY: demo test lint examples calibrate bench pins
+.PHONY: demo test lint examples docs lowest calibrate bench pins
 
 demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
@@ -21,6 +21,17 @@ lint: $(VENV)/.installed-dev
 
 examples: $(VENV)/.installed-dev
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -q -m examples tests/test_examples.py
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/sphinx-build -q -W --keep-going -E -c docs -d out/doctrees . out/site
+	@echo "Open out/site/docs/index.html."
+
+# The demo, with each dependency at the lowest version that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python -m pip install --quiet --compile -r .venv-lowest/lowest.txt .
+	.venv-lowest/bin/rankdepth depth examples/simulated_fade.csv --out out/lowest
 
 calibrate: $(VENV)/.installed
 	$(BIN)/python benchmarks/calibrate.py $(PARTS)

@@ -47,7 +47,7 @@ def p_noise(rankings):
 def unrelated():
     designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (200, 2000)}
     designs["90% tied"] = {"function": "planted", "n_items": 2000, "k": 0, "tied_share": 0.9}
-    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 60).dataset
+    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 300).dataset
     found = (data["estimate"].sel(quantity="k") > 0).mean("replicate").to_pandas()
     print(found)
     for design, share in found["Bayesian"].items():
