@@ -119,7 +119,7 @@ def depth(
         }
         results = dict([*results.items()][:1]) | counts | results
         facts = reading.facts_of(rankings)
-        if as_json and "bayes" in results and not (values["shape"] or values["tail"] or pymc_model):
+        if as_json and "bayes" in results and shape == tail == "auto" and not pymc_model:
             facts |= _other_tail(results["bayes"], given(values, ("end", "floor", "strays")))
         present("How deep do the lists agree?", results, facts, out, as_json, inputs=files)
 
