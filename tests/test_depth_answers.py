@@ -63,9 +63,10 @@ def test_strays_in_a_fade_are_the_items_with_no_effect(fit):
 def test_a_fades_band_and_depth_at_follow_a_known_theta():
     remaining = np.arange(3000, 1, -1)
     strength = np.append(np.geomspace(300, 1, 900), np.zeros(2099))
-    fit = quick(multistage(theta=strength / remaining, random_seed=1).data, shape="fade")
-    band, truth = fit.theta_band(0.99).isel(stage=slice(600)), (strength / remaining)[:600]
-    error = np.log(band["theta_high"] / band["theta_low"]) / 5.15
+    lists = multistage(theta=strength / remaining, random_seed=1).data
+    fit = quick(lists, shape="fade", draws=1000)
+    band, truth = fit.theta_band(0.9).isel(stage=slice(600)), (strength / remaining)[:600]
+    error = np.log(band["theta_high"] / band["theta_low"]) / 3.29
     assert np.all(abs(np.log(band["theta_median"] / truth)) < 4 * error)
     assert error[100:].max() < 0.2
     draws = fit.depth_draws(30)
