@@ -29,7 +29,9 @@ def thurstone():
 
 @pytest.fixture(scope="module")
 def smooth():
-    return rd.bayes_depth(LISTS.data, pymc_model=gaussian_process, **QUIET)
+    # Small steps from the start spare a first run that diverges, and a long second one.
+    short = {"draws": 1000, "tune": 400, "target_accept": 0.97}
+    return rd.bayes_depth(LISTS.data, pymc_model=gaussian_process, **short, **QUIET)
 
 
 def test_each_is_short():
