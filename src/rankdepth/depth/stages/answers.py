@@ -75,7 +75,7 @@ def answered(
         overall = draws["answer_by_list"].values[:, np.arange(len(turn)), turn]
     else:
         overall, k = _population(draws["k"].values.ravel(), fit.depth, depth, answer)
-        k = np.minimum(k, max(spec.n_stages, depth.max()))
+        k = np.minimum(k, max(spec.n_stages, int(depth.max())))
         draws["k"] = draws["k"].copy(data=k.reshape(draws["k"].shape))
     return draws.assign(answer=draws["k"].copy(data=overall.reshape(draws["k"].shape)))
 
