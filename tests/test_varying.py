@@ -1,6 +1,7 @@
 """Strengths that change over time or between raters, ties as half wins, and many items."""
 
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -136,6 +137,7 @@ def test_tastes_are_noticed_and_widen_the_populations_intervals(by):
     votes = rd.Comparisons.from_frame(played(TASTES, 3000), **{by: "spell"})
     plain, fit = rd.bradley_terry(votes, method="laplace"), rd.bradley_terry(votes, varies_by=by)
     assert f'varies_by="{by}"' in plain.statement
+    assert fit.settings["method"] == "laplace"
     narrow, wide = (np.mean(each.summary().eval("high - low")) for each in (plain, fit))
     assert wide / narrow == pytest.approx(plain.dependence[by], rel=0.25)
     truth = (TASTES - TASTES.mean(axis=1, keepdims=True)) * 400 / np.log(10)
@@ -147,6 +149,17 @@ def test_tastes_are_noticed_and_widen_the_populations_intervals(by):
     )
     alike = rd.Comparisons.from_frame(played(TASTES[[0] * 20], 3000), **{by: "spell"})
     assert rd.bradley_terry(alike, method="laplace").dependence == {}
+
+
+def test_tastes_too_strong_for_laplace_go_to_nuts_or_are_named(monkeypatch):
+    tastes = np.random.default_rng(0).normal(0, 6, (60, 5))
+    votes = rd.Comparisons.from_frame(played(tastes, 600), rater="spell")
+    with pytest.warns(rd.RankdepthWarning, match="tastes are so strong.*--fit nuts"):
+        rd.bradley_terry(votes, varies_by="rater", method="laplace")
+    # Only NUTS builds the PyMC model. Stopping there saves the time of compiling it.
+    monkeypatch.setattr("rankdepth.pairwise.bradley_terry.fit.model_of", Mock(side_effect=EOFError))
+    with pytest.raises(EOFError):
+        rd.bradley_terry(votes, varies_by="rater", **QUIET)
 
 
 def test_the_command_leads_with_the_model_that_the_votes_need(cli, tmp_path):

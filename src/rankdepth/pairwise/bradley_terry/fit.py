@@ -24,7 +24,7 @@ from rankdepth.inference.progress import progress_bar
 from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
 from rankdepth.pairwise.bradley_terry.accelerator.laplace import likelihood_peak, posterior_peak
 from rankdepth.pairwise.bradley_terry.accelerator.sample import accelerator
-from rankdepth.pairwise.bradley_terry.accelerator.sparse import Effects, sparse_peak
+from rankdepth.pairwise.bradley_terry.accelerator.sparse import Effects, SparsePeak, sparse_peak
 from rankdepth.pairwise.bradley_terry.checks import check_same_votes
 from rankdepth.pairwise.bradley_terry.dependence import dependence
 from rankdepth.pairwise.bradley_terry.model import model_of
@@ -44,6 +44,12 @@ from rankdepth.results.bayes import model_records
 
 #: By default, a sparse fit has about this many values in its draws.
 _SPARSE_VALUES = 4e6
+#: Up to this many contests, NUTS takes over from a Laplace fit that tastes have thrown off.
+_NUTS_CONTESTS = 10_000
+_RUNAWAY = (
+    "Do not trust this fit: tastes are so strong that Laplace's method overstates them and the "
+    'gaps between ratings. Use --fit nuts (method="nuts").'
+)
 
 
 def bradley_terry(
@@ -76,6 +82,7 @@ def bradley_terry(
     method : {"auto", "nuts", "laplace", "mle"}
         "laplace" approximates the posterior by a normal, and "mle" does that for the likelihood
         alone. "auto" is NUTS, or Laplace with `drift`, `varies_by` or over 5,000 items and raters.
+        On small data it returns to NUTS if tastes are too strong for Laplace.
     drift : bool
         Whether strengths change over time. The result's are then those of the last date.
     varies_by : {"rater", "group"} or both, optional
@@ -120,11 +127,9 @@ def bradley_terry(
         drift=drift, varies_by=varies_by, ties=ties,
     )  # fmt: skip
     used = choose_engine(engine, pymc_model, priors, BRADLEY_TERRY_PRIORS, spec.priors)
-    small = spec.n_items + spec.n_raters <= limits.BRADLEY_TERRY_EFFECTS
+    found = None
     if method == "auto":
-        # Discriminations and tastes can inflate each other in the normal approximation.
-        exact = not spec.varies or (spec.n_raters and spec.tastes)
-        method = "nuts" if (small and exact) or used != "accelerator" else "laplace"
+        method, found = _choose_method(spec) if used == "accelerator" else ("nuts", None)
     if method != "laplace":
         size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
         limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
@@ -166,7 +171,7 @@ def bradley_terry(
         estimate = posterior.mean(("chain", "draw"))
         doubts += sample.diagnostics.warnings
     else:
-        posterior, estimate, unsettled = _approximate(spec, method, efforts[0], rng)
+        posterior, estimate, unsettled = _approximate(spec, method, efforts[0], rng, found)
         groups, doubts = {"posterior": posterior}, doubts + unsettled
     if method != "mle":
         records |= model_records(used, model, spec.priors)
@@ -230,15 +235,33 @@ def ratings_by_group(
     return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
 
 
+def _choose_method(spec: PairwiseSpec) -> tuple[Literal["nuts", "laplace"], SparsePeak | None]:
+    """The method for the built-in model, and Laplace's peak if it had to be found to choose."""
+    if spec.n_items + spec.n_raters > limits.BRADLEY_TERRY_EFFECTS:
+        return "laplace", None
+    # Discriminations and tastes can inflate each other in the normal approximation.
+    if not spec.varies or (spec.n_raters and spec.tastes):
+        return "nuts", None
+    if not spec.tastes or len(spec.a) > _NUTS_CONTESTS:
+        return "laplace", None
+    found = sparse_peak(spec)
+    return "nuts" if found.tastes_run_away else "laplace", found
+
+
 def _approximate(
-    spec: PairwiseSpec, method: str, effort: Effort, rng: np.random.Generator
+    spec: PairwiseSpec,
+    method: str,
+    effort: Effort,
+    rng: np.random.Generator,
+    found: SparsePeak | None,
 ) -> tuple[xr.Dataset, xr.Dataset, list[str]]:
     """Draws from the normal at the peak, the peak itself, and any doubt."""
     unsettled = ["Do not trust this fit: the search for the mode did not settle."]
     if method == "laplace" and spec.sparse:
-        found = sparse_peak(spec)
+        found = found or sparse_peak(spec)
         posterior = found.posterior(effort.chains, effort.draws, rng)
-        return posterior, found.estimate(), unsettled * (not found.settled)
+        doubts = [_RUNAWAY] if found.tastes_run_away else unsettled * (not found.settled)
+        return posterior, found.estimate(), doubts
     peak = likelihood_peak(spec) if method == "mle" else posterior_peak(spec)
     effects = peak.draw(effort.chains * effort.draws, rng).reshape(effort.chains, effort.draws, -1)
     estimate = label_effects(spec, peak.effects, peak.scales if method == "laplace" else None)

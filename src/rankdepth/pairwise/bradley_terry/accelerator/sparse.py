@@ -21,6 +21,8 @@ from rankdepth.pairwise.bradley_terry.spec import PairwiseSpec
 #: Gauss and Hermite's rule with three points.
 _POINTS, _WEIGHTS = np.sqrt(3) * np.array([[-1.0], [0], [1]]), np.array([1, 4, 1]) / 6
 _BATCH = 32
+#: In simulations, sound estimates of a taste's sd reach about 3 in log-odds. Runaways pass 6.
+_RUNAWAY_TASTE = 3.5
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,11 @@ class SparsePeak:
     #: By outcome and contest, its probability.
     chances: Floats
     settled: bool
+
+    @property
+    def tastes_run_away(self) -> bool:
+        """Whether tastes all but decide each vote, where a normal approximation inflates them."""
+        return any(sd > _RUNAWAY_TASTE for name, sd in self.scales.items() if "taste" in name)
 
     def posterior(self, chains: int, draws: int, rng: np.random.Generator) -> xr.Dataset:
         """Draws in opposite pairs, under the names that a result reads."""
