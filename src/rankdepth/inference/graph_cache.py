@@ -8,14 +8,15 @@ import hashlib
 import pickle
 import platform
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
+from numba.core.errors import NumbaPerformanceWarning
 from pytensor.graph.op import Op
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.rewriting.utils import rewrite_graph
@@ -52,12 +53,28 @@ def compile_graph(
     inputs = [point, *(each.type() for each in arrays)]
     outputs = clone_replace(outputs, dict(zip(arrays, inputs[1:], strict=True)))
     values = [np.array(a.get_value() if a in shared else a.data, order="C") for a in arrays]
-    with warnings.catch_warnings():
-        # These are about PyTensor's speed, and a user of this package can do nothing about them.
-        warnings.filterwarnings("ignore", ".*(BLAS|object mode|dynamic globals|Loop fusion)")
+    with _no_speed_advice():
         function = _kept(inputs, outputs, gradient)
     function.trust_input = True
-    return lambda x: function(x, *values)
+    called = False
+
+    def call(x: Floats) -> Any:
+        nonlocal called
+        # Numba compiles at the first call.
+        with nullcontext() if called else _no_speed_advice():
+            called = True
+            return function(x, *values)
+
+    return call
+
+
+@contextmanager
+def _no_speed_advice() -> Iterator[None]:
+    """Hide warnings about PyTensor's speed, which a user of this package cannot act on."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(BLAS|object mode|dynamic globals|Loop fusion)")
+        warnings.simplefilter("ignore", NumbaPerformanceWarning)
+        yield
 
 
 def graph_key(inputs: Sequence[Any], outputs: Sequence[Any]) -> str:
@@ -101,8 +118,10 @@ def _has_props(op: Any) -> bool:
 
 def _kept(inputs: list[Any], outputs: Sequence[Any], gradient: bool) -> Any:
     folder, config = cache_folder("models"), pytensor.config
+    # PyMC 5 would choose C, which compiles and samples more slowly. A user's own choice stands.
+    mode = "NUMBA" if (config.mode, config.linker) == ("Mode", "auto") else config.mode
     try:
-        setting = [gradient, platform.python_version(), platform.machine(), str(config.mode)]
+        setting = [gradient, platform.python_version(), platform.machine(), str(mode)]
         setting += [config.linker, config.cxx, *map(metadata.version, _LIBRARIES)]
         key = hashlib.sha256(f"{graph_key(inputs, outputs)} {setting}".encode()).hexdigest()[:32]
     except _ForeignOpError:
@@ -114,7 +133,7 @@ def _kept(inputs: list[Any], outputs: Sequence[Any], gradient: bool) -> Any:
     if gradient:
         logp = pm.pytensorf.rewrite_pregrad(outputs[0])
         outputs = [logp, pytensor.grad(logp, inputs[0], disconnected_inputs="ignore")]
-    function = pm.pytensorf.compile(inputs, outputs, on_unused_input="ignore")
+    function = pm.pytensorf.compile(inputs, outputs, mode=mode, on_unused_input="ignore")
     if folder:
         unkept = (InputError, pickle.PicklingError, AttributeError, RecursionError)
         with suppress(*unkept), staged(folder) as scratch:
