@@ -10,8 +10,9 @@ demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
 	@echo "These lists are simulated, with a true depth of 172. See out/demo/report.html."
 
+# Two workers fill two cores, so further threads in linear algebra would only spin.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -10,6 +11,19 @@ from hypothesis import settings
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Compiling makes millions of small objects, which the usual threshold would scan again and again.
+gc.set_threshold(100_000)
+
+#: These files need the same kernels, which two workers would each compile at the same time.
+DEPTH_KERNELS = {"cli", "cliff", "depth_answers", "released", "results"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give each file to one worker, and those of `DEPTH_KERNELS` to the same one."""
+    for item in items:
+        name = item.path.stem.removeprefix("test_")
+        item.add_marker(pytest.mark.xdist_group("depth" if name in DEPTH_KERNELS else name))
 
 
 @pytest.fixture(scope="session")
