@@ -4,6 +4,7 @@ from contextlib import contextmanager
 import numpy as np
 
 import rankdepth as rd
+from rankdepth.inference.uncompiled import uncompiled
 
 QUIET = {"progressbar": False}
 DEPTH = {"progressbar": False, "other_floors": ()}
@@ -29,7 +30,7 @@ def numeric_gradient(density, point, step=1e-6):
 def pymc_logp(model):
     """The model's log density on the sampler's scales, without a C compiler."""
     return model.compile_fn(
-        model.logp(), inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
+        model.logp(), inputs=model.value_vars, mode=uncompiled(), on_unused_input="ignore"
     )
 
 

@@ -13,6 +13,7 @@ from rankdepth.arrays import Floats
 from rankdepth.errors import InputError, listing
 from rankdepth.inference.graph_cache import compile_graph
 from rankdepth.inference.nuts import Effort, run_nuts
+from rankdepth.inference.uncompiled import uncompiled
 
 
 class PymcEngine:
@@ -97,7 +98,7 @@ def evaluate(model: pm.Model, outputs: Sequence[Any], draws: xr.Dataset) -> Iter
     }
     known |= dict(zip(given, inputs, strict=True))
     graphs = clone_replace(list(map(_tensor, outputs)), known)
-    function = pytensor.function(inputs, graphs, mode="FAST_COMPILE", on_unused_input="ignore")
+    function = pytensor.function(inputs, graphs, mode=uncompiled(), on_unused_input="ignore")
     arrays = [draws[each.name].transpose("chain", "draw", ...).values for each in given]
     for at in np.ndindex(draws.sizes["chain"], draws.sizes["draw"]):
         with np.errstate(all="ignore"):

@@ -16,12 +16,11 @@ from rankdepth.errors import InputError, check_count, check_seed, listing
 from rankdepth.inference.engines import UserModel, in_order, user_model
 from rankdepth.inference.priors import Priors, as_tables
 from rankdepth.inference.sampling import with_labels
+from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.results.base import Result
 
 #: A predictive check's p-value below this is a misfit.
 CHECK_LEVEL = 0.01
-#: Each function is called once for each draw, which is quicker than compiling it.
-_UNCOMPILED = {"mode": "FAST_COMPILE"}
 _ARVIZ_GROUPS = (
     "posterior", "sample_stats", "log_likelihood", "posterior_predictive", "prior",
     "prior_predictive", "observed_data", "constant_data",
@@ -71,7 +70,7 @@ class BayesResult(Result):
                 model=self.pymc_model,
                 extend_inferencedata=False,
                 progressbar=False,
-                compile_kwargs=dict(_UNCOMPILED),
+                compile_kwargs={"mode": uncompiled()},
             )
         return self._with(log_likelihood=values, observed_data=self._observed())
 
@@ -162,7 +161,7 @@ class BayesResult(Result):
                 model=self.pymc_model,
                 random_seed=seed,
                 progressbar=False,
-                compile_kwargs=dict(_UNCOMPILED),
+                compile_kwargs={"mode": uncompiled()},
             )
         return _dataset(drawn["posterior_predictive"])
 
@@ -213,7 +212,7 @@ def draw_prior(model: Any, draws: int, seed: int) -> tuple[xr.Dataset, xr.Datase
 
     with _quiet():
         drawn = pm.sample_prior_predictive(
-            draws, model=model, random_seed=seed, compile_kwargs=dict(_UNCOMPILED)
+            draws, model=model, random_seed=seed, compile_kwargs={"mode": uncompiled()}
         )
     return _dataset(drawn["prior"]), _dataset(drawn["prior_predictive"])
 

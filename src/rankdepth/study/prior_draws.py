@@ -15,6 +15,7 @@ from rankdepth.depth.stages.model import build_depth_model
 from rankdepth.depth.stages.through_pymc import draw_depths
 from rankdepth.errors import check_count, check_seed
 from rankdepth.inference.priors import PriorOverrides
+from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.pairwise.bradley_terry.model import contests, model_of
 from rankdepth.ranks import average_ranks
 from rankdepth.sensitivity.hierarchical.model import build_sensitivity_model
@@ -95,5 +96,5 @@ def _draw(model: Any, rng: np.random.Generator) -> dict[str, Any]:
 
     variables = [*model.basic_RVs, *model.deterministics]
     with np.errstate(all="ignore"):
-        values = pm.draw(variables, random_seed=rng, mode="FAST_COMPILE")
+        values = pm.draw(variables, random_seed=rng, mode=uncompiled())
     return {each.name: value[()] for each, value in zip(variables, values, strict=True)}
