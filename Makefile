@@ -10,9 +10,14 @@ demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
 	@echo "These lists are simulated, with a true depth of 172. See out/demo/report.html."
 
-# Two workers fill two cores, so further threads in linear algebra would only spin.
+# Two workers fill two cores, so further threads in linear algebra would only spin. Compiling takes
+# longer than sampling here, so Numba optimises lightly, into a cache that no benchmark reads.
+test: export OPENBLAS_NUM_THREADS = 1
+test: export NUMBA_OPT = 1
+test: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
+test: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
 test: $(VENV)/.installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
