@@ -9,7 +9,6 @@ from helpers import CLIFF, DEPTH, QUIET, doubts_allowed
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.inference.uncompiled import uncompiled
 
 SHORT = {"draws": 100, "tune": 200, "chains": 2, **QUIET}
 SURVEY = rd.simulate.survey(6, 5, 30, tie=0.5, order_effect=0.5, random_seed=1).data
@@ -67,11 +66,11 @@ def test_pymcs_functions_work_on_every_model(fits, name):
     model, data = fits[name].pymc_model, fits[name].to_arviz()
     assert not model.potentials
     with model, doubts_allowed(Warning):
-        prior = pm.sample_prior_predictive(5, compile_kwargs={"mode": uncompiled()})
+        prior = pm.sample_prior_predictive(5, compile_kwargs={"mode": "FAST_COMPILE"})
         replicated = pm.sample_posterior_predictive(
-            data, progressbar=False, compile_kwargs={"mode": uncompiled()}
+            data, progressbar=False, compile_kwargs={"mode": "FAST_COMPILE"}
         )
-        pm.compute_log_likelihood(data, progressbar=False, compile_kwargs={"mode": uncompiled()})
+        pm.compute_log_likelihood(data, progressbar=False, compile_kwargs={"mode": "FAST_COMPILE"})
     name = model.observed_RVs[0].name
     shape = model.rvs_to_values[model[name]].data.shape
     assert prior["prior_predictive"][name].shape[2:] == shape
