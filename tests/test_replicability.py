@@ -100,6 +100,19 @@ def test_the_selection_holds_its_rate_and_the_tables_agree_with_it(fit):
     assert not fit.predictive_check()["verdict"].str.startswith("misfit").any()
 
 
+def test_the_draws_that_weigh_the_items_stand_for_the_whole_posterior(fit):
+    posterior, spec = fit.group("posterior"), rank_cells(EFFECTS)
+    few, every = (
+        np.log([np.hstack([np.ravel(x) for x in draw.values()]) for draw in draws])
+        for draws in (draws_of(spec, posterior, 100), draws_of(spec, posterior, 10**6))
+    )
+    assert len(np.unique(few, axis=0)) == 100
+    # The mean of 100 independent draws is off by 0.1 sd, and their sd by 7%.
+    errors = (few.mean(axis=0) - every.mean(axis=0)) / every.std(axis=0)
+    assert np.sqrt(np.mean(errors**2)) < 0.1 / 3
+    assert np.mean(few.std(axis=0) / every.std(axis=0)) == pytest.approx(1, abs=0.07)
+
+
 def test_a_saved_fit_and_its_pymc_model_serve(fit, tmp_path):
     again = rd.load(fit.save(tmp_path / "fit.nc"))
     assert again.to_dict() == fit.to_dict()

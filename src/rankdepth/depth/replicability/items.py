@@ -17,9 +17,12 @@ from rankdepth.depth.replicability.classes import (
 )
 from rankdepth.depth.replicability.spec import ReplicabilitySpec, binned
 from rankdepth.inference.sampling import pooled
+from rankdepth.inference.thinning import representative
 
 #: Items are placed more finely than the fit needs, with this many edges from each end.
 _EDGES_A_SIDE = 70
+#: Each of these draws costs a pass over the items.
+_DRAWS = 100
 _EM_STEPS = 40
 #: Items that go one way in two lists must be this many times those that go up and then down.
 _SAME_WAY = 2.0
@@ -35,10 +38,9 @@ class ItemChances(NamedTuple):
 
 
 def draws_of(spec: ReplicabilitySpec, posterior: xr.Dataset, count: int) -> list[dict[str, Floats]]:
-    """About `count` draws of the variables, evenly spread."""
+    """At most `count` draws of the variables, chosen to stand for them all."""
     arrays = {name: pooled(posterior[name]) for name in spec.priors}
-    total = len(arrays["odds"])
-    chosen = np.unique(np.linspace(0, total - 1, count).astype(int))
+    chosen = representative(np.hstack([x.reshape(len(x), -1) for x in arrays.values()]), count)
     return [{name: values[i] for name, values in arrays.items()} for i in chosen]
 
 
@@ -73,7 +75,7 @@ def item_chances(
         kinds = likelihood @ (weights[:, None] * member) / (likelihood @ weights)[:, None]
         return kinds, own.binomial(items[:, None], np.minimum(kinds, 1)).sum(axis=0)
 
-    draws = draws_of(spec, posterior, 100 if n_lists == 2 else 40)
+    draws = draws_of(spec, posterior, _DRAWS)
     tasks = list(zip(draws, rng.spawn(len(draws)), strict=True))
     total, counts = np.zeros((len(patterns), 3)), list[Ints]()
     for first in range(0, len(tasks), 10):
