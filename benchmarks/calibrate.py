@@ -13,7 +13,13 @@ import numpy as np
 import pandas as pd
 from calibrate_boards import leaderboard, plackett_luce
 from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, random_fades, real_pairs
-from calibrate_selection import nothing_to_select, real_selection, selection, signs_and_subsets
+from calibrate_selection import (
+    nothing_to_select,
+    real_selection,
+    selection,
+    selection_by_seed,
+    signs_and_subsets,
+)
 from calibrate_votes import drift, football, tastes
 from targets import BAYES, FAILED, SHORT, check, study
 
@@ -219,6 +225,7 @@ PARTS = (
     signs_and_subsets,
     nothing_to_select,
     real_selection,
+    selection_by_seed,
     pairwise,
     drift,
     tastes,

@@ -1,5 +1,7 @@
 """The parts of the calibration that select the items that replicate."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from calibrate_fades import FADES, STRONG, effects, replicates
@@ -107,3 +109,17 @@ def real_selection():
     essential = rd.datasets.essential_genes().intersection(lists.items)
     check("share of the essential genes selected", essential.isin(first).mean(), low=0.85)
     check("genes selected", len(first), high=2500)
+
+
+def selection_by_seed():
+    """Five weak studies, whose posterior is wide, with the default sampler."""
+    names = [f"GSE{n}.csv" for n in (12050, 24883, 25401, 27949, 29718)]
+    lists = rd.read_rankings(*map(rd.datasets.fetch, names), score="pvalue", sign="Log2FC")
+    fits = [
+        rd.replicability(lists, end="both", at_least=3, random_seed=seed, progressbar=False)
+        for seed in range(5)
+    ]
+    chosen = [(fit.select(end="top"), fit.select(end="bottom")) for fit in fits]
+    print("up and down:", [(len(up), len(down)) for up, down in chosen])
+    pairs = combinations([{*up, *down} for up, down in chosen], 2)
+    check("largest share changed by a seed", max(len(a ^ b) / len(a) for a, b in pairs), high=0.05)
