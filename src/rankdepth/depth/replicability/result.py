@@ -57,9 +57,10 @@ class Replicability(DepthResult, BayesResult):
 
     @property
     def count(self) -> int:
-        """The number of items that are real and stand out from the background: a lower bound.
+        """The posterior median of the number of real items that stand out from the background.
 
-        Ranks cannot show real items whose effects are as small as the noise.
+        It misses effects that are as small as the noise, and can exceed 0 where it is in doubt
+        whether any item is real. Report the lower end of `count_interval`, as a lower bound.
         """
         return self._counts(0.9, None)[0]
 
