@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import rankdepth as rd
-from rankdepth.depth.stages.cliff import head_theta
-from rankdepth.depth.stages.spec import through
 from rankdepth.display.style import BLUE, new_figure
-from rankdepth.pairwise.plackett_luce.model import PLACKETT_LUCE_PRIORS
-from rankdepth.sensitivity.leaderboard.model import LEADERBOARD_PRIORS
+from rankdepth.models.depth.cliff import head_theta
+from rankdepth.models.depth.spec import through
+from rankdepth.models.leaderboard.model import LEADERBOARD_PRIORS
+from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS
 from rankdepth.study import prior_draws
 
 HERE = Path(__file__).parent

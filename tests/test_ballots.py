@@ -10,8 +10,8 @@ from helpers import QUIET, doubts_allowed
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.pairwise.plackett_luce.model import Slots, ballot_logp, draw_orders
-from rankdepth.pairwise.plackett_luce.peak import likelihood_peak
+from rankdepth.models.plackett_luce.model import Slots, ballot_logp, draw_orders
+from rankdepth.models.plackett_luce.peak import likelihood_peak
 
 ORDERS = [list("acb"), list("cd"), list("bdac"), list("dab"), list("ac")]
 CHOICES = pd.DataFrame(

@@ -9,9 +9,9 @@ from scipy.special import expit, gammaln
 
 import rankdepth as rd
 from rankdepth.inference.effects import from_zero_sum
-from rankdepth.pairwise.bradley_terry.accelerator.density import coordinates_at
-from rankdepth.pairwise.bradley_terry.accelerator.laplace import posterior_peak
-from rankdepth.pairwise.bradley_terry.spec import pairwise_spec
+from rankdepth.models.bradley_terry.accelerator.density import coordinates_at
+from rankdepth.models.bradley_terry.laplace import posterior_peak
+from rankdepth.models.bradley_terry.spec import pairwise_spec
 
 
 def wins(*pairs):

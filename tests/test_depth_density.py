@@ -8,13 +8,13 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import rankdepth as rd
-from rankdepth.depth.stages.cliff_accelerator.blocks import exact_blocks, make_blocks, widening_ends
-from rankdepth.depth.stages.cliff_accelerator.density import depth_density
-from rankdepth.depth.stages.cliff_accelerator.resolve import resolve_depth
-from rankdepth.depth.stages.references import depth_options
-from rankdepth.depth.stages.spline_kernels import with_scale, without_scale
 from rankdepth.inference.pymc_engine import evaluate
 from rankdepth.inference.sampling import pooled
+from rankdepth.models.depth.cliff_accelerator.blocks import exact_blocks, make_blocks, widening_ends
+from rankdepth.models.depth.cliff_accelerator.density import depth_density
+from rankdepth.models.depth.cliff_accelerator.resolve import resolve_depth
+from rankdepth.models.depth.references import depth_options
+from rankdepth.models.depth.spline_kernels import with_scale, without_scale
 
 
 def spec_of(lists, tail="noise", strays=True, reference=None):

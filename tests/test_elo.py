@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.pairwise.elo.runs import _shuffle
+from rankdepth.classical.elo.runs import _shuffle
 
 contests = st.lists(
     st.tuples(st.sampled_from("pqr"), st.sampled_from("xyz"), st.sampled_from([0, 0.5, 1])),

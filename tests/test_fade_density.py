@@ -8,15 +8,15 @@ from helpers import numeric_gradient, pymc_logp
 from scipy import special, stats
 
 import rankdepth as rd
-from rankdepth.depth.stages import copula, fade
-from rankdepth.depth.stages.fade_accelerator.density import fade_density
-from rankdepth.depth.stages.fade_accelerator.sample import cells_near, fade_modes
-from rankdepth.depth.stages.fade_cells import Cells, fade_cells
-from rankdepth.depth.stages.model import model_of
-from rankdepth.depth.stages.points import centre_logit, log_scatter
-from rankdepth.depth.stages.references import depth_options
 from rankdepth.inference import vector_math
 from rankdepth.inference.modes import log_evidence, major_modes
+from rankdepth.models.depth import copula, fade
+from rankdepth.models.depth.fade_accelerator.density import fade_density
+from rankdepth.models.depth.fade_accelerator.sample import cells_near, fade_modes
+from rankdepth.models.depth.fade_cells import Cells, fade_cells
+from rankdepth.models.depth.model import model_of
+from rankdepth.models.depth.points import centre_logit, log_scatter
+from rankdepth.models.depth.references import depth_options
 
 EFFECTS = rd.simulate.effects(400, 80, correlation=0.3, random_seed=1).data
 ROUNDED = rd.Rankings.from_ranks((EFFECTS.ranks / 7).round())

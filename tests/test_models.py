@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import rankdepth as rd
-from rankdepth.depth.replicability.spec import REPLICABILITY_PRIORS
-from rankdepth.depth.stages.spec import DEPTH_PRIORS
 from rankdepth.inference.priors import as_tables, resolve_priors
-from rankdepth.pairwise.bradley_terry.spec import BRADLEY_TERRY_PRIORS
-from rankdepth.pairwise.plackett_luce.model import PLACKETT_LUCE_PRIORS
-from rankdepth.sensitivity.hierarchical.spec import SENSITIVITY_PRIORS
-from rankdepth.sensitivity.leaderboard.model import LEADERBOARD_PRIORS
+from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS
+from rankdepth.models.depth.spec import DEPTH_PRIORS
+from rankdepth.models.leaderboard.model import LEADERBOARD_PRIORS
+from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS
+from rankdepth.models.replicability.spec import REPLICABILITY_PRIORS
+from rankdepth.models.sensitivity.spec import SENSITIVITY_PRIORS
 
 MODELS = {
     "depth": (DEPTH_PRIORS, rd.BayesDepth),

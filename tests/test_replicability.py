@@ -9,11 +9,11 @@ from helpers import QUIET, doubts_allowed, numeric_gradient, pymc_logp
 from scipy import special, stats
 
 import rankdepth as rd
-from rankdepth.depth.replicability import classes
-from rankdepth.depth.replicability.accelerator import Accelerator, labelled
-from rankdepth.depth.replicability.density import replicability_density
-from rankdepth.depth.replicability.items import draws_of, error_rates
-from rankdepth.depth.replicability.spec import rank_cells
+from rankdepth.models.replicability import classes
+from rankdepth.models.replicability.accelerator import Accelerator, labelled
+from rankdepth.models.replicability.density import replicability_density
+from rankdepth.models.replicability.items import draws_of, error_rates
+from rankdepth.models.replicability.spec import rank_cells
 
 EFFECTS = rd.simulate.effects(2000, 200, effect=("norm", 3.5, 1), random_seed=1).data
 

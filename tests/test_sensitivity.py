@@ -6,8 +6,8 @@ from scipy import stats
 
 import rankdepth as rd
 from rankdepth.inference.effects import effects_at, from_zero_sum
-from rankdepth.sensitivity.hierarchical.accelerator import coordinates_for
-from rankdepth.sensitivity.hierarchical.spec import SCALES, sensitivity_spec
+from rankdepth.models.sensitivity.accelerator import coordinates_for
+from rankdepth.models.sensitivity.spec import SCALES, sensitivity_spec
 
 AGGREGATES = {
     "trimmed_mean": lambda x: stats.trim_mean(x, 0.25, axis=1),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.depth.penalties import draw_penalties, observe_stages
+from rankdepth.data.penalties import draw_penalties, observe_stages
 
 orders = st.integers(2, 60).flatmap(lambda n: st.permutations(range(n)))
 

@@ -9,9 +9,9 @@ from helpers import pair, within_binomial_error
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.depth.ties import strict_penalties, strict_ranks
-from rankdepth.depth.window.mle import stage_weights, theta_from_sums, window_sums
-from rankdepth.depth.window.null import (
+from rankdepth.classical.ties import strict_penalties, strict_ranks
+from rankdepth.classical.window.mle import stage_weights, theta_from_sums, window_sums
+from rankdepth.classical.window.null import (
     _convolved_quantile,
     noise_p_value,
     null_sums,

@@ -4,12 +4,12 @@ Each analysis has three: its data with their `coords`, its parameters, and its l
 one, and give the model to the analysis as `pymc_model`.
 """
 
-from rankdepth.depth.replicability.model import observe_cells
-from rankdepth.depth.replicability.spec import rank_cells
-from rankdepth.depth.stages.model import observe_picks, picks, spline_curve
-from rankdepth.pairwise.bradley_terry.model import contests, observe_votes, strength_gaps
-from rankdepth.pairwise.plackett_luce.model import observe_ballots
-from rankdepth.sensitivity.hierarchical.model import expected_scores, observe_scores, score_table
+from rankdepth.models.bradley_terry.model import contests, observe_votes, strength_gaps
+from rankdepth.models.depth.model import observe_picks, picks, spline_curve
+from rankdepth.models.plackett_luce.model import observe_ballots
+from rankdepth.models.replicability.model import observe_cells
+from rankdepth.models.replicability.spec import rank_cells
+from rankdepth.models.sensitivity.model import expected_scores, observe_scores, score_table
 
 __all__ = [
     "contests",

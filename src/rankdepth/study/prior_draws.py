@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.penalties import order_from_penalties
 from rankdepth.data.rankings import Rankings
-from rankdepth.depth.penalties import order_from_penalties
-from rankdepth.depth.stages.model import build_depth_model
-from rankdepth.depth.stages.through_pymc import draw_depths
 from rankdepth.errors import check_count, check_seed
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.uncompiled import uncompiled
-from rankdepth.pairwise.bradley_terry.model import contests, model_of
+from rankdepth.models.bradley_terry.model import contests, model_of
+from rankdepth.models.depth.model import build_depth_model
+from rankdepth.models.depth.through_pymc import draw_depths
+from rankdepth.models.sensitivity.model import build_sensitivity_model
+from rankdepth.models.sensitivity.spec import SCALES
 from rankdepth.ranks import average_ranks
-from rankdepth.sensitivity.hierarchical.model import build_sensitivity_model
-from rankdepth.sensitivity.hierarchical.spec import SCALES
 from rankdepth.study.simulate import Simulation, benchmark, simulated_scores, survey
 
 _DEPTH_TRUTH = (

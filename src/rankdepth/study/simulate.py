@@ -13,9 +13,9 @@ from scipy import stats
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.penalties import draw_penalties, order_from_penalties
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.scores import Scores
-from rankdepth.depth.penalties import draw_penalties, order_from_penalties
 from rankdepth.errors import (
     InputError,
     RankdepthWarning,
@@ -24,9 +24,9 @@ from rankdepth.errors import (
     check_number,
     check_seed,
 )
-from rankdepth.pairwise.bradley_terry.model import outcome_probabilities
+from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.sensitivity.model import draw_residuals
 from rankdepth.ranks import average_ranks, kendall_tau
-from rankdepth.sensitivity.hierarchical.model import draw_residuals
 from rankdepth.study.copulas import FAMILIES
 
 

@@ -1,0 +1,195 @@
+"""Elo ratings, averaged over orders of the votes, with bootstrap intervals."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth import limits
+from rankdepth.arrays import Floats, Ints, in_threads
+from rankdepth.classical.elo.result import Elo
+from rankdepth.classical.elo.runs import Rules, forward_loss, in_sequence, pack_votes, play, sides
+from rankdepth.data.ballots import Ballots
+from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.graph import component_warnings, components
+from rankdepth.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_kind,
+    check_number,
+    check_seed,
+    listing,
+)
+
+_RUN_COUNTS = (1, 10, 100, 500, 1000, 2000)
+
+
+def elo(
+    votes: Comparisons | Ballots,
+    *,
+    k: float | Literal["auto"] = 100,
+    home: float | Literal["auto"] = 0,
+    runs: int = 500,
+    curve: Literal["logistic", "normal"] = "logistic",
+    rounding: bool = False,
+    start: float | Mapping[Any, float] | pd.Series = 0,
+    n_bootstrap: int = 0,
+    resample: Literal["votes", "raters"] = "votes",
+    random_seed: int | None = 0,
+) -> Elo:
+    """Mean Elo over `runs` orders of the votes: the given order first, then random ones.
+
+    Parameters
+    ----------
+    votes : Comparisons or Ballots
+        The votes. Ballots are broken into pairs.
+    k : float or "auto"
+        The most that one vote can move a rating. "auto" takes the value that best predicts each
+        vote from those before it.
+    home : float or "auto"
+        Side a's advantage in points, except on neutral ground. "auto" tunes it in the same way.
+    runs : int
+        The number of orders. With 1, this is sequential Elo.
+    curve : {"logistic", "normal"}
+        The expected score as a function of the gap.
+    rounding : bool
+        Whether to round after every update, as EloChoice does.
+    start : float or mapping
+        The first rating: one for all items, or one for each.
+    n_bootstrap : int
+        The number of resamples, which give `interval` and `width_by_runs`.
+    resample : {"votes", "raters"}
+        What to resample.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Elo
+
+    Examples
+    --------
+    >>> import pandas as pd, rankdepth as rd
+    >>> votes = rd.Comparisons.from_frame(pd.DataFrame({"winner": ["x"], "loser": ["y"]}))
+    >>> rd.elo(votes).ratings.tolist()
+    [50.0, -50.0]
+    """
+    votes = votes.to_comparisons() if isinstance(votes, Ballots) else votes
+    rules = check_rules(votes, 30 if k == "auto" else k, curve, rounding)
+    runs, seed = check_count("runs", runs), check_seed(random_seed)
+    n_bootstrap = check_count("n_bootstrap", n_bootstrap, 0)
+    check_choice("resample", resample, ("votes", "raters"))
+    check_updates(votes.n_votes * runs * (1 + n_bootstrap))
+    kept = len(votes.items) * (runs + len(_RUN_COUNTS) * n_bootstrap)
+    limits.check_limit("ratings to keep", kept, limits.DENSE_VALUES, "Use fewer runs.")
+    first = _start_values(votes, start)
+    if home != 0 and not votes.sided:
+        raise InputError("A home advantage needs the two sides as --a and --b, with an outcome.")
+    tuned = [name for name, value in (("k", k), ("home", home)) if value == "auto"]
+    home = 0.0 if "home" in tuned else check_number("home", home)
+    if tuned:
+        rules, home = _tuned(votes, first, rules, home, tuned)
+    packed, rows = pack_votes(votes, bool(home))
+    ratings, consistency = play(
+        packed, first, rules, runs, votes.ordered, np.random.default_rng(seed), home=home
+    )
+
+    component = components(votes)
+    groups = {
+        "runs": xr.Dataset(
+            {
+                "rating": (("run", "item"), ratings),
+                "consistency": ("run", consistency[:, 0]),
+                "weighted_consistency": ("run", consistency[:, 1]),
+                "start": ("item", first),
+                "component": ("item", component),
+                "votes": ("item", votes.votes_by_item),
+            },
+            {"item": votes.items.to_numpy()},
+        )
+    }
+    if n_bootstrap:
+        rater = votes.rater_codes("Resampling raters")[rows] if resample == "raters" else None
+        counts = np.array([count for count in _RUN_COUNTS if count < runs] + [runs])
+        seeds = np.random.SeedSequence(seed).spawn(n_bootstrap)
+        means = in_threads(
+            lambda own: _resampled(packed, rater, first, rules, home, counts, own), seeds
+        )
+        groups["bootstrap"] = xr.Dataset(
+            {"rating": (("resample", "runs", "item"), np.array(means))},
+            {"runs": counts, "item": votes.items.to_numpy()},
+        )
+    settings = {
+        "k": rules.k, "runs": runs, "curve": curve, "rounding": rules.rounding,
+        "n_bootstrap": n_bootstrap, "resample": resample, "random_seed": seed,
+        "home": home, "tuned": tuned,
+    }  # fmt: skip
+    return Elo.build(
+        votes, groups, settings, component_warnings(votes, component, "the start values")
+    )
+
+
+def check_rules(votes: Comparisons, k: float, curve: str, rounding: bool) -> Rules:
+    """Check the arguments that all uses of Elo share."""
+    check_kind(votes, Comparisons, "Comparisons.from_frame or read_comparisons")
+    check_choice("curve", curve, ("logistic", "normal"))
+    return Rules(check_number("k", k, 0, 1e6), curve == "normal", bool(rounding))
+
+
+def check_updates(count: float) -> None:
+    """Refuse work that would take hours."""
+    advice = "Use fewer runs or resamples, or bradley_terry, whose cost follows the distinct pairs."
+    limits.check_limit("Elo updates", count, limits.ELO_UPDATES, advice)
+
+
+def _tuned(
+    votes: Comparisons, start: Floats, rules: Rules, home: float, names: list[str]
+) -> tuple[Rules, float]:
+    """The k and the home advantage that best predict each vote from those before it."""
+    from scipy.optimize import minimize_scalar
+
+    packed = in_sequence(votes, bool(home) or "home" in names)[0]
+    values = {"k": np.log(rules.k), "home": home}
+
+    def loss(value: float, name: str) -> float:
+        own = values | {name: value}
+        return forward_loss(packed, start, rules._replace(k=np.exp(own["k"])), own["home"])
+
+    for name in names * len(names):
+        bounds, close = ((np.log(0.1), np.log(800)), 0.01) if name == "k" else ((-400, 400), 0.5)
+        values[name] = minimize_scalar(
+            loss, bounds=bounds, args=(name,), options={"xatol": close}
+        ).x
+    k = float(f"{np.exp(values['k']):.3g}") if "k" in names else rules.k
+    return rules._replace(k=k), float(round(values["home"])) if "home" in names else home
+
+
+def _start_values(votes: Comparisons, start: Any) -> Floats:
+    if not isinstance(start, Mapping | pd.Series):
+        return np.full(len(votes.items), check_number("start", start))
+    if missing := [item for item in votes.items if item not in start]:
+        raise InputError(f"start has no value for {listing(missing)}.")
+    return np.array([check_number(f"The start of {item!r}", start[item]) for item in votes.items])
+
+
+def _resampled(
+    packed: Ints,
+    rater: Ints | None,
+    start: Floats,
+    rules: Rules,
+    home: float,
+    counts: Ints,
+    seed: Any,
+) -> Floats:
+    """Mean Elo of one resample after each count of runs. NaN for an item that it lacks."""
+    rng = np.random.default_rng(seed)
+    units = len(packed) if rater is None else rater.max() + 1
+    times = np.bincount(rng.integers(units, size=units), minlength=units)
+    chosen = np.repeat(packed, times if rater is None else times[rater])
+    ratings = play(chosen, start, rules, counts[-1], False, rng, threads=False, home=home)[0]
+    present = np.zeros(len(start), bool)
+    present[sides(chosen)] = True
+    return np.where(present, ratings.cumsum(axis=0)[counts - 1] / counts[:, None], np.nan)

@@ -1,0 +1,246 @@
+"""`leaderboard`: aggregate scores, mean ranks, and the tests that papers report."""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from rankdepth import limits
+from rankdepth.arrays import Floats, equal_tails
+from rankdepth.classical.bootstrap import resampled_aggregates
+from rankdepth.data.scores import Aggregate, Scores, trimmed
+from rankdepth.display.text import show_p
+from rankdepth.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_kind,
+    check_number,
+    check_seed,
+    listing,
+)
+from rankdepth.ranks import average_ranks, discrete_summary
+from rankdepth.results.base import Estimate
+from rankdepth.results.scores import ScoresResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_MODELS = 500
+
+
+class Leaderboard(ScoresResult):
+    """Each model's aggregate score and mean rank, and tests of their differences."""
+
+    kind = "leaderboard"
+    title = "Leaderboard"
+
+    @property
+    def mean_ranks(self) -> pd.Series:
+        """Each model's mean rank over the datasets, best first."""
+        values = self.group("models")["mean_rank"].values
+        return pd.Series(values.copy(), self._models, name="mean_rank").sort_values(kind="stable")
+
+    @property
+    def friedman_statistic(self) -> float:
+        """Friedman's χ², corrected for ties."""
+        return float(self.group("models")["friedman"])
+
+    @property
+    def friedman_p(self) -> float:
+        """The p-value of "all models are equally good"."""
+        return float(stats.chi2.sf(self.friedman_statistic, len(self._models) - 1))
+
+    @property
+    def critical_difference(self) -> float:
+        """The gap in mean rank beyond which Nemenyi's test tells two models apart."""
+        return float(self.group("models")["critical_difference"])
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """For each two models: their gap in mean rank, Nemenyi's verdict, and Wilcoxon's test.
+
+        `p_holm` has Holm's correction over all pairs. Wilcoxon's test is of the raw scores.
+        """
+        ranks, tests = self.mean_ranks, self.group("models")
+        place = self._models.get_indexer(ranks.index)
+        i, j = np.triu_indices(len(ranks), 1)
+        table = pd.DataFrame({"model_a": ranks.index[i], "model_b": ranks.index[j]})
+        table["rank_gap"] = ranks.to_numpy()[j] - ranks.to_numpy()[i]
+        table["nemenyi"] = table["rank_gap"] > self.critical_difference
+        for name in ("p_wilcoxon", "p_holm"):
+            table[name] = tests[name].values[place[i], place[j]]
+        return table.assign(differ=table["p_holm"] <= self.settings["alpha"])
+
+    def summary(self) -> pd.DataFrame:
+        """Each model's aggregate scaled score with its 95% bootstrap interval, and its ranks."""
+        models, draws = self.group("models"), self.group("bootstrap")["score"].values
+        table = pd.DataFrame({"rank": average_ranks(models["score"].values)}, self._models)
+        table["score"], (table["low"], table["high"]) = (
+            models["score"].values,
+            np.quantile(draws, equal_tails(0.95), axis=0),
+        )
+        return table.assign(mean_rank=self.mean_ranks).sort_values("rank", kind="stable")
+
+    @property
+    def answer(self) -> str:
+        ranks, alpha, sizes = self.mean_ranks, self.settings["alpha"], self.group("input").sizes
+        friedman = f"Friedman's {show_p(self.friedman_p)}"
+        over = f"{len(ranks):,} models on {sizes['dataset']:,} datasets"
+        if self.friedman_p > alpha:
+            return f"The ranks of the {over} show no clear difference ({friedman})."
+        best = self.pairs.iloc[: len(ranks) - 1]
+        close = best.loc[~best["differ"], "model_b"]
+        verdict = (
+            f"Wilcoxon's tests with Holm's correction do not tell it from {listing(close)}"
+            if len(close)
+            else "It differs from every other model by Wilcoxon's tests with Holm's correction"
+        )
+        return (
+            f"{listing(ranks.index[:1])} has the best mean rank, {ranks.iloc[0]:.2f}, of {over} "
+            f"({friedman}). {verdict}. Nemenyi's critical difference is "
+            f"{self.critical_difference:.2f}."
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        n, pairs = self.group("input").sizes["dataset"], len(self.pairs)
+        if 2.0 ** (1 - n) * pairs <= self.settings["alpha"]:
+            return []
+        return [f"With {n} datasets, no corrected Wilcoxon test can reach significance."]
+
+    @property
+    def methods(self) -> str:
+        settings = self.settings
+        how = {"trimmed_mean": "25% trimmed mean"}.get(settings["agg"], settings["agg"])
+        return (
+            f"Models were scored by the {how} of their scaled scores, with 95% percentile "
+            f"intervals from {settings['n_bootstrap']:,} resamples of the datasets. Their ranks "
+            "within datasets were compared by Friedman's and Nemenyi's tests (Demšar 2006), and "
+            "each pair by Wilcoxon's signed-rank test with Holm's correction, at "
+            f"α = {settings['alpha']:g}."
+        )
+
+    def plot(self, *, test: str = "nemenyi") -> "Figure":
+        """The critical-difference diagram. `test` is "nemenyi" or "wilcoxon"."""
+        from rankdepth.display.leaderboard_figures import difference_figure
+
+        check_choice("test", test, ("nemenyi", "wilcoxon"))
+        ranks, nemenyi = self.mean_ranks, test == "nemenyi"
+        differ = np.zeros((len(ranks), len(ranks)), bool)
+        differ[np.triu_indices(len(ranks), 1)] = self.pairs["nemenyi" if nemenyi else "differ"]
+        name = "Nemenyi's test does" if nemenyi else "Wilcoxon's tests with Holm's correction do"
+        title = (
+            f"{ranks.index[0]} has the best mean rank. Bars join models that {name} not tell apart"
+        )
+        return difference_figure(title, ranks, differ, self.critical_difference * nemenyi)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"summary": self.summary(), "pairs": self.pairs}
+
+    def figures(self) -> dict[str, Callable[[], "Figure"]]:
+        return {"figure": self.plot, "wilcoxon": lambda: self.plot(test="wilcoxon")}
+
+    def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
+        ranks = stats.rankdata(-self.group("bootstrap")["score"].values, axis=1)
+        return {"rank": Estimate(*discrete_summary(ranks, probability))}
+
+    def _headline(self) -> dict[str, Any]:
+        names = ("mean_ranks", "friedman_statistic", "friedman_p", "critical_difference")
+        return {name: getattr(self, name) for name in names} | self.tables()
+
+
+def leaderboard(
+    scores: Scores,
+    condition: Any = None,
+    *,
+    agg: Aggregate = "trimmed_mean",
+    alpha: float = 0.05,
+    n_bootstrap: int = 1000,
+    drop_incomplete: bool = False,
+    random_seed: int | None = 0,
+) -> Leaderboard:
+    """Rank models over datasets, with Friedman's, Nemenyi's and Wilcoxon's tests.
+
+    Parameters
+    ----------
+    scores : Scores
+        The benchmark. Seeds are averaged.
+    condition : optional
+        Which condition to use, if there are several.
+    agg : {"trimmed_mean", "mean", "median"}
+        How to aggregate a model's scaled scores.
+    alpha : float
+        The level of the tests.
+    n_bootstrap : int
+        The number of resamples of the datasets.
+    drop_incomplete : bool
+        Whether to drop the models with a missing score. Otherwise one is an error.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+
+    Returns
+    -------
+    Leaderboard
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> round(rd.leaderboard(rd.simulate.benchmark(4, 10).data, 0).critical_difference, 2)
+    1.48
+    """
+    scores, seed = (
+        one_condition(scores, condition).complete(drop_incomplete),
+        check_seed(random_seed),
+    )
+    alpha, cells = check_number("alpha", alpha, 0, 1), scores.cells
+    raw = cells["score"].values[0] * np.where(cells["lower_is_better"], -1, 1)
+    (k, n), size = raw.shape, check_count("n_bootstrap", n_bootstrap)
+    limits.check_limit("models", k, _MOST_MODELS, "Select the best, or use bayes_leaderboard.")
+    limits.check_limit("resampled values", size * max(k, n), limits.DENSE_VALUES, "Use fewer.")
+    means = resampled_aggregates(
+        scores.scaled[0], trimmed(agg, n), size, np.random.default_rng(seed)
+    )
+    ranks = stats.rankdata(-raw, axis=0)
+    centred = ranks - (k + 1) / 2
+    friedman = (k - 1) * np.sum(centred.sum(axis=1) ** 2) / max(np.sum(centred**2), 1e-300)
+    q = stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
+    both, (p_wilcoxon, p_holm) = ("model", "other"), _wilcoxon(raw)
+    variables = {
+        "score": ("model", means[:, 0]),
+        "mean_rank": ("model", ranks.mean(axis=1)),
+        "friedman": friedman,
+        "critical_difference": q * np.sqrt(k * (k + 1) / (6 * n)),
+        "p_wilcoxon": (both, p_wilcoxon),
+        "p_holm": (both, p_holm),
+    }
+    coords = {"model": cells["model"].values}
+    groups = {
+        "models": xr.Dataset(variables, coords),
+        "bootstrap": xr.Dataset({"score": (("resample", "model"), means[:, 1:].T)}, coords),
+    }
+    settings = {"agg": agg, "alpha": alpha, "n_bootstrap": size, "random_seed": seed}
+    return Leaderboard.build(scores, groups, settings)
+
+
+def one_condition(scores: Scores, condition: Any) -> Scores:
+    """The condition that the user named, or the only one."""
+    check_kind(scores, Scores, "Scores.from_frame or read_scores")
+    scores = scores.one(condition)
+    if len(scores.datasets) < 2:
+        raise InputError("A leaderboard needs two or more datasets, to tell a lead from noise.")
+    return scores
+
+
+def _wilcoxon(scores: Floats) -> tuple[Floats, Floats]:
+    """The p-values of all pairs as a matrix, and the same with Holm's correction."""
+    i, j = np.triu_indices(len(scores), 1)
+    gaps = (scores[i] - scores[j]).round(12)
+    p = np.array([stats.wilcoxon(own).pvalue if own.any() else 1.0 for own in gaps])
+    order, matrices = np.argsort(p), np.ones((2, len(scores), len(scores)))
+    holm = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    matrices[:, i, j] = matrices[:, j, i] = p, holm[np.argsort(order)]
+    return matrices[0], matrices[1]

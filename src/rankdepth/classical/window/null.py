@@ -1,0 +1,104 @@
+"""What unrelated lists do: the null quantile q(j), and a p-value for the whole list."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from rankdepth.arrays import Floats, Ints, kernel
+from rankdepth.classical.window.mle import window_sums
+
+N_NULL = 9_999
+#: Stages with at most this many items left are too discrete for a normal approximation.
+_DISCRETE = 100
+
+
+def null_sums(n_items: int, n_stages: int, weights: Ints, alpha: float) -> Ints:
+    """For each window, the least penalty sum s with P(S ≤ s) > α under uniform picks.
+
+    Short lists are convolved. For long ones the standardised quantile changes slowly, so it is
+    found at a few lengths from the characteristic function, and interpolated.
+    """
+    window = len(weights)
+    last = n_items - np.arange(window, n_stages + 1) + 1
+    lags, total = np.arange(window - 1, -1, -1), float(weights.sum())
+    short = (last <= 100) & (window * total * (last + window / 2) <= 2e6)
+    sums = np.empty(len(last), np.int64)
+    sums[short] = [_convolved_quantile(m + lags, weights, alpha) for m in last[short]]
+    if not short.all():
+        m, squares = last[~short].astype(float), weights.astype(float) ** 2
+        spread = m**2 * squares.sum() + 2 * m * (squares @ lags) + squares @ (lags**2 - 1.0)
+        knots = np.unique(np.geomspace(m[-1], m[0], 30).round())
+        z = [_standard_quantile(knot + lags, weights, alpha) for knot in knots]
+        quantile = np.interp(np.log(m), np.log(knots), z) * np.sqrt(spread / 12)
+        sums[~short] = np.floor(((m - 1) * total + weights @ lags) / 2 + quantile + 0.5 + 1e-9)
+    return np.maximum(sums, 0)
+
+
+def simulated_null_sums(
+    n_items: int, n_stages: int, weights: Ints, alpha: float, count: int, rng: np.random.Generator
+) -> Ints:
+    """The same from `count` simulated pairs of lists, as the paper does it."""
+    window, chunks = len(weights), []
+    size = max(2_000_000 // count, window)
+    for first in range(0, n_stages - window + 1, size):
+        remaining = n_items - np.arange(first, min(first + size + window - 1, n_stages))
+        sums = window_sums(rng.integers(remaining, size=(count, len(remaining))), weights)
+        chunks.append(np.partition(sums, int(alpha * count), axis=0)[int(alpha * count)].copy())
+    return np.concatenate(chunks)
+
+
+def noise_p_value(penalty: Ints, n_items: int) -> float:
+    """The p-value of "every pick is uniform", against agreement down to some unknown depth.
+
+    The statistic is the largest standardised sum of the first picks' normal scores, over depths
+    a factor of √2 apart. Its null distribution is simulated once, from a fixed seed.
+    """
+    depths, null = _null_maxima(n_items, len(penalty))
+    scores = -ndtri((penalty + 0.5) / (n_items - np.arange(len(penalty))))
+    observed = (scores.cumsum()[depths - 1] / np.sqrt(depths)).max()
+    return float(1 + np.sum(null >= observed - 1e-9)) / (N_NULL + 1)
+
+
+@lru_cache(maxsize=16)
+def _null_maxima(n_items: int, n_stages: int) -> tuple[Ints, Floats]:
+    rng = np.random.default_rng(0)
+    steps = np.sqrt(2) ** np.arange(2 * np.log2(n_stages))
+    depths = np.unique(np.append(steps.round(), n_stages)).astype(np.int64)
+    running, maxima = np.zeros(N_NULL), np.full(N_NULL, -np.inf)
+    for first, depth in zip([0, *depths], depths, strict=False):
+        discrete = range(n_items - depth + 1, min(n_items - first, _DISCRETE) + 1)
+        running += rng.normal(0, np.sqrt(depth - first - len(discrete)), N_NULL)
+        for m in discrete:
+            running += ndtri((np.arange(m) + 0.5) / m)[rng.integers(m, size=N_NULL)]
+        maxima = np.maximum(maxima, running / np.sqrt(depth))
+    return depths, maxima
+
+
+@kernel
+def _convolved_quantile(remaining: Ints, weights: Ints, alpha: float) -> int:
+    pmf = np.zeros((weights * (remaining - 1)).sum() + 1)
+    pmf[0], top = 1.0, 1
+    for m, weight in zip(remaining, weights):  # noqa: B905
+        top += weight * (m - 1)
+        for s in range(weight, top):
+            pmf[s] += pmf[s - weight]
+        for s in range(top - 1, -1, -1):
+            pmf[s] = (pmf[s] - (pmf[s - weight * m] if s >= weight * m else 0.0)) / m
+    return int(np.argmax(pmf.cumsum() > alpha * (1 + 1e-9)))
+
+
+def _standard_quantile(remaining: Floats, weights: Ints, alpha: float) -> float:
+    """The standardised α quantile of the sum, with each of its values spread over a unit cell."""
+    sd = np.sqrt((weights**2 * (remaining**2 - 1)).sum() / 12)
+    reach = min((weights @ (remaining - 1) + 1) / 2, 9 * sd)
+    terms = np.arange(1, 4000 if len(weights) < 4 else 300 if len(weights) < 12 else 40)
+    cycles = terms[:, None] * weights / (2 * reach)
+    factors = np.sinc(cycles * remaining) / np.sinc(cycles)
+    coefficients = factors.prod(axis=1) * np.sinc(terms / (2 * reach)) / (np.pi * terms)
+    low, high = -1.0, 1.0
+    for _ in range(45):
+        x = (low + high) / 2
+        below = (1 + x) / 2 + coefficients @ np.sin(np.pi * terms * x) <= alpha
+        low, high = (x, high) if below else (low, x)
+    return float(x * reach / sd)

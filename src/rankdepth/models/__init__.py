@@ -1,0 +1,1 @@
+"""The Bayesian models, a folder each, beside what two of them share."""

@@ -1,0 +1,83 @@
+"""Whether votes that share a rater, a group or a time also share a departure from the fit."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
+from rankdepth.models.bradley_terry.structure import CLUSTERS, Cells
+
+#: A dependence counts if it is this many standard deviations, and adds this much variance.
+_LEAST_Z, _LEAST_INFLATION = 2.5, 1.1
+
+
+def dependence(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, float]:
+    """For "rater", "group" and "time", where there is one: how much too narrow it makes intervals.
+
+    This is the score test of a variance, against votes simulated with a fixed seed.
+    """
+    votes, found = spec.votes, dict[str, float]()
+    parts = {
+        n: [votes.details[n].cat.codes.to_numpy(np.int64)] for n in CLUSTERS if n in votes.details
+    }
+    if votes.dated:
+        share = pd.Series(votes.times("")).rank(method="min").to_numpy() / (len(votes.a) + 1)
+        parts["time"] = [(share * blocks).astype(np.int64) for blocks in (4, 20)]
+    counts = np.where(spec.swapped[:, None], votes.counts[:, [1, 0, 2]], votes.counts)
+    for name, clusterings in parts.items():
+        for cluster in (each for each in clusterings if each.any() and counts.dtype.kind != "f"):
+            z, inflation = _test(spec, _gaps(spec, estimate), counts, cluster)
+            if z > _LEAST_Z and inflation > _LEAST_INFLATION:
+                found[name] = max(found.get(name, 1), float(np.sqrt(inflation)))
+    return found
+
+
+def _gaps(spec: PairwiseSpec, estimate: xr.Dataset) -> tuple[Floats, float]:
+    """By contest, side a's fitted lead; and the tie parameter."""
+    terms = [np.ravel(estimate[name]) for name in (ORDER_EFFECT, "coefficient") if name in estimate]
+    scaled = np.concatenate([[], *terms]) * spec.units
+    own = estimate["strength"].values - spec.item_design @ scaled
+    gap = own[spec.a] - own[spec.b] + spec.design @ scaled
+    gap *= estimate["discrimination"].values[spec.rater] if spec.n_raters else 1
+    if spec.ties:
+        return gap, float(estimate["tie"])
+    # With ties as half wins, Davidson's model still serves to simulate them.
+    tied = min(spec.votes.n_ties / spec.votes.n_votes, 0.99)
+    return gap / (1 - tied), 2 * tied / (1 - tied)
+
+
+def _test(
+    spec: PairwiseSpec, fit: tuple[Floats, float], counts: Ints, cluster: Ints
+) -> tuple[float, float]:
+    size, rng = cluster.max() + 1, np.random.default_rng(0)
+    keys, row = np.unique(spec.contest * size + cluster, return_inverse=True)
+    contest, counts = keys // size, np.column_stack([np.bincount(row, own) for own in counts.T])
+    a, b, total = spec.a[contest], spec.b[contest], counts.sum(axis=1).astype(np.int64)
+    chances = outcome_probabilities(fit[0][contest], fit[1]).T
+    misses = np.array([1, -1, 0]) - (chances[:, :1] - chances[:, 1:2])
+    variance, cells = total * (chances * misses**2).sum(axis=1), Cells.of(a, b, keys % size)
+    by_item, by_cell = _signed(a, b), _signed(cells.a, cells.b)
+    information = abs(by_item) @ variance + 1e-300
+
+    def excess(counts: Floats | Ints) -> float:
+        """The products of the misses of different votes in one cell."""
+        miss = (counts * misses).sum(axis=1)
+        # What a refit of the strengths would absorb is taken out.
+        for _ in range(4):
+            miss -= variance * (by_item.T @ (by_item @ miss / information)) * 0.6
+        return float(np.sum((by_cell @ miss) ** 2) - 2 * np.sum(counts * misses**2))
+
+    n_simulations = int(np.clip(1e6 / len(total), 20, 200))
+    null = [excess(rng.multinomial(total, chances)) for _ in range(n_simulations)]
+    beyond = excess(counts) - np.mean(null)
+    # With few clusters, the strengths absorb a part of each one's departure.
+    inflation = 1 + beyond / (2 * variance.sum() * (1 - 1 / size))
+    return float(beyond / (np.std(null, ddof=1) + 1e-9)), float(inflation)
+
+
+def _signed(a: Ints, b: Ints) -> sparse.csr_array:
+    rows = np.tile(np.arange(len(a)), 2)
+    return sparse.csr_array((np.repeat([1.0, -1.0], len(a)), (np.append(a, b), rows)))

@@ -1,0 +1,280 @@
+"""The Bradley–Terry model in PyMC, and the blocks from which to build a variant of it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.data.comparisons import Comparisons
+from rankdepth.errors import InputError
+from rankdepth.inference.priors import PriorOverrides
+from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
+from rankdepth.models.bradley_terry.structure import Path
+
+#: The gaps at which a link of the user's own is tabulated, so that a saved fit can predict.
+_GAPS = np.sinh(np.linspace(-3.4, 3.4, 81))
+
+
+def build_bradley_terry_model(
+    votes: Comparisons,
+    *,
+    order_effect: bool = False,
+    rater_effects: bool = False,
+    covariates: Sequence[str] | None = None,
+    item_covariates: pd.DataFrame | None = None,
+    drift: bool = False,
+    varies_by: str | Sequence[str] | None = None,
+    ties: str = "davidson",
+    priors: PriorOverrides = None,
+) -> Any:
+    """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome.
+
+    Parameters
+    ----------
+    votes : Comparisons
+        The votes.
+    order_effect, rater_effects, covariates, item_covariates : optional
+        The effects, as for `bradley_terry`.
+    drift, varies_by, ties, priors : optional
+        As for `bradley_terry`.
+
+    Returns
+    -------
+    pymc.Model
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> "strength" in rd.build_bradley_terry_model(votes).named_vars
+    True
+    """
+    return model_of(
+        pairwise_spec(
+            votes,
+            order_effect,
+            rater_effects,
+            covariates,
+            item_covariates,
+            priors,
+            drift=drift,
+            varies_by=varies_by,
+            ties=ties,
+        )
+    )
+
+
+def model_of(spec: PairwiseSpec) -> Any:
+    """The built-in model of these contests."""
+    import pymc as pm
+
+    with pm.Model(coords=spec.coords) as model:
+        observe_votes(spec, strength_gaps(spec))
+    return model
+
+
+def contests(
+    votes: Comparisons,
+    *,
+    order_effect: bool = False,
+    rater_effects: bool = False,
+    covariates: Sequence[str] | None = None,
+    item_covariates: pd.DataFrame | None = None,
+    drift: bool = False,
+    varies_by: str | Sequence[str] | None = None,
+    ties: str = "davidson",
+    priors: PriorOverrides = None,
+) -> PairwiseSpec:
+    """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`.
+
+    Parameters
+    ----------
+    votes : Comparisons
+        The votes.
+    order_effect, rater_effects, covariates, item_covariates : optional
+        The effects, as for `bradley_terry`.
+    drift, varies_by, ties, priors : optional
+        As for `bradley_terry`.
+
+    Returns
+    -------
+    PairwiseSpec
+        What `strength_gaps` and `observe_votes` take.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> len(rd.blocks.contests(votes).a)
+    10
+    """
+    return pairwise_spec(
+        votes,
+        order_effect,
+        rater_effects,
+        covariates,
+        item_covariates,
+        priors,
+        drift=drift,
+        varies_by=varies_by,
+        ties=ties,
+    )
+
+
+def strength_gaps(contests: PairwiseSpec) -> Any:
+    """Add `strength` and the other effects to the model in context.
+
+    Parameters
+    ----------
+    contests : PairwiseSpec
+        From `contests`.
+
+    Returns
+    -------
+    TensorVariable
+        Side a's lead in each contest, in log-odds.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> contests = rd.blocks.contests(votes)
+    >>> with pm.Model(coords=contests.coords):
+    ...     gap = rd.blocks.strength_gaps(contests)
+    """
+    import pymc as pm
+
+    priors = contests.priors
+    if contests.path:
+        own, gap = _drifting(contests, contests.path)
+    else:
+        own = pm.ZeroSumNormal("own_strength", priors["scale"].variable("scale"), dims="item")
+        gap = own[contests.a] - own[contests.b]
+    strength = own
+    for name, cells in contests.tastes.items():
+        unit, dims = pm.Normal(f"{name}_unit", dims=f"{name}_cell"), f"{name}_cell"
+        sd = priors["taste"].variable(f"{name}_taste_sd")
+        taste = pm.Deterministic(f"{name}_taste", sd * unit, dims=dims)
+        gap += taste[cells.a] - taste[cells.b]
+    if contests.terms:
+        scaled = _scaled_coefficients(contests)
+        pm.Deterministic("coefficient", scaled / contests.units, dims="term")
+        strength = own + (contests.item_design * scaled).sum(axis=1)
+        gap += (contests.design * scaled).sum(axis=1)
+    pm.Deterministic("strength", strength, dims="item")
+    if contests.n_raters:
+        spread = priors["rater_spread"].variable("rater_spread")
+        offset = pm.ZeroSumNormal("rater_offset", spread, dims="rater")
+        gap *= pm.Deterministic("discrimination", 1 + offset, dims="rater")[contests.rater]
+    return gap
+
+
+def observe_votes(
+    contests: PairwiseSpec, gap: Any, link: Callable[[Any], Any] | None = None
+) -> Any:
+    """Add the votes to the model, as the multinomial `votes`.
+
+    Parameters
+    ----------
+    contests : PairwiseSpec
+        From `contests`.
+    gap : tensor_like
+        Side a's lead in each contest.
+    link : callable, optional
+        Maps gaps to the probability that `a` wins, or to a list of three: that `a` wins, that `b`
+        wins, and of a tie. By default it is logistic, with Davidson's ties if the votes have any.
+
+    Returns
+    -------
+    TensorVariable
+        The observed variable.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> contests = rd.blocks.contests(votes)
+    >>> with pm.Model(coords=contests.coords):
+    ...     gap = rd.blocks.strength_gaps(contests)
+    ...     seen = rd.blocks.observe_votes(contests, gap, link=pm.math.invprobit)
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    model, size = pm.modelcontext(None), 2 + contests.ties
+
+    def chances(gaps: Any) -> Any:
+        if link is None:
+            tie = contests.priors["tie"].variable("tie") if contests.ties else 0.0
+            return outcome_probabilities(gaps, tie, pt)[:size].T
+        given = link(gaps)
+        parts = list(given) if isinstance(given, list | tuple) else [given, 1 - given]
+        if len(parts) != size:
+            raise InputError(
+                "The votes have ties, so the link must give three probabilities: that a wins, "
+                "that b wins, and of a tie."
+                if contests.ties
+                else "The votes have no ties, so the link must give only the chance that a wins."
+            )
+        return pt.stack(parts, axis=1)
+
+    if link is not None:
+        model.add_coord("gap", _GAPS.tolist())
+        pm.Deterministic("response", chances(pt.as_tensor(_GAPS)), dims=("gap", "outcome"))
+    pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
+    counts, dims = contests.counts[:, :size], ("contest", "outcome")
+    if (counts % 1).any():
+        how = {"logp": _fractional_logp, "random": _fractional_random, "signature": "(),(k)->(k)"}
+        return pm.CustomDist(
+            "votes", counts.sum(1), chances(gap), observed=counts, dims=dims, **how
+        )
+    counts = counts.astype(np.int64)
+    return pm.Multinomial("votes", counts.sum(axis=1), chances(gap), observed=counts, dims=dims)
+
+
+def _fractional_logp(counts: Any, _total: Any, chances: Any) -> Any:
+    import pytensor.tensor as pt
+
+    return (counts * pt.log(chances)).sum(axis=-1)
+
+
+def _fractional_random(total: Any, chances: Any, rng: Any, size: Any = None) -> Any:
+    whole = np.ceil(total).astype(np.int64)
+    return rng.multinomial(whole, chances, size) * (total / whole)[..., None]
+
+
+def _drifting(contests: PairwiseSpec, path: Path) -> tuple[Any, Any]:
+    """Random walks. Returns the strengths at the last date, and a's lead in each contest."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    scale, drift = (contests.priors[name].variable(name) for name in ("scale", "drift"))
+    sd = scale * (path.elapsed == 0) + drift * np.sqrt(path.elapsed)
+    walked = pt.cumsum(sd * pm.Normal("step", dims="node"))
+    before = pt.concatenate([pt.zeros(1), walked])[path.cells.first[path.cells.item]]
+    nodes = pm.Deterministic("path", walked - before, dims="node")
+    idle = drift * np.sqrt(1 - path.time[path.last]) * pm.Normal("idle_step", dims="item")
+    last = nodes[path.last] + idle
+    return last - last.mean(), nodes[path.cells.a] - nodes[path.cells.b]
+
+
+def outcome_probabilities(gap: Any, tie: Any, xp: Any = np) -> Any:
+    """Davidson's chances of a win, a loss and a tie, stacked. `xp` may be PyTensor."""
+    half = xp.exp(xp.clip(gap, -600, 600) / 2)
+    weights = xp.stack([half, 1 / half, tie + xp.zeros_like(half)])
+    return weights / weights.sum(axis=0)
+
+
+def _scaled_coefficients(spec: PairwiseSpec) -> Any:
+    """The coefficients of the terms after their division by `units`."""
+    import pymc as pm
+
+    priors = [spec.priors[name] for name in spec.term_priors]
+    if all(prior.dist == "Normal" for prior in priors):
+        mu, sigma = ([prior[key] for prior in priors] for key in ("mu", "sigma"))
+        return pm.Normal("scaled_coefficient", mu, sigma, dims="term")
+    parts = [prior.variable(f"scaled_coefficient_{i}") for i, prior in enumerate(priors)]
+    return pm.Deterministic("scaled_coefficient", pm.math.stack(parts), dims="term")

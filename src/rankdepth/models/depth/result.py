@@ -1,0 +1,427 @@
+"""The result of `bayes_depth`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth.arrays import Floats, Ints, equal_tails
+from rankdepth.data.rankings import Rankings
+from rankdepth.errors import InputError, check_choice, check_number, check_seed, warn
+from rankdepth.inference.priors import from_tables
+from rankdepth.inference.sampling import pooled
+from rankdepth.models.depth import checks, findings, wording
+from rankdepth.models.depth.correlation import correlations
+from rankdepth.models.depth.items import ITEMS_NOTE, consensus_order, item_chances, nearer_top
+from rankdepth.models.depth.layout import SUFFIXES, join_ends, split_ends
+from rankdepth.models.depth.model import model_of
+from rankdepth.models.depth.posterior import (
+    EndPosterior,
+    constants,
+    with_curve,
+)
+from rankdepth.models.depth.prior_draws import prior_draws
+from rankdepth.models.depth.references import DepthOptions
+from rankdepth.models.depth.spec import DEPTH_PRIORS, DepthSpec
+from rankdepth.results.base import Estimate, index_of
+from rankdepth.results.bayes import BayesResult
+from rankdepth.results.lists import DepthResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class BayesDepth(DepthResult, BayesResult):
+    """The posterior of the depth K and of the agreement curve.
+
+    With three or more lists, `k` is the population's depth, and `k_by_list` has each list's. With
+    `end="both"`, methods speak of the top unless you pass `end="bottom"`. Those that need one
+    list take the one nearest to the population's depth, unless you pass its `name`.
+    """
+
+    kind = "bayes_depth"
+    short_name = "bayes"
+    title = "Bayesian depth"
+
+    @property
+    def k(self) -> int:
+        """The posterior median of the depth."""
+        return _quantiles(self._depth(None)["k_pmf"], 0.5)[0]
+
+    @property
+    def k_bottom(self) -> int:
+        """The posterior median of the depth from the bottom."""
+        return _quantiles(self._depth("bottom")["k_pmf"], 0.5)[0]
+
+    @property
+    def k_pmf(self) -> xr.DataArray:
+        """P(K = k), for k from 0 to n − 1."""
+        return self._depth(None)["k_pmf"].reindex(k=np.arange(self.n_items), fill_value=0.0)
+
+    @property
+    def k_by_list(self) -> pd.Series:
+        """The median depth of each list but the reference."""
+        pmf = self._depth(None)["k_pmf_by_list"]
+        return pd.Series([_quantiles(row, 0.5)[0] for row in pmf], index_of(pmf["list"]), name="k")
+
+    @property
+    def runs_to_end(self) -> bool:
+        """Whether the lists agree throughout, or for as far as the model can follow them."""
+        return any(findings.runs_to_end(self._depth(end)) for end in self.ends)
+
+    @property
+    def p_cliff(self) -> float:
+        """The probability that there is a head, and that it ends in a cliff.
+
+        It is NaN for a model of your own, and for a fit that an earlier release saved.
+        """
+        return findings.p_cliff(self._depth(None))
+
+    @property
+    def correlation(self) -> float:
+        """The correlation that remains after the head, or with no head that of the whole lists."""
+        return float(np.median(self.correlation_draws()))
+
+    @property
+    def heading(self) -> str:
+        return super().heading.replace(", auto tail", "")
+
+    def correlation_draws(self, *, end: str | None = None) -> Floats:
+        """The draws behind `correlation`: that of a Gaussian copula, as a mean over the lists."""
+        return correlations(self._end(end), self._options.spec(self._facing(end)).lists)
+
+    def shared(self, *, end: str | None = None) -> tuple[float, float]:
+        """How many of its first K items a list shares with the reference, and would by chance."""
+        depth, rankings = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._facing(end)
+        return findings.shared_count(
+            rankings, self.settings["reference"], depth
+        ), depth**2 / self.n_items
+
+    @property
+    def unrelated(self) -> list[str]:
+        """Of three or more lists, those that agree with none of the others."""
+        depth = self._depth(None)
+        odd = depth.get("agrees_with_none")
+        return [] if odd is None else list(index_of(depth["list"])[odd.values])
+
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """The ends that were fitted."""
+        end = self.settings["end"]
+        return ("top", "bottom") if end == "both" else (end,)
+
+    def k_interval(self, probability: float = 0.9, *, end: str | None = None) -> tuple[int, int]:
+        """An equal-tailed interval for the depth."""
+        low, high = _quantiles(self._depth(end)["k_pmf"], *equal_tails(probability))
+        return low, high
+
+    def depth_at(self, strength: float, *, name: str | None = None, end: str | None = None) -> int:
+        """The median depth at which the strength λ = θm falls below `strength`.
+
+        With many lists and no `name`, it is the median over the lists that agree.
+        """
+        draws = self.depth_draws(strength, name=name, end=end)
+        return int(np.quantile(draws, 0.5, method="inverted_cdf"))
+
+    def depth_draws(
+        self, strength: float, *, name: str | None = None, end: str | None = None
+    ) -> xr.DataArray:
+        """The posterior draws behind `depth_at`."""
+        strength, fit = check_number("strength", strength, 0), self._end(end)
+        chosen = list(range(len(fit.spec.lists))) if name is None else [self._list(name, end)]
+        background, least = (np.median(x[:, chosen]) for x in (fit.background, fit.least))
+        if background and background < strength < (background + least) / 2:
+            gap = f"This model has no strength between {background:.2g} and {least:.2g}"
+            advice = 'Use shape="cliff" and tail="noise" for weak strengths.'
+            warn([f"{gap}, so this depth is just K. {advice}"])
+        like = fit.variables["k"]
+        depths = np.column_stack([fit.depth_at(each, strength, self.n_items) for each in chosen])
+        if chosen[1:]:
+            agreeing = np.ma.masked_array(depths, fit.k == 0)
+            depths = np.ma.median(agreeing, axis=1).filled(0).round() * (pooled(like) > 0)
+        return like.copy(data=depths.astype(np.int64).reshape(like.shape)).rename("depth")
+
+    def theta_band(
+        self, probability: float = 0.9, *, name: str | None = None, end: str | None = None
+    ) -> xr.Dataset:
+        """The posterior median of θ at every stage, and an equal-tailed interval.
+
+        The attribute `list` names the list that it is of.
+        """
+        fit, each = self._end(end), self._list(name, end)
+        band = _band(fit, each, probability, np.arange(1, len(fit.spec.lists[each].low) + 1))
+        return band.assign_attrs(list=fit.spec.names[each])
+
+    def item_table(self, *, end: str | None = None) -> pd.DataFrame:
+        """Each item's ranks and scores, and its probabilities of being in the head and a stray.
+
+        The head is the first K picks of each list but the reference. A stray is a pick in the
+        head that owes nothing to the reference. With many lists, both are means over the lists.
+        Lists that only keep a correlation have no head, and so no item in it.
+
+        `p_head` is about a place in the list. It does not say that an item replicates, or even
+        moves the same way in the reference. `replicability` answers that.
+        """
+        rankings, depth = self._facing(end), self._depth(end)
+        whole = self._options.spec(rankings).lists
+        chances = item_chances(self._end(end), depth, whole, len(rankings.items))
+        table = self.rankings.item_table().assign(**chances)
+        table.attrs["note"] = ITEMS_NOTE
+        return table.iloc[consensus_order(rankings, depth)]
+
+    def consensus(self, *, end: str | None = None) -> pd.Index:
+        """The first K items by their geometric mean rank, over the lists that agree.
+
+        With both ends, an item belongs only to the end from which that mean is the smaller.
+        """
+        depth, lists = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._facing(end)
+        order = consensus_order(lists, self._depth(end))
+        order = order[nearer_top(lists)[order]] if self.ends[1:] else order
+        return lists.items[order[:depth]]
+
+    def predictive_check(self, *, end: str | None = None) -> pd.DataFrame:
+        """Whether the picks look like the model's, in the head and the tail, with a verdict."""
+        table = self._check(end)[["picks", "p_value"]].to_dataframe()
+        return table.assign(verdict=[wording.verdict(*row) for row in table.itertuples()])
+
+    def with_log_likelihood(self) -> "BayesDepth":
+        """This result with each pick's log-likelihood, which ArviZ's `loo` and `compare` need."""
+        if not self._record("known_likelihood", True):
+            return super().with_log_likelihood()
+        self._check_size("log-likelihood values")
+        values = np.hstack([checks.pointwise_log_likelihood(fit) for fit in self._fits])
+        return self._with(log_likelihood=self._by_pick(values))
+
+    def with_posterior_predictive(self, *, random_seed: int | None = 0) -> "BayesDepth":
+        """This result with replicated penalties for each draw, given that draw's K."""
+        if not self._record("known_likelihood", True):
+            return super().with_posterior_predictive(random_seed=random_seed)
+        self._check_size("replicated values")
+        rng = np.random.default_rng(check_seed(random_seed))
+        values = np.hstack([checks.replicated_picks(fit, rng) for fit in self._fits])
+        return self._with(posterior_predictive=self._by_pick(values))
+
+    def summary(self) -> pd.DataFrame:
+        """The depth and its 90% interval: overall, by list, and at the other floors."""
+        rows = []
+        for end in self.ends:
+            depth, floor = self._depth(end), self.settings["floor"]
+            names = list(index_of(depth["list"]))
+            pool = "(both directions)" if self._specs[0].directions else "(population)"
+            overall = pool if names[1:] else names[0]
+            pmfs = [depth["k_pmf"], *(depth["k_pmf_by_list"] if names[1:] else ())]
+            for name, pmf in zip([overall, *names], pmfs, strict=False):
+                rows.append((end, name, floor, *_quantiles(pmf, 0.5, 0.05, 0.95), float(pmf[0])))
+            short = depth[["floor_k", "floor_low", "floor_high"]].to_dataframe()
+            rows += [(end, overall, *row, np.nan) for row in short.itertuples()]
+        columns = ["end", "list", "floor", "k", "k_low", "k_high", "p_no_agreement"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def answer(self) -> str:
+        return wording.answer(self)
+
+    @property
+    def caveats(self) -> list[str]:
+        # Where the answer is that nothing agrees, it already says what the lists show instead.
+        silent = [
+            e
+            for e in self.ends
+            if "p_answer" in self._depth(e) and self._depth(e)["k_pmf"][0] >= 0.5
+        ]
+        found = {e: self.predictive_check(end=e)["verdict"] for e in self.ends if e not in silent}
+        misfits = {end: [v for v in found[end] if v.startswith("misfit")] for end in found}
+        return [
+            f"The predictive check at the {end} finds a {'; and a '.join(own)}."
+            for end, own in misfits.items()
+            if own
+        ] + [each for end in self.ends for each in wording.unsettled_floors(self._depth(end), end)]
+
+    @property
+    def methods(self) -> str:
+        model = (
+            self._own_model_sentence() if self.has_own_model else wording.model_description(self)
+        )
+        return f"{model} {self._sampled_by()}"
+
+    def plot(self, *, name: str | None = None, end: str | None = None) -> "Figure":
+        """The penalties, the posterior band of θ and the posterior of K."""
+        from rankdepth.display.depth_figures import depth_figure
+
+        penalties, drawn = self.drawn(name=name, end=end)
+        return depth_figure(wording.headline(self, end), self.n_items, penalties, bayes=drawn)
+
+    def plot_check(self, *, end: str | None = None) -> "Figure":
+        """The posterior predictive check."""
+        from rankdepth.display.depth_figures import check_figure
+
+        return check_figure(self._check(end), list(self.predictive_check(end=end)["verdict"]))
+
+    def drawn(
+        self, *, name: str | None = None, end: str | None = None
+    ) -> tuple[xr.DataArray, xr.Dataset]:
+        """One list's penalties, and the band and the posterior of K, as the figures take them."""
+        fit, each, depth = self._end(end), self._list(name, end), self._depth(end)
+        stages = fit.spec.lists[each]
+        stage = np.arange(1, len(stages.low) + 1)
+        known = stages.width <= np.maximum(stages.remaining / 20, 1)
+        penalties = xr.DataArray(
+            np.where(known, stages.low + (stages.width - 1) / 2, np.nan),
+            {"stage": stage, "remaining": ("stage", stages.remaining)},
+            "stage",
+            attrs={"list": fit.spec.names[each]} if fit.spec.many else {},
+        )
+        near_depth = np.quantile(fit.depth[:, each], np.linspace(0, 1, 50)).round()[:, None] + [
+            0,
+            1,
+        ]
+        grid = np.round([np.geomspace(1, len(stage), 200), np.linspace(1, len(stage), 200)])
+        shown = np.intersect1d(stage, np.append(grid, near_depth))
+        band = _band(fit, each, 0.9, shown.astype(np.int64))
+        return penalties, band.merge(depth[["k_pmf", "k_pmf_by_list"]])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"summary": self.summary()}
+        for end, suffix in zip(self.ends, SUFFIXES, strict=False):
+            tables[f"items{suffix}"] = self.item_table(end=end)
+            tables[f"check{suffix}"] = self.predictive_check(end=end)
+        return tables
+
+    def figures(self) -> dict[str, Callable[[], "Figure"]]:
+        bottom = {"figure_bottom": lambda: self.plot(end="bottom")} if self.ends[1:] else {}
+        return {"figure": self.plot, **bottom, "check": self.plot_check}
+
+    def _headline(self) -> dict[str, Any]:
+        numbers = {"k": self.k, "k_interval": self.k_interval(), "k_by_list": self.k_by_list}
+        if self.ends[1:]:
+            numbers |= {
+                "k_bottom": self.k_bottom,
+                "k_bottom_interval": self.k_interval(end="bottom"),
+            }
+        found = {
+            "shape": self._leading[0],
+            "tail": self._leading[1],
+            "p_cliff": self.p_cliff,
+            "correlation": self.correlation,
+            **dict(zip(("shared", "shared_by_chance"), self.shared(), strict=True)),
+            "runs_to_end": self.runs_to_end,
+            "unrelated": self.unrelated,
+        }
+        return numbers | found | {"summary": self.summary()}
+
+    def _depth_estimate(self, probability: float) -> dict[str, Estimate]:
+        draws = pooled(self.group("posterior")["k"])
+        return {"k": Estimate(self.k, *self.k_interval(probability), draws)}
+
+    def _which(self, end: str | None) -> int:
+        if end is not None and end not in self.ends:
+            raise InputError(f'This fit has no {end!r} end. Fit it with end="both".')
+        return self.ends.index(end) if end else 0
+
+    def _list(self, name: str | None, end: str | None) -> int:
+        depth = self._depth(end)
+        names = list(index_of(depth["list"]))
+        if name is not None:
+            check_choice("name", name, names)
+            return names.index(name)
+        medians = np.log1p(
+            [_quantiles(x, 0.5)[0] for x in (depth["k_pmf"], *depth["k_pmf_by_list"])]
+        )
+        return 0 if self._specs[0].directions else int(np.abs(medians[1:] - medians[0]).argmin())
+
+    @property
+    def _leading(self) -> tuple[str, str]:
+        """The likeliest of the shapes and tails that the fit could use."""
+        forms, depth = self._options.forms, self._depth(None)
+        return max(forms, key=lambda form: depth["p_form"].loc[form]) if forms[1:] else forms[0]
+
+    def _leading_spec(self, spec: DepthSpec) -> DepthSpec:
+        return replace(spec, shape=self._leading[0], background=self._leading[1] == "background")
+
+    def _depth(self, end: str | None) -> xr.Dataset:
+        return self.group(f"depth{SUFFIXES[self._which(end)]}")
+
+    def _facing(self, end: str | None) -> Rankings:
+        """The lists with this end first."""
+        return (
+            self.rankings.reversed() if self.ends[self._which(end)] == "bottom" else self.rankings
+        )
+
+    def _end(self, end: str | None) -> EndPosterior:
+        return self._fits[self._which(end)]
+
+    def _check(self, end: str | None) -> xr.Dataset:
+        return self._checks[self._which(end)]
+
+    def _by_pick(self, values: Any) -> xr.Dataset:
+        like = self.group("posterior")["k"]
+        shaped = values.reshape(*like.shape, -1)
+        return xr.Dataset({"penalty": (("chain", "draw", "pick"), shaped)}, like.coords)
+
+    @property
+    def _source(self) -> Rankings:
+        return self._facing(None)
+
+    def _build_model(self) -> Any:
+        return model_of(self._leading_spec(self._specs[0].parts[0]))
+
+    def _observed(self) -> xr.Dataset:
+        return (
+            super()._observed() if self.has_own_model else self.group("observed_data")[["penalty"]]
+        )
+
+    def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
+        own = self.pymc_model if self.has_own_model else None
+        return prior_draws(list(map(self._leading_spec, self._specs)), own, draws, seed)
+
+    @classmethod
+    def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
+        """Format 1 kept only the spline's coefficients."""
+        old = cls(tree)
+        pairs = zip(old._specs, split_ends(old.group("posterior")), strict=True)
+        tree["posterior"] = join_ends([with_curve(spec, draws) for spec, draws in pairs])
+        for spec, suffix in zip(old._specs, SUFFIXES, strict=False):
+            tree[f"depth{suffix}"] = old.group(f"depth{suffix}").merge(constants(spec))
+        return tree
+
+    @cached_property
+    def _options(self) -> DepthOptions:
+        settings = {name: self.settings[name] for name in ("reference", "tail", "floor", "strays")}
+        priors = from_tables(DEPTH_PRIORS, self.priors)
+        return DepthOptions(**settings, priors=priors, shape=self.settings.get("shape", "cliff"))
+
+    @cached_property
+    def _specs(self) -> list[DepthSpec]:
+        cut = self.settings["cut"]
+        cuts = [cut, cut and self.n_items - cut]
+        return [self._options.spec(self._facing(end), cuts[i]) for i, end in enumerate(self.ends)]
+
+    @cached_property
+    def _fits(self) -> list[EndPosterior]:
+        parts = zip(self._specs, split_ends(self.group("posterior")), self.ends, strict=True)
+        return [EndPosterior(spec, draws, self._depth(end)) for spec, draws, end in parts]
+
+    @cached_property
+    def _checks(self) -> list[xr.Dataset]:
+        rng = np.random.default_rng(self.settings["random_seed"])
+        return [checks.predictive_check(fit, rng) for fit in self._fits]
+
+
+def _quantiles(pmf: xr.DataArray, *levels: float) -> list[int]:
+    cumulative = pmf.values.cumsum()
+    return [
+        int(k) for k in np.searchsorted(cumulative, np.multiply(levels, cumulative[-1] - 1e-12))
+    ]
+
+
+def _band(fit: EndPosterior, each: int, probability: float, stage: Ints) -> xr.Dataset:
+    band = fit.band(each, [0.5, *equal_tails(probability)], stage)
+    names = ("median", "low", "high")
+    return xr.Dataset(
+        {f"theta_{name}": ("stage", row) for name, row in zip(names, band, strict=True)},
+        {"stage": stage},
+    )

@@ -1,0 +1,42 @@
+"""The replicability model's predictive check: counts in regions of each two lists' ranks."""
+
+import numpy as np
+import xarray as xr
+
+from rankdepth.models.replicability.classes import cell_chances
+from rankdepth.models.replicability.items import draws_of
+from rankdepth.models.replicability.spec import ReplicabilitySpec
+
+#: An end is this share of a list.
+_END = 0.1
+
+
+def region_counts(
+    spec: ReplicabilitySpec, posterior: xr.Dataset, rng: np.random.Generator
+) -> xr.Dataset:
+    """By pair of lists and region: the count of items, and replicates of it."""
+    bounds = np.pad(spec.shares, ((0, 0), (1, 1)), constant_values=(0, 1))
+    reach = np.clip(_END, spec.shares[:, :1], spec.shares[:, -1:])
+    top, bottom = bounds[:, 1:] <= reach + 1e-9, bounds[:, :-1] >= 1 - _END
+    lower, a, b = bounds[:, :-1] >= np.minimum(0.5, spec.shares[:, -1:]), *spec.pairs.T
+
+    def both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return (first[a, :, None] & second[b, None]) | (second[a, :, None] & first[b, None])
+
+    regions = {
+        "high in both": both(top, top),
+        "high in one and in the other's lower half": both(top, lower),
+        "high in one and low in the other": both(top, bottom),
+        "low in both": both(bottom, bottom),
+    }
+    masks = np.array(list(regions.values()))
+    expected = [
+        (spec.rankings.n_items * cell_chances(spec, values) * masks).sum(axis=(2, 3))
+        for values in draws_of(spec, posterior, 40)
+    ]
+    variables = {
+        "observed": (("region", "pair"), (spec.counts * masks).sum(axis=(2, 3))),
+        "replicated": (("sample", "region", "pair"), rng.poisson(np.repeat(expected, 10, axis=0))),
+    }
+    labels = {"region": list(regions), "pair": spec.coords["pair"]}
+    return xr.Dataset(variables, {name: np.array(own, object) for name, own in labels.items()})

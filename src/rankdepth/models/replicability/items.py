@@ -1,0 +1,167 @@
+"""Each item's probability of being real, from the draws and its places in all the lists."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy.special import comb
+
+from rankdepth.arrays import Floats, Ints, in_threads, vector_kernel
+from rankdepth.inference.sampling import pooled
+from rankdepth.inference.thinning import representative
+from rankdepth.models.replicability.classes import (
+    SIZES,
+    alike_share,
+    bin_chances,
+    class_shares,
+    normal_weights,
+)
+from rankdepth.models.replicability.spec import ReplicabilitySpec, binned
+
+#: Items are placed more finely than the fit needs, with this many edges from each end.
+_EDGES_A_SIDE = 70
+#: Each of these draws costs a pass over the items.
+_DRAWS = 100
+_EM_STEPS = 40
+#: Items that go one way in two lists must be this many times those that go up and then down.
+_SAME_WAY = 2.0
+
+
+class ItemChances(NamedTuple):
+    """What the draws say of the items, given that each kind of item exists."""
+
+    #: By kind and item.
+    probability: Floats
+    #: By draw and kind.
+    counts: Ints
+
+
+def draws_of(spec: ReplicabilitySpec, posterior: xr.Dataset, count: int) -> list[dict[str, Floats]]:
+    """At most `count` draws of the variables, chosen to stand for them all."""
+    arrays = {name: pooled(posterior[name]) for name in spec.priors}
+    chosen = representative(np.hstack([x.reshape(len(x), -1) for x in arrays.values()]), count)
+    return [{name: values[i] for name, values in arrays.items()} for i in chosen]
+
+
+def p_same_way(spec: ReplicabilitySpec, posterior: xr.Dataset) -> Floats:
+    """For the top and the bottom: the probability that direction replicates, and not only size."""
+    real = np.array([class_shares(spec, {"odds": odds}) for odds in pooled(posterior["odds"])])
+    alike = real[:, 2:] * alike_share(len(spec.rankings.names))
+    return np.asarray(np.mean(real[:, :2] + alike > _SAME_WAY * (real[:, 2:] / 2 - alike), axis=0))
+
+
+def item_chances(
+    spec: ReplicabilitySpec, posterior: xr.Dataset, at_least: int, rng: np.random.Generator
+) -> ItemChances:
+    """The chances of being up in `at_least` lists, down in that many, and opposed."""
+    n_lists, edges = len(spec.rankings.names), spec.edges_at(1, _EDGES_A_SIDE)
+    bins, items = binned(spec.rankings, edges)
+    patterns, pattern = np.unique(bins.T, axis=0, return_inverse=True)
+    items = np.bincount(pattern, items).astype(np.int64)
+    enough = np.arange(2, n_lists + 1) >= at_least
+    member = np.zeros((2 * n_lists + 1, 3))
+    member[2 : n_lists + 1, 0], member[n_lists + 1 : -1, 1], member[-1, 2] = enough, enough, 1
+
+    def one(task: tuple[Mapping[str, Floats], np.random.Generator]) -> tuple[Floats, Ints]:
+        values, own = task
+        chances = bin_chances(spec, values, edges / spec.rankings.n_items)
+        plain, null, up, down = (np.maximum(x, 1e-16).transpose(0, 2, 1).copy() for x in chances)
+        likelihood = _by_class(
+            patterns, plain, null, up, down, normal_weights(spec.factor), normal_weights(SIZES)
+        )
+        likelihood[:, 2:-1] /= np.tile(comb(n_lists, np.arange(2, n_lists + 1)), 2)
+        weights = _class_weights(spec, values, likelihood, own.gamma(items))
+        kinds = likelihood @ (weights[:, None] * member) / (likelihood @ weights)[:, None]
+        return kinds, own.binomial(items[:, None], np.minimum(kinds, 1)).sum(axis=0)
+
+    draws = draws_of(spec, posterior, _DRAWS)
+    tasks = list(zip(draws, rng.spawn(len(draws)), strict=True))
+    total, counts = np.zeros((len(patterns), 3)), list[Ints]()
+    for first in range(0, len(tasks), 10):
+        for kinds, count in in_threads(one, tasks[first : first + 10]):
+            total, counts = total + kinds, [*counts, count]
+    return ItemChances(total[pattern[:-1]].T / len(draws), np.array(counts))
+
+
+def _class_weights(
+    spec: ReplicabilitySpec, values: Mapping[str, Floats], likelihood: Floats, items: Floats
+) -> Floats:
+    """The shares of the classes of `_by_class`.
+
+    Pairs of lists cannot show in how many lists an effect is. With three or more, EM finds that
+    from whole items. Their random weights carry its uncertainty, as in a Bayesian bootstrap.
+    """
+    real, sizes = class_shares(spec, values), len(spec.rankings.names) - 1
+    if sizes == 1:
+        return np.array([0, 1 - real.sum(), *real])
+    start = np.append(np.full(sizes - 1, 0.2 / (sizes - 1)), 0.8)
+    null = (1 - real.sum()) * np.array([0.3, 0.7])
+    weights = np.concatenate([null, real[0] * start, real[1] * start, real[2:]])
+    return _em(likelihood, items / items.sum(), weights)
+
+
+@vector_kernel
+def _em(likelihood: Floats, items: Floats, weights: Floats) -> Floats:
+    for _ in range(_EM_STEPS):
+        gain = np.zeros(len(weights))
+        for i in range(len(items)):
+            total = 0.0
+            for k in range(len(weights)):
+                total += likelihood[i, k] * weights[k]
+            total = items[i] / total
+            for k in range(len(weights)):
+                gain[k] += likelihood[i, k] * total
+        weights = weights * gain
+    return weights
+
+
+@vector_kernel
+def _by_class(
+    patterns: Ints,
+    plain: Floats,
+    null: Floats,
+    up: Floats,
+    down: Floats,
+    by_factor: Floats,
+    by_size: Floats,
+) -> Floats:
+    """Each pattern of bins' likelihood by class, over that of unrelated lists.
+
+    The classes are: background; the same with effects in single lists; up in 2, 3, … lists, summed
+    over which those are; the same for down; and opposed. Tables are by list, bin and node.
+    """
+    n_lists, sizes = patterns.shape[1], len(by_size)
+    out, absent = np.empty((len(patterns), 2 * n_lists + 1)), (plain * by_factor).sum(axis=2)
+    scale = 1 / (null * by_factor).sum(axis=2)
+    shared, ways = np.empty((2, len(by_factor))), np.empty((2, n_lists + 1, sizes))
+    either = np.empty(sizes)
+    for i in range(len(patterns)):
+        shared[0], shared[1], either[:], ways[:] = by_factor, by_factor, by_size, 0
+        ways[0, 0], ways[1, 0] = by_size, by_size
+        for each in range(n_lists):
+            b = patterns[i, each]
+            unit, without = scale[each, b], absent[each, b] * scale[each, b]
+            for n in range(len(by_factor)):
+                shared[0, n] *= plain[each, b, n] * unit
+                shared[1, n] *= null[each, b, n] * unit
+            for g in range(sizes):
+                rises, falls = up[each, b, g] * unit, down[each, b, g] * unit
+                either[g] *= rises + falls
+                for k in range(each + 1, 0, -1):
+                    ways[0, k, g] = ways[0, k, g] * without + ways[0, k - 1, g] * rises
+                    ways[1, k, g] = ways[1, k, g] * without + ways[1, k - 1, g] * falls
+                ways[0, 0, g] *= without
+                ways[1, 0, g] *= without
+        out[i, 0], out[i, 1] = shared[0].sum(), shared[1].sum() + 1e-300
+        for k in range(2, n_lists + 1):
+            out[i, k], out[i, n_lists - 1 + k] = ways[0, k].sum(), ways[1, k].sum()
+        mixed = either.sum() - out[i, n_lists] - out[i, -2]
+        out[i, -1] = max(mixed, 0.0) / (2.0**n_lists - 2)
+    return out
+
+
+def error_rates(probability: Floats) -> Floats:
+    """For each item, the expected false share of the items that are at least as probable."""
+    values, place, count = np.unique(-probability, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum((1 + values) * count) / np.cumsum(count))[place])

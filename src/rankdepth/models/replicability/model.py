@@ -1,0 +1,104 @@
+"""The replicability model in PyMC, and the block from which to build a variant of it."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankdepth.data.rankings import Rankings
+from rankdepth.errors import InputError, listing
+from rankdepth.inference.priors import PriorOverrides
+from rankdepth.models.replicability.classes import cell_chances
+from rankdepth.models.replicability.spec import DIMS, ReplicabilitySpec, rank_cells
+
+
+def build_replicability_model(rankings: Rankings, *, priors: PriorOverrides = None) -> Any:
+    """The PyMC model that `replicability` samples.
+
+    Parameters
+    ----------
+    rankings : Rankings
+        Two or more lists.
+    priors : mapping or path, optional
+        Changes to the default priors.
+
+    Returns
+    -------
+    pymc.Model
+        It observes `cells`, the count of items by pair of lists and their two bins of rank.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> rd.build_replicability_model(rd.simulate.effects(500, 50).data).observed_RVs
+    [cells]
+    """
+    return model_of(rank_cells(rankings, priors=priors))
+
+
+def model_of(spec: ReplicabilitySpec) -> Any:
+    """The built-in model of these cells."""
+    import pymc as pm
+
+    with pm.Model(coords=spec.coords) as model:
+        observe_cells(spec)
+    return model
+
+
+def observe_cells(cells: ReplicabilitySpec, **own: Any) -> Any:
+    """Add the parameters and the observed `cells` to the PyMC model in context.
+
+    Parameters
+    ----------
+    cells : ReplicabilitySpec
+        What `rank_cells` returns.
+    **own
+        Expressions that replace parameters, such as `loading=...`. The rest get their priors.
+
+    Returns
+    -------
+    TensorVariable
+        The observed counts. With three or more lists their likelihood is a composite of pairs.
+
+    Examples
+    --------
+    >>> import pymc as pm, rankdepth as rd
+    >>> cells = rd.blocks.rank_cells(rd.simulate.effects(500, 50).data)
+    >>> with pm.Model(coords=cells.coords):
+    ...     rd.blocks.observe_cells(cells, loading=1.0)
+    cells
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    if unknown := own.keys() - cells.priors.keys():
+        raise InputError(f"Unknown parameter {listing(unknown)}. Use {listing(cells.priors, 20)}.")
+    model, values = pm.modelcontext(None), {}
+    for name, prior in cells.priors.items():
+        if name not in own:
+            values[name] = prior.variable(name, dims=DIMS.get(name))
+        elif model.named_vars.get(name) is own[name]:
+            values[name] = own[name]
+        else:
+            shaped = pt.as_tensor(own[name]) + np.zeros(cells.shapes[name])
+            values[name] = pm.Deterministic(name, shaped, dims=DIMS.get(name))
+    return pm.CustomDist(
+        "cells",
+        cells.rankings.n_items * cell_chances(cells, values, pt),
+        logp=partial(_logp, cells.weight),
+        random=_random,
+        dtype="int64",
+        observed=cells.counts,
+        dims=("pair", "first_bin", "second_bin"),
+    )
+
+
+def _logp(weight: float, count: Any, mean: Any) -> Any:
+    """Poisson counts whose means have a fixed sum give the multinomial likelihood, cell by cell."""
+    import pytensor.tensor as pt
+
+    return weight * (count * pt.log(pt.maximum(mean, 1e-300)) - mean - pt.gammaln(count + 1))
+
+
+def _random(mean: Any, rng: Any, size: Any = None) -> Any:
+    return rng.poisson(np.maximum(mean, 0), size)

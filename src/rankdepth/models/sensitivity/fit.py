@@ -1,0 +1,122 @@
+"""The Bayesian model of a benchmark: from scores to a result."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from rankdepth.data.scores import Scores
+from rankdepth.errors import check_seed, listing
+from rankdepth.inference.engines import (
+    EngineName,
+    UserModel,
+    choose_engine,
+    in_order,
+    pymc_engine,
+    user_model,
+)
+from rankdepth.inference.nuts import Effort
+from rankdepth.inference.priors import PriorOverrides
+from rankdepth.inference.progress import progress_bar
+from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
+from rankdepth.models.sensitivity.accelerator import accelerator
+from rankdepth.models.sensitivity.model import model_of
+from rankdepth.models.sensitivity.posterior import result_terms, with_tau
+from rankdepth.models.sensitivity.result import BayesSensitivity
+from rankdepth.models.sensitivity.spec import SENSITIVITY_PRIORS, sensitivity_spec
+from rankdepth.results.bayes import model_records
+from rankdepth.results.scores import chosen_conditions
+
+
+def bayes_sensitivity(
+    scores: Scores,
+    first: Any = None,
+    second: Any = None,
+    *,
+    standardize: bool = True,
+    priors: PriorOverrides = None,
+    engine: EngineName = "auto",
+    pymc_model: UserModel = None,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    target_accept: float | None = None,
+    random_seed: int | None = 0,
+    progressbar: bool = True,
+) -> BayesSensitivity:
+    """The posterior of each model's rank under each condition, and of τ between conditions.
+
+    Ranks are those of a model's typical score on datasets like these. The model has effects of
+    model, dataset and condition, their interactions, and heavy tails. It weighs a score by its
+    seeds, and needs no complete table.
+
+    Parameters
+    ----------
+    scores : Scores
+        The benchmark.
+    first, second : optional
+        The two conditions. If none is named, all are used.
+    standardize : bool
+        Whether priors are in units of the scaled scores' standard deviation, or of those scores
+        themselves.
+    priors : mapping or path, optional
+        Changes to the priors of the model card.
+    engine : {"auto", "pymc"}
+        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    pymc_model : pymc.Model or callable, optional
+        A model of your own with `score` over ("condition", "model"), or a function from the scores
+        to one.
+    draws, tune, chains, target_accept : optional
+        The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show progress.
+
+    Returns
+    -------
+    BayesSensitivity
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> scores = rd.simulate.benchmark(random_seed=1).data
+    >>> rd.bayes_sensitivity(scores, 0, 1).tau_interval(0.9)  # doctest: +SKIP
+    """
+    scores = chosen_conditions(scores, first, second)
+    spec, seed = sensitivity_spec(scores, priors, standardize), check_seed(random_seed)
+    n, n_models, n_datasets = spec.scores.shape
+    used = choose_engine(engine, pymc_model, priors, SENSITIVITY_PRIORS, spec.priors)
+    efforts = plan_efforts(draws, tune, chains, target_accept, n * (n_models + n_datasets), 0.9)
+    labels = {dim: values.values for dim, values in scores.cells.coords.items()}
+    with progress_bar(progressbar, COMPILING) as report:
+        model = model_of(spec) if used == "pymc" else None
+        if used == "pymc_model":
+            needed = {dim: spec.coords[dim] for dim in ("condition", "model")}
+            model = user_model(pymc_model, scores, [{"score": tuple(needed)}], needed)
+        sampler = accelerator(spec) if model is None else pymc_engine(model)
+
+        def attempt(
+            effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
+        ) -> tuple[xr.Dataset, xr.Dataset]:
+            drawn, stats = sampler(effort, rng, report)
+            drawn = result_terms(spec, drawn) if used == "pymc" else drawn
+            return with_tau(in_order(drawn, labels)), stats
+
+        rng = np.random.default_rng(seed)
+        sample = sample_until_trusted(attempt, efforts, rng, report, "sensitivity model")
+    doubts = sample.diagnostics.warnings
+    if len(unseen := scores.models[np.isnan(spec.scores).all(axis=2).any(axis=0)]):
+        doubts.append(
+            f"Some condition has no score of {listing(unseen)}. Their ranks there are predictions."
+        )
+    ranged = np.isin(scores.scaled, (0, 1)).sum() >= 0.6 * np.isfinite(spec.scores).sum()
+    if ranged and n_models <= 3:
+        doubts.append(
+            "Scaling so few models to their observed range turns any gap into the largest "
+            "possible, so swaps look surer than they are. Give bounds with --low and --high."
+        )
+    settings = {"standardize": bool(standardize), "engine": used, "random_seed": seed}
+    records = model_records(used, model, spec.priors) | {"diagnostics": sample.record}
+    return BayesSensitivity.build(scores, sample.groups, settings, doubts, **records).holding(model)

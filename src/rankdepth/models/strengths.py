@@ -1,0 +1,248 @@
+"""What every posterior of items' strengths gives: ratings, ranks and predictions."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtr
+
+from rankdepth import limits
+from rankdepth.arrays import Bools, Floats, Ints, equal_tails
+from rankdepth.classical.elo.runs import ELO_SCALE
+from rankdepth.data.comparisons import Comparisons
+from rankdepth.display.text import show_share
+from rankdepth.errors import check_count, counted, listing, warn
+from rankdepth.inference.sampling import pooled
+from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
+from rankdepth.ranks import discrete_summary, rank_draws
+from rankdepth.results.base import Estimate, index_of, summarised
+from rankdepth.results.bayes import BayesResult
+from rankdepth.results.votes import VotesResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+#: Tables of all pairs, or of all ranks, cover at most this many of the best items.
+_MOST_SQUARED = 2000
+_LEARNED = ("drift", "rater_taste_sd", "group_taste_sd")
+#: From the votes that may be used, to side a's expected score in some rows.
+Refit: TypeAlias = Callable[[Comparisons, Ints, np.random.Generator], Floats]
+
+
+class StrengthResult(VotesResult, BayesResult):
+    """The posterior of the items' strengths, and what follows from it."""
+
+    @property
+    def strength(self) -> pd.Series:
+        """Strengths in log-odds, best first: posterior means from NUTS, or else the mode."""
+        return self._best_first(self.group("estimate")["strength"].values.round(9), "strength")
+
+    @property
+    def ratings(self) -> pd.Series:
+        """The strengths on the Elo scale: a gap means the same expected score as in Elo."""
+        return (self.strength * self._points).rename("rating")
+
+    def summary(self, probability: float = 0.9) -> pd.DataFrame:
+        """Each item's rating and rank with their intervals, and its probability of being best."""
+        estimate, order = self.group("estimate"), self.ratings.index
+        low, high = np.quantile(self._draws, equal_tails(probability), axis=0) * self._points
+        _, rank_low, rank_high = discrete_summary(self._ranks, probability)
+        columns = {"low": low, "high": high, "rank_low": rank_low, "rank_high": rank_high}
+        columns |= {"p_best": (self._ranks == 1).mean(axis=0), "votes": estimate["votes"].values}
+        table = pd.DataFrame(columns, self._items).loc[order]
+        table.insert(0, "rating", self.ratings)
+        table.insert(0, "rank", table["rating"].rank(method="min", ascending=False).astype(int))
+        if estimate["component"].max() > 1:
+            table["component"] = pd.Series(estimate["component"].values, self._items)
+            table["rank_in_component"] = table.groupby("component").cumcount() + 1
+            main = table["component"] == 1
+            table["rank_rests_on_prior"] = ~main | (main.mean() <= 0.5)
+        if "time" in self.group("input"):
+            table["active"] = pd.Series(self._active, self._items)
+        return table
+
+    def p_top(self, k: int = 1) -> pd.Series:
+        """Each item's probability of being among the best k."""
+        return self._best_first((self._ranks <= check_count("k", k)).mean(axis=0), f"p_top_{k}")
+
+    def rank_probabilities(self) -> pd.DataFrame:
+        """P(rank), with a row per item and a column per rank."""
+        n = len(self._items)
+        limits.check_limit("probabilities", n * n, limits.DENSE_VALUES, "Use summary or p_top.")
+        shares = np.array([np.bincount(ranks - 1, minlength=n) for ranks in self._ranks.T]) / len(
+            self._ranks
+        )
+        return pd.DataFrame(shares, self._items, pd.RangeIndex(1, n + 1, name="rank")).loc[
+            self.ratings.index
+        ]
+
+    def predict(self, a: Any, b: Any, *, neutral: bool = True) -> pd.Series:
+        """The probabilities that `a` wins, loses and ties against `b`, for an average rater.
+
+        Covariates of the contest are 0. With `neutral=False`, `a` has the order effect.
+        """
+        first, second = self._draws[:, self._places([a, b])].T
+        gap = first - second + (0 if neutral else self._scalar(ORDER_EFFECT))
+        for name in ("rater_taste_sd", "group_taste_sd"):
+            if (sd := self.group("estimate").get(name)) is not None:
+                gap = gap + np.random.default_rng(0).normal(0, np.sqrt(2) * sd, len(gap))
+        return pd.Series(self._chances(gap).mean(axis=1), ["win", "loss", "tie"])
+
+    def win_probability(self, a: Any, b: Any, *, neutral: bool = True) -> float:
+        """The probability that `a` wins its next contest with `b` outright."""
+        return float(self.predict(a, b, neutral=neutral)["win"])
+
+    def next_pairs(self, count: int = 10) -> pd.DataFrame:
+        """The pairs most worth asking next.
+
+        A pair's worth is the information that one vote gives on its gap, times the probability
+        that its order is wrong. Each choice counts as asked before the next is made.
+        """
+        best = np.sort(np.argsort(-self._draws.mean(axis=0))[:_MOST_SQUARED])
+        draws, items = self._draws[:, best], self._items[best]
+        n, mean, covariance, rows = len(items), draws.mean(axis=0), np.cov(draws.T), []
+        gap = np.abs(mean[:, None] - mean)
+        information, free = expit(gap) * expit(-gap), np.tri(n, k=-1, dtype=bool)
+        for _ in range(min(check_count("count", count, 1, 1000), free.sum())):
+            own = np.diag(covariance)
+            variance = np.maximum(own[:, None] + own - 2 * covariance, 1e-300)
+            wrong = ndtr(-gap / np.sqrt(variance))
+            worth = np.where(free, np.log1p(variance * information) / 2 * wrong, -1)
+            i, j = np.unravel_index(worth.argmax(), worth.shape)
+            free[i, j], change = False, covariance[i] - covariance[j]
+            covariance -= np.outer(change, change) / (
+                variance[i, j] + 1 / max(information[i, j], 1e-300)
+            )
+            a, b = (i, j) if mean[i] >= mean[j] else (j, i)
+            better = np.mean(draws[:, a] > draws[:, b])
+            rows.append((items[a], items[b], better, worth[i, j]))
+        return pd.DataFrame(rows, columns=["a", "b", "p_a_stronger", "worth"])
+
+    def effects(self, probability: float = 0.9) -> pd.DataFrame:
+        """The order effect and the coefficients in log-odds, the tie parameter and the scales."""
+        posterior, estimate = self.group("posterior"), self.group("estimate")
+        named = [
+            (name, estimate[name], posterior[name])
+            for name in (ORDER_EFFECT, "tie", "scale", "rater_spread", *_LEARNED)
+            if name in posterior and posterior[name].ndim == 2
+        ]
+        if "coefficient" in posterior and "covariate" in posterior["coefficient"].dims:
+            draws = posterior["coefficient"].transpose("covariate", ...)
+            named += zip(index_of(draws["covariate"]), estimate["coefficient"], draws, strict=True)
+        rows = [
+            (name, float(value), float(draws.std()), *np.quantile(draws, equal_tails(probability)))
+            for name, value, draws in named
+        ]
+        rows += [
+            (name, float(estimate[name]), np.nan, np.nan, np.nan)
+            for name in _LEARNED
+            if name in estimate and name not in posterior
+        ]
+        return pd.DataFrame(rows, columns=["effect", "estimate", "sd", "low", "high"]).set_index(
+            "effect"
+        )
+
+    def plot(self) -> "Figure":
+        """The ratings with their 90% intervals."""
+        from rankdepth.display.pairwise_figures import ratings_figure
+
+        table = self.summary()
+        table = table[table["active"]] if "active" in table else table
+        title = (
+            f"{table.index[0]} rates highest (probability of being best: "
+            f"{show_share(table['p_best'].iloc[0])})"
+        )
+        return ratings_figure(title, table, f"{self.title} rating, with 90% intervals")
+
+    def plot_ranks(self) -> "Figure":
+        """Each item's probability of each rank."""
+        from rankdepth.display.pairwise_figures import rank_figure
+
+        table = self.summary()
+        width = np.median(table["rank_high"] - table["rank_low"] + 1)
+        title = f"A typical item's 90% interval spans {width:.0f} of the {len(table):,} ranks"
+        return rank_figure(title, self.rank_probabilities())
+
+    def figures(self) -> dict[str, Callable[[], "Figure"]]:
+        ranks = {"ranks": self.plot_ranks} if len(self._items) <= _MOST_SQUARED else {}
+        return {"figure": self.plot, **ranks}
+
+    def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
+        ranks = summarised(self._ranks.astype(float), probability)
+        return super().estimates(probability, names) | {"rank": ranks}
+
+    def _headline(self) -> dict[str, Any]:
+        return {"ratings": self.ratings, **self.tables()}
+
+    def _chances(self, gap: Floats) -> Floats:
+        """By outcome and draw, its probability at that draw's gap."""
+        posterior = self.group("posterior")
+        if "response" in posterior:
+            grid, curves = posterior["gap"].values, pooled(posterior["response"])
+            chances = [
+                [np.interp(at, grid, own) for own in curve.T]
+                for at, curve in zip(gap, curves, strict=True)
+            ]
+            return np.pad(np.transpose(chances), ((0, 3 - curves.shape[2]), (0, 0)))
+        if not self._record("known_link", True):
+            warn(
+                ["This takes your model's link to be logistic. rd.blocks.observe_votes records it."]
+            )
+        return outcome_probabilities(gap, self._scalar("tie"))
+
+    def _scalar(self, name: str) -> Floats | float:
+        posterior = self.group("posterior")
+        return pooled(posterior[name]) if name in posterior else 0.0
+
+    @cached_property
+    def _draws(self) -> Floats:
+        return pooled(self.group("posterior")["strength"])
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        return rank_draws(self._draws)
+
+    @property
+    def _points(self) -> float:
+        """Rating points per unit of strength. A fit of an earlier release keeps its own scale."""
+        return float(self.group("estimate").get("points", ELO_SCALE))
+
+    @abstractmethod
+    def _refits(self, forwards: bool) -> dict[str, Refit]:
+        """The models that cross-validation fits, by name."""
+
+    def _leader(self) -> list[str]:
+        """Who is best, of the items that are connected, active and have votes enough to tell."""
+        estimate, active = self.group("estimate"), self._active
+        votes, main = estimate["votes"].values, estimate["component"].values == 1
+        known = active & (votes >= np.median(votes) / 10) & (main | (main.mean() <= 0.5))
+        known = known if known.sum() > 1 else np.ones(len(votes), bool)
+        draws, items = self._draws[:, known], self._items[known]
+        shares = np.bincount(draws.argmax(axis=1), minlength=len(items)) / len(draws)
+        first = int(estimate["strength"].values[known].round(9).argmax())
+        if shares.max() < 1.2 / len(items):
+            return [f"None of the {len(items):,} items stands out as best."]
+        sentences = [
+            f"{listing([items[first]])} has the highest rating of the {len(items):,} items, and "
+            f"its probability of truly being best is {show_share(shares[first])}."
+        ]
+        # A rival with far fewer votes than the leader is there for what is not known of it.
+        rival = (shares >= 0.05) & (votes[known] >= votes[known][first] / 20)
+        if rivals := [i for i in np.argsort(-shares, kind="stable") if rival[i] and i != first]:
+            sentences.append(f"The best could also be {listing(items[rivals], 4)}.")
+        if not known.all():
+            why = "have retired, or " * (not active.all())
+            others = counted((~known).sum(), "other")
+            sentences.append(f"That leaves out {others} that {why}have too few votes to place.")
+        return sentences
+
+    @property
+    def _active(self) -> Bools:
+        return (
+            self.votes.active if "time" in self.group("input") else np.ones(len(self._items), bool)
+        )

@@ -1,0 +1,102 @@
+"""Cross-validate one Elo run, mean Elo and a Bayesian model on the same votes."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.classical.elo.result import Elo
+from rankdepth.classical.elo.runs import expected_score, in_sequence, pack_votes, play
+from rankdepth.data.comparisons import Comparisons
+from rankdepth.models.strengths import StrengthResult
+from rankdepth.results.base import coordinate
+
+#: Dated votes are predicted forwards, over this last share of them.
+_FORECAST = 0.25
+_NORMAL = ("Normal", "LogNormal")
+#: Mean Elo averages fewer orders than the result did where a fold would need more updates.
+_UPDATES_PER_FOLD = 100_000_000
+
+
+def cross_validate(
+    elo: Elo, bt: StrengthResult, folds: int, rng: np.random.Generator
+) -> xr.Dataset:
+    """The log loss of each method's expected score on held-out votes, a tie being half a win.
+
+    Dated votes are predicted from earlier ones only. Otherwise raters are held out whole when there
+    are any. The Bayesian model is refitted by Laplace's method.
+    """
+    votes, start, home = elo.votes, np.array(elo.group("runs")["start"]), elo.home
+    (packed, rows), outcome = pack_votes(votes, bool(home)), votes.single_votes()[1]
+    fold = _forward_folds(votes, rows, folds)
+    forwards = bool(fold.max() >= 0)
+    by_rater = len(votes.raters) > 1 and not forwards
+    unit = votes.rater_codes("")[rows] if by_rater else np.arange(len(rows))
+    if not forwards:
+        fold = (rng.permutation(unit.max() + 1) % min(folds, int(unit.max()) + 1))[unit]
+    folds, runs = (
+        len(set(fold) - {-1}),
+        min(elo.settings["runs"], max(10, _UPDATES_PER_FOLD // len(rows))),
+    )
+    refits = bt._refits(forwards)
+    methods = ["one Elo run", "mean Elo", *refits]
+    predicted = np.empty((len(methods), len(rows)))
+    lead = home * (1 - np.asarray(votes.details.get("neutral", np.zeros(len(votes.a))), float))
+    for i in np.unique(fold[fold >= 0]):
+        held, known = fold == i, fold < i if forwards else fold != i
+        ratings = play(packed[known], start, elo.rules, runs, votes.ordered, rng, home=home)[0]
+        if forwards and not votes.ordered:
+            sequence, own = in_sequence(votes, bool(home))
+            earlier = sequence[own < rows[held].min()]
+            ratings[0] = play(earlier, start, elo.rules, 1, True, rng, home=home)[0][0]
+        for j, each in enumerate((ratings[0], ratings.mean(axis=0))):
+            gap = (each[votes.a] - each[votes.b] + lead)[rows[held]]
+            predicted[j, held] = expected_score(gap, elo.rules)
+        counts = np.bincount(rows[known] * 3 + outcome[known], minlength=votes.counts.size)
+        for j, refit in enumerate(refits.values(), 2):
+            predicted[j, held] = refit(
+                replace(votes, counts=counts.reshape(-1, 3)), rows[held], rng
+            )
+    predicted, outcome = predicted[:, fold >= 0], outcome[fold >= 0]
+    unit = np.unique(unit[fold >= 0], return_inverse=True)[1]
+
+    score, predicted = np.array([1, 0, 0.5])[outcome], np.clip(predicted, 1e-12, 1 - 1e-12)
+    loss = -(score * np.log(predicted) + (1 - score) * np.log1p(-predicted))
+    best = loss.mean(axis=1).argmin()
+    excess = [np.bincount(unit, own - loss[best] - np.mean(own - loss[best])) for own in loss]
+    error = np.sqrt(len(excess[0])) * np.std(excess, axis=1, ddof=1) / len(unit)
+    stand_in = bt.has_own_model or any(p["dist"] not in _NORMAL for p in bt.priors.values())
+    variables = {"log_loss": ("method", loss.mean(axis=1)), "se_of_gap": ("method", error)}
+    how = {
+        "folds": folds,
+        "runs": runs,
+        "by_rater": by_rater,
+        "stand_in": stand_in,
+        "forwards": forwards,
+    }
+    return xr.Dataset(variables | how, {"method": coordinate(methods)}).merge(
+        _calibration(predicted, score)
+    )
+
+
+def _forward_folds(votes: Comparisons, rows: Ints, folds: int) -> Ints:
+    """By vote, the block of time in which it is predicted, or −1 if it never is."""
+    if not votes.dated:
+        return np.full(len(rows), -1)
+    times = votes.times("")[rows]
+    starts = times[(np.linspace(1 - _FORECAST, 1, folds + 1)[:-1] * len(rows)).astype(int)]
+    return np.searchsorted(np.unique(starts[starts > times[0]]), times, "right") - 1
+
+
+def _calibration(predicted: Floats, score: Floats) -> xr.Dataset:
+    """The favourite's predicted and observed score, in ten bins."""
+    sums = np.empty((3, len(predicted), 10))
+    for i, own in enumerate(predicted):
+        favourite = np.maximum(own, 1 - own)
+        observed = 0.5 + np.sign(own - 0.5) * (score - 0.5)
+        bins = ((favourite - 0.5) * 20).astype(np.int64)
+        sums[:, i] = [np.bincount(bins, weights, 10) for weights in (None, favourite, observed)]
+    means = sums[1:] / np.where(sums[0] > 0, sums[0], np.nan)
+    named = {"votes": sums[0], "predicted": means[0], "observed": means[1]}
+    return xr.Dataset({name: (("method", "bin"), values) for name, values in named.items()})

@@ -1,1 +1,0 @@
-"""Ratings from pairwise votes: Elo, consistency and Bradley–Terry."""

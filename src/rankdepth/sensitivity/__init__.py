@@ -1,1 +1,0 @@
-"""Whether a leaderboard survives a change of condition."""
