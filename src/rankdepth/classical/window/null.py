@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from rankdepth.arrays import Floats, Ints, kernel
+from rankdepth.arrays import Floats, Ints
 from rankdepth.classical.window.mle import window_sums
 
 N_NULL = 9_999
@@ -75,16 +75,15 @@ def _null_maxima(n_items: int, n_stages: int) -> tuple[Ints, Floats]:
     return depths, maxima
 
 
-@kernel
 def _convolved_quantile(remaining: Ints, weights: Ints, alpha: float) -> int:
-    pmf = np.zeros((weights * (remaining - 1)).sum() + 1)
-    pmf[0], top = 1.0, 1
-    for m, weight in zip(remaining, weights):  # noqa: B905
-        top += weight * (m - 1)
-        for s in range(weight, top):
-            pmf[s] += pmf[s - weight]
-        for s in range(top - 1, -1, -1):
-            pmf[s] = (pmf[s] - (pmf[s - weight * m] if s >= weight * m else 0.0)) / m
+    pmf = np.ones(1)
+    for m, weight in zip(remaining, weights, strict=True):
+        # Adding a uniform multiple of the weight is a running sum down each column of this table.
+        table = np.zeros((-(-len(pmf) // weight) + m - 1, weight))
+        table.ravel()[: len(pmf)] = pmf
+        table = table.cumsum(axis=0)
+        table[m:] -= table[:-m].copy()
+        pmf = table.ravel()[: len(pmf) + weight * (m - 1)] / m
     return int(np.argmax(pmf.cumsum() > alpha * (1 + 1e-9)))
 
 
