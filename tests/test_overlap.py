@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import pair
+from scipy import stats
 from scipy.stats import hypergeom
 
 import rankdepth as rd
+from rankdepth.classical.overlap.direction import chance_of_sharing
 
 
 def test_counts_equal_those_of_sets():
@@ -54,3 +56,12 @@ def test_many_lists_give_the_mean_or_one_by_name():
     lists = rd.Rankings.from_orders({"x": list("abcd"), "y": list("badc"), "z": list("dcba")})
     shared = rd.overlap(lists)
     assert (shared.at(2), shared.at(2, name="y"), shared.at(2, name="z")) == (1, 2, 0)
+
+
+@pytest.mark.parametrize(("depth", "n"), [(3, 5), (50, 1000), (20_000, 100_000)])
+def test_the_chance_of_sharing_is_hypergeometric(depth, n):
+    counts = np.unique(np.append(np.linspace(0, depth, 12), depth**2 / n + 2 * depth**0.5).round())
+    found = [chance_of_sharing(count, depth, n) for count in counts]
+    assert found == pytest.approx(
+        stats.hypergeom.sf(counts - 1, n, depth, depth), rel=1e-6, abs=1e-200
+    )

@@ -6,10 +6,20 @@ from rankdepth.arrays import Floats, Ints, equal_tails, vector_kernel
 
 
 def average_ranks(scores: Floats) -> Floats:
-    """Ranks with 1 for the highest score. Tied scores share the mean of their ranks."""
-    from scipy.stats import rankdata
+    """Ranks along the last axis, with 1 for the highest score. Ties share the mean of theirs.
 
-    return np.asarray(rankdata(-scores), float)
+    This spares each command the half second that importing scipy.stats takes.
+    """
+    scores = np.asarray(scores, float)
+    order, place = np.argsort(-scores), np.arange(1, scores.shape[-1] + 1)
+    ordered, ranks = np.take_along_axis(scores, order, -1), np.empty(scores.shape)
+    starts = np.insert(ordered[..., 1:] != ordered[..., :-1], 0, True, axis=-1)
+    first = np.maximum.accumulate(np.where(starts, place, 0), axis=-1)
+    last = np.where(np.roll(starts, -1, axis=-1), place, len(place))[..., ::-1]
+    np.put_along_axis(
+        ranks, order, (first + np.minimum.accumulate(last, axis=-1)[..., ::-1]) / 2, -1
+    )
+    return np.where(np.isnan(scores).any(axis=-1, keepdims=True), np.nan, ranks)
 
 
 def rank_draws(draws: Floats) -> Ints:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import scipy
 import xarray as xr
-from scipy import stats
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, equal_tails
@@ -52,7 +52,7 @@ class Leaderboard(ScoresResult):
     @property
     def friedman_p(self) -> float:
         """The p-value of "all models are equally good"."""
-        return float(stats.chi2.sf(self.friedman_statistic, len(self._models) - 1))
+        return float(scipy.stats.chi2.sf(self.friedman_statistic, len(self._models) - 1))
 
     @property
     def critical_difference(self) -> float:
@@ -145,7 +145,7 @@ class Leaderboard(ScoresResult):
         return {"figure": self.plot, "wilcoxon": lambda: self.plot(test="wilcoxon")}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
-        ranks = stats.rankdata(-self.group("bootstrap")["score"].values, axis=1)
+        ranks = scipy.stats.rankdata(-self.group("bootstrap")["score"].values, axis=1)
         return {"rank": Estimate(*discrete_summary(ranks, probability))}
 
     def _headline(self) -> dict[str, Any]:
@@ -204,10 +204,10 @@ def leaderboard(
     means = resampled_aggregates(
         scores.scaled[0], trimmed(agg, n), size, np.random.default_rng(seed)
     )
-    ranks = stats.rankdata(-raw, axis=0)
+    ranks = scipy.stats.rankdata(-raw, axis=0)
     centred = ranks - (k + 1) / 2
     friedman = (k - 1) * np.sum(centred.sum(axis=1) ** 2) / max(np.sum(centred**2), 1e-300)
-    q = stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
+    q = scipy.stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
     both, (p_wilcoxon, p_holm) = ("model", "other"), _wilcoxon(raw)
     variables = {
         "score": ("model", means[:, 0]),
@@ -239,7 +239,7 @@ def _wilcoxon(scores: Floats) -> tuple[Floats, Floats]:
     """The p-values of all pairs as a matrix, and the same with Holm's correction."""
     i, j = np.triu_indices(len(scores), 1)
     gaps = (scores[i] - scores[j]).round(12)
-    p = np.array([stats.wilcoxon(own).pvalue if own.any() else 1.0 for own in gaps])
+    p = np.array([scipy.stats.wilcoxon(own).pvalue if own.any() else 1.0 for own in gaps])
     order, matrices = np.argsort(p), np.ones((2, len(scores), len(scores)))
     holm = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
     matrices[:, i, j] = matrices[:, j, i] = p, holm[np.argsort(order)]

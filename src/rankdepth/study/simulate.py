@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints
@@ -238,7 +238,7 @@ def effects(
         check_number(*pair, -1e-9, 1) for pair in (("correlation", correlation), ("own", own))
     )
     normal = np.sqrt(rho) * rng.normal(size=(n, 1)) + np.sqrt(1 - rho) * rng.normal(size=shape)
-    scores = errors.ppf(stats.norm.cdf(normal))
+    scores = errors.ppf(scipy.stats.norm.cdf(normal))
     columns = {"positive": 0, "shared": 1, "independent": len(scales)}[signs]
     sign = rng.choice([-1, 1], (real, columns)) if columns else 1
     scores[:real] += np.maximum(sizes.rvs(real, rng), least)[:, None] * sign * scales
@@ -248,7 +248,10 @@ def effects(
     cuts = np.linspace(errors.median(), errors.median() + 15 * errors.std(), 1500)[:, None]
     true, false = (
         errors.sf(cuts - shifts).mean(axis=1)
-        for shifts in (np.maximum(sizes.ppf(levels), least) * scales[-1], stats.norm.ppf(levels, 3))
+        for shifts in (
+            np.maximum(sizes.ppf(levels), least) * scales[-1],
+            scipy.stats.norm.ppf(levels, 3),
+        )
     )
     true = true * real / (1 + (signs != "positive"))
     false = (n - real) * (own * false + (1 - own) * errors.sf(cuts[:, 0]))
@@ -491,8 +494,8 @@ def simulated_scores(runs: Floats, ability: Floats) -> Simulation:
 
 
 def _distribution(what: str, words: Sequence[Any]) -> Any:
-    family = getattr(stats, str(words[0]), None)
-    if not isinstance(family, stats.rv_continuous):
+    family = getattr(scipy.stats, str(words[0]), None)
+    if not isinstance(family, scipy.stats.rv_continuous):
         raise InputError(f'{what} must be like ("norm", 3, 1), from scipy.stats; got {words!r}.')
     return family(*words[1:])
 

@@ -1,9 +1,9 @@
 """Whether the items at one list's top lie at the other's top, at its bottom, or at either."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import betaln
 
 from rankdepth.classical.overlap.counts import Spans, deepest, shared_by_depth
 from rankdepth.data.rankings import Rankings
@@ -34,7 +34,7 @@ def direction(rankings: Rankings, first: int, second: int) -> Direction:
     crossed = np.mean(crossings, axis=0) * (not rankings.partial)
     sd = np.sqrt(chance * (1 - depth / n) ** 2 + 1)
     alike, against = (
-        hypergeom.sf(np.floor(count) - 1, n, depth, depth) < _LEVEL / len(depth)
+        np.vectorize(chance_of_sharing)(np.floor(count), depth, n) < _LEVEL / len(depth)
         for count in (shared, crossed)
     )
     at = int(np.argmax(((crossed if against.any() else shared) - chance) / sd))
@@ -43,3 +43,16 @@ def direction(rankings: Rankings, first: int, second: int) -> Direction:
         mixed = alike[at] and 3 * (shared - chance)[at] >= (crossed - chance)[at]
         finding = "unsigned" if mixed else "opposed"
     return Direction(finding, int(depth[at]), shared[at], crossed[at], chance[at])
+
+
+def chance_of_sharing(count: float, depth: int, n: int) -> float:
+    """P(two unrelated lists of n items share at least `count` of their top `depth`)."""
+
+    def log_ways(total: Any, taken: Any) -> Any:
+        return -np.log1p(total) - betaln(total - taken + 1, taken + 1)
+
+    # The hypergeometric terms beyond ten standard deviations add nothing.
+    first = max(count, 2 * depth - n, 0)
+    shared = np.arange(first, min(max(first, depth**2 / n) + 10 * np.sqrt(depth) + 10, depth + 0.5))
+    ways = log_ways(depth, shared) + log_ways(n - depth, depth - shared) - log_ways(n, depth)
+    return float(np.exp(ways).sum())
