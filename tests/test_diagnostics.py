@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 import xarray as xr
+from arviz_stats.base import array_stats
+from scipy import signal, stats
 
 from rankdepth.inference.diagnostics import diagnose
+from rankdepth.inference.mixing import r_hat_and_ess
+from rankdepth.ranks import average_ranks
 
 DIMS, SHAPE = ("chain", "draw"), (4, 1000)
 
 
-def checks(x=None, **stats):
+def checks(x=None, **given):
     rng = np.random.default_rng(0)
     healthy = {
         "diverging": np.zeros(SHAPE, bool),
@@ -16,7 +20,7 @@ def checks(x=None, **stats):
     }
     return diagnose(
         xr.Dataset({"x": (DIMS, rng.normal(size=SHAPE) if x is None else x)}),
-        xr.Dataset({name: (DIMS, values) for name, values in (healthy | stats).items()}),
+        xr.Dataset({name: (DIMS, values) for name, values in (healthy | given).items()}),
     )
 
 
@@ -43,3 +47,21 @@ def test_a_creeping_energy_and_a_full_tree_are_faults():
     assert "E-BFMI" in checks(energy=walk).warnings[0]
     assert "E-BFMI" in checks(energy_bottom=walk).warnings[0]
     assert "cut short in 100%" in checks(tree_depth=np.full(SHAPE, 10)).warnings[0]
+
+
+@pytest.mark.parametrize("shape", [(4, 1000), (2, 101), (3, 10)])
+def test_r_hat_and_the_sample_size_are_arvizs(shape):
+    noise = np.random.default_rng(0).normal(size=shape)
+    chains = [signal.lfilter([1], [1, -rho], noise) for rho in (0, 0.9, -0.6, 0.999)]
+    draws = np.array(
+        [*chains, noise.round(), noise > 1, noise * np.arange(1, len(noise) + 1)[:, None]]
+    )
+    r_hat, ess = r_hat_and_ess(draws)
+    tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95))
+    assert r_hat == pytest.approx(array_stats.rhat(draws))
+    assert ess == pytest.approx(np.minimum(array_stats.ess(draws), tail))
+
+
+def test_average_ranks_are_scipys():
+    scores = np.random.default_rng(0).integers(5, size=(20, 9)).astype(float)
+    assert np.array_equal(average_ranks(scores), stats.rankdata(-scores, axis=1))

@@ -1,6 +1,5 @@
 """Whether a sample can be trusted: R-hat, effective sample size, and the sampler's own signs."""
 
-import warnings
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,11 +8,12 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import counted
+from rankdepth.inference.mixing import r_hat_and_ess
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_E_BFMI = 0.3
-#: nutpie's limit, and the share of draws that may reach it.
+#: The sampler's limit, and the share of draws that may reach it.
 MAX_TREE_DEPTH, MAX_DEEP_SHARE = 10, 0.1
 
 
@@ -82,11 +82,8 @@ class Diagnostics:
 
 def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
     """Check every variable, with rank-normalised R-hat and both bulk and tail sample size."""
-    from arviz_stats.base import array_stats
-
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
     r_hat, ess = {"": 1.0}, {"the posterior": float(chains * draws)}
-    axes = {"chain_axis": 0, "draw_axis": 1}
     broken = []
     for name, variable in posterior.items():
         values = variable.transpose("chain", "draw", ...).values.reshape(chains, draws, -1)
@@ -98,13 +95,10 @@ def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
         values = values[..., np.ptp(values, axis=(0, 1)) > 0]
         if not values.size:
             continue
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)
-            if chains > 1:
-                r_hat[str(name)] = np.nanmax(array_stats.rhat(values, **axes), initial=1)
-            bulk = array_stats.ess(values, **axes)
-            tail = array_stats.ess(values, method="tail", prob=(0.05, 0.95), **axes)
-            ess[str(name)] = np.nanmin([bulk, tail], initial=chains * draws)
+        parts = np.array_split(values.transpose(2, 0, 1), values.size // 1_000_000 + 1)
+        found = np.hstack([r_hat_and_ess(np.array(part, order="C")) for part in parts if len(part)])
+        r_hat[str(name)] = np.nanmax(found[0], initial=1)
+        ess[str(name)] = np.nanmin(found[1], initial=chains * draws)
     worst, fewest = max(r_hat, key=r_hat.__getitem__), min(ess, key=ess.__getitem__)
     return Diagnostics(
         min(float(r_hat[worst]), 1e6) if chains > 1 else None,
