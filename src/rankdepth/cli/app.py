@@ -1,5 +1,7 @@
 """The `rankdepth` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import metadata
@@ -40,6 +42,9 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
+    # Importing and compiling make millions of objects, which need no scan, least of all at exit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="rankdepth")
