@@ -26,6 +26,13 @@ def cache_folder(*parts: str) -> Path | None:
 
 
 @cache
+def source_digest() -> str:
+    """A name for the package's source, which any edit or upgrade changes."""
+    texts = [file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py"))]
+    return hashlib.sha256(b"\0".join(texts)).hexdigest()
+
+
+@cache
 def kernel_folder(source: str) -> Path | None:
     """The folder for the kernels of one source file.
 

@@ -1,0 +1,160 @@
+"""From a PyMC model to its `Density`, with as little work as earlier fits allow.
+
+A model of the user's is known by the JAX code that it becomes. A built-in one is known by the
+package's source and its options, so that a later process need not even import PyMC.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rankdepth.caching import cache_folder, source_digest
+from rankdepth.inference.arguments import IN_RECIPE
+from rankdepth.inference.density import Density, Layout
+
+if TYPE_CHECKING:
+    from rankdepth.inference.graph import Graph
+    from rankdepth.inference.programs import Program
+
+#: Read as the package loads, so that a later edit cannot lend its name to the code in memory.
+_SOURCE = source_digest()
+_FORKED = "JAX cannot run in a process that was forked after it started"
+#: PyTensor's flags hold for a whole process.
+_ONE_COMPILER = threading.RLock()
+_built_in: dict[str, tuple["Program", Layout]] = {}
+_recent: deque[tuple["Graph", "Program"]] = deque(maxlen=16)
+_forked_from_jax = threading.Event()
+#: Hears why a model goes to nutpie.
+on_fallback: ContextVar[Callable[[str], None] | None] = ContextVar("on_fallback", default=None)
+
+
+def _after_fork() -> None:
+    if "rankdepth.inference.programs" in sys.modules:
+        _forked_from_jax.set()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+class Recipe(NamedTuple):
+    """A built-in model, as `build(spec)`.
+
+    Its graph may depend on the `options` and on the shapes of the `arrays`, and on nothing else.
+    It reads each array through `argument`.
+    """
+
+    build: Callable[[Any], Any]
+    spec: Any
+    options: Any
+    arrays: Mapping[str, Any]
+    #: The labels of the dimensions, without the padding.
+    coords: Mapping[str, Any]
+
+    def model(self) -> Any:
+        """The `pm.Model`."""
+        token = IN_RECIPE.set(True)
+        try:
+            model = self.build(self.spec)
+        finally:
+            IN_RECIPE.reset(token)
+        model.check_bounds = False
+        return model
+
+
+def density_of(
+    model: Any, arrays: Mapping[str, Any] | None = None, skip: Collection[str] = ()
+) -> Density:
+    """Compile a `pm.Model` or a `Recipe`, without the named variables in `skip`.
+
+    `arrays` replace the arguments of a `pm.Model`, and may have other shapes.
+    """
+    with _ONE_COMPILER:
+        if not isinstance(model, Recipe):
+            return _of_model(model, arrays or {}, skip)
+        ours = model.build.__module__.startswith("rankdepth.") and not _forked_from_jax.is_set()
+        if ours:
+            return _of_recipe(model, skip)
+        return _of_model(model.model(), model.arrays, skip, model.coords)
+
+
+def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
+    from rankdepth.inference import programs
+
+    arrays = {name: np.asarray(values) for name, values in recipe.arrays.items()}
+    shapes = {name: (values.shape, values.dtype.str) for name, values in arrays.items()}
+    name = recipe.build.__module__, recipe.build.__qualname__
+    key = repr([_SOURCE, name, recipe.options, shapes, sorted(skip)])
+    known = f"{key} {cache_folder()}"
+    if not (found := _built_in.get(known) or programs.load(key)):
+        from rankdepth.inference.graph import graph_of
+
+        model = recipe.model()
+        graph = graph_of(model, arrays, skip, lift=False)
+        try:
+            traced = _traced(graph)
+        except NotImplementedError:
+            # A prior's family may have no JAX form.
+            return _of_model(model, arrays, skip, recipe.coords)
+        # A start that came from the first data would make a seeded fit depend on the cache.
+        found = _compiled(traced), graph.layout._replace(start=0 * graph.layout.start)
+        programs.keep(key, *found)
+    program, layout = _built_in[known] = found
+    data = [arrays[name] for name in layout.arguments]
+    return programs.CompiledDensity(layout, data, recipe.coords, program)
+
+
+def _of_model(
+    model: Any, arrays: Mapping[str, Any], skip: Collection[str], coords: Any = None
+) -> Density:
+    from rankdepth.inference import programs
+    from rankdepth.inference.graph import graph_of
+
+    coords, reason = coords or model.coords, _FORKED
+    # A constant that decides a size cannot be data, so the second try lifts none.
+    for lift in (True, False):
+        graph = graph_of(model, arrays, skip, lift)
+        if _forked_from_jax.is_set():
+            break
+        if not (program := next((p for g, p in _recent if graph.computes_as(g)), None)):
+            try:
+                traced = _traced(graph)
+            except Exception as error:  # JAX refuses a graph with nearly every type of exception.
+                cause = str(error).strip().partition("\n")[0][:120]
+                reason = f"JAX cannot run this model ({cause})"
+                continue
+            with programs.own_settings():
+                key = traced.digest()
+            found = programs.load(key) if key else None
+            program = found[0] if found else _compiled(traced)
+            if key and not found:
+                programs.keep(key, program, graph.layout)
+            _recent.appendleft((graph, program))
+        return programs.CompiledDensity(graph.layout, graph.data, coords, program)
+    from rankdepth.inference.fallback import NutpieDensity
+
+    if hear := on_fallback.get():
+        hear(reason)
+    return NutpieDensity.of(graph, coords)
+
+
+def _traced(graph: "Graph") -> Any:
+    from rankdepth.inference.programs import own_settings
+    from rankdepth.inference.to_jax import trace
+
+    with own_settings():
+        return trace(graph)
+
+
+def _compiled(traced: Any) -> "Program":
+    from rankdepth.inference.kernel import compile_loop
+    from rankdepth.inference.programs import Program, own_settings
+
+    with own_settings():
+        return Program(*compile_loop(traced), traced.kinds)

@@ -1,0 +1,170 @@
+"""A model's machine code, which is kept on disk. Running it needs JAX, and not PyMC."""
+
+import hashlib
+import os
+import pickle
+import platform
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import xarray as xr
+from jax.experimental import serialize_executable
+from llvmlite import binding
+
+from rankdepth.arrays import Floats
+from rankdepth.caching import cache_folder
+from rankdepth.files import staged
+from rankdepth.inference.density import Density, Effort, Layout
+from rankdepth.inference.metric import Metric
+from rankdepth.inference.nuts import STATS, run_nuts
+
+_LIBRARIES = ("jax", "jaxlib", "blackjax", "pymc", "pytensor", "numpy")
+#: A chain comes back to Python about this often, in seconds, so that Ctrl-C can stop it.
+_PAUSE = 0.2
+#: How many numbers tell the loop what to do.
+SETTINGS = 9
+
+
+class Program(NamedTuple):
+    """What `kernel.compile_loop` made."""
+
+    executable: Any
+    rows: int
+    #: The shape and the type of each named variable.
+    kinds: list[tuple[tuple[int, ...], str]]
+
+
+@contextmanager
+def own_settings() -> Iterator[None]:
+    """64-bit floats on the CPU, for this thread alone."""
+    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        yield
+
+
+def load(key: str) -> tuple[Program, Layout] | None:
+    """What was kept under this key. An entry that is missing, damaged or stale is None."""
+    with suppress(Exception):
+        content = _path(key).read_bytes()
+        # Damaged machine code would crash, or give wrong numbers.
+        if hashlib.sha256(_path(key).name.encode() + content[32:]).digest() == content[:32]:
+            code, rows, kinds, layout = pickle.loads(content[32:])
+            executable = serialize_executable.deserialize_and_load(
+                *code, backend="cpu", execution_devices=jax.devices("cpu")[:1]
+            )
+            return Program(executable, rows, kinds), layout
+    return None
+
+
+def keep(key: str, program: Program, layout: Layout) -> None:
+    """Save a program where that can be done."""
+    with suppress(Exception), staged((path := _path(key)).parent) as scratch:
+        code = serialize_executable.serialize(program.executable)
+        content = pickle.dumps((code, program.rows, program.kinds, layout))
+        digest = hashlib.sha256(path.name.encode() + content).digest()
+        (scratch / path.name).write_bytes(digest + content)
+
+
+def _path(key: str) -> Path:
+    if (folder := cache_folder("programs")) is None:
+        raise OSError("There is no cache.")
+    return folder / hashlib.sha256(f"{key} {_environment()}".encode()).hexdigest()[:40]
+
+
+@cache
+def _environment() -> str:
+    """All besides a model that decides its machine code. A cluster's nodes may share a cache."""
+    engine = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    machine = [platform.system(), binding.get_host_cpu_features().flatten()]
+    versions = [platform.python_version(), *map(metadata.version, _LIBRARIES)]
+    flags = [os.environ.get("XLA_FLAGS"), jax.config.jax_threefry_partitionable]
+    return hashlib.sha256(repr([engine, machine, versions, flags]).encode()).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledDensity(Density):
+    """A program with its data."""
+
+    program: Program
+
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        size, table = points.shape[1], self._rows(points, 0, [1, 1, 0])
+        return table[:, 2 * size + STATS.index("lp")], table[:, size : 2 * size]
+
+    def values(self, points: Floats) -> dict[str, Any]:
+        table, kinds = self._rows(points, 2, [0, 0, 1]), self.program.kinds
+        columns = np.split(table, np.cumsum([np.prod(shape, dtype=int) for shape, _ in kinds]), 1)
+        return {
+            name: own.reshape(len(own), *shape).astype(dtype)
+            for name, own, (shape, dtype) in zip(self.layout.dims, columns, kinds, strict=False)
+        }
+
+    def sample(
+        self,
+        starts: Floats,
+        effort: Effort,
+        rng: np.random.Generator,
+        report: Callable[[float], None],
+        root: Floats | None = None,
+    ) -> tuple[Floats, xr.Dataset]:
+        return run_nuts(self._advance, starts, effort, rng, report, root)
+
+    def _advance(
+        self, metric: Metric, z: Floats, keys: Any, target: float, tuning: Floats
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Take a draw for each key. How they are split among calls does not change them."""
+        count, fixed = 8, _on_device(list(metric))
+        while len(keys):
+            own, began = keys[: min(count, self.program.rows - 1)], time.perf_counter()
+            settings = [1, len(own) + 1, 0, target, *tuning]
+            table, tuning = map(np.asarray, self._run(fixed, z[None], settings, own)[:2])
+            z, keys = table[len(own), : len(z)], keys[len(own) :]
+            count = int(len(own) * _PAUSE / (time.perf_counter() - began + 1e-6)) + 1
+            yield table[1 : len(own) + 1], tuning
+
+    def _run(self, metric: Any, points: Floats, settings: list[float], keys: Any = None) -> Any:
+        """Call the loop, which returns a table, the step's tuning and the named variables.
+
+        `settings` are how many rows to spend on the density at `points`, how many to fill in all,
+        at how many points to name the variables, the target acceptance or 0, and the tuning.
+        """
+        given = np.zeros(SETTINGS + self.program.rows * (points.shape[1] + 2))
+        given[: len(settings)], rest = settings, given[SETTINGS:].reshape(self.program.rows, -1)
+        rest[: len(points), :-2] = points
+        if keys is not None:
+            rest[1 : len(keys) + 1, -2:] = keys
+        with jax.enable_x64(True):
+            return self.program.executable(self._data, *metric, given)
+
+    def _rows(self, points: Floats, output: int, tasks: list[int]) -> Floats:
+        """One of the loop's outputs, with a row for each point."""
+        parts = [
+            points[i : i + self.program.rows] for i in range(0, len(points), self.program.rows)
+        ]
+        found = [
+            self._run(self._plain, x, [len(x) * each for each in tasks])[output] for x in parts
+        ]
+        return np.concatenate(
+            [np.asarray(own)[: len(x)] for own, x in zip(found, parts, strict=True)]
+        )
+
+    @cached_property
+    def _data(self) -> Any:
+        return _on_device(list(self.data))
+
+    @cached_property
+    def _plain(self) -> Any:
+        size = len(self.layout.start)
+        return _on_device(list(Metric.diagonal(np.zeros(size), np.ones(size))))
+
+
+def _on_device(arrays: list[Any]) -> Any:
+    with own_settings():
+        return jax.device_put(arrays)

@@ -1,0 +1,148 @@
+"""From a model's graph to JAX. This imports PyTensor's back end, so only compiling needs it."""
+
+import hashlib
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytensor
+from jax.scipy import special
+from pytensor.compile.mode import JAX
+from pytensor.gradient import DisconnectedGrad, ZeroGrad
+from pytensor.graph.basic import Apply
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.op import Op
+from pytensor.scalar.basic import Switch
+from pytensor.scalar.math import Erfcinv, Erfcx
+from pytensor.tensor.elemwise import Elemwise
+
+from rankdepth.inference.graph import Graph, in_python
+
+# The import turns 64-bit floats on for the whole process. `_convert` puts that off until the user
+# converts a graph of their own, so that their other work in JAX keeps its precision.
+_users_choice = jax.config.values["jax_enable_x64"]
+from pytensor.link.jax.dispatch import jax_funcify  # noqa: E402
+
+jax.config.update("jax_enable_x64", _users_choice)
+_pytensors_own = jax_funcify.dispatch(FunctionGraph)
+
+
+@jax_funcify.register(FunctionGraph)
+def _convert(fgraph: Any, **options: Any) -> Any:
+    if not jax.config.jax_enable_x64 and pytensor.config.floatX == "float64":
+        jax.config.update("jax_enable_x64", True)
+    return _pytensors_own(fgraph, **options)
+
+
+@jax.custom_jvp
+def _erfcinv(x: Any) -> Any:
+    return -special.ndtri(x / 2) / np.sqrt(2)
+
+
+def _erfcx(x: Any) -> Any:
+    near, far = jnp.minimum(x, 25), jnp.maximum(x, 25)
+    series = jnp.polyval(np.array([105, -15, 3, -1, 1.0]), 0.5 / far**2) / far / np.sqrt(np.pi)
+    return jnp.where(x < 25, jnp.exp(near**2) * special.erfc(near), series)
+
+
+_erfcinv.defjvps(lambda step, y, _x: -step * np.sqrt(np.pi) / 2 * jnp.exp(y**2))
+# PyTensor 2 has no form of these two without TensorFlow Probability.
+jax_funcify.register(Erfcinv, lambda *_, **__: _erfcinv)
+jax_funcify.register(Erfcx, lambda *_, **__: _erfcx)
+
+
+class _Backward(Op):  # type: ignore[misc]
+    """The identity, with a `rule` for the gradient that JAX passes back through it."""
+
+    __props__ = ("rule",)
+
+    def __init__(self, rule: Callable[[Any], Any]) -> None:
+        self.rule = rule
+
+    def make_node(self, x: Any) -> Any:
+        return Apply(self, [x], [x.type()])
+
+    def perform(self, _node: Any, inputs: Any, outputs: Any) -> None:
+        outputs[0][0] = np.array(inputs[0])
+
+
+@jax.custom_vjp
+def _without_nan(x: Any) -> Any:
+    return x
+
+
+_without_nan.defvjp(lambda x: (x, None), lambda _, slope: (jnp.where(jnp.isnan(slope), 0, slope),))
+jax_funcify.register(_Backward, lambda op, **_: op.rule)
+
+
+def _guard_branches(fgraph: FunctionGraph) -> None:
+    """Keep a branch that a switch did not take from making the gradient NaN, as 0 × ∞ would."""
+    guarded = set()
+
+    def is_branch(node: Any, place: int) -> bool:
+        chooses = place and isinstance(getattr(node.op, "scalar_op", None), Switch)
+        # Against a constant, such as −∞, the switch only bounds a density.
+        return node in guarded or bool(chooses and node.inputs[3 - place].owner)
+
+    for node in reversed(fgraph.toposort()):
+        if all(is_branch(*client) for out in node.outputs for client in fgraph.clients[out]):
+            guarded.add(node)
+    for node in [n for n in fgraph.toposort() if n in guarded and isinstance(n.op, Elemwise)]:
+        for place, given in enumerate(node.inputs):
+            if given.owner and given.dtype == "float64":
+                fgraph.change_node_input(node, place, _Backward(_without_nan)(given))
+
+
+class Traced(NamedTuple):
+    """A model's functions of a point and its data."""
+
+    value_and_gradient: Callable[..., Any]
+    #: The named variables, end to end.
+    variables: Callable[..., Any]
+    #: The shape and the type of each of them.
+    kinds: list[tuple[tuple[int, ...], str]]
+    arguments: list[Any]
+
+    def digest(self) -> str | None:
+        """A name for all that the functions compute: XLA's own text of them, constants included.
+
+        One that calls back to Python has none, since its text does not say what Python does.
+        """
+        functions = self.value_and_gradient, self.variables
+        texts = [each.lower(*self.arguments).as_text() for each in functions]  # type: ignore[attr-defined]
+        if "callback" in str(texts):
+            return None
+        return hashlib.sha256(repr([texts, self.kinds]).encode()).hexdigest()
+
+
+def trace(graph: Graph) -> Traced:
+    """Raises whatever PyTensor or JAX does for a graph with no JAX form."""
+    fgraph = FunctionGraph(graph.inputs, graph.outputs)
+    for node in fgraph.toposort():
+        if isinstance(node.op, DisconnectedGrad | ZeroGrad):
+            # JAX takes the gradient, and PyTensor would drop these marks before that.
+            fgraph.replace(node.outputs[0], _Backward(jax.lax.stop_gradient)(*node.inputs))
+    with in_python(), warnings.catch_warnings():
+        # Assertions on shapes are dropped, and tracing checks the shapes instead.
+        warnings.filterwarnings("ignore", "Skipping .* as JAX tracing would remove it")
+        JAX.excluding("fusion").optimizer.rewrite(fgraph)
+        _guard_branches(fgraph)
+        logp, named = (_function(fgraph, part) for part in (slice(1), slice(1, None)))
+    arguments = [jax.ShapeDtypeStruct(each.type.shape, each.dtype) for each in graph.inputs]
+    named = jax.jit(named)
+    kinds = [(each.shape, str(each.dtype)) for each in named.eval_shape(*arguments)]
+    traced = Traced(
+        jax.jit(jax.value_and_grad(lambda *given: jnp.float64(logp(*given)[0]))),
+        jax.jit(lambda *given: jnp.concatenate([x.ravel() for x in named(*given)], dtype=float)),
+        kinds,
+        arguments,
+    )
+    traced.value_and_gradient.eval_shape(*arguments)  # type: ignore[attr-defined]
+    return traced
+
+
+def _function(fgraph: FunctionGraph, part: slice) -> Any:
+    return jax_funcify(FunctionGraph(fgraph.inputs, fgraph.outputs[part]))
