@@ -1,4 +1,4 @@
-"""Two variants of the built-in models. Each function is a `pymc_model`."""
+"""Variants of the built-in models. Each function is a `pymc_model`."""
 
 import pymc as pm
 
@@ -25,4 +25,17 @@ def gaussian_process(lists):
         bend = pm.gp.HSGP(m=[10], c=2.0, cov_func=kernel).prior("bend", x[:, None])
         line = pm.Normal("level", -1, 2) + pm.Normal("slope", -0.5, 0.5) * x
         rd.blocks.observe_picks(picks, line + bend)
+    return model
+
+
+def log_logistic(lists):
+    """A fade whose log odds of agreeing fall in a line against the log of the stage."""
+    picks = rd.blocks.picks(lists, shape="fade", tail="background")
+    with pm.Model(coords=picks.coords) as model:
+        steepness = pm.LogNormal("steepness", 1.7, 1)
+
+        def fall(ratio):
+            return pm.math.sigmoid(-steepness * pm.math.log(ratio))
+
+        rd.blocks.observe_picks(picks, rd.blocks.spline_curve(picks), fall=fall)
     return model

@@ -2,6 +2,7 @@ import warnings
 from contextlib import contextmanager
 
 import numpy as np
+from arviz_stats.base import array_stats
 
 import rankdepth as rd
 from rankdepth.inference.uncompiled import uncompiled
@@ -36,3 +37,17 @@ def pymc_logp(model):
 
 def within_binomial_error(hits, trials, chance):
     return abs(hits - trials * chance) <= 4 * np.sqrt(trials * chance * (1 - chance)) + 1
+
+
+def summaries(draws):
+    """The mean and the 5% and 95% quantiles of draws by chain, and their Monte Carlo errors."""
+    axes, levels = {"chain_axis": 0, "draw_axis": 1}, (0.05, 0.95)
+    values = [draws.mean(axis=(0, 1)), *np.quantile(draws, levels, axis=(0, 1))]
+    errors = [array_stats.mcse(draws, method="quantile", prob=level, **axes) for level in levels]
+    return np.array(values), np.array([array_stats.mcse(draws, **axes), *errors])
+
+
+def assert_near(draws, known):
+    """Draws by chain, against a scipy distribution."""
+    values, errors = summaries(draws)
+    assert np.all(abs(values - [known.mean(), *known.ppf([0.05, 0.95])]) < 4.5 * errors)

@@ -2,16 +2,15 @@ import json
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
-from helpers import QUIET, numeric_gradient, pymc_logp
+from helpers import QUIET
 from scipy import stats
-from scipy.special import expit, gammaln
+from scipy.special import expit
 
 import rankdepth as rd
-from rankdepth.inference.effects import from_zero_sum
-from rankdepth.models.bradley_terry.accelerator.density import coordinates_at
-from rankdepth.models.bradley_terry.laplace import posterior_peak
-from rankdepth.models.bradley_terry.spec import pairwise_spec
+from rankdepth.inference.density import label_draws
+from rankdepth.inference.uncompiled import evaluate
 
 
 def wins(*pairs):
@@ -42,38 +41,17 @@ def fit(survey):
     return rd.bradley_terry(survey.data, **QUIET)
 
 
-@pytest.mark.parametrize("rich", [False, True])
-def test_the_density_is_the_pymc_models_and_has_its_gradient(survey, rich):
-    votes, traits = with_covariates(size=200) if rich else (survey.data, None)
-    spec = pairwise_spec(votes, rich, rich, None, traits, None)
-    coordinates = coordinates_at(spec, posterior_peak(spec))
-    density, table = coordinates.density(), coordinates.table
-    logp = pymc_logp(
-        rd.build_bradley_terry_model(
-            votes, order_effect=rich, rater_effects=rich, item_covariates=traits
-        )
+def test_the_models_likelihood_is_davidsons(survey):
+    spec, strength = rd.blocks.contests(survey.data), np.random.default_rng(0).normal(size=12)
+    model = rd.build_bradley_terry_model(survey.data)
+    draws = label_draws({"own_strength": strength[None, None], "tie": np.array([[0.7]])}, {}, {})
+    ((logp,),) = evaluate(model, [pm.logp(model["votes"], spec.counts.astype(int))], draws)
+    a, b = np.exp(strength[spec.a]), np.exp(strength[spec.b])
+    weights = np.column_stack([a, b, 0.7 * np.sqrt(a * b)])
+    chances = weights / weights.sum(axis=1, keepdims=True)
+    assert logp == pytest.approx(
+        stats.multinomial.logpmf(spec.counts, spec.counts.sum(axis=1), chances)
     )
-    point = coordinates.centre + np.random.default_rng(0).normal(0, 0.5, len(coordinates.centre))
-    assert density(point)[1] == pytest.approx(numeric_gradient(density, point), abs=1e-4)
-
-    (effects,), (scales,) = coordinates.unpack(point[None])
-    part = {name: effects[place].copy() for name, place in spec.layout.items()}
-    values = {
-        "scale_log__": np.log(scales[0]),
-        "own_strength_zerosum__": from_zero_sum(part["item"]),
-    }
-    if rich:
-        values |= {
-            "rater_spread_log__": np.log(scales[1]),
-            "rater_offset_zerosum__": from_zero_sum(part["rater"]),
-        }
-        values["scaled_coefficient"] = part["term"]
-    else:
-        values["tie_log__"] = part["tie"][0]
-    sd = np.where(table[:, 0] < 0, table[:, 2], np.exp(point[table[:, 0].astype(int)]))
-    jacobian = -0.5 * np.log(table[:, 3] + sd**-2).sum()
-    orders = np.sum(gammaln(spec.counts.sum(axis=1) + 1)) - np.sum(gammaln(spec.counts + 1))
-    assert density(point)[0] == pytest.approx(logp(values) + jacobian - orders, abs=1e-5)
 
 
 def test_two_items_match_numerical_integration():
@@ -269,3 +247,15 @@ def test_the_command_converges_on_real_votes(cli, data, words):
     assert out["bayes"]["diagnostics"]["r_hat"] <= 1.01
     assert out["bayes"]["diagnostics"]["divergences"] == 0
     assert out["elo"]["ratings"].keys() == out["bayes"]["ratings"].keys()
+
+
+def test_a_million_votes_with_ties_converge_where_laplace_puts_them():
+    rng = np.random.default_rng(0)
+    (a, b), strength = np.triu_indices(14, 1), rng.normal(size=14)
+    weights = np.exp(np.outer(strength[a] - strength[b], [0.5, -0.5, 0]))
+    counts = rng.multinomial(50_000, weights / weights.sum(axis=1, keepdims=True))
+    frame = pd.DataFrame(counts, columns=["wins_a", "wins_b", "ties"]).assign(a=a, b=b)
+    votes = rd.Comparisons.from_frame(frame)
+    fit, quick = rd.bradley_terry(votes, **QUIET), rd.bradley_terry(votes, method="laplace")
+    sd = float(fit.group("posterior")["strength"].std(("chain", "draw")).max())
+    assert (fit.strength - quick.strength).abs().max() < 4 * sd / np.sqrt(fit.diagnostics["ess"])

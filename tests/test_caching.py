@@ -2,44 +2,105 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
+import pymc as pm
+import pytest
+
 import rankdepth as rd
+from rankdepth.inference import compiling, programs
 
-PRIOR_AT_ONE = """
-import numpy as np
-from rankdepth.inference.compiled import Density
-from rankdepth.probe import entry
-print(Density(entry, [0.0])(np.ones(1))[0])
-"""
 PROBE = """
-import numpy as np
-from rankdepth.inference.compiled import hand_back
-from rankdepth.inference.priors import normal_logp
+from rankdepth.arrays import kernel
+from rankdepth.inference.arguments import argument
+from rankdepth.other import scaled
 
-def entry(size, x, gradient, logp, data):
-    return hand_back((normal_logp(x[0], 0.0, 1.0)[0], np.zeros(1)), gradient, logp)
+
+@kernel
+def twice(x):
+    return 2 * scaled(x)
+
+
+def model_of(_):
+    import pymc as pm
+
+    with pm.Model() as model:
+        pm.Potential("p", 3 * argument("slope", 1.0) * pm.Flat("x"))
+    return model
+"""
+RUN = """
+import sys, numpy as np
+from rankdepth import probe
+from rankdepth.inference.compiling import Recipe, density_of
+density = density_of(Recipe(probe.model_of, None, (), {"slope": float(sys.argv[1])}, {}))
+print(probe.twice(1), density(np.ones(1))[0], "pymc" in sys.modules)
 """
 
 
-def test_an_upgrade_that_changes_a_kernel_in_another_file_gives_the_new_number(tmp_path, python):
+def test_two_processes_fill_a_cache_a_third_needs_no_pymc_and_an_edit_is_seen(tmp_path):
     installed = tmp_path / "site/rankdepth"
-    shutil.copytree(
-        Path(rd.__file__).parent, installed, ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(Path(rd.__file__).parent, installed)
     (installed / "probe.py").write_text(PROBE)
+    other = "from rankdepth.arrays import kernel\n@kernel\ndef scaled(x): return {} * x"
+    (installed / "other.py").write_text(other.format(5))
     env = os.environ | {"PYTHONPATH": str(installed.parent), "RANKDEPTH_CACHE": str(tmp_path / "c")}
 
-    def number():
-        return round(float(python("-c", PRIOR_AT_ONE, env=env, check=True).stdout), 3)
+    def printed(*slopes):
+        commands = [[sys.executable, "-c", RUN, str(slope)] for slope in slopes]
+        started = [
+            subprocess.Popen(c, env=env, stdout=subprocess.PIPE, text=True) for c in commands
+        ]
+        return [process.communicate()[0].strip() for process in started]
 
-    assert number() == -1.419
-    assert list((tmp_path / "c").rglob("probe*.nbc"))
-    kernels = installed / "inference/priors.py"
-    kernels.write_text(
-        kernels.read_text(encoding="utf-8").replace("-0.5 * z * z", "-10.5 * z * z"), "utf-8"
-    )
-    assert number() == -11.419
+    assert printed(1, 2) == ["10 3.0 True", "10 6.0 True"]
+    assert printed(4) == ["10 12.0 False"]
+    (installed / "probe.py").write_text(PROBE.replace("3 *", "17 *"))
+    (installed / "other.py").write_text(other.format(50))
+    assert printed(1) == ["100 17.0 True"]
+
+
+@pytest.fixture
+def compiled(tmp_path, monkeypatch):
+    """A model's slope, and how often it has been compiled, as if each call were a new process."""
+    monkeypatch.setenv("RANKDEPTH_CACHE", str(tmp_path))
+    real, done = compiling._compiled, []
+
+    def counted(traced):
+        slope.count += 1
+        done[:] = done or [real(traced)]
+        return done[0]
+
+    def slope(values):
+        compiling._recent.clear()
+        with pm.Model() as model:
+            pm.Potential("p", pm.Flat("x", shape=len(values)) @ values)
+        return compiling.density_of(model)(np.zeros(len(values)))[1].tolist(), slope.count
+
+    slope.count = 0
+    monkeypatch.setattr(compiling, "_compiled", counted)
+    return slope
+
+
+def test_other_data_share_the_code_and_a_damaged_or_stale_entry_is_made_again(
+    compiled, tmp_path, monkeypatch
+):
+    values = np.arange(20.0)
+    assert compiled(values) == (values.tolist(), 1)
+    assert compiled(-values) == ((-values).tolist(), 1)
+    (entry,) = tmp_path.glob("programs/*")
+    whole = entry.read_bytes()
+    flipped = whole[:-2000] + bytes([whole[-2000] ^ 1]) + whole[-1999:]
+    for count, damaged in enumerate((b"", whole[:1000], flipped), 2):
+        entry.write_bytes(damaged)
+        assert compiled(values) == (values.tolist(), count)
+    assert compiled(values)[1] == 4
+    monkeypatch.setattr(programs, "_environment", lambda: "another processor, or another JAX")
+    assert compiled(values)[1] == 5
+    monkeypatch.setenv("RANKDEPTH_CACHE", str(entry / "not a folder"))
+    assert [compiled(values), compiled(values)] == [(values.tolist(), 6), (values.tolist(), 7)]
 
 
 def test_with_nowhere_to_write_a_cache_the_command_runs_without_one(root, python, write):

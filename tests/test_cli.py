@@ -140,7 +140,7 @@ def test_bad_input_exits_with_2_and_a_message(cli, examples, words, message):
     assert message in done.stderr
 
 
-def test_help_and_the_classical_commands_import_no_pymc(python, examples, tmp_path):
+def test_help_and_the_classical_commands_load_no_pymc_or_jax(python, examples, tmp_path):
     commands = [
         ["--help"],
         ["depth", str(examples["lists"]), "--method", "window", "--out", str(tmp_path)],
@@ -160,7 +160,7 @@ def test_help_and_the_classical_commands_import_no_pymc(python, examples, tmp_pa
         f"for words in {commands!r}:\n"
         "    assert not app(words, standalone_mode=False)\n"
         "    assert words != ['--help'] or 'numpy' not in sys.modules\n"
-        "sys.exit(', '.join({'pymc', 'pytensor', 'nutpie', 'arviz'} & set(sys.modules)) or 0)"
+        "sys.exit(', '.join({'pymc', 'pytensor', 'arviz', 'jax'} & set(sys.modules)) or 0)"
     )
     done = python("-c", script)
     assert done.returncode == 0, done.stderr
@@ -168,20 +168,16 @@ def test_help_and_the_classical_commands_import_no_pymc(python, examples, tmp_pa
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_while_sampling_leaves_no_result(examples, tmp_path):
+    # A test runner in the background ignores Ctrl-C, and so would its child.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     words = [
-        "-m",
-        "rankdepth",
+        "-c",
+        f"{heed}; from rankdepth.cli.app import main; main()",
         "depth",
         examples["lists"],
-        "--draws",
-        "200000",
-        "--out",
-        tmp_path / "out",
     ]
-    with subprocess.Popen(
-        [sys.executable, *words], stderr=subprocess.PIPE, text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    ) as process:  # fmt: skip
+    words += ["--draws", "200000", "--shape", "fade", "--out", tmp_path / "out"]
+    with subprocess.Popen([sys.executable, *words], stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Sampling"))
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()

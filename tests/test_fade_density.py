@@ -1,21 +1,19 @@
-"""The fade's equations against simulation, and its accelerator against them."""
+"""The fade's equations against simulation, and its pooled likelihood against them."""
 
-import numba
 import numpy as np
-import pandas as pd
+import pymc as pm
+import pytensor
 import pytest
-from helpers import numeric_gradient, pymc_logp
-from scipy import special, stats
+from helpers import pymc_logp
+from scipy import stats
 
 import rankdepth as rd
-from rankdepth.inference import vector_math
-from rankdepth.inference.modes import log_evidence, major_modes
+from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.models.depth import copula, fade
-from rankdepth.models.depth.fade_accelerator.density import fade_density
-from rankdepth.models.depth.fade_accelerator.sample import cells_near, fade_modes
 from rankdepth.models.depth.fade_cells import Cells, fade_cells
+from rankdepth.models.depth.fade_fit import FadeFit
 from rankdepth.models.depth.model import model_of
-from rankdepth.models.depth.points import centre_logit, log_scatter
+from rankdepth.models.depth.pooling import steepest_fall
 from rankdepth.models.depth.references import depth_options
 
 EFFECTS = rd.simulate.effects(400, 80, correlation=0.3, random_seed=1).data
@@ -33,17 +31,6 @@ CASES = {
 
 def spec_of(lists, tail, cut):
     return depth_options(lists, None, tail, None, True, None, "fade").spec(lists, cut)
-
-
-def test_the_vector_functions_equal_the_librarys():
-    @numba.njit
-    def each(x):
-        density = vector_math.normal_density(x)
-        return vector_math.exp(x), vector_math.log(x * x), vector_math.normal_tail(x, density)
-
-    x = np.linspace(-25, 25, 1000)
-    expected = np.column_stack([np.exp(x), np.log(x * x), special.ndtr(-x)])
-    assert np.array([each(own) for own in x]) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("rho", [0.3, 0.9])
@@ -68,60 +55,90 @@ def test_drawn_picks_follow_the_log_probability(within):
     )
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_the_accelerator_is_the_pymc_model_and_has_its_gradient(case):
-    spec = spec_of(*CASES[case])
-    mode, model = fade_modes(spec)[0], model_of(spec)
-    density = fade_density(spec, cells_near(spec, mode.point))
-    point = mode.point + np.random.default_rng(0).normal(0, 0.1, spec.size)
-    expected, gradient = density(point)
-    assert gradient == pytest.approx(numeric_gradient(density, point), abs=1e-4)
+def by_the_equations(spec, values, pool):
+    """The log-likelihood in NumPy, from the named variables of one draw."""
+    fades, total = fade.fades_of(values, (1, len(spec.lists))), spec.uniform_logp
+    for i, cells in enumerate(map(pool, spec.lists)):
+        excess = cells.places.remaining * np.exp(
+            spec.curve_at(values["curve"][0, i], cells.places.stage)
+        )
+        total += cells.log_ratio((spec.floor + excess)[cells.block], fades.rows((slice(1), i)))[0]
+    return total
 
-    values, places = {}, {"log_midpoint": "midpoint", "correlation": "background"}
-    for variable, value in zip(model.free_RVs, model.value_vars, strict=True):
-        name = places.get(variable.name, variable.name)
-        part = point[spec.layout[name.removesuffix("_variance")]]
-        if name == "scatter":
-            values[value.name] = log_scatter(part)
-            expected -= np.log((log_scatter(part + 1e-7) - log_scatter(part)) / 1e-7).sum()
-        elif name == "depth_centre":
-            values[value.name] = centre_logit(spec, point[None])[0]
-            expected -= point[spec.layout["depth_spread"]][0]
-        elif name in spec.layout:
-            values[value.name] = part.reshape(variable.shape.eval(mode="FAST_COMPILE"))
-        else:
-            alpha, beta = spec.priors[name]["alpha"], spec.priors[name]["beta"]
-            given = stats.invgamma(alpha + len(part) / 2, scale=beta + part @ part / 2)
-            values[value.name], expected = np.log(0.1), expected + given.logpdf(0.1) + np.log(0.1)
-    expected += sum(np.log(stages.width / stages.remaining).sum() for stages in spec.lists)
+
+def logistic(ratio):
+    return 1 / (1 + ratio**4)
+
+
+@pytest.mark.parametrize(
+    ("case", "fall"), [*((case, None) for case in CASES), ("cut", logistic), ("many", logistic)]
+)
+def test_the_graph_follows_the_equations_for_the_observed_picks_and_for_others(case, fall):
+    spec = spec_of(*CASES[case])
+    with pm.Model(coords=spec.coords) as model:
+        rd.blocks.observe_picks(spec, pm.Normal("level", -1) - spec.log_stage, fall=fall)
+    named, observed = model.unobserved_RVs, spec.joined("low")
+    logps = [
+        pm.logp(model["penalty"], x, warn_rvs=False) for x in (observed, pytensor.shared(observed))
+    ]
     with np.errstate(all="ignore"):
-        assert pymc_logp(model)(values) == pytest.approx(expected, abs=1e-4)
+        pooled, exact, *drawn = pm.draw([*logps, *named], random_seed=3, mode=uncompiled())
+    values = {each.name: x[None] for each, x in zip(named, drawn, strict=True)}
+    assert pooled == pytest.approx(by_the_equations(spec, values, fade_cells), abs=1e-4)
+    assert exact == pytest.approx(by_the_equations(spec, values, Cells.exact), abs=1e-4)
+
+
+@pytest.mark.parametrize("case", ["noise", "copula", "cut", "ties", "top-k"])
+def test_the_compiled_density_is_the_public_models(case):
+    """Over noise, the compiled one has a spare correlation, which only follows its prior."""
+    spec = spec_of(*CASES[case])
+    fit, model = FadeFit(spec), model_of(spec)
+    point = fit.modes[0].point + np.random.default_rng(0).normal(0, 0.1, len(fit.modes[0].point))
+    places, start = fit.density.layout.places, model.initial_point()
+    pairs = zip(model.free_RVs, model.value_vars, strict=True)
+    values = {
+        value.name: point[places[each.name]].reshape(start[value.name].shape)
+        for each, value in pairs
+    }
+    rho = fit.density.values(point[None])["correlation"].item()
+    spare = np.log(stats.beta(2, 4).pdf(rho) * rho * (1 - rho)) * (not spec.background)
+    with np.errstate(all="ignore"):
+        assert fit.density(point)[0] == pytest.approx(pymc_logp(model)(values) + spare, abs=1e-5)
+
+
+def test_a_tabulated_fall_is_its_function():
+    own, stage = fade.Fade(100.0, 0, 0, 1, 0, 0, logistic(fade.RATIOS)[None]), np.arange(1000) + 0.5
+    share, passed = fade.in_head(fade.Places(stage[None], *np.ones((4, 1000))), own)
+    gone = 1 - logistic(stage / 100)
+    assert share[0] == pytest.approx(logistic(stage / 100), abs=0.004)
+    assert passed[0] == pytest.approx(gone.cumsum() - gone / 2, abs=0.5)
+    with np.errstate(all="ignore"):
+        found = fade.stage_of_share(np.array([[0.8]]), own._replace(decay=1.0)).item()
+    assert found == pytest.approx(100 / 4**0.25, rel=0.01)
 
 
 @pytest.mark.parametrize("listed", [None, 2000])
 def test_counting_in_cells_moves_no_estimate_by_much_of_its_error(listed):
+    """Over one sd, the exact likelihood's extra rise is the shift of the estimate, in sds."""
     ranks = rd.simulate.effects(20_000, 1200, correlation=0.3, random_seed=1).data.ranks
     orders = {name: own.sort_values().index[:listed] for name, own in ranks.items()}
     spec = spec_of(rd.Rankings.from_orders(orders, n_items=20_000), "background", None)
-    pooled = fade_modes(spec)[0]
-    exact = major_modes(fade_density(spec, [Cells.exact(spec.lists[0])]), [pooled.point])[0]
-    for name in ("midpoint", "background"):
-        at = spec.layout[name].start
-        assert abs(pooled.point[at] - exact.point[at]) < np.linalg.norm(pooled.root[at])
+    fit = FadeFit(spec)
+    (point, root, _), places = fit.modes[0], fit.density.layout.places
+    for name in ("log_midpoint", "correlation"):
+        along = root @ root[places[name].start] / np.linalg.norm(root[places[name].start])
+        values = [fit.density.values(point[None] + side * along) for side in (-0.5, 0.5)]
+        extra = [
+            by_the_equations(spec, x, Cells.exact) - by_the_equations(spec, x, fade_cells)
+            for x in values
+        ]
+        assert abs(extra[1] - extra[0]) < 1
     assert len(fade_cells(spec.lists[0]).picks) < 600
 
 
-def test_importance_sampling_finds_a_known_integral():
-    """Two heavy-tailed bumps of mass 2 and 1, where Laplace's method is off by a third or more."""
-    bumps = [stats.multivariate_t(np.full(8, at), sd**2, df=6) for at, sd in ((0, 1), (9, 0.5))]
-
-    def logp(point):
-        return np.logaddexp(np.log(2) + bumps[0].logpdf(point), bumps[1].logpdf(point)), None
-
-    def density(point):
-        return logp(point)[0], numeric_gradient(logp, point)
-
-    modes = major_modes(density, [np.ones(8), np.full(8, 8.5)])
-    found = pd.Series([log_evidence(logp, modes, np.random.default_rng(i)) for i in range(8)])
-    assert found.std() < 0.2
-    assert found.mean() == pytest.approx(np.log(3), abs=4 * found.sem())
+@pytest.mark.parametrize(("n", "k"), [(300, 20), (5000, 400), (100_000, 7000)])
+def test_the_steepest_fall_is_found_with_no_model(n, k):
+    lists = rd.simulate.effects(n, k, effect=("uniform", 5, 4), random_seed=1).data
+    stage, spread = steepest_fall(spec_of(lists, "noise", None).lists[0])
+    assert abs(stage - k) <= 2 + 0.02 * k
+    assert spread < 2 + 0.02 * k

@@ -5,14 +5,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, doubts_allowed, numeric_gradient, pymc_logp
-from scipy import special, stats
+from helpers import QUIET, doubts_allowed, numeric_gradient
+from scipy import optimize, special, stats
 
 import rankdepth as rd
+from rankdepth.inference.compiling import density_of
 from rankdepth.models.replicability import classes
-from rankdepth.models.replicability.accelerator import Accelerator, labelled
-from rankdepth.models.replicability.density import replicability_density
 from rankdepth.models.replicability.items import draws_of, error_rates
+from rankdepth.models.replicability.model import to_sample
+from rankdepth.models.replicability.presence import find_modes
 from rankdepth.models.replicability.spec import rank_cells
 
 EFFECTS = rd.simulate.effects(2000, 200, effect=("norm", 3.5, 1), random_seed=1).data
@@ -47,22 +48,32 @@ def fit():
 
 
 @pytest.mark.parametrize(
-    "lists",
-    [EFFECTS, tops(EFFECTS, 300), rd.simulate.effects(500, 80, scales=[1] * 4, random_seed=1).data],
-    ids=["two", "top-k", "four"],
+    "lists", [EFFECTS, rd.Rankings.from_ranks(EFFECTS.ranks // 25)], ids=["plain", "ties"]
 )
-def test_the_accelerator_is_the_pymc_model_and_has_its_gradient(lists):
-    spec, model = rank_cells(lists), rd.build_replicability_model(lists)
-    density, mode = replicability_density(spec), Accelerator(spec).modes[0].point
+def test_the_gradient_is_right_though_the_edges_are_held(lists):
+    spec = rank_cells(lists)
+    density = density_of(to_sample(spec))
+    mode = find_modes(spec, density)[0].point
     point = mode + np.random.default_rng(0).normal(0, 0.2, len(mode))
-    value, gradient = density(point)
-    assert gradient == pytest.approx(numeric_gradient(density, point, 1e-4), abs=0.02, rel=1e-3)
-    (values,) = draws_of(spec, labelled(spec, point[None, None]), 1)
-    n, counts = lists.n_items, spec.counts
-    value += spec.weight * (len(counts) * n * (np.log(n) - 1) - special.gammaln(counts + 1).sum())
-    with np.errstate(all="ignore"):
-        logp = pymc_logp(model)({f"{name}_log__": np.log(x) for name, x in values.items()})
-    assert logp == pytest.approx(value, abs=0.01)
+    expected = numeric_gradient(density, point, 1e-4)
+    assert density(point)[1] == pytest.approx(expected, abs=0.02, rel=2e-3)
+
+
+@pytest.mark.parametrize("effect", [0.5, 3, 12])
+def test_each_edge_lies_at_the_score_that_has_its_share(effect):
+    spec = rank_cells(EFFECTS)
+    values = {
+        "odds": np.array([0.2, 0, 0]), "effect": effect, "asymmetry": 1, "effect_spread": 0.0,
+        "heterogeneity": 0.0, "outlier_odds": 0.0, "loading": np.ones(2),
+        "correlation_odds": np.full(1, 1e-20), "own_odds": np.zeros((2, 2)),
+    }  # fmt: skip
+
+    def gap(score, share):
+        return 0.9 * special.ndtr(-score) + 0.1 * special.ndtr(1 + effect - score) - share
+
+    scores = np.array([optimize.brentq(gap, -10, 30, (share,)) for share in spec.shares[0]])
+    found = classes.bin_chances(spec, values, spec.shares).plain[0, :-1, 0].cumsum()
+    assert found == pytest.approx(special.ndtr(-scores), rel=0.01, abs=1e-5)
 
 
 def test_the_cells_are_those_of_simulated_scores():

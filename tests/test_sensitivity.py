@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
 import pytest
-from helpers import QUIET, doubts_allowed, numeric_gradient, pymc_logp
+from helpers import QUIET, doubts_allowed, pymc_logp
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.inference.effects import effects_at, from_zero_sum
-from rankdepth.models.sensitivity.accelerator import coordinates_for
-from rankdepth.models.sensitivity.spec import SCALES, sensitivity_spec
 
 AGGREGATES = {
     "trimmed_mean": lambda x: stats.trim_mean(x, 0.25, axis=1),
@@ -161,29 +160,25 @@ def test_all_pairs_and_the_step_to_rankings():
     assert scores.to_rankings().ranks["2"].to_dict() == scores.aggregate(2)["rank"].to_dict()
 
 
-def test_the_density_is_the_pymc_models_and_has_its_gradient():
-    frame = long_frame(np.random.default_rng(0).random((3, 4, 5, 2))).sample(
-        frac=0.7, random_state=0
+def test_the_models_likelihood_is_a_multivariate_t_of_the_scores_that_there_are():
+    frame = long_frame(np.random.default_rng(0).random((3, 4, 5, 2)))
+    table = rd.blocks.score_table(
+        rd.Scores.from_frame(frame.sample(frac=0.5, random_state=0), low=0, high=1)
     )
-    scores = rd.Scores.from_frame(frame, low=0, high=1)
-    coordinates = coordinates_for(sensitivity_spec(scores, None, True))
-    density, table = coordinates.density(), coordinates.table
-    point = coordinates.centre + np.random.default_rng(1).normal(0, 0.4, len(coordinates.centre))
-    assert density(point)[1] == pytest.approx(numeric_gradient(density, point), abs=1e-5)
-
-    (ability,), (datasets,), (scales,) = coordinates.unpack(point[None])
-    level, stretch = effects_at(table, point)[:3], 0
-    values = {f"{name}_log__": np.log(scale) for name, scale in zip(SCALES, scales, strict=True)}
-    for dim, effect in (("model", ability - level[:, None]), ("dataset", datasets)):
-        values[f"{dim}_effect_zerosum__"] = from_zero_sum(effect.mean(axis=0))
-        rest = np.array([from_zero_sum(row) for row in effect - effect.mean(axis=0)])
-        sd = scales[SCALES.index(f"{dim}_condition_sd")]
-        unit = np.array([from_zero_sum(column.copy()) for column in rest.T]).T / sd
-        values[f"{dim}_condition_unit_zerosum__"], stretch = unit, stretch + unit.size * np.log(sd)
-    sd = np.where(table[:, 0] < 0, table[:, 2], np.exp(point[table[:, 0].astype(int)]))
-    expected = pymc_logp(rd.build_sensitivity_model(scores))(values | {"condition_effect": level})
-    assert density(point)[0] == pytest.approx(
-        expected - stretch - 0.5 * np.log(table[:, 3] + sd**-2).sum(), abs=1e-5
+    with pm.Model(coords=table.coords) as model:
+        rd.blocks.observe_scores(table, pt.constant(np.full(table.scores.shape, 0.2)))
+    values = {"model_dataset_sd": 0.5, "noise_sd": 0.3, "tail_df": 4.0}
+    expected = sum(
+        stats.norm(*table.priors[n].parameters.values()).logpdf(np.log(x))
+        for n, x in values.items()
+    )
+    for cell in np.argwhere(table.scored):
+        scores, known = (each[:, *cell] for each in (table.scores, table.known_variance))
+        seen = np.isfinite(scores)
+        shape = 0.5**2 + np.diag(0.3**2 + known[seen])
+        expected += stats.multivariate_t(np.full(seen.sum(), 0.2), shape, df=4).logpdf(scores[seen])
+    assert pymc_logp(model)({f"{n}_log__": np.log(x) for n, x in values.items()}) == pytest.approx(
+        expected
     )
 
 

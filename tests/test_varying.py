@@ -157,7 +157,7 @@ def test_tastes_too_strong_for_laplace_go_to_nuts_or_are_named(monkeypatch):
     with pytest.warns(rd.RankdepthWarning, match="tastes are so strong.*--fit nuts"):
         rd.bradley_terry(votes, varies_by="rater", method="laplace")
     # Only NUTS builds the PyMC model. Stopping there saves the time of compiling it.
-    monkeypatch.setattr("rankdepth.models.bradley_terry.fit.model_of", Mock(side_effect=EOFError))
+    monkeypatch.setattr("rankdepth.models.bradley_terry.fit.to_sample", Mock(side_effect=EOFError))
     with pytest.raises(EOFError):
         rd.bradley_terry(votes, varies_by="rater", **QUIET)
 

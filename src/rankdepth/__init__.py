@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from rankdepth.data.scores import read_scores as read_scores
     from rankdepth.errors import InputError as InputError
     from rankdepth.errors import RankdepthWarning as RankdepthWarning
-    from rankdepth.inference.sampling import sample_model as sample_model
+    from rankdepth.inference.fit import sample_model as sample_model
     from rankdepth.loading import load as load
     from rankdepth.models.bradley_terry.fit import bradley_terry as bradley_terry
     from rankdepth.models.bradley_terry.fit import ratings_by_group as ratings_by_group
@@ -49,9 +49,9 @@ if TYPE_CHECKING:
     from rankdepth.models.depth.comparison import DepthComparison as DepthComparison
     from rankdepth.models.depth.fit import bayes_depth as bayes_depth
     from rankdepth.models.depth.model import build_depth_model as build_depth_model
-    from rankdepth.models.depth.model import stage_logp as stage_logp
-    from rankdepth.models.depth.model import stage_penalty as stage_penalty
     from rankdepth.models.depth.result import BayesDepth as BayesDepth
+    from rankdepth.models.depth.stage_distribution import stage_logp as stage_logp
+    from rankdepth.models.depth.stage_distribution import stage_penalty as stage_penalty
     from rankdepth.models.leaderboard.fit import bayes_leaderboard as bayes_leaderboard
     from rankdepth.models.leaderboard.result import BayesLeaderboard as BayesLeaderboard
     from rankdepth.models.leaderboard.result import (
@@ -93,12 +93,13 @@ _NAMES = {
     "models.depth.comparison": "DepthComparison",
     "classical.hall_schimek": "HallSchimekDepth hall_schimek_depth",
     "classical.overlap.result": "Overlap overlap",
-    "models.depth.model": "build_depth_model stage_logp stage_penalty",
+    "models.depth.model": "build_depth_model",
+    "models.depth.stage_distribution": "stage_logp stage_penalty",
     "data.penalties": "order_from_penalties penalties stage_logpmf",
     "classical.window.fit": "window_depth",
     "classical.window.result": "WindowDepth",
     "errors": "InputError RankdepthWarning",
-    "inference.sampling": "sample_model",
+    "inference.fit": "sample_model",
     "loading": "load",
     "models.bradley_terry.fit": "bradley_terry ratings_by_group",
     "models.bradley_terry.result": "BradleyTerry",

@@ -75,6 +75,5 @@ def equal_tails(probability: float) -> tuple[float, float]:
 
 def count_ahead(keys: NDArray[Any]) -> Ints:
     """For each key, the number of keys strictly below it."""
-    from scipy.stats import rankdata
-
-    return np.asarray(rankdata(keys, "min"), np.int64) - 1
+    _, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts)[place], np.int64)

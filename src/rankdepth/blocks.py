@@ -5,7 +5,7 @@ one, and give the model to the analysis as `pymc_model`.
 """
 
 from rankdepth.models.bradley_terry.model import contests, observe_votes, strength_gaps
-from rankdepth.models.depth.model import observe_picks, picks, spline_curve
+from rankdepth.models.depth.model import fade_midpoint, observe_picks, picks, spline_curve
 from rankdepth.models.plackett_luce.model import observe_ballots
 from rankdepth.models.replicability.model import observe_cells
 from rankdepth.models.replicability.spec import rank_cells
@@ -14,6 +14,7 @@ from rankdepth.models.sensitivity.model import expected_scores, observe_scores, 
 __all__ = [
     "contests",
     "expected_scores",
+    "fade_midpoint",
     "observe_ballots",
     "observe_cells",
     "observe_picks",

@@ -66,6 +66,10 @@ def depth(
     priors: shared.Priors = None,
     engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
+    extra_forms: Annotated[
+        list[str] | None,
+        flag("Your own model, to weigh with the built-in forms. Repeatable.", "FILE.py:NAME"),
+    ] = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,
     chains: shared.Chains = 4,
@@ -106,6 +110,7 @@ def depth(
         results: dict[str, Any] = {}
         if method != "window":
             options = given(values, (*_BAYES, *shared.SAMPLING))
+            options["extra_forms"] = _by_name(extra_forms or [])
             results = within_limits(
                 {"bayes": lambda: rd.bayes_depth(rankings, **options)}, classical
             )
@@ -122,6 +127,14 @@ def depth(
         if as_json and "bayes" in results and shape == tail == "auto" and not pymc_model:
             facts |= _other_tail(results["bayes"], given(values, ("end", "floor", "strays")))
         present("How deep do the lists agree?", results, facts, out, as_json, inputs=files)
+
+
+def _by_name(references: list[str]) -> dict[str, str]:
+    """A form has its function's name."""
+    forms = {each.rpartition(":")[2]: each for each in references}
+    if len(forms) < len(set(references)):
+        raise rd.InputError("Two of --extra-forms have the same name. Rename one function.")
+    return forms
 
 
 def _other_tail(fit: "rd.BayesDepth", options: dict[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ SAMPLING = (
     "priors", "engine", "pymc_model", "draws", "tune", "chains", "target_accept", "random_seed",
     "progressbar",
 )  # fmt: skip
-Engine = Annotated[Literal["auto", "pymc"], Option(help="With pymc, use no accelerator.")]
+Engine = Annotated[Literal["auto", "pymc", "accelerator"], Option(hidden=True)]
 PymcModel = Annotated[
     str | None, flag("Your own model: a function from the data to a pm.Model.", "FILE.py:NAME")
 ]

@@ -1,193 +1,99 @@
-"""Run nutpie's NUTS on a log density."""
+"""Tune and run chains of NUTS, on threads. They share one metric and one step."""
 
-import inspect
-import warnings
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-from importlib import metadata
-from types import ModuleType, SimpleNamespace
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
 
-from rankdepth.arrays import Floats, n_threads
-from rankdepth.inference.compiled import Density, recorder_address
+from rankdepth.arrays import Floats, n_threads, one_thread
+from rankdepth.inference.density import Effort
+from rankdepth.inference.metric import Metric
 
-#: From a point to its log density and gradient.
-LogDensity: TypeAlias = Callable[[Floats], tuple[float, Floats]]
-
-#: The releases whose private classes take a C function as `_private_model` passes it. A wrong guess
-#: at a pointer would crash, and not raise, so other releases get the public route.
-_TESTED_NUTPIE = "0.16."
-#: nutpie's names for the sampler's statistics, and ArviZ's.
-_STATS = {
-    "diverging": "diverging",
-    "energy": "energy",
-    "logp": "lp",
-    "n_steps": "n_steps",
-    "step_size": "step_size",
-    "depth": "tree_depth",
-}
+#: The sampler's statistics, under ArviZ's names.
+STATS = ("diverging", "energy", "lp", "n_steps", "step_size", "tree_depth")
+_TYPES = {"diverging": bool, "n_steps": np.int64, "tree_depth": np.int64}
+#: The share of the tuning after which only the step changes.
+_METRIC_SHARE = 0.65
 
 
-@dataclass(frozen=True)
-class Effort:
-    """How long, and with how small a step, to sample."""
-
-    draws: int
-    tune: int
-    chains: int
-    target_accept: float
+#: From a metric, a chain's place, a key for each draw, the target acceptance or 0, and the state of
+#: dual averaging. It yields rows of (place, gradient, statistics), and the new state.
+Advance: TypeAlias = Callable[[Metric, Floats, Any, float, Floats], Iterator[tuple[Floats, Floats]]]
 
 
 def run_nuts(
-    density: LogDensity,
+    advance: Advance,
     starts: Floats,
     effort: Effort,
     rng: np.random.Generator,
-    *,
-    low_rank: bool = False,
-    report: Callable[[float], None] = lambda _: None,
+    report: Callable[[float], None],
+    root: Floats | None,
 ) -> tuple[Floats, xr.Dataset]:
-    """Sample a density. Returns points (chain, draw, coordinate) and the sampler's statistics.
+    """Points by chain and draw, and the sampler's statistics. Threads do not change them."""
+    size, stop, done = starts.shape[1], threading.Event(), np.zeros(effort.chains)
+    lengths = _windows(effort.tune, 8 if root is None else 25)
+    metric, step = Metric.diagonal(starts.mean(axis=0), np.ones(size)), 0.1
+    if root is not None:
+        too_large = root.shape != metric.root.shape
+        metric = (
+            Metric.diagonal(metric.centre, np.linalg.norm(root, axis=1))
+            if too_large
+            else metric._replace(root=root)
+        )
+        step = 0.3
 
-    Each chain is a sampler of its own, so that chain i starts at row i of `starts`. `report`
-    hears the share of the work that is done.
-    """
-    seeds = rng.integers(1, 2**62, effort.chains).tolist()
-    counts = np.zeros((effort.chains, 1))
+    def chain(i: int, *arguments: Any) -> tuple[Floats, float]:
+        parts = []
+        for part in advance(*arguments):
+            parts.append(part)
+            done[i] += len(part[0])
+            if stop.is_set():
+                break
+        return np.vstack([table for table, _ in parts]), parts[-1][1][1]
 
-    def tick() -> None:
-        report(counts.sum() / effort.chains / (effort.tune + effort.draws))
+    def window(length: int, target: float) -> tuple[Floats, float]:
+        keys = rng.integers(2**32, size=(effort.chains, length, 2), dtype=np.uint32)
+        tuning = np.array([np.log(step), np.log(step), 1, 0, np.log(2 * step)])
+        jobs = [
+            pool.submit(chain, i, metric, z, keys[i], target, tuning)
+            for i, z in enumerate(metric.standard(starts))
+        ]
+        while wait(jobs, 0.1).not_done:
+            report(done.mean() / (effort.tune + effort.draws))
+        tables, log_steps = zip(*(job.result() for job in jobs), strict=True)
+        return np.array(tables), float(np.exp(np.mean(log_steps)))
 
-    def run(make: Callable[..., Any], at_once: int, raw: bool) -> list[Any]:
-        traces = []
-        for first in range(0, effort.chains, at_once):
-            chains = range(first, min(first + at_once, effort.chains))
-            models = [make(density, starts[i], counts[i]) for i in chains]
-            pairs = zip(models, seeds[first:], strict=False)
-            traces += _wait([_launch(m, effort, seed, low_rank, raw) for m, seed in pairs], tick)
-        return traces
-
-    tables = None
-    if isinstance(density, Density) and metadata.version("nutpie").startswith(_TESTED_NUTPIE):
-        with suppress(AttributeError, TypeError):
-            tables = [_raw_table(trace) for trace in run(_private_model, n_threads(), True)]
-    # A callback holds the GIL, and a PyTensor function cannot serve two threads.
-    tables = tables or [_public_table(trace) for trace in run(_public_model, 1, False)]
-
-    points = np.array([table["point"].reshape(-1, starts.shape[1]) for table in tables])
-    stats = {
-        ours: (("chain", "draw"), [table[theirs][-effort.draws :] for table in tables])
-        for theirs, ours in _STATS.items()
-    }
-    coords = {"chain": np.arange(effort.chains), "draw": np.arange(effort.draws)}
-    return points[:, -effort.draws :], xr.Dataset(stats, coords)
-
-
-def _nutpie() -> ModuleType:
-    with warnings.catch_warnings():
-        # ArviZ 0.23, which nutpie imports, announces its successor.
-        warnings.simplefilter("ignore", FutureWarning)
-        import nutpie.compiled_pyfunc
-
-    return nutpie
-
-
-def _first_point(start: Floats) -> Callable[[int], Floats]:
-    # nutpie refuses a start at which any component of the gradient is exactly zero.
-    return lambda seed: start + np.random.default_rng(seed).normal(0, 1e-3, len(start))
-
-
-def _public_model(density: LogDensity, start: Floats, count: Floats) -> Any:
-    """A density as a Python callback."""
-
-    def record(point: Floats) -> dict[str, Floats]:
-        count[0] += 1
-        return {"point": np.array(point)}
-
-    return _nutpie().compiled_pyfunc.from_pyfunc(
-        len(start),
-        lambda: density,
-        lambda *_: record,
-        [np.dtype(float)],
-        [(len(start),)],
-        ["point"],
-        make_initial_point_fn=_first_point(start),
+    with ThreadPoolExecutor(n_threads()) as pool, one_thread():
+        try:
+            for i, length in enumerate(lengths, 1):
+                last = i == len(lengths)
+                table, step = window(length, effort.target_accept if last else 0.8)
+                starts = metric.points(table[:, -1, :size])
+                if not last:
+                    metric = metric.learned(table[..., :size], table[..., size : 2 * size])
+            table, _ = window(effort.draws, 0)
+        finally:
+            stop.set()
+        points = metric.points(table[..., :size])
+    report(1)
+    return points, sample_stats(
+        dict(zip(STATS, table[..., 2 * size :].transpose(2, 0, 1), strict=True))
     )
 
 
-def _public_table(trace: Any) -> dict[str, Any]:
-    stats = {name: trace["sample_stats"][name].values[0] for name in _STATS}
-    return stats | {"point": trace["posterior"]["point"].values[0]}
+def sample_stats(columns: dict[str, Any]) -> xr.Dataset:
+    """ArviZ's group, from each statistic by chain and draw."""
+    stats = {n: (("chain", "draw"), np.array(columns[n], _TYPES.get(n, float))) for n in STATS}
+    chains, draws = np.shape(columns["lp"])
+    return xr.Dataset(stats, {"chain": np.arange(chains), "draw": np.arange(draws)})
 
 
-def _private_model(density: Density, start: Floats, count: Floats) -> Any:
-    """What nutpie makes of a PyMC model, made of a C function, so that chains run side by side."""
-    lib, size, keep = _nutpie()._lib, len(start), (density, count)
-    dim_sizes: dict[str, int] = {}
-    model = lib.PyMcModel(
-        lib.LogpFunc(density.address, density.data.ctypes.data, keep),
-        lib.ExpandFunc(size, size, recorder_address(), count.ctypes.data, keep),
-        lib.PyVariable.new_variables(["point"], ["float64"], [(size,)], dim_sizes, {}),
-        size,
-        dim_sizes,
-        {},
-        _first_point(start),
-        None,
-    )
-
-    def make_sampler(settings: Any, _mean: Any, cores: int, *rest: Any) -> Any:
-        return lib.PySampler.from_pymc(settings, cores, model, *rest)
-
-    return SimpleNamespace(n_dim=size, _make_sampler=make_sampler)
-
-
-def _raw_table(trace: Any) -> dict[str, Any]:
-    import pyarrow
-
-    draws, stats = (pyarrow.record_batch(table) for (table,) in trace.get_arrow_trace())
-    columns = {name: np.asarray(stats.column(name)) for name in _STATS}
-    return columns | {"point": draws.column("point").flatten().to_numpy()}
-
-
-def _launch(model: Any, effort: Effort, seed: int, low_rank: bool, raw: bool) -> Any:
-    sample = _nutpie().sample
-    options: dict[str, Any] = {}
-    if low_rank and "adaptation" in inspect.signature(sample).parameters:
-        options["adaptation"] = "low_rank"
-    elif low_rank:
-        options["low_rank_modified_mass_matrix"] = True
-    return sample(
-        model,
-        draws=effort.draws,
-        tune=effort.tune,
-        chains=1,
-        seed=seed,
-        target_accept=effort.target_accept,
-        save_warmup=False,
-        progress_bar=False,
-        return_raw_trace=raw,
-        # A blocking call would swallow Ctrl-C and return the unfinished chains as a result.
-        blocking=False,
-        **options,
-    )
-
-
-def _wait(samplers: list[Any], tick: Callable[[], None]) -> list[Any]:
-    traces: list[Any] = []
-    try:
-        while len(traces) < len(samplers):
-            try:
-                traces.append(samplers[len(traces)].wait(timeout=0.1))
-            except TimeoutError:
-                tick()
-    except BaseException:
-        for sampler in samplers[len(traces) :]:
-            # A sampler that failed has nothing left to cancel.
-            with suppress(Exception):
-                sampler.cancel()
-        raise
-    return traces
+def _windows(tune: int, first: int) -> list[int]:
+    """Lengths that grow, after each of which the metric is learned, and then the last."""
+    span = int(_METRIC_SHARE * tune)
+    count = max(int(np.log(span / first) / np.log(1.6)) + 1, 1)
+    stops = np.geomspace(span, min(first, span), count)[::-1].round().astype(int)
+    return [int(each) for each in np.diff([0, *stops, tune])]

@@ -1,7 +1,6 @@
 """Priors of any PyMC family, which a user overrides one value at a time."""
 
 import inspect
-import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -11,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from rankdepth.arrays import Floats, kernel
+from rankdepth.arrays import Floats
 from rankdepth.errors import InputError, check_number, listing
 
 _RANGES = {"mu": (-1e6, 1e6), "p_zero": (0.0, 1.0)}
@@ -85,16 +84,12 @@ def from_tables(defaults: Priors, tables: Mapping[str, Mapping[str, Any]]) -> Pr
 
 
 def changed_families(defaults: Priors, priors: Priors) -> list[str]:
-    """The priors whose family no accelerator implements. That of a stage is only data to one."""
-    return [
-        name
-        for name, prior in priors.items()
-        if prior.dist != defaults[name].dist and prior.support != "stage"
-    ]
+    """The priors of another family than the default, which Laplace's method cannot take."""
+    return [name for name, prior in priors.items() if prior.dist != defaults[name].dist]
 
 
 def default_families(defaults: Priors, priors: Priors) -> Priors:
-    """The nearest priors that an accelerator implements."""
+    """The nearest priors that Laplace's method can take."""
     return priors | {name: defaults[name] for name in changed_families(defaults, priors)}
 
 
@@ -157,23 +152,3 @@ def _other_family(name: str, default: Prior, table: Mapping[str, Any]) -> Prior:
     if np.isfinite(outside).any():
         raise InputError(f"{name!r} is {meaning}, and this {prior.dist} allows other values.")
     return prior
-
-
-@kernel
-def normal_logp(x: float, mu: float, sigma: float) -> tuple[float, float]:
-    """A normal log density and its derivative. A log-normal is this on the log scale."""
-    z = (x - mu) / sigma
-    return -0.5 * z * z - math.log(sigma) - 0.5 * math.log(2 * math.pi), -z / sigma
-
-
-@kernel
-def add_normal(x: Floats, gradient: Floats, at: int, prior: Floats) -> float:
-    """Add a normal prior's slope to a gradient, and return its log density."""
-    logp, slope = normal_logp(x[at], prior[0], prior[1])
-    gradient[at] += slope
-    return logp
-
-
-def prior_table(priors: Priors, names: Iterable[str]) -> Floats:
-    """The numbers of the named priors, a row each, for a kernel."""
-    return np.array([list(priors[name].parameters.values()) for name in names], float)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from rankdepth.arrays import Floats, Ints
+from rankdepth.ranks import average_ranks
 
 #: The choice is among at most this many draws, since its cost grows with their square.
 _POOL = 4000
@@ -24,7 +24,7 @@ def representative(draws: Floats, count: int) -> Ints:
     pool = np.arange(0, len(draws), math.ceil(len(draws) / _POOL))
     if len(pool) <= count:
         return pool
-    scores = ndtri(rankdata(draws[pool], axis=0) / (len(pool) + 1))
+    scores = ndtri(average_ranks(-draws[pool].T).T / (len(pool) + 1))
     points = orth(scores - scores.mean(axis=0))
     to_all = np.concatenate([cdist(part, points).mean(1) for part in np.array_split(points, 16)])
     to_chosen, chosen = np.zeros(len(pool)), list[int]()

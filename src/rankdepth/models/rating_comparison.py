@@ -9,7 +9,7 @@ import xarray as xr
 
 from rankdepth.classical.elo.result import Elo
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.strengths import StrengthResult
 from rankdepth.models.validation import cross_validate
 from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau

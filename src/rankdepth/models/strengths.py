@@ -15,7 +15,7 @@ from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.display.text import show_share
 from rankdepth.errors import check_count, counted, listing, warn
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.bradley_terry.model import outcome_probabilities
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
 from rankdepth.ranks import discrete_summary, rank_draws

@@ -18,7 +18,7 @@ import xarray as xr
 from rankdepth.arrays import Floats
 from rankdepth.display import text
 from rankdepth.errors import InputError, warn
-from rankdepth.inference.sampling import pooled, with_labels
+from rankdepth.inference.draws import pooled, with_labels
 from rankdepth.ranks import discrete_summary
 from rankdepth.results.storage import FORMAT_VERSION, write_tree
 
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LIBRARIES = (
-    "rankdepth", "numpy", "scipy", "pandas", "xarray", "numba", "nutpie", "pymc", "arviz-stats",
+    "rankdepth", "numpy", "scipy", "pandas", "xarray", "numba", "pymc", "jax", "blackjax", "nutpie",
+    "arviz-stats",
 )  # fmt: skip
 
 
@@ -93,7 +94,7 @@ class Result(ABC):
         warn(doubts)
         records |= {
             "settings": settings,
-            "notes": source.notes,
+            "notes": [*source.notes, *records.get("notes", ())],
             "warnings": [*source.warnings, *doubts],
             "versions": library_versions(),
         }
@@ -243,8 +244,9 @@ class Result(ABC):
     def _sampled_by(self) -> str:
         """The sentence of a methods paragraph that describes the sampling."""
         checks = self.diagnostics
+        sampler = checks.get("sampler", "nutpie")
         return (
-            f"The posterior was sampled by NUTS (nutpie {self.versions['nutpie']}; "
+            f"The posterior was sampled by NUTS ({sampler} {self.versions[sampler.lower()]}; "
             f"{checks['chains']} chains of {checks['draws']:,} draws after {checks['tune']:,} "
             f"tuning steps). {text.describe_checks(checks)}"
         )

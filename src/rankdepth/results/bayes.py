@@ -13,10 +13,11 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.errors import InputError, check_count, check_seed, listing
-from rankdepth.inference.engines import UserModel, in_order, user_model
+from rankdepth.inference.density import label_draws
+from rankdepth.inference.draws import with_labels
 from rankdepth.inference.priors import Priors, as_tables
-from rankdepth.inference.sampling import with_labels
 from rankdepth.inference.uncompiled import uncompiled
+from rankdepth.inference.user_models import UserModel, in_order, user_model
 from rankdepth.results.base import Result
 
 #: A predictive check's p-value below this is a misfit.
@@ -53,7 +54,7 @@ class BayesResult(Result):
         """This result with the user's model again, after it was saved and loaded."""
         if not self.has_own_model:
             raise InputError("This fit is of a built-in model, so it needs no pymc_model.")
-        model = user_model(pymc_model, self._source, (), {})
+        model = self._users_model(pymc_model)
         free, fitted = [each.name for each in model.free_RVs], self._record("free_variables", [])
         if sorted(free) != sorted(fitted):
             raise InputError(f"The fit had {listing(fitted)}, and this model has {listing(free)}.")
@@ -128,6 +129,10 @@ class BayesResult(Result):
     def _build_model(self) -> Any:
         """The built-in model, with this fit's options."""
 
+    def _users_model(self, pymc_model: UserModel) -> Any:
+        """The user's model of this fit's input."""
+        return user_model(pymc_model, self._source, (), {})
+
     def _free_variables(self) -> Mapping[str, xr.DataArray]:
         """Those of the built-in model's free variables that the posterior holds in other terms."""
         return {}
@@ -169,15 +174,15 @@ class BayesResult(Result):
         """The model's observed variables."""
         from pymc.backends.arviz import find_observations
 
-        from rankdepth.inference.pymc_engine import label_variables
-
         model = self.pymc_model
         if not model.observed_RVs:
             raise InputError(
                 "The model's likelihood is a pm.Potential. Make it an observed variable."
             )
         arrays = {name: np.array(x)[None, None] for name, x in find_observations(model).items()}
-        return with_labels(label_variables(model, arrays).isel(chain=0, draw=0))
+        return with_labels(
+            label_draws(arrays, model.named_vars_to_dims, model.coords).isel(chain=0, draw=0)
+        )
 
     def _check_size(self, what: str, draws: int | None = None, each: int | None = None) -> None:
         sizes = self.group("posterior").sizes

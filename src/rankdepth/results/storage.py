@@ -9,7 +9,7 @@ import xarray as xr
 from rankdepth.errors import InputError
 from rankdepth.files import staged
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def to_netcdf(tree: xr.DataTree) -> bytes:

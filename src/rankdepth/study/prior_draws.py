@@ -16,7 +16,7 @@ from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.models.bradley_terry.model import contests, model_of
 from rankdepth.models.depth.model import build_depth_model
-from rankdepth.models.depth.through_pymc import draw_depths
+from rankdepth.models.depth.own_models import draw_depths
 from rankdepth.models.sensitivity.model import build_sensitivity_model
 from rankdepth.models.sensitivity.spec import SCALES
 from rankdepth.ranks import average_ranks

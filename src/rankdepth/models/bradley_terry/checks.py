@@ -91,7 +91,7 @@ def _cells(model: Any) -> Ints:
 
 def _chances(model: Any, draws: xr.Dataset) -> Iterator[Floats]:
     """For each draw, the probabilities of each contest's three outcomes."""
-    from rankdepth.inference.pymc_engine import evaluate
+    from rankdepth.inference.uncompiled import evaluate
 
     node = model["votes"].owner
     for (chances,) in evaluate(model, node.op.dist_params(node)[-1:], draws):

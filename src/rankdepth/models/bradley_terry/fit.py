@@ -1,6 +1,7 @@
 """The Bradley–Terry model: from votes to a result."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -12,24 +13,20 @@ from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.graph import check_estimate_exists, component_warnings, components
 from rankdepth.errors import InputError, check_choice, check_count, check_seed
-from rankdepth.inference.engines import (
-    EngineName,
-    UserModel,
-    choose_engine,
-    in_order,
-    pymc_engine,
-    user_model,
-)
-from rankdepth.inference.nuts import Effort
-from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
-from rankdepth.models.bradley_terry.accelerator.sample import accelerator
+from rankdepth.inference.density import Effort
+from rankdepth.inference.fit import fit, plan_efforts, running
+from rankdepth.inference.priors import PriorOverrides, changed_families
+from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
 from rankdepth.models.bradley_terry.checks import check_same_votes
 from rankdepth.models.bradley_terry.dependence import dependence
 from rankdepth.models.bradley_terry.laplace import likelihood_peak, posterior_peak
-from rankdepth.models.bradley_terry.model import model_of
-from rankdepth.models.bradley_terry.posterior import label_effects, name_terms
+from rankdepth.models.bradley_terry.model import to_sample
+from rankdepth.models.bradley_terry.posterior import (
+    free_variables,
+    label_effects,
+    name_terms,
+    result_terms,
+)
 from rankdepth.models.bradley_terry.result import BradleyTerry
 from rankdepth.models.bradley_terry.sparse_laplace import Effects, SparsePeak, sparse_peak
 from rankdepth.models.bradley_terry.spec import (
@@ -99,8 +96,8 @@ def bradley_terry(
         A row for each item, of numbers or categories. Values may be missing.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : {"auto", "pymc"}
-        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    engine : str
+        There is one engine, and this is kept for earlier programs. "pymc" makes "auto" use NUTS.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `strength` over "item", or a function from the votes to one.
     draws, tune, chains, target_accept : optional
@@ -126,14 +123,13 @@ def bradley_terry(
         votes, order_effect, rater_effects, covariates, item_covariates, priors,
         drift=drift, varies_by=varies_by, ties=ties,
     )  # fmt: skip
-    used = choose_engine(engine, pymc_model, priors, BRADLEY_TERRY_PRIORS, spec.priors)
-    found = None
+    used, found = whose_model(engine, pymc_model, priors), None
+    plain = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, spec.priors)
     if method == "auto":
-        method, found = _choose_method(spec) if used == "accelerator" else ("nuts", None)
+        method, found = _choose_method(spec) if plain and engine != "pymc" else ("nuts", None)
     if method != "laplace":
         size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
         limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
-    used = "pymc" if used == "accelerator" and method == "nuts" and spec.varies else used
     size = len(Effects(spec).linked)
     sparse = method == "laplace" and spec.sparse
     if draws is None and sparse:
@@ -143,10 +139,10 @@ def bradley_terry(
     seed, component = check_seed(random_seed), components(votes)
     rng, doubts = np.random.default_rng(seed), component_warnings(votes, component, "the prior")
     doubts += spec.doubts
-    if method != "nuts" and used != "accelerator":
+    if method != "nuts" and not plain:
         raise InputError(
             f"{method!r} fits only the built-in model, with the default families of its priors. "
-            'For engine="pymc", a pymc_model or another family, use "nuts".'
+            'For a pymc_model or another family, use "nuts".'
         )
     if method == "mle":
         if rater_effects or item_covariates is not None or spec.varies:
@@ -159,15 +155,18 @@ def bradley_terry(
     model = None
     records: dict[str, Any] = {}
     if method == "nuts":
-        with progress_bar(progressbar, COMPILING) as report:
-            if used != "accelerator":
-                own = used == "pymc_model"
-                model = _users_model(pymc_model, spec, order_effect) if own else model_of(spec)
-            sampler = accelerator(spec) if model is None else pymc_engine(model)
-            sample = sample_until_trusted(sampler, efforts, rng, report, "Bradley–Terry model")
         labels = {"item": votes.items.to_numpy(), "rater": votes.raters.to_numpy()}
-        posterior = in_order(name_terms(sample.posterior), labels)
-        groups, records["diagnostics"] = sample.groups | {"posterior": posterior}, sample.record
+        with running(efforts, seed, progressbar) as run:
+            if pymc_model is None:
+                finish = partial(result_terms, spec)
+                sample = fit(to_sample(spec), run, "Bradley–Terry model", finish)
+            else:
+                model = _users_model(pymc_model, spec, order_effect)
+                sample = fit(model, run, "Bradley–Terry model", name_terms)
+        posterior = in_order(sample.posterior, labels)
+        if model is None and not spec.varies and (engine == "pymc" or not plain):
+            posterior = posterior.assign(free_variables(spec, posterior))
+        groups, records = sample.groups | {"posterior": posterior}, dict(sample.records)
         estimate = posterior.mean(("chain", "draw"))
         doubts += sample.diagnostics.warnings
     else:

@@ -1,6 +1,8 @@
 """The Bradley–Terry model in PyMC, and the blocks from which to build a variant of it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,9 @@ import pandas as pd
 
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError
+from rankdepth.inference.arguments import argument, arguments
+from rankdepth.inference.compiling import Recipe
+from rankdepth.inference.effects import centred, zero_sum
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
 from rankdepth.models.bradley_terry.structure import Path
@@ -69,9 +74,18 @@ def model_of(spec: PairwiseSpec) -> Any:
     """The built-in model of these contests."""
     import pymc as pm
 
-    with pm.Model(coords=spec.coords) as model:
+    padding = {dim: range(size) for dim, size in spec.sizes.items() if spec.template}
+    with pm.Model(coords=spec.coords | padding) as model:
         observe_votes(spec, strength_gaps(spec))
     return model
+
+
+def to_sample(spec: PairwiseSpec) -> Any:
+    """The built-in model in the form that compiles least often. Drift and tastes are not padded."""
+    if spec.varies:
+        return model_of(spec)
+    template = replace(spec, template=True)
+    return Recipe(model_of, template, (spec.priors, spec.term_priors), template.arrays, spec.coords)
 
 
 def contests(
@@ -146,12 +160,15 @@ def strength_gaps(contests: PairwiseSpec) -> Any:
     """
     import pymc as pm
 
-    priors = contests.priors
+    priors, data = contests.priors, arguments(contests.arrays)
     if contests.path:
         own, gap = _drifting(contests, contests.path)
     else:
-        own = pm.ZeroSumNormal("own_strength", priors["scale"].variable("scale"), dims="item")
-        gap = own[contests.a] - own[contests.b]
+        own = zero_sum(
+            "own_strength", priors["scale"].variable("scale"), ("item",), contests.arrays
+        )
+        gap = own[data["contest_a"]] - own[data["contest_b"]]
+        own = centred(own, contests.arrays)
     strength = own
     for name, cells in contests.tastes.items():
         unit, dims = pm.Normal(f"{name}_unit", dims=f"{name}_cell"), f"{name}_cell"
@@ -160,14 +177,16 @@ def strength_gaps(contests: PairwiseSpec) -> Any:
         gap += taste[cells.a] - taste[cells.b]
     if contests.terms:
         scaled = _scaled_coefficients(contests)
-        pm.Deterministic("coefficient", scaled / contests.units, dims="term")
-        strength = own + (contests.item_design * scaled).sum(axis=1)
-        gap += (contests.design * scaled).sum(axis=1)
+        pm.Deterministic("coefficient", scaled / data["units"], dims="term")
+        strength = own + (data["item_design"] * scaled).sum(axis=1)
+        gap += (data["contest_design"] * scaled).sum(axis=1)
     pm.Deterministic("strength", strength, dims="item")
     if contests.n_raters:
         spread = priors["rater_spread"].variable("rater_spread")
-        offset = pm.ZeroSumNormal("rater_offset", spread, dims="rater")
-        gap *= pm.Deterministic("discrimination", 1 + offset, dims="rater")[contests.rater]
+        offset = centred(
+            zero_sum("rater_offset", spread, ("rater",), contests.arrays), contests.arrays
+        )
+        gap *= pm.Deterministic("discrimination", 1 + offset, dims="rater")[data["contest_rater"]]
     return gap
 
 
@@ -209,7 +228,10 @@ def observe_votes(
     def chances(gaps: Any) -> Any:
         if link is None:
             tie = contests.priors["tie"].variable("tie") if contests.ties else 0.0
-            return outcome_probabilities(gaps, tie, pt)[:size].T
+            half = pt.clip(gaps, -600, 600) / 2
+            whole = pt.log(pt.exp(half) + 1 / pt.exp(half) + tie)
+            logs = [half - whole, -half - whole, *([pt.log(tie) - whole] if contests.ties else [])]
+            return pt.exp(pt.stack(logs, axis=1))
         given = link(gaps)
         parts = list(given) if isinstance(given, list | tuple) else [given, 1 - given]
         if len(parts) != size:
@@ -226,8 +248,17 @@ def observe_votes(
         pm.Deterministic("response", chances(pt.as_tensor(_GAPS)), dims=("gap", "outcome"))
     pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
     counts, dims = contests.counts[:, :size], ("contest", "outcome")
-    if (counts % 1).any():
-        how = {"logp": _fractional_logp, "random": _fractional_random, "signature": "(),(k)->(k)"}
+    if contests.template or (counts % 1).any():
+        counts = (
+            argument("contest_counts", contests.arrays["contest_counts"])
+            if contests.template
+            else counts
+        )
+        how = {
+            "logp": partial(_fractional_logp, size),
+            "random": _fractional_random,
+            "signature": "(),(k)->(k)",
+        }
         return pm.CustomDist(
             "votes", counts.sum(1), chances(gap), observed=counts, dims=dims, **how
         )
@@ -235,10 +266,12 @@ def observe_votes(
     return pm.Multinomial("votes", counts.sum(axis=1), chances(gap), observed=counts, dims=dims)
 
 
-def _fractional_logp(counts: Any, _total: Any, chances: Any) -> Any:
+def _fractional_logp(size: int, counts: Any, _total: Any, chances: Any) -> Any:
+    """The multinomial's without its coefficient. A sum by columns is the quickest to run."""
     import pytensor.tensor as pt
 
-    return (counts * pt.log(chances)).sum(axis=-1)
+    logs = pt.log(chances)
+    return sum(counts[..., i] * logs[..., i] for i in range(size))
 
 
 def _fractional_random(total: Any, chances: Any, rng: Any, size: Any = None) -> Any:
@@ -261,10 +294,10 @@ def _drifting(contests: PairwiseSpec, path: Path) -> tuple[Any, Any]:
     return last - last.mean(), nodes[path.cells.a] - nodes[path.cells.b]
 
 
-def outcome_probabilities(gap: Any, tie: Any, xp: Any = np) -> Any:
-    """Davidson's chances of a win, a loss and a tie, stacked. `xp` may be PyTensor."""
-    half = xp.exp(xp.clip(gap, -600, 600) / 2)
-    weights = xp.stack([half, 1 / half, tie + xp.zeros_like(half)])
+def outcome_probabilities(gap: Any, tie: Any) -> Any:
+    """Davidson's chances of a win, a loss and a tie, stacked."""
+    half = np.exp(np.clip(gap, -600, 600) / 2)
+    weights = np.stack([half, 1 / half, tie + np.zeros_like(half)])
     return weights / weights.sum(axis=0)
 
 

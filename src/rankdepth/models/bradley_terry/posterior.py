@@ -45,8 +45,14 @@ def name_terms(draws: xr.Dataset) -> xr.Dataset:
     return draws if used else draws.drop_vars("term")
 
 
+def result_terms(spec: PairwiseSpec, draws: xr.Dataset) -> xr.Dataset:
+    """The built-in model's draws, without those that `free_variables` can work out again."""
+    implied = ["own_strength", "scaled_coefficient", "rater_offset"] * (not spec.varies)
+    return name_terms(draws.drop_vars(implied, errors="ignore"))
+
+
 def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataArray]:
-    """The free variables of the PyMC model, from what an accelerator keeps."""
+    """The free variables of the PyMC model, from what a result keeps."""
     free = {"own_strength": draws["strength"]}
     if spec.terms:
         parts = [draws[ORDER_EFFECT].values[..., None]] if ORDER_EFFECT in draws else []

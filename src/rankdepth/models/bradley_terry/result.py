@@ -11,8 +11,8 @@ import xarray as xr
 from rankdepth.arrays import Bools, equal_tails
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_choice, check_count, listing
+from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.sampling import pooled
 from rankdepth.models.bradley_terry.checks import vote_check, vote_log_likelihood
 from rankdepth.models.bradley_terry.model import model_of
 from rankdepth.models.bradley_terry.posterior import free_variables, name_terms

@@ -12,6 +12,8 @@ from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_choice, check_flag, check_kind, listing
+from rankdepth.inference.arguments import like_size, padded
+from rankdepth.inference.effects import effect_arrays
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
 from rankdepth.models.bradley_terry.structure import (
     CLUSTERS,
@@ -67,6 +69,8 @@ class PairwiseSpec:
     tastes: dict[str, Cells]
     #: What the covariates' reading has to warn of.
     doubts: list[str]
+    #: Whether the model is padded to one of a few sizes, for compiling.
+    template: bool = False
 
     @property
     def varies(self) -> bool:
@@ -87,6 +91,33 @@ class PairwiseSpec:
         coords |= {"node": range(len(self.path.time))} if self.path else {}
         coords |= {f"{name}_cell": range(len(own.item)) for name, own in self.tastes.items()}
         return coords | ({"rater": list(self.votes.raters)} if self.n_raters else {})
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The lengths of the dimensions that a template pads."""
+        sizes = {
+            "item": (self.n_items, 16),
+            "contest": (len(self.a), 256),
+            "rater": (self.n_raters, 16),
+        }
+        return {
+            d: like_size(n, least) if self.template else n for d, (n, least) in sizes.items() if n
+        }
+
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """The model's arguments. A vote tells about a fifth as much as a unit prior does."""
+        sizes, votes = self.sizes, self.counts.sum(axis=1) / 5
+        rows = {"a": self.a, "b": self.b, "rater": self.rater, "design": self.design}
+        rows["counts"] = self.counts[:, : 2 + self.ties]
+        arrays = {f"contest_{name}": padded(x, sizes["contest"]) for name, x in rows.items()}
+        arrays |= {"item_design": padded(self.item_design, sizes["item"]), "units": self.units}
+        by_item = np.bincount(np.append(self.a, self.b), np.tile(votes, 2), self.n_items)
+        arrays |= effect_arrays("own_strength", by_item, sizes["item"])
+        if self.n_raters:
+            by_rater = np.bincount(self.rater, votes, self.n_raters)
+            arrays |= effect_arrays("rater_offset", by_rater, sizes["rater"])
+        return arrays
 
     @property
     def term_priors(self) -> list[str]:

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Floats
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 
 
 class Paths:

@@ -136,7 +136,9 @@ def pointwise_log_likelihood(end: EndPosterior) -> Floats:
             head = cliff.pick_logp(*cells, theta, end.stray[draw, each] or None)
             tail = cliff.pick_logp(*cells, end.background[draw, each] / stages.remaining, None)
             around = population[draw] if population[draw, 1] else None
-            log_prior = cliff.depth_log_prior(prior[1:], prior[0], log_depth, around)
+            log_prior = cliff.depth_log_prior(
+                cliff.log_weights(prior[1:]), prior[0], log_depth, around
+            )
             weights = cliff.log_joint(head, tail, log_prior)
             as_tail = np.logaddexp.accumulate(weights)[:-1] - tail
             as_head = np.logaddexp.accumulate(weights[::-1])[-2::-1] - head

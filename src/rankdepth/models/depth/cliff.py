@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rankdepth.arrays import Floats
 from rankdepth.data.penalties import draw_penalties, interval_logp
+from rankdepth.inference.uncompiled import held
 
 
 def head_theta(curve: Any, least: Any, remaining: Any, xp: Any = np) -> Any:
@@ -25,16 +27,27 @@ def draw_picks(theta: Any, stray: Any, remaining: Any, rng: np.random.Generator)
     return draw_penalties(theta * (rng.random(np.shape(theta)) >= stray), remaining, rng)
 
 
-def depth_log_prior(
-    weights: Any, p_zero: float, log_depth: Any, population: Any, xp: Any = np
-) -> Any:
-    """log P(K), for 0 and then each depth. A population (centre, spread) tilts the weights."""
-    tilted = np.log(np.maximum(weights, 1e-300)) - 1e9 * (weights == 0)
+def log_weights(weights: Floats) -> Floats:
+    """The logs of their shares. That of 0 is finite, which keeps gradients so."""
+    return np.log(np.maximum(weights / weights.sum(), 1e-300)) - 1e12 * (weights == 0)
+
+
+def depth_log_prior(tilted: Any, p_zero: Any, log_depth: Any, population: Any, xp: Any = np) -> Any:
+    """log P(K) along the last axis, for 0 and then each depth.
+
+    It takes the `log_weights` of the depths past 0. A population (centre, spread) tilts them.
+    """
     if population is not None:
         tilted = tilted - ((log_depth - population[0]) / population[1]) ** 2 / 2
-    tilted = tilted - xp.max(tilted)
-    some = np.log1p(-p_zero) + tilted - xp.log(xp.sum(xp.exp(tilted)))
-    return xp.concatenate([np.log([p_zero]), some])
+        tilted = tilted - log_total(tilted, xp)[..., None]
+    zero = xp.log(p_zero) + xp.zeros_like(tilted[..., :1])
+    return xp.concatenate([zero, xp.log1p(-p_zero) + tilted], axis=-1)
+
+
+def log_total(joint: Any, xp: Any = np) -> Any:
+    """log Σ exp along the last axis. PyTensor's own overflows in a graph that is not rewritten."""
+    top = held(xp.max(joint, axis=-1), xp)
+    return top + xp.log(xp.sum(xp.exp(joint - top[..., None]), axis=-1))
 
 
 def log_joint(head: Any, tail: Any, log_prior: Any, xp: Any = np) -> Any:

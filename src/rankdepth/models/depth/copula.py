@@ -6,7 +6,7 @@ below a share u of the remaining items with the chance Φ(Q). Q is the u-quantil
 c = ρ/√(1 − ρ²) and E is a standard normal.
 
 That quantile has no closed form. It is written Q = Φ⁻¹(u) + c (the mean of D + B), and B is a
-Chebyshev series in arcsin ρ whose coefficients are tabulated by z and u.
+polynomial in arcsin ρ whose coefficients are tabulated by z and u.
 """
 
 from functools import cache
@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev
+from numpy.polynomial import chebyshev, polynomial
 from scipy import special
 
 from rankdepth.arrays import Floats
@@ -38,13 +38,24 @@ def constants(left: Floats, u: Any) -> tuple[Any, Any]:
 def beyond(left: Floats, u: Any, left_behind: Any, rho: Any, xp: Any = np) -> Any:
     """P(U ≥ u). The mean gap is that of `left_behind`, the share of the background that remains."""
     q, coefficients = constants(left, u)
-    angle = xp.arcsin(rho) * 4 / np.pi - 1
-    terms = [1.0, angle]
+    terms = powers(rho, xp)
+    series = sum(terms[i] * coefficients[..., i] for i in range(N_TERMS))
+    return tail(q, mean_gap(left_behind, xp) + series, rho, xp)
+
+
+def powers(rho: Any, xp: Any = np) -> Any:
+    """What B's coefficients multiply, along a new first axis."""
+    angle, terms = xp.arcsin(rho) * 4 / np.pi - 1, [xp.ones_like(rho)]
     while len(terms) < N_TERMS:
-        terms.append(2 * angle * terms[-1] - terms[-2])
-    series = sum(term * coefficients[..., i] for i, term in enumerate(terms))
-    quantile = q + rho / xp.sqrt(1 - rho**2) * (mean_gap(left_behind, xp) + series)
-    return (special if xp is np else xp).erfc(quantile / np.sqrt(2)) / 2
+        terms.append(terms[-1] * angle)
+    return xp.stack(terms)
+
+
+def tail(q: Any, gap: Any, rho: Any, xp: Any = np) -> Any:
+    """`beyond`, from Φ⁻¹(u) and the mean of D + B."""
+    return (special if xp is np else xp).erfc(
+        (q + rho / xp.sqrt(1 - rho**2) * gap) / np.sqrt(2)
+    ) / 2
 
 
 def share_at(left: Floats, level: Floats, left_behind: Floats, rho: Floats) -> Floats:
@@ -83,7 +94,7 @@ def _table() -> Floats:
             q = special.ndtri(np.clip(_chance_below(grid, z, rho), 1e-12, 1 - 1e-12))
             row[:] = np.interp(_Q, np.maximum.accumulate(q), grid) - _Q
             row[:] = row / c - mean_gap(special.ndtr(z))
-    series = chebyshev.chebfit(nodes, values.reshape(N_TERMS, -1), N_TERMS - 1)
+    series = polynomial.polyfit(nodes, values.reshape(N_TERMS, -1), N_TERMS - 1)
     return np.ascontiguousarray(series.T, float).reshape(len(_Z), len(_Q), N_TERMS)
 
 

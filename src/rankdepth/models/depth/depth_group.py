@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.depth.answers import ranks_all
-from rankdepth.models.depth.candidates import Candidate, candidates, leading, weights
 from rankdepth.models.depth.ends import End, fills_room
+from rankdepth.models.depth.form_table import form_group
+from rankdepth.models.depth.forms import built_in_forms, leading, weights
 from rankdepth.models.depth.posterior import ANSWERS, THROUGHOUT, EndDraws, constants, pmf_of
 from rankdepth.models.depth.spec import FLOOR, SHAPES, TAILS
 
 
-def depth_group(end: End, fit: EndDraws, draws: xr.Dataset, model: Any) -> xr.Dataset:
-    """`model` is the user's, if there is one."""
-    lead = end.parts[0][0] if model else leading(end.parts[0])
+def depth_group(end: End, fit: EndDraws, draws: xr.Dataset, alone: bool) -> xr.Dataset:
+    """`alone` says that the user's model was the only form."""
+    lead = leading(end.parts[0])
     spec = replace(end.spec, shape=lead.spec.shape, background=lead.spec.background)
     group, by_list, full = constants(spec), fit.pmf, fills_room(spec, fit.depth)
     k = pooled(draws["k_by_list" if spec.many else "k"]).reshape(len(fit.depth), -1)
@@ -37,31 +37,27 @@ def depth_group(end: End, fit: EndDraws, draws: xr.Dataset, model: Any) -> xr.Da
     pmf = by_list.mean(axis=0)
     if spec.many and not spec.directions:
         pmf = pmf_of(pooled(draws["k"])[:, None], size)[0]
-    for name in ("k_prior", "k_offset") if model else ():
-        group[name].values = model[name].get_value() if name in model else group[name] * np.nan
+    for name in ("k_prior", "k_offset") if alone else ():
+        group[name] = group[name] * (1 if name in lead.fit.model else np.nan)
     group = group.assign(
         k_pmf=("k", pmf), k_pmf_by_list=(("list", "k"), by_list), fills_room=("list", full)
     ).assign_coords(k=np.arange(size))
-    return group if model else group.merge(_forms(end))
+    group = group.merge(form_group(end.parts))
+    return group if alone else group.merge(_shapes_and_tails(end))
 
 
-def _forms(end: End) -> xr.Dataset:
-    """The probability of each form, and of a head under it, whichever forms were asked for."""
-    table: list[Any] = []
+def _shapes_and_tails(end: End) -> xr.Dataset:
+    """The probability of each, and of a head under it, whichever forms were asked for."""
+    table = np.zeros((2, len(SHAPES), len(TAILS)))
     for part in end.parts:
-        known: dict[tuple[str, str], Candidate] = {each.form: each for each in part}
-        spec, forms = part[0].spec, list(product(SHAPES, TAILS))
-        others = candidates(replace(spec, floor=max(spec.floor, FLOOR)), forms)
-        every = [known.get(each.form, each) for each in others]
-        shares = weights(every)
-        heads = [share and 1 - c.p_headless.mean() for c, share in zip(every, shares, strict=True)]
-        table.append([shares, heads])
-    p_form, p_head = np.reshape(table, (len(table), 2, len(SHAPES), len(TAILS))).swapaxes(0, 1)
+        spec = part[0].spec
+        others = built_in_forms(replace(spec, floor=max(spec.floor, FLOOR)), product(SHAPES, TAILS))
+        every = list({form.name: form for form in (*others, *part)}.values())
+        for form, share in zip(every, weights(every) / len(end.parts), strict=True):
+            cell = SHAPES.index(form.kind[0]), TAILS.index(form.kind[1])
+            table[:, *cell] += share, share and share * (1 - form.p_headless.mean())
     dims = ("shape", "tail")
     return xr.Dataset(
-        {
-            "p_form": (dims, p_form.mean(axis=0)),
-            "p_form_with_head": (dims, (p_form * p_head).mean(axis=0)),
-        },
+        {"p_form": (dims, table[0]), "p_form_with_head": (dims, table[1])},
         {"shape": np.array(SHAPES, object), "tail": np.array(TAILS, object)},
     )

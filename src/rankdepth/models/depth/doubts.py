@@ -10,7 +10,7 @@ from rankdepth.classical.window.null import noise_p_value
 from rankdepth.data.rankings import Rankings
 from rankdepth.display.text import show_share
 from rankdepth.errors import listing
-from rankdepth.models.depth.cliff_accelerator.sample import MAX_BLOCK_ERROR
+from rankdepth.models.depth.cliff_fit import MAX_BLOCK_ERROR
 from rankdepth.models.depth.ends import End
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.references import DepthOptions
@@ -63,6 +63,16 @@ def shape_warnings(options: DepthOptions, group: xr.Dataset) -> list[str]:
         f"The data show no cliff (probability {show_share(shown)}): agreement fades, or has no "
         "head. A cliff then falls at a chance gap, and its interval is far too narrow. Use "
         '--shape auto (shape="auto").'
+    ]
+
+
+def form_warnings(end: End) -> list[str]:
+    """Where a form's evidence may not be a probability."""
+    return [
+        f"The form {form.name!r} has a pm.Potential. Its weight is right only if that leaves its "
+        "prior integrating to 1."
+        for form in end.parts[0]
+        if form.fit.model is not None and form.fit.model.potentials
     ]
 
 

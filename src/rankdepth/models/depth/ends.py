@@ -4,7 +4,8 @@ When both lists send the same items to the bottom, picks from the middle look be
 So each end is modelled within its own part of both lists, on either side of one cut.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,10 @@ from rankdepth.arrays import Bools, Ints
 from rankdepth.classical.overlap.direction import direction
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import InputError
-from rankdepth.models.depth.candidates import Candidate, candidates, leading
+from rankdepth.inference.user_models import UserModel
 from rankdepth.models.depth.findings import pairs
+from rankdepth.models.depth.forms import Form, built_in_forms, leading
+from rankdepth.models.depth.own_models import own_forms
 from rankdepth.models.depth.references import DepthOptions
 from rankdepth.models.depth.spec import DepthSpec
 
@@ -24,12 +27,7 @@ class End(NamedTuple):
 
     spec: DepthSpec
     cut: int | None
-    parts: list[list[Candidate]]
-
-    @classmethod
-    def of(cls, spec: DepthSpec, cut: int | None, forms: list[tuple[str, str]]) -> "End":
-        """These forms of the model, for these picks."""
-        return cls(spec, cut, [candidates(part, forms) for part in spec.parts])
+    parts: list[list[Form]]
 
     @property
     def depth(self) -> Ints:
@@ -45,8 +43,32 @@ class End(NamedTuple):
 
     def at_floor(self, floor: float) -> "End":
         """The leading forms, with another floor."""
-        parts = [[Candidate(replace(leading(part).spec, floor=floor))] for part in self.parts]
+        parts = [[leading(part).at_floor(floor)] for part in self.parts]
         return End(replace(self.spec, floor=floor), self.cut, parts)
+
+
+@dataclass(frozen=True)
+class Menu:
+    """The forms that a fit considers."""
+
+    options: DepthOptions
+    #: The user's models by name, which are weighed with the built-in forms unless one is `alone`.
+    own: Mapping[str, UserModel] = field(default_factory=dict)
+    alone: bool = False
+    #: The floor that the user's models take, unless they name their own.
+    floor: float | None = None
+
+    def end(self, rankings: Rankings, cut: int | None = None) -> End:
+        """The top end of these lists."""
+        spec = self.options.spec(rankings, cut)
+        parts = [[] if self.alone else built_in_forms(p, self.options.forms) for p in spec.parts]
+        for name, model in self.own.items():
+            found = own_forms(name, model, rankings, spec, cut, self.floor, self.alone)
+            parts = [[*part, form] for part, form in zip(parts, found, strict=True)]
+        if self.alone:
+            own = parts[0][0].spec
+            spec = replace(own, lists=spec.lists, names=spec.names, directions=spec.directions)
+        return End(spec, cut, parts)
 
 
 def fills_room(spec: DepthSpec, draws: Ints) -> Bools:
@@ -55,12 +77,7 @@ def fills_room(spec: DepthSpec, draws: Ints) -> Bools:
     return (median >= 0.8 * spec.room) & (spec.room - high <= 0.01 * spec.room + high - low)
 
 
-def one_end(options: DepthOptions, rankings: Rankings, cut: int | None = None) -> End:
-    """The top end of these lists."""
-    return End.of(options.spec(rankings, cut), cut, options.forms)
-
-
-def both_ends(options: DepthOptions, rankings: Rankings) -> tuple[End, End]:
+def both_ends(menu: Menu, rankings: Rankings) -> tuple[End, End]:
     """Cut the lists in the middle, or further along if one end's head needs the room."""
     n, upside_down = rankings.n_items, rankings.reversed()
     if n < 8:
@@ -68,7 +85,7 @@ def both_ends(options: DepthOptions, rankings: Rankings) -> tuple[End, End]:
 
     def split(share: float) -> tuple[End, End]:
         cut = round(n * share)
-        return one_end(options, rankings, cut), one_end(options, upside_down, n - cut)
+        return menu.end(rankings, cut), menu.end(upside_down, n - cut)
 
     top, bottom = middle = split(1 / 2)
     if top.full != bottom.full and n >= 16:
@@ -93,7 +110,8 @@ def far_end_warnings(options: DepthOptions, rankings: Rankings, end: End, far: s
     deepest = int(whole.argmax())
 
     def alone(lists: Rankings, cut: int) -> End:
-        return End.of(options.spec(lists, cut).only(deepest), cut, options.forms[-1:])
+        spec = options.spec(lists, cut).only(deepest)
+        return End(spec, cut, [built_in_forms(spec, options.forms[-1:])])
 
     for cut in (n // 2, n // 4):
         near = alone(rankings, cut)

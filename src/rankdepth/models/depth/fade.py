@@ -3,6 +3,7 @@
 A pick's penalty is a share u of the items that remain. It agrees, or it comes from the background.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import special
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.penalties import Stages
 from rankdepth.models.depth import copula
-from rankdepth.models.depth.spec import positions
+from rankdepth.models.depth.spec import FADE_PARAMETERS, positions
 
 #: The least shape of the gamma distribution of θ between items. Below it, picks that agree would
 #: be hard to tell from the background.
@@ -20,6 +21,9 @@ LEAST_SHAPE = 0.25
 NARROW = 0.02
 #: The least chance of lying within a cut. Dividing by less would blow up rounding errors.
 LEAST_TOTAL = 1e-6
+_FINEST, _STEP, _STEPS = 0.004, 0.15, 60
+#: The stages, over the midpoint, at which the user's fall is tabulated. It is linear between.
+RATIOS = np.exp(_FINEST * np.sinh(_STEP * np.arange(-_STEPS, _STEPS + 1)))
 
 
 class Fade(NamedTuple):
@@ -35,6 +39,13 @@ class Fade(NamedTuple):
     scatter: Any
     stray: Any
     correlation: Any
+    #: A shape of the user's own, in place of `width` and `decay`: the head's share at `RATIOS`.
+    fall: Any = None
+
+    def rows(self, index: Any) -> "Fade":
+        """Some draws or lists, with a row for each."""
+        fall = None if self.fall is None else self.fall[index]
+        return Fade(*(None if x is None else x[index][..., None] for x in self[:-1]), fall)  # type: ignore[call-arg]
 
     @property
     def power(self) -> Any:
@@ -75,26 +86,85 @@ class Places(NamedTuple):
         return Places(*(values[index] for values in self))
 
 
+def fades_of(values: Mapping[str, Any], shape: tuple[int, ...]) -> Fade:
+    """By draw and list, the fades that a model's variables describe. What it lacks is 0."""
+    own = {"midpoint", "scatter", "fall"} <= values.keys()
+    given = values if own or set(FADE_PARAMETERS) <= values.keys() else {}
+    parts = [np.zeros(shape) for _ in Fade._fields[:-1]]
+    for name, part in zip(Fade._fields, parts, strict=False):
+        # Beside a fall of the user's own, a `width` or a `decay` may be theirs too, of any shape.
+        if name in given and given[name].size in (shape[0], part.size):
+            part += given[name].reshape(shape[0], -1)
+    if not own:
+        return Fade(*parts)
+    fade = Fade(*parts, values["fall"].reshape(*shape, -1))  # type: ignore[call-arg]
+    # The built-in fall passes these two shares about two widths apart.
+    width = (_ratio_of_share(0.27, fade.fall) - _ratio_of_share(0.73, fade.fall)) / 2
+    return fade._replace(width=np.where(fade.fall.any(axis=-1), width, fade.width))
+
+
 def in_head(places: Places, fade: Fade, xp: Any = np) -> tuple[Any, Any]:
     """The share of picks that belong to the head, and how many so far have not."""
+    if fade.fall is None:
+        share, passed = _built_in_fall(places, fade, xp)
+    else:
+        share, passed = _tabulated_fall(places, fade, xp)
+        if xp is np and not (own := fade.fall.any(axis=-1, keepdims=True)).all():
+            share, passed = np.where(own, (share, passed), _built_in_fall(places, fade, xp))
+    if xp is not np:
+        return share, passed
+    return share * (fade.midpoint > 0), np.where(fade.midpoint > 0, passed, places.stage - 1)
+
+
+def _built_in_fall(places: Places, fade: Fade, xp: Any) -> tuple[Any, Any]:
     # No fall is sharper than the places can show. A staircase would trip the sampler.
     reach = xp.sqrt((fade.midpoint * fade.width) ** 2 + (places.span / 4) ** 2)
     place = xp.maximum((places.stage - fade.midpoint) / reach, -500.0)
     past = np.logaddexp(0.0, place) if xp is np else xp.softplus(place)
-    share = 1 / (1 + xp.exp(xp.minimum(fade.power * xp.log(past / np.log(2)), 500.0)))
-    return share * (fade.midpoint > 0), xp.where(fade.midpoint > 0, reach * past, places.stage - 1)
+    share = 1 / (1 + xp.exp(xp.minimum(fade.power * xp.log(past / np.log(2)), 300.0)))
+    return share, reach * past
+
+
+def _tabulated_fall(places: Places, fade: Fade, xp: Any) -> tuple[Any, Any]:
+    ratio = xp.clip(places.stage / xp.maximum(fade.midpoint, 1e-9), RATIOS[0], RATIOS[-1])
+    step = xp.floor(xp.arcsinh(xp.log(ratio) / _FINEST) / _STEP).astype("int64")
+    step, ratios = (
+        xp.clip(step + _STEPS, 0, 2 * _STEPS - 1),
+        RATIOS if xp is np else xp.constant(RATIOS),
+    )
+    gone = np.diff(RATIOS) * (1 - (fade.fall[:, 1:] + fade.fall[:, :-1]) / 2)
+    tables = fade.fall, fade.fall[:, 1:], xp.cumsum(gone, axis=1) - gone
+    first, second, before = (xp.take_along_axis(table, step, axis=1) for table in tables)
+    along = ratio - ratios[step]
+    share = first + (second - first) * along / (ratios[step + 1] - ratios[step])
+    return share, fade.midpoint * (before + along * (1 - (first + share) / 2))
 
 
 def stage_of_share(share: Floats, fade: Fade) -> Floats:
     """The reverse of `in_head`, for shares from ½ to 1."""
     past = np.log(2) * (1 / share - 1) ** (1 / fade.power)
-    return np.asarray(fade.midpoint * (1 + fade.width * np.log(np.expm1(np.maximum(past, 1e-300)))))
+    ratio = 1 + fade.width * np.log(np.expm1(np.maximum(past, 1e-300)))
+    if fade.fall is not None:
+        own = _ratio_of_share(share, fade.fall)[:, None]
+        ratio = np.where(fade.fall.any(axis=-1, keepdims=True), own, ratio)
+    return np.asarray(fade.midpoint * ratio)
+
+
+def _ratio_of_share(share: Any, fall: Floats) -> Floats:
+    """Where tabulated falls reach a share: the length of the steps that lie above it."""
+    above = (fall[..., :-1] - share) / np.maximum(-np.diff(fall), 1e-300)
+    return np.asarray(np.clip(above, 0, 1) @ np.diff(RATIOS))
+
+
+def agreeing_log_tail(x: Any, scatter: Any, xp: Any = np) -> Any:
+    """log P(strength × U ≥ x) for a pick that agrees, before U is cut off at 1."""
+    shape = _shape(scatter, xp)
+    return -shape * xp.log1p(x / shape)
 
 
 def agreeing_cdf(u: Any, strength: Any, scatter: Any, xp: Any = np) -> Any:
     """P(U < u) for a pick that agrees: the stage distribution, with a gamma-distributed θ."""
-    shape = _shape(scatter, xp)
-    below, whole = (xp.expm1(-shape * xp.log1p(strength * x / shape)) for x in (u, 1.0))
+    below, whole = (xp.expm1(agreeing_log_tail(strength * x, scatter, xp)) for x in (u, 1.0))
     return below / whole
 
 

@@ -10,7 +10,11 @@ import numpy as np
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.penalties import Stages
+from rankdepth.inference.arguments import like_size, padded
+from rankdepth.models.depth import copula
 from rankdepth.models.depth.fade import Fade, Places, pick_logp
+from rankdepth.models.depth.pooling import widening_ends
+from rankdepth.models.depth.spec import DepthSpec
 
 #: How much log stage changes within a block, and how much wider each bin is than the last.
 _GROWTH, _BIN_RATIO = 0.25, 3.0
@@ -33,15 +37,15 @@ class Cells(NamedTuple):
         low, high = (stages.low + np.outer([0, 1], stages.width)) / stages.remaining
         return cls(Places.of(stages), np.arange(len(low)), np.ones(len(low)), low, high)
 
-    def log_ratio(self, strength: Any, fade: Fade, xp: Any = np) -> Any:
+    def log_ratio(self, strength: Any, fade: Fade) -> Any:
         """The log-likelihood over that of uniform picks, from each cell's strength."""
-        logp = pick_logp(self.places.at(self.block), self.low, self.high, strength, fade, xp)
-        return xp.sum(self.picks * (logp - np.log(self.high - self.low)), axis=-1)
+        logp = pick_logp(self.places.at(self.block), self.low, self.high, strength, fade)
+        return np.sum(self.picks * (logp - np.log(self.high - self.low)), axis=-1)
 
 
-def fade_cells(stages: Stages, midpoint: float = 0.0, width: float = 0.0) -> Cells:
-    """Pool the picks, in narrow blocks around a fall at this midpoint and of this width."""
-    ends, every = _ends(stages, midpoint, width), Places.of(stages)
+def fade_cells(stages: Stages) -> Cells:
+    """Pool the picks, in narrow blocks around the steepest fall of their agreement."""
+    ends, every = widening_ends(stages, _GROWTH, 1.5), Places.of(stages)
     sizes = np.diff(ends, prepend=0)
     block = np.repeat(np.arange(len(ends)), sizes)
     places = Places(*(np.bincount(block, values) / sizes for values in every))._replace(
@@ -81,9 +85,41 @@ def fade_cells(stages: Stages, midpoint: float = 0.0, width: float = 0.0) -> Cel
     return Cells(places, block[first][order], count[order].astype(float), start[order], stop[order])
 
 
-def _ends(stages: Stages, midpoint: float, width: float) -> Ints:
-    ends = np.flatnonzero(stages.ends_tie) + 1
-    distance = (np.log(ends + 4) - 0.5 * np.log(stages.remaining[ends - 1])) / _GROWTH
-    if midpoint:
-        distance += 1.5 * np.arcsinh((ends - midpoint) / (midpoint * width))
-    return ends[np.diff(np.floor(distance), append=np.inf) > 0]
+def fade_arrays(spec: DepthSpec) -> dict[str, Any]:
+    """What the pooled likelihood reads, by list, padded to one of a few sizes.
+
+    A list's cells lie between successive `edge`s. Where two edges bound no cell, the count is 0.
+    The last edges are those at u = 1, one for each block.
+    """
+    pooled = [fade_cells(stages) for stages in spec.lists]
+    lines = [_in_a_line(cells) for cells in pooled]
+    needed = [
+        max(len(u), 8 * len(c.places.stage)) for c, (_, u, _) in zip(pooled, lines, strict=True)
+    ]
+    size = like_size(max(needed), 704)
+    n_blocks, rows = size // 8, []
+    for cells, (block, u, count) in zip(pooled, lines, strict=True):
+        places = Places(*(padded(values, n_blocks, fill=None) for values in cells.places))
+        block, u = (
+            np.append(padded(block, size), np.arange(n_blocks)),
+            padded(u, size + n_blocks, fill=1),
+        )
+        quantile, series = copula.constants(places.left()[block], u * places.within[block])
+        rows.append({
+            "places": np.array(places), "curve_weights": spec.curve_weights(places.stage),
+            "block_picks": np.bincount(cells.block, cells.picks, n_blocks).astype(float),
+            "edge_block": block,
+            "edge": np.vstack([u, quantile, series.T]), "cell_picks": padded(count, len(u) - 1),
+        })  # fmt: skip
+    bins = sum(cells.picks @ np.log(cells.high - cells.low) for cells in pooled)
+    arrays = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return arrays | {"logp_offset": spec.uniform_logp - bins}
+
+
+def _in_a_line(cells: Cells) -> tuple[Ints, Floats, Floats]:
+    """By edge: its block, its u, and the count of the cell that begins there."""
+    shared = (cells.high == np.roll(cells.low, -1)) & (np.diff(cells.block, append=-1) == 0)
+    kept = np.column_stack([np.ones_like(shared), ~shared])
+    pairs = (cells.block, cells.block), (cells.low, cells.high), (cells.picks, 0 * cells.picks)
+    block, u, count = (np.column_stack(pair)[kept] for pair in pairs)
+    return block, u, count

@@ -1,6 +1,6 @@
 """The Bayesian depth: from rankings to a result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -9,34 +9,35 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.data.rankings import Rankings
-from rankdepth.errors import InputError, check_choice, check_number, check_seed
+from rankdepth.errors import InputError, check_choice, check_number
+from rankdepth.inference.density import Effort
 from rankdepth.inference.diagnostics import diagnose
-from rankdepth.inference.engines import EngineName, UserModel, choose_engine, pymc_engine
-from rankdepth.inference.nuts import Effort
+from rankdepth.inference.draws import pooled
+from rankdepth.inference.fit import plan_efforts, running, until_trusted
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, plan_efforts, pooled, sample_until_trusted
+from rankdepth.inference.user_models import EngineName, UserModel, whose_model
 from rankdepth.models.depth.answers import answered, as_given
 from rankdepth.models.depth.depth_group import depth_group
 from rankdepth.models.depth.doubts import (
     fit_warnings,
+    form_warnings,
     group_warnings,
     related_groups,
     shape_warnings,
 )
-from rankdepth.models.depth.ends import End, both_ends, far_end_warnings, one_end
+from rankdepth.models.depth.ends import End, Menu, both_ends, far_end_warnings
+from rankdepth.models.depth.forms import leading
 from rankdepth.models.depth.layout import SUFFIXES, join_ends, split_ends
 from rankdepth.models.depth.mixture import sample_parts
+from rankdepth.models.depth.own_models import own_functions
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.references import DepthOptions, depth_options
 from rankdepth.models.depth.result import BayesDepth
-from rankdepth.models.depth.spec import DEPTH_PRIORS
-from rankdepth.models.depth.through_pymc import sample_pymc, users_model
 from rankdepth.ranks import discrete_summary
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
 
-_FLOOR_EFFORT = Effort(draws=200, tune=150, chains=2, target_accept=0.8)
+_FLOOR_EFFORT = Effort(draws=200, tune=100, chains=2, target_accept=0.8)
 
 
 def bayes_depth(
@@ -53,6 +54,7 @@ def bayes_depth(
     priors: PriorOverrides = None,
     engine: EngineName = "auto",
     pymc_model: UserModel = None,
+    extra_forms: Mapping[str, UserModel] | None = None,
     draws: int | None = None,
     tune: int | None = None,
     chains: int = 4,
@@ -89,10 +91,13 @@ def bayes_depth(
         Whether to keep each pick's log-likelihood, for ArviZ's `loo`.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : {"auto", "pymc"}
-        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    engine : str
+        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own, or a function from the lists to one: see `blocks.observe_picks`.
+        It is fitted alone. Only a function can serve both directions or both ends.
+    extra_forms : mapping, optional
+        Such functions by name, to be weighed with the built-in forms. This takes two lists.
     draws, tune, chains, target_accept : optional
         The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
     random_seed : int or None
@@ -111,36 +116,37 @@ def bayes_depth(
     >>> fit = rd.bayes_depth(lists, reference="both")  # doctest: +SKIP
     >>> fit.k, fit.k_interval(0.9)  # doctest: +SKIP
     """
-    named = {"shape": shape, "tail": tail}
-    if pymc_model is not None:
+    used, named = whose_model(engine, pymc_model, priors), {"shape": shape, "tail": tail}
+    if alone := pymc_model is not None:
         shape, tail = "cliff", "noise"
     options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
-    used = choose_engine(engine, pymc_model, priors, DEPTH_PRIORS, options.priors)
     check_choice("end", end, ("top", "bottom", "both"))
-    names, seed = options.modelled(rankings), check_seed(random_seed)
+    own = own_functions(pymc_model, extra_forms, options, rankings, end)
+    menu = Menu(options, own, alone, floor if alone else options.floor)
+    names = options.modelled(rankings)
     population = len(names) > 1 and not options.both_ways(rankings)
-    first = (0.93, 500) if population else (0.9, 250) if options.weighed else (0.85, 500)
+    weighed = not alone and (options.weighed or bool(own))
+    first = (
+        (0.93, 500)
+        if population
+        else (0.9, 500 if alone else 250)
+        if weighed or alone
+        else (0.85, 500)
+    )
     efforts = plan_efforts(draws, tune, chains, target_accept, 64 * len(names), *first)
-    lists = rankings.reversed() if end == "bottom" else rankings
-    rng, model = np.random.default_rng(seed), None
-    if used == "pymc_model":
-        floors_given = floor is not None or np.size(() if other_floors is None else other_floors)
-        if end == "both" or floors_given or options.both_ways(rankings):
-            raise InputError(
-                "A pymc_model is of one end and one reference, and has its own floor. Leave out "
-                'floor=, other_floors=, reference="both" and end="both".'
-            )
-        model = users_model(pymc_model, lists, options.spec(lists))
-        options, other_floors = _options_of(model, options), ()
-        for name, value in named.items():
-            check_choice(f"With this pymc_model, {name}", value, ("auto", getattr(options, name)))
-    floors = [2 * options.floor, 4 * options.floor] if other_floors is None else other_floors
+    floors = (
+        [2 * options.floor, 4 * options.floor] * (not alone)
+        if other_floors is None
+        else other_floors
+    )
     floors = [check_number("other_floors", each, 0, 1e6) for each in np.ravel(floors).tolist()]
-    weighed = options.weighed and model is None
+    lists = rankings.reversed() if end == "bottom" else rankings
     fits: list[EndDraws] = []
 
-    with progress_bar(progressbar, COMPILING) as report:
-        ends = both_ends(options, lists) if end == "both" else (one_end(options, lists),)
+    with running(efforts, random_seed, progressbar) as run:
+        ends = both_ends(menu, lists) if end == "both" else (menu.end(lists),)
+        if alone:
+            options = _as_built(options, ends[0], named, bool(floors) or floor is not None)
         facing = [lists, lists.reversed()] if ends[1:] else [lists]
         settle = [
             partial(answered, e.spec, options.forms, options.spec(own).lists)
@@ -148,33 +154,27 @@ def bayes_depth(
             else partial(as_given, e.spec)
             for e, own in zip(ends, facing, strict=True)
         ]
-        samplers = [
-            partial(sample_pymc, pymc_engine(model), e.spec)
-            if model
-            else partial(sample_parts, e.spec, e.parts, used)
-            for e in ends
-        ]
 
         def attempt(
             effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
         ) -> tuple[xr.Dataset, xr.Dataset]:
-            fits[:] = [sampler(effort, rng, report) for sampler in samplers]
+            fits[:] = [sample_parts(e.spec, e.parts, effort, rng, report) for e in ends]
             parts = [with_k(fit, rng) for with_k, fit in zip(settle, fits, strict=True)]
             return join_ends(parts).assign_coords(list=coordinate(names)), _join_stats(fits)
 
-        sample = sample_until_trusted(attempt, efforts, rng, report, "depth model")
-        report("Checking how the depth moves with the floor", None)
+        sample = until_trusted(attempt, run, "depth model")
+        run.report("Checking how the depth moves with the floor", None)
         groups, doubts = sample.groups, sample.diagnostics.warnings
         posteriors = split_ends(sample.posterior)
-        for i, (each, fit, own) in enumerate(zip(ends, fits, posteriors, strict=True)):
-            group = depth_group(each, fit, own, model)
-            group = group.merge(_at_floors(each, floors, used, settle[i], rng))
+        for i, (each, fit, drawn) in enumerate(zip(ends, fits, posteriors, strict=True)):
+            group = depth_group(each, fit, drawn, alone)
+            group = group.merge(_at_floors(each, floors, settle[i], run.rng))
             groups[f"depth{SUFFIXES[i]}"] = group.assign_coords(list=coordinate(names))
             doubts += fit_warnings(each, fit, group, names)
-            doubts += [] if model else shape_warnings(options, group)
-        if end != "both" and model is None:
+            doubts += [] if alone else shape_warnings(options, group) + form_warnings(each)
+        if end != "both" and not alone:
             doubts += far_end_warnings(options, lists, ends[0], "bottom" if end == "top" else "top")
-        related = related_groups(lists, seed)
+        related = related_groups(lists, run.seed)
         pmfs = [groups[f"depth{suffix}"]["k_pmf_by_list"] for suffix in SUFFIXES[: len(ends)]]
         none = np.all([pmf.values[:, 0] >= 0.5 for pmf in pmfs], axis=0)
         headless = options.tail != "background" and bool(none.all())
@@ -182,32 +182,35 @@ def bayes_depth(
             related, options.reference if population else None, headless, weighed
         )
         if population:
-            alone = np.array([[name] in related for name in names])
-            groups["depth"]["agrees_with_none"] = ("list", none & alone)
+            apart = np.array([[name] in related for name in names])
+            groups["depth"]["agrees_with_none"] = ("list", none & apart)
 
     groups["observed_data"] = _observed(ends)
-    settings = {
+    settings: dict[str, Any] = {
         "shape": options.shape, "tail": options.tail, "end": end, "reference": options.reference,
         "floor": options.floor, "strays": options.strays, "cut": ends[0].cut, "engine": used,
-        "random_seed": seed,
+        "random_seed": run.seed,
     }  # fmt: skip
-    records = model_records(used, model, options.priors)
-    records["diagnostics"] = sample.record | {"block_error": max(fit.block_error for fit in fits)}
+    settings |= {"extra_forms": list(own)} if own and not alone else {}
+    model = leading(ends[0].parts[0]).fit.model
+    records = model_records(used, model, options.priors) | sample.records
+    records["diagnostics"] |= {"block_error": max(fit.block_error for fit in fits)}
     records["known_likelihood"] = model is None or "k_offset" in model.named_vars
     result = BayesDepth.build(rankings, groups, settings, doubts, **records).holding(model)
     return result.with_log_likelihood() if log_likelihood else result
 
 
-def _options_of(model: Any, options: DepthOptions) -> DepthOptions:
-    """The options that a user's model was built with."""
-    named = model.named_vars
-    return replace(
-        options,
-        shape="fade" if "midpoint" in named else "cliff",
-        tail="background" if named.keys() & {"background", "correlation"} else "noise",
-        floor=float(model["floor"].get_value()) if "k_offset" in named else 0.0,
-        strays="stray" in named,
-    )
+def _as_built(
+    options: DepthOptions, end: End, named: Mapping[str, str], floors: bool
+) -> DepthOptions:
+    """The options that the user's model was built with, which those `named` must match."""
+    form = end.parts[0][0]
+    shape, tail = form.kind
+    for name, value in {"shape": shape, "tail": tail}.items():
+        check_choice(f"With this pymc_model, {name}", named[name], ("auto", value))
+    if floors and "floor" not in form.fit.model:
+        raise InputError("This pymc_model has no floor. Leave out floor= and other_floors=.")
+    return replace(options, shape=shape, tail=tail, floor=form.spec.floor, strays=form.spec.strays)
 
 
 def _join_stats(fits: list[EndDraws]) -> xr.Dataset:
@@ -229,7 +232,6 @@ def _observed(ends: Sequence[End]) -> xr.Dataset:
 def _at_floors(
     end: End,
     floors: list[float],
-    used: str,
     with_k: Callable[[EndDraws, np.random.Generator], xr.Dataset],
     rng: np.random.Generator,
 ) -> xr.Dataset:
@@ -237,7 +239,7 @@ def _at_floors(
     quantiles, r_hats = [], []
     for floor in floors:
         other = end.at_floor(floor)
-        short = sample_parts(other.spec, other.parts, used, _FLOOR_EFFORT, rng, max_error=np.inf)
+        short = sample_parts(other.spec, other.parts, _FLOOR_EFFORT, rng, rough=True)
         draws = with_k(short, rng)[["k"]]
         quantiles.append(discrete_summary(pooled(draws["k"]), 0.9))
         r_hats.append(diagnose(draws, short.stats).r_hat)

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Ints
-from rankdepth.inference.nuts import Effort
-from rankdepth.models.depth.candidates import NEGLIGIBLE, Candidate, weights
+from rankdepth.inference.density import Effort
+from rankdepth.models.depth.forms import NEGLIGIBLE, Form, weights
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.spec import DepthSpec
 
@@ -17,12 +17,11 @@ _MINOR = 0.25
 
 
 def sample_forms(
-    choices: Sequence[Candidate],
-    engine: str,
+    choices: Sequence[Form],
     effort: Effort,
     rng: np.random.Generator,
     report: Callable[[float], None],
-    **cliff_options: float,
+    rough: bool = False,
 ) -> EndDraws:
     """Give each form its share of every chain's draws. A variable that a form lacks is 0 there."""
     shares = weights(choices)
@@ -33,9 +32,7 @@ def sample_forms(
         done, share = counts[:i].sum() / effort.draws, counts[i] / effort.draws
         tune = effort.tune if share >= _MINOR else min(effort.tune, max(effort.tune // 2, 120))
         own = replace(effort, draws=int(counts[i]), tune=tune)
-        fits.append(
-            choices[i].sample(engine, own, rng, _part(report, done, share), **cliff_options)
-        )
+        fits.append(choices[i].sample(own, rng, _part(report, done, share), rough))
     if len(fits) == 1:
         return fits[0]
     # The forms are interleaved at random, and each keeps its own draws in their order.
@@ -52,7 +49,16 @@ def join_directions(spec: DepthSpec, parts: Sequence[xr.Dataset]) -> xr.Dataset:
     """Keep what is by list from both directions. Take the rest from each in turn."""
     if len(parts) == 1:
         return parts[0]
-    both = xr.concat(_filled([p.drop_vars("list", errors="ignore") for p in parts]), "direction")
+    # A model written from scratch has its θ without the dimension of the lists.
+    parts = [
+        p.assign(theta=p["theta"].expand_dims("list", 2))
+        if "theta" in p and "curve" not in p
+        else p
+        for p in parts
+    ]
+    both = xr.concat(
+        _filled([p.drop_vars("list", errors="ignore") for p in parts]), "direction", join="outer"
+    )
     turn = xr.DataArray(spec.turns(both.sizes["draw"]), dims="draw")
     return both.map(
         lambda values: (
@@ -65,18 +71,17 @@ def join_directions(spec: DepthSpec, parts: Sequence[xr.Dataset]) -> xr.Dataset:
 
 def sample_parts(
     spec: DepthSpec,
-    parts: Sequence[Sequence[Candidate]],
-    engine: str,
+    parts: Sequence[Sequence[Form]],
     effort: Effort,
     rng: np.random.Generator,
     report: Callable[[float], None] = lambda _: None,
-    **cliff_options: float,
+    rough: bool = False,
 ) -> EndDraws:
     """Sample one end. The order in which two lists were given does not change a draw."""
     if len(parts) == 1:
-        return sample_forms(parts[0], engine, effort, rng, report, **cliff_options)
+        return sample_forms(parts[0], effort, rng, report, rough)
     found = {
-        i: sample_forms(parts[i], engine, effort, rng, _part(report, n / 2, 0.5), **cliff_options)
+        i: sample_forms(parts[i], effort, rng, _part(report, n / 2, 0.5), rough)
         for n, i in enumerate(np.argsort(spec.names))
     }
     fits = [found[0], found[1]]
@@ -92,12 +97,15 @@ def _part(report: Callable[[float], None], done: float, share: float) -> Callabl
 
 
 def _filled(parts: Sequence[xr.Dataset]) -> list[xr.Dataset]:
-    """Every variable that a form may lack is by list, like the curve."""
-    names = {name: None for part in parts for name in part}
+    """Each part with zeros for the variables that only others have."""
+    like = {name: values.isel(draw=0, drop=True) for part in parts for name, values in part.items()}
     return [
         part.assign(
-            {name: 0 * part["curve"].isel(curve_stage=0, drop=True) for name in names - part.keys()}
-        )[list(names)]
+            {
+                name: xr.zeros_like(like[name]).expand_dims(draw=part.sizes["draw"], axis=1)
+                for name in like.keys() - part.keys()
+            }
+        )[list(like)]
         for part in parts
     ]
 

@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Bools, Floats, Ints
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.depth.cliff import head_theta
-from rankdepth.models.depth.fade import Fade, Places, median_share, pick_cdf
-from rankdepth.models.depth.spec import CONTRAST, FADE_PARAMETERS, SHIFT, DepthSpec, through
+from rankdepth.models.depth.fade import Fade, Places, fades_of, median_share, pick_cdf
+from rankdepth.models.depth.spec import CONTRAST, SHIFT, DepthSpec, curve_from, through
 
 #: What a draw says of a list. The posterior's `answer` holds their places here.
 ANSWERS = ("none", "head", "throughout")
@@ -19,7 +19,7 @@ NONE, HEAD, THROUGHOUT = range(3)
 
 
 class EndDraws(NamedTuple):
-    """What an engine gives for one end."""
+    """What sampling gives for one end."""
 
     variables: xr.Dataset
     stats: xr.Dataset
@@ -51,7 +51,7 @@ def with_curve(spec: DepthSpec, draws: xr.Dataset) -> xr.Dataset:
     """Add the curve that the spline's coefficients give."""
     line = np.stack([draws["level"], draws["slope"]], axis=-1)
     terms = np.concatenate([line, draws["wiggle"]], axis=-1)
-    curve = spec.curve_from(terms, draws["deviation"].values if spec.many else None)
+    curve = curve_from(spec.curve_design, terms, draws["deviation"].values if spec.many else None)
     draws = draws.assign(curve=(("chain", "draw", "list", "curve_stage"), curve))
     return draws.assign_coords(curve_stage=spec.curve_stage)
 
@@ -116,11 +116,12 @@ class EndPosterior:
     @cached_property
     def fades(self) -> Bools:
         """By draw and list, whether the draw is of a fade."""
-        return self._fades.decay > 0
+        own = self._fades
+        return own.decay > 0 if own.fall is None else (own.decay > 0) | own.fall.any(axis=-1)
 
     def fade(self, each: int, draws: Ints) -> Fade:
         """A list's fade, with a row for each draw."""
-        return Fade(*(values[draws, each, None] for values in self._fades))
+        return self._fades.rows((draws, each))
 
     def places(self, each: int, stage: Ints) -> Places:
         """Where these stages of a list are."""
@@ -252,8 +253,14 @@ class EndPosterior:
 
     @cached_property
     def _fades(self) -> Fade:
-        whole = set(FADE_PARAMETERS) <= self.variables.keys()
-        return Fade(*(self.by_list(name if whole else "") for name in Fade._fields))
+        return fades_of(
+            {
+                name: pooled(values)
+                for name, values in self.variables.items()
+                if name in Fade._fields
+            },
+            self.depth.shape,
+        )
 
 
 def _median_of(strength: Floats) -> Floats:

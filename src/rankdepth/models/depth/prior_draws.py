@@ -9,9 +9,9 @@ import xarray as xr
 from rankdepth.models.depth.layout import join_ends
 from rankdepth.models.depth.mixture import join_directions
 from rankdepth.models.depth.model import model_of
+from rankdepth.models.depth.own_models import draw_depths
 from rankdepth.models.depth.posterior import EndDraws, with_depths
 from rankdepth.models.depth.spec import DepthSpec
-from rankdepth.models.depth.through_pymc import draw_depths
 from rankdepth.results.bayes import draw_prior
 
 

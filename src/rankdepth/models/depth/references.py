@@ -1,7 +1,9 @@
 """Set each list against its reference, and turn a user's options into the model's."""
 
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -117,11 +119,34 @@ def log_rank_product(rankings: Rankings, rows: list[int]) -> Floats:
     return total / 2**36 / len(rows)
 
 
-def one_model(rankings: Rankings, options: DepthOptions) -> DepthSpec:
+class Setting(NamedTuple):
+    """What a fit decides for the user's model, and the lists alone cannot tell it."""
+
+    cut: int | None = None
+    floor: float | None = None
+    length: int = 0
+
+
+#: Set while a fit calls the user's function.
+SETTING: ContextVar[Setting] = ContextVar("setting", default=Setting())  # noqa: B039
+
+
+def one_model(
+    rankings: Rankings,
+    reference: str | None,
+    tail: str,
+    floor: float | None,
+    strays: bool,
+    priors: PriorOverrides,
+    shape: str,
+) -> DepthSpec:
     """The picks for a single PyMC model, which cannot weigh several or pool two."""
+    setting = SETTING.get()
+    floor = setting.floor if floor is None else floor
+    options = depth_options(rankings, reference, tail, floor, strays, priors, shape)
     if options.forms[1:] or options.both_ways(rankings):
         raise InputError(
             'One PyMC model has one shape, one tail and one reference, so "auto" and "both" do '
-            "not apply."
+            "not apply. Give those to bayes_depth."
         )
-    return options.spec(rankings)
+    return replace(options.spec(rankings, setting.cut), length=setting.length)

@@ -12,20 +12,23 @@ import xarray as xr
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import InputError, check_choice, check_number, check_seed, warn
+from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import from_tables
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.user_models import UserModel
 from rankdepth.models.depth import checks, findings, wording
 from rankdepth.models.depth.correlation import correlations
+from rankdepth.models.depth.form_table import form_table
 from rankdepth.models.depth.items import ITEMS_NOTE, consensus_order, item_chances, nearer_top
 from rankdepth.models.depth.layout import SUFFIXES, join_ends, split_ends
 from rankdepth.models.depth.model import model_of
+from rankdepth.models.depth.own_models import built
 from rankdepth.models.depth.posterior import (
     EndPosterior,
     constants,
     with_curve,
 )
 from rankdepth.models.depth.prior_draws import prior_draws
-from rankdepth.models.depth.references import DepthOptions
+from rankdepth.models.depth.references import DepthOptions, Setting
 from rankdepth.models.depth.spec import DEPTH_PRIORS, DepthSpec
 from rankdepth.results.base import Estimate, index_of
 from rankdepth.results.bayes import BayesResult
@@ -113,6 +116,18 @@ class BayesDepth(DepthResult, BayesResult):
         """The ends that were fitted."""
         end = self.settings["end"]
         return ("top", "bottom") if end == "both" else (end,)
+
+    def form_table(self, *, name: str | None = None, end: str | None = None) -> pd.DataFrame:
+        """By form: its `prior` and posterior `weight`, its `log_evidence`, and its likeliest `k`.
+
+        The evidence is a Bayes factor over unrelated lists, with a Monte Carlo standard error. With
+        both directions, the columns are their means, unless you pass the modelled list's `name`.
+        """
+        spec, own = self._specs[self._which(end)], self.has_own_model
+        if own and "form" not in self._depth(end).dims:
+            raise InputError("An earlier release saved this fit, and did not weigh its model.")
+        chosen = [self._list(name, end)] if name and spec.directions else range(len(spec.parts))
+        return form_table(self._depth(end), spec, [] if own else self._options.forms, chosen)
 
     def k_interval(self, probability: float = 0.9, *, end: str | None = None) -> tuple[int, int]:
         """An equal-tailed interval for the depth."""
@@ -289,7 +304,12 @@ class BayesDepth(DepthResult, BayesResult):
         for end, suffix in zip(self.ends, SUFFIXES, strict=False):
             tables[f"items{suffix}"] = self.item_table(end=end)
             tables[f"check{suffix}"] = self.predictive_check(end=end)
+            if "extra_forms" in self.settings:
+                tables[f"forms{suffix}"] = self.form_table(end=end)
         return tables
+
+    def printed_tables(self) -> dict[str, pd.DataFrame]:
+        return {"The forms": self.form_table()} if "extra_forms" in self.settings else {}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         bottom = {"figure_bottom": lambda: self.plot(end="bottom")} if self.ends[1:] else {}
@@ -311,6 +331,7 @@ class BayesDepth(DepthResult, BayesResult):
             "runs_to_end": self.runs_to_end,
             "unrelated": self.unrelated,
         }
+        found |= {"forms": self.form_table()} if "extra_forms" in self.settings else {}
         return numbers | found | {"summary": self.summary()}
 
     def _depth_estimate(self, probability: float) -> dict[str, Estimate]:
@@ -367,20 +388,38 @@ class BayesDepth(DepthResult, BayesResult):
         return self._facing(None)
 
     def _build_model(self) -> Any:
+        if self._own_form_leads:
+            raise InputError(
+                "The likeliest form is your own, and a saved file holds no code. Build its model "
+                "with your function."
+            )
         return model_of(self._leading_spec(self._specs[0].parts[0]))
 
+    def _users_model(self, pymc_model: UserModel) -> Any:
+        part = self._specs[0].parts[0]
+        setting = Setting(self.settings["cut"], self.settings["floor"] or None, part.n_stages)
+        return built(pymc_model, self._source, part, setting)
+
+    @property
+    def _own_form_leads(self) -> bool:
+        own = self.settings.get("extra_forms", ())
+        return bool(own) and self._depth(None)["form_weight"][0].to_series().idxmax() in own
+
     def _observed(self) -> xr.Dataset:
-        return (
-            super()._observed() if self.has_own_model else self.group("observed_data")[["penalty"]]
-        )
+        known = self._record("known_likelihood", True)
+        return self.group("observed_data")[["penalty"]] if known else super()._observed()
 
     def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
-        own = self.pymc_model if self.has_own_model else None
-        return prior_draws(list(map(self._leading_spec, self._specs)), own, draws, seed)
+        specs = list(map(self._leading_spec, self._specs))
+        if self.has_own_model or self._own_form_leads:
+            return prior_draws(specs[0].parts[:1], self.pymc_model, draws, seed)
+        return prior_draws(specs, None, draws, seed)
 
     @classmethod
     def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
         """Format 1 kept only the spline's coefficients."""
+        if version > 1:
+            return tree
         old = cls(tree)
         pairs = zip(old._specs, split_ends(old.group("posterior")), strict=True)
         tree["posterior"] = join_ends([with_curve(spec, draws) for spec, draws in pairs])

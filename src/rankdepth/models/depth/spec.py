@@ -1,4 +1,4 @@
-"""The Bayesian depth model's data, options and priors, shared by its PyMC and compiled forms."""
+"""The Bayesian depth model's data, options and priors."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from scipy.interpolate import BSpline, make_interp_spline
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.penalties import Stages
 from rankdepth.errors import InputError
-from rankdepth.inference.priors import Prior, Priors, default_families, log_normal, normal
+from rankdepth.inference.priors import Prior, Priors, log_normal, normal
 
 N_KNOTS = 12
 #: In the background model, the head is at least the floor plus this many backgrounds.
@@ -57,6 +57,9 @@ class DepthSpec:
     length: int = 0
     #: Whether the two lists are the two directions of one pair, each with a model of its own.
     directions: bool = False
+    #: Whether the model has a background's variable even over noise, where it then has no effect.
+    #: So one compiled program serves both tails.
+    template: bool = False
 
     @property
     def coords(self) -> dict[str, Any]:
@@ -97,30 +100,6 @@ class DepthSpec:
         """The deepest stage of any list."""
         return max(self.length, *(len(stages.low) for stages in self.lists))
 
-    @cached_property
-    def layout(self) -> dict[str, slice]:
-        """Where each parameter sits in a point. Absent parameters have empty slices."""
-        n = len(self.lists)
-        sizes = {
-            "level": 1,
-            "slope": 1,
-            "wiggle": N_KNOTS - 1,
-            "stray": n * self.strays,
-            "background": n * self.background,
-            "deviation": n * N_KNOTS * self.many,
-            "depth_centre": int(self.many),
-            "depth_spread": int(self.many),
-        } | dict.fromkeys(FADE_PARAMETERS, n * (self.shape == "fade"))
-        stops = np.cumsum(list(sizes.values())).tolist()
-        return {
-            name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)
-        }
-
-    @property
-    def size(self) -> int:
-        """The length of a point."""
-        return max(place.stop for place in self.layout.values())
-
     @property
     def knot_gap(self) -> float:
         """The distance between knots, in log(stage + 4)."""
@@ -136,11 +115,6 @@ class DepthSpec:
         walk = np.tri(N_KNOTS, N_KNOTS - 1, -1)
         line = (np.arange(N_KNOTS) - 1) * self.knot_gap
         return np.column_stack([np.ones(N_KNOTS), line, (walk - walk[1]) * np.sqrt(self.knot_gap)])
-
-    @property
-    def deviation_design(self) -> Floats:
-        """The same for a list's departure from the population: a constant and a random walk."""
-        return np.delete(self.knot_design, 1, axis=1)
 
     @property
     def centre_range(self) -> tuple[float, float]:
@@ -167,29 +141,28 @@ class DepthSpec:
         """Which direction speaks for each draw. They take turns, in the order of their names."""
         return np.resize(np.argsort(self.names), draws)
 
-    def dense_basis(self, stage: Floats) -> Floats:
-        """Cubic B-splines in log(stage + 4), a row per stage."""
-        return np.asarray(self._sparse_basis(stage).toarray())
-
-    def basis(self, stage: Floats) -> tuple[Ints, Floats]:
-        """The same as the first of the four splines that are not 0, and all four."""
-        matrix = self._sparse_basis(stage)
-        return matrix.indices[::4].astype(np.int64), matrix.data.reshape(-1, 4)
-
-    def _sparse_basis(self, stage: Floats) -> Any:
-        place = np.log((stage + SHIFT) / (1 + SHIFT)) / self.knot_gap
-        knots = np.arange(-3.0, N_KNOTS + 1)
-        return BSpline.design_matrix(place, knots, 3, extrapolate=True)
-
     def curve_weights(self, stage: Floats) -> Floats:
         """By stage, the weights that give a curve there from its values on the grid."""
         return through(self.curve_stage, np.eye(len(self.curve_stage)), stage).T
 
-    def curve_from(self, terms: Any, deviation: Any = None) -> Any:
-        """The curve by list, from (level, slope, wiggle) and the lists' deviations."""
-        basis = self.dense_basis(self.curve_stage)
-        curve = (terms @ (basis @ self.knot_design).T)[..., None, :]
-        return curve if deviation is None else curve + deviation @ (basis @ self.deviation_design).T
+    def curve_at(self, curve: Any, stage: Floats) -> Any:
+        """One curve at very many stages, with four weights for each. It may be a tensor."""
+        spline = make_interp_spline(np.log(self.curve_stage + SHIFT), np.eye(len(self.curve_stage)))
+        basis = BSpline.design_matrix(np.log(stage + SHIFT), spline.t, 3, extrapolate=True)
+        terms = (curve @ spline.c.T)[basis.indices.reshape(-1, 4)]
+        return (terms * basis.data.reshape(-1, 4)).sum(axis=1)
+
+    @property
+    def curve_design(self) -> Floats:
+        """The matrix from (level, slope, wiggle) to the curve on its grid."""
+        knots = np.arange(-3.0, N_KNOTS + 1)
+        basis = BSpline.design_matrix(self.log_stage / self.knot_gap, knots, 3, extrapolate=True)
+        return np.asarray(basis @ self.knot_design).T
+
+    @property
+    def uniform_logp(self) -> float:
+        """The log probability of the picks in lists that are unrelated."""
+        return float(np.log(self.joined("width") / self.joined("remaining")).sum())
 
     @property
     def room(self) -> Ints:
@@ -208,11 +181,6 @@ class DepthSpec:
                 p_zero, (1 - p_zero) * self.depth_weights(stages)
             )
         return table
-
-    @property
-    def accelerated(self) -> "DepthSpec":
-        """The nearest model that the accelerator implements."""
-        return replace(self, priors=default_families(DEPTH_PRIORS, self.priors))
 
     def joined(self, field: str) -> Ints:
         """One field of `Stages`, with the lists end to end."""
@@ -253,3 +221,13 @@ def positions(stages: Stages) -> Floats:
 
 def _tie_number(stages: Stages) -> Ints:
     return np.cumsum(stages.ends_tie) - stages.ends_tie
+
+
+def curve_from(design: Any, terms: Any, deviation: Any = None) -> Any:
+    """The curve by list, from (level, slope, wiggle) and each list's constant and random walk."""
+    curve = (terms @ design)[..., None, :]
+    return (
+        curve
+        if deviation is None
+        else curve + deviation[..., 0, None] * design[0] + deviation[..., 1:] @ design[2:]
+    )

@@ -10,7 +10,7 @@ from rankdepth.classical.overlap.direction import Direction, direction
 from rankdepth.data.rankings import Rankings
 from rankdepth.display.text import show_count, show_share
 from rankdepth.errors import counted
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.depth import findings
 from rankdepth.models.depth.layout import split_ends
 from rankdepth.ranks import discrete_summary

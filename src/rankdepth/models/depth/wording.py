@@ -88,7 +88,8 @@ def model_description(result: "BayesDepth") -> str:
         "a fade, in which the share of agreeing picks fell through one half at K and gave way to "
         + copula.get(tail, " or ".join(copula.values()))
     )
-    weighed = shape != "cliff" or tail == "auto"
+    own = settings.get("extra_forms", ())
+    weighed = shape != "cliff" or tail == "auto" or bool(own)
     ending = {"cliff": cliff, "fade": fade, "auto": f"{cliff}; or in {fade}"}[shape]
     parts = [
         f"Each list was compared with {against if reference else 'the rank product of the others'} "
@@ -103,6 +104,8 @@ def model_description(result: "BayesDepth") -> str:
             "by importance sampling. A head counted only where agreeing picks outweighed strays "
             "and opposed picks."
         ),
+        f"The analyst's own {listing(own, 20)}, written in PyMC, counted among the forms."
+        * bool(own),
         f"The K of a fade was given a further error of up to {SHAPE_ERROR:.0%}, for the shape of "
         "the fall." * (shape != "cliff"),
         "The lists shared a population curve and depth." * (len(names) > 2),

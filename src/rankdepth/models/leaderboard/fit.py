@@ -1,28 +1,16 @@
 """`bayes_leaderboard`: the model of `bayes_sensitivity`, for one condition."""
 
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
-import xarray as xr
 
 from rankdepth.classical.friedman import one_condition
 from rankdepth.data.scores import Scores
-from rankdepth.errors import check_number, check_seed
-from rankdepth.inference.engines import (
-    EngineName,
-    UserModel,
-    choose_engine,
-    in_order,
-    pymc_engine,
-    user_model,
-)
-from rankdepth.inference.nuts import Effort
+from rankdepth.errors import check_number
+from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
-from rankdepth.models.leaderboard.model import LEADERBOARD_PRIORS, model_of, table_of
+from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.models.leaderboard.model import both_scales, model_of, result_terms, table_of
 from rankdepth.models.leaderboard.result import BayesLeaderboard
+from rankdepth.models.sensitivity.model import to_sample
 from rankdepth.results.bayes import model_records
 
 
@@ -53,8 +41,8 @@ def bayes_leaderboard(
         The gap in scaled score within which two models are practically equal.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : {"auto", "pymc"}
-        The PyMC model itself is sampled with either.
+    engine : str
+        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `score` over "model", or a function from the scores to one.
     draws, tune, chains, target_accept : optional
@@ -74,31 +62,25 @@ def bayes_leaderboard(
     >>> board = rd.bayes_leaderboard(rd.simulate.benchmark().data, 0)  # doctest: +SKIP
     >>> board.p_best, board.p_better(1, 2)  # doctest: +SKIP
     """
-    scores, seed = one_condition(scores, condition), check_seed(random_seed)
+    scores = one_condition(scores, condition)
     table, margin = table_of(scores, priors), check_number("margin", margin, -1e-300)
-    used = choose_engine(engine, pymc_model, priors, LEADERBOARD_PRIORS, table.priors)
-    used = "pymc" if pymc_model is None else used
+    used = whose_model(engine, pymc_model, priors)
     efforts = plan_efforts(draws, tune, chains, target_accept, sum(table.scores.shape), 0.9)
     labels = {dim: scores.cells[dim].values for dim in ("model", "dataset")}
-    with progress_bar(progressbar, COMPILING) as report:
-        model = (
-            model_of(table)
-            if pymc_model is None
-            else user_model(
+    with running(efforts, random_seed, progressbar) as run:
+        if pymc_model is None:
+            model, sample = (
+                None,
+                fit(to_sample(model_of, table), run, "leaderboard model", result_terms),
+            )
+        else:
+            model = user_model(
                 pymc_model, scores, [{"score": ("model",)}], {"model": list(scores.models)}
             )
-        )
-        sampler = pymc_engine(model)
-
-        def attempt(
-            effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
-        ) -> tuple[xr.Dataset, xr.Dataset]:
-            drawn, stats = sampler(effort, rng, report)
-            return in_order(drawn, labels), stats
-
-        rng = np.random.default_rng(seed)
-        sample = sample_until_trusted(attempt, efforts, rng, report, "leaderboard model")
-    settings = {"margin": margin, "engine": used, "random_seed": seed}
-    records = model_records(used, model, table.priors) | {"diagnostics": sample.record}
+            sample = fit(model, run, "leaderboard model")
+    drawn = in_order(sample.posterior, labels)
+    groups = sample.groups | {"posterior": drawn if model else drawn.assign(both_scales(drawn))}
+    settings = {"margin": margin, "engine": used, "random_seed": run.seed}
+    records = model_records(used, model, table.priors) | sample.records
     doubts = sample.diagnostics.warnings
-    return BayesLeaderboard.build(scores, sample.groups, settings, doubts, **records).holding(model)
+    return BayesLeaderboard.build(scores, groups, settings, doubts, **records).holding(model)

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
+import xarray as xr
 
-from rankdepth.arrays import Floats
 from rankdepth.data.scores import Scores
+from rankdepth.inference.arguments import arguments
+from rankdepth.inference.effects import centred, zero_sum
 from rankdepth.inference.priors import PriorOverrides, Priors, resolve_priors
 from rankdepth.models.sensitivity.spec import (
     SENSITIVITY_PRIORS,
@@ -33,27 +34,42 @@ def model_of(table: SensitivitySpec) -> Any:
     import pymc as pm
     import pytensor.tensor as pt
 
-    at, values = np.nonzero(table.scored), table.scores[0]
     coords = {dim: own for dim, own in table.coords.items() if dim != "condition"}
-    with pm.Model(coords=coords) as model:
+    arrays, data = table.arrays, arguments(table.arrays)
+    with pm.Model(coords=coords | table.padding) as model:
         prior = {name: each.variable(name) for name, each in table.priors.items()}
-        effect = {}
-        for dim, axis in (("model", 1), ("dataset", 0)):
-            if _stand_out(values, axis):
-                effect[dim] = pm.ZeroSumNormal(f"{dim}_effect", prior[f"{dim}_sd"], dims=dim)
-            else:
-                effect[dim] = prior[f"{dim}_sd"] * pm.ZeroSumNormal(f"{dim}_unit", dims=dim)
-        ability = prior["level"] + effect["model"]
-        pm.Deterministic("score", table.centre + table.unit * ability, dims="model")
-        sd = pt.sqrt(prior["model_dataset_sd"] ** 2 + table.known_variance[0][at])
-        mean = ability[at[0]] + effect["dataset"][at[1]]
-        df = _LEAST_DF + prior["tail_df"]
-        pm.StudentT("scores", df, mu=mean, sigma=sd, observed=values[at], dims="cell")
+        ability, ease = (
+            centred(zero_sum(f"{dim}_effect", prior[f"{dim}_sd"], (dim,), arrays), arrays)
+            for dim in ("model", "dataset")
+        )
+        ability, scale = prior["level"] + ability, data["score_scale"]
+        pm.Deterministic("score", scale[0] + scale[1] * ability, dims="model")
+        sd = pt.sqrt(prior["model_dataset_sd"] ** 2 + data["cell_variance"][:, 0])
+        mean, df = (
+            ability[data["cell_model"]] + ease[data["cell_dataset"]],
+            _LEAST_DF + prior["tail_df"],
+        )
+        if table.template:
+            each = pm.logp(pm.StudentT.dist(df, mu=mean, sigma=sd), data["cell_score"][:, 0])
+            pm.Potential("scores", data["cell_seen"][:, 0] * each)
+        else:
+            pm.StudentT(
+                "scores", df, mu=mean, sigma=sd, observed=arrays["cell_score"][:, 0], dims="cell"
+            )
     return model
 
 
-def _stand_out(values: Floats, axis: int) -> bool:
-    """Whether the means along an axis differ far beyond noise. If not, centring makes a funnel."""
-    scores = np.ma.masked_invalid(values)
-    residual = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True)
-    return bool(scores.mean(axis=axis).var() > 5 * residual.var() / values.shape[axis])
+def result_terms(draws: xr.Dataset) -> xr.Dataset:
+    """The built-in model's draws, with effects that sum to zero without the padding."""
+    effects = {dim: draws[f"{dim}_effect"] for dim in ("model", "dataset")}
+    return draws.assign({f"{dim}_effect": own - own.mean(dim) for dim, own in effects.items()})
+
+
+def both_scales(draws: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Each effect in scores and over its sd. Earlier releases kept one or the other."""
+    found = {}
+    for dim in ("model", "dataset"):
+        sd, name = draws[f"{dim}_sd"], f"{dim}_effect"
+        found[name] = draws[name] if name in draws else draws[f"{dim}_unit"] * sd
+        found[f"{dim}_unit"] = found[name] / sd
+    return found

@@ -13,8 +13,8 @@ from rankdepth.classical.friedman import Leaderboard
 from rankdepth.data.scores import Scores
 from rankdepth.display.text import show_share
 from rankdepth.errors import InputError, check_number, counted, listing
-from rankdepth.inference.sampling import pooled
-from rankdepth.models.leaderboard.model import model_of, table_of
+from rankdepth.inference.draws import pooled
+from rankdepth.models.leaderboard.model import both_scales, model_of, table_of
 from rankdepth.ranks import discrete_summary, rank_draws
 from rankdepth.results.base import Estimate, check_same_input, summarised
 from rankdepth.results.bayes import BayesResult
@@ -125,6 +125,9 @@ class BayesLeaderboard(ScoresResult, BayesResult):
 
     def _build_model(self) -> Any:
         return model_of(table_of(self.scores, self.priors))
+
+    def _free_variables(self) -> dict[str, xr.DataArray]:
+        return both_scales(self.group("posterior"))
 
     @cached_property
     def _draws(self) -> Floats:

@@ -1,5 +1,6 @@
 """The Plackett–Luce model: from ballots to a result."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,18 +12,10 @@ from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.graph import check_estimate_exists, component_warnings, components
 from rankdepth.errors import InputError, check_choice, check_kind, check_seed
-from rankdepth.inference.engines import (
-    EngineName,
-    UserModel,
-    choose_engine,
-    in_order,
-    pymc_engine,
-    user_model,
-)
-from rankdepth.inference.priors import PriorOverrides, resolve_priors
-from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
-from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS, build_plackett_luce_model
+from rankdepth.inference.fit import fit, plan_efforts, running
+from rankdepth.inference.priors import PriorOverrides, changed_families, resolve_priors
+from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS, BallotSpec
 from rankdepth.models.plackett_luce.peak import likelihood_peak, posterior_peak
 from rankdepth.models.plackett_luce.result import PlackettLuce
 from rankdepth.results.bayes import model_records
@@ -53,8 +46,8 @@ def plackett_luce(
         alone. Neither compiles a model.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : {"auto", "pymc"}
-        NUTS samples the PyMC model itself with either.
+    engine : str
+        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `strength` over "item", or a function from the ballots to one.
     draws, tune, chains, target_accept : optional
@@ -78,7 +71,7 @@ def plackett_luce(
     check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
     check_choice("method", method, ("nuts", "laplace", "mle"))
     resolved, seed = resolve_priors(PLACKETT_LUCE_PRIORS, priors), check_seed(random_seed)
-    used = choose_engine(engine, pymc_model, priors, PLACKETT_LUCE_PRIORS, resolved)
+    used = whose_model(engine, pymc_model, priors)
     items, links, rng = ballots.items.to_numpy(), _links(ballots), np.random.default_rng(seed)
     advice = "Use bradley_terry on ballots.to_comparisons()."
     limits.check_limit("items", len(items), limits.BRADLEY_TERRY_EFFECTS, advice)
@@ -89,25 +82,18 @@ def plackett_luce(
     doubts, model = component_warnings(links, component, "the prior"), None
     records: dict[str, Any] = {}
     if method == "nuts":
-        used = "pymc" if pymc_model is None else used
-        with progress_bar(progressbar, COMPILING) as report:
-            model = (
-                build_plackett_luce_model(ballots, priors=priors)
-                if pymc_model is None
-                else user_model(
-                    pymc_model, ballots, [{"strength": ("item",)}], {"item": list(items)}
-                )
-            )
-            sample = sample_until_trusted(
-                pymc_engine(model), efforts, rng, report, "ballots' model"
-            )
+        with running(efforts, seed, progressbar) as run:
+            if pymc_model is None:
+                sampled = BallotSpec(ballots, resolved).to_sample()
+                sample = fit(sampled, run, "ballots' model", partial(_result_terms, ballots))
+            else:
+                needs = [{"strength": ("item",)}]
+                model = user_model(pymc_model, ballots, needs, {"item": list(items)})
+                sample = fit(model, run, "ballots' model")
         groups = sample.groups | {"posterior": in_order(sample.posterior, {"item": items})}
-        estimate, records["diagnostics"] = (
-            groups["posterior"].mean(("chain", "draw")),
-            sample.record,
-        )
+        estimate, records = groups["posterior"].mean(("chain", "draw")), dict(sample.records)
         doubts += sample.diagnostics.warnings
-    elif used != "accelerator":
+    elif pymc_model is not None or changed_families(PLACKETT_LUCE_PRIORS, resolved):
         raise InputError(f'{method!r} fits only the built-in model and its priors. Use "nuts".')
     else:
         if method == "mle":
@@ -123,12 +109,18 @@ def plackett_luce(
         estimate = xr.Dataset(
             {"strength": ("item", peak.strength), "scale": peak.scale}, {"item": items}
         )
-        used = "pymc"
     records |= {} if method == "mle" else model_records(used, model, resolved)
     extras = {"component": ("item", component), "votes": ("item", ballots.ballots_by_item)}
     groups["estimate"] = estimate.assign(extras)
     settings = {"method": method, "engine": used, "random_seed": seed}
     return PlackettLuce.build(ballots, groups, settings, doubts, **records).holding(model)
+
+
+def _result_terms(ballots: Ballots, draws: xr.Dataset) -> xr.Dataset:
+    """Strengths that sum to zero without the padding, and with few ballots also over the scale."""
+    draws = draws.assign(strength=draws["strength"] - draws["strength"].mean("item"))
+    few = np.median(ballots.ballots_by_item) < 10
+    return draws.assign(unit=draws["strength"] / draws["scale"]) if few else draws
 
 
 def _links(ballots: Ballots) -> Comparisons:

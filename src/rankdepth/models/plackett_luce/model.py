@@ -4,7 +4,8 @@ A ballot picks its ranked items one by one, each with the weight exp(s) among th
 It picks a worst with the weight exp(−s).
 """
 
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ import numpy as np
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.ballots import Ballots
 from rankdepth.errors import check_kind
+from rankdepth.inference.arguments import argument, like_size, padded
+from rankdepth.inference.compiling import Recipe
+from rankdepth.inference.effects import effect_arrays, zero_sum
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, resolve_priors
 
 PLACKETT_LUCE_PRIORS: Priors = {"scale": log_normal(0.0, 0.75)}
@@ -41,12 +45,12 @@ class Slots(NamedTuple):
         return cls(item, offered, ranked, rest, rest & (slot == size - 1), ballots.weight)
 
 
-def ballot_logp(slots: Slots, strength: Any, xp: Any = np) -> Any:
+def ballot_logp(slots: Slots, strength: Any, xp: Any = np, worsts: bool = True) -> Any:
     """Each ballot's log probability times its weight, from the strengths in its slots."""
     up = xp.exp(strength) * slots.offered
     left = xp.cumsum(up[:, ::-1], axis=1)[:, ::-1] + ~slots.offered
     logp = (slots.ranked * (strength - xp.log(left))).sum(axis=1)
-    if slots.worst.any():
+    if worsts:
         down = (xp.exp(-strength) * slots.rest).sum(axis=1) + ~slots.rest.any(axis=1)
         logp -= (slots.worst * strength).sum(axis=1) + xp.log(down)
     return slots.weight * logp
@@ -85,18 +89,55 @@ def build_plackett_luce_model(ballots: Ballots, *, priors: PriorOverrides = None
     >>> rd.build_plackett_luce_model(rd.Ballots.from_orders([["a", "b", "c"]])).observed_RVs
     [ballots]
     """
+    check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
+    return model_of(BallotSpec(ballots, resolve_priors(PLACKETT_LUCE_PRIORS, priors)))
+
+
+@dataclass(frozen=True)
+class BallotSpec:
+    """The ballots as the model sees them."""
+
+    ballots: Ballots
+    priors: Priors
+    #: Whether the model is padded to one of a few sizes, for compiling.
+    template: bool = False
+
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """The model's arguments. An item learns a little from every pick that it is offered in."""
+        slots, n = Slots.of(self.ballots), len(self.ballots.items)
+        picks = np.minimum(
+            slots.ranked.sum(axis=1) + slots.worst.any(axis=1), self.ballots.size - 1
+        )
+        each = slots.offered * (slots.weight * picks / self.ballots.size)[:, None]
+        information = np.bincount(slots.item.ravel(), each.ravel(), n) / 2
+        if not self.template:
+            return effect_arrays("strength", information, n)
+        shape = like_size(len(slots.item), 32), like_size(slots.item.shape[1], 4)
+        rows = {f"slot_{name}": padded(x, *shape[: x.ndim]) for name, x in slots._asdict().items()}
+        return rows | effect_arrays("strength", information, like_size(n, 16))
+
+    def to_sample(self) -> Recipe:
+        """The built-in model in the form that compiles least often. Its strengths need centring."""
+        template, coords = replace(self, template=True), {"item": list(self.ballots.items)}
+        options = self.priors, bool(self.ballots.has_worst.any())
+        return Recipe(model_of, template, options, template.arrays, coords)
+
+
+def model_of(spec: BallotSpec) -> Any:
+    """The built-in model of these ballots."""
     import pymc as pm
 
-    check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
-    with pm.Model(coords={"item": list(ballots.items)}) as model:
-        scale = resolve_priors(PLACKETT_LUCE_PRIORS, priors)["scale"].variable("scale")
-        # Few ballots for each item leave a funnel in the centred form.
-        if np.median(ballots.ballots_by_item) < 10:
-            unit = pm.ZeroSumNormal("unit", dims="item")
-            strength = pm.Deterministic("strength", scale * unit, dims="item")
+    items = range(len(spec.arrays["strength_share"])) if spec.template else list(spec.ballots.items)
+    with pm.Model(coords={"item": items}) as model:
+        strength = zero_sum(
+            "strength", spec.priors["scale"].variable("scale"), ("item",), spec.arrays
+        )
+        if spec.template:
+            slots = Slots(*(argument(f"slot_{n}", spec.arrays[f"slot_{n}"]) for n in Slots._fields))
+            _observe(slots, strength, bool(spec.ballots.has_worst.any()))
         else:
-            strength = pm.ZeroSumNormal("strength", scale, dims="item")
-        observe_ballots(ballots, strength)
+            observe_ballots(spec.ballots, strength)
     return model
 
 
@@ -129,23 +170,29 @@ def observe_ballots(ballots: Ballots, strength: Any) -> Any:
     pm.modelcontext(None).add_coords(
         dict(zip(("ballot", "slot"), map(range, slots.item.shape), strict=True))
     )
+    return _observe(slots, strength, bool(slots.worst.any()), dims=("ballot", "slot"))
+
+
+def _observe(slots: Slots, strength: Any, worsts: bool, **options: Any) -> Any:
+    import pymc as pm
+
     return pm.CustomDist(
         "ballots",
         strength,
         slots.item,
-        logp=partial(_logp, slots),
+        logp=partial(_logp, slots, worsts),
         random=partial(_random, slots),
         signature="(i),(s)->(s)",
         dtype="int64",
         observed=slots.item,
-        dims=("ballot", "slot"),
+        **options,
     )
 
 
-def _logp(slots: Slots, value: Any, strength: Any, _offers: Any) -> Any:
+def _logp(slots: Slots, worsts: bool, value: Any, strength: Any, _offers: Any) -> Any:
     import pytensor.tensor as pt
 
-    return ballot_logp(slots, strength.ravel()[value], pt)
+    return ballot_logp(slots, strength.ravel()[value], pt, worsts)
 
 
 def _random(slots: Slots, strength: Any, _offers: Any, rng: Any, size: Any = None) -> Ints:

@@ -135,4 +135,4 @@ class PlackettLuce(StrengthResult):
             return {}
         scale = min(float(self.group("estimate")["scale"]), 1e3)
         zero = 0 * posterior["strength"].isel(item=0, drop=True)
-        return {"scale": zero + scale, "unit": posterior["strength"] / scale}
+        return {"scale": zero + scale}

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from rankdepth.arrays import Floats
+from rankdepth.inference.uncompiled import held
 from rankdepth.models.replicability.spec import ReplicabilitySpec
 
 #: A smaller effect than this cannot be told from the background, and counts as part of it.
@@ -25,11 +26,11 @@ SIZES = np.linspace(-2.5, 2.5, 11)
 BLUR = 0.5 * float(SIZES[1] - SIZES[0])
 #: Added to each cell's chance, since a difference of distribution functions can underflow.
 TINY = 1e-13
-_SCORES = np.sinh(np.linspace(-5.3, 5.3, 107))
+_SCORES = np.sinh(np.linspace(-4, 4, 24))
 
 
 class Chances(NamedTuple):
-    """The chances of each list's bins, by list, node and bin."""
+    """The chances of each list's bins, by list, bin and node."""
 
     #: At a value of the background; the same with effects in that list alone; up; and down.
     plain: Any
@@ -44,8 +45,8 @@ def normal_weights(grid: Floats) -> Floats:
 
 
 def class_shares(spec: ReplicabilitySpec, values: Mapping[str, Any]) -> Any:
-    """The shares of the items that are up, down and opposed."""
-    odds = values["odds"] * np.array(spec.present, float)
+    """The shares of the items that are up, down and opposed. `values` may say which are present."""
+    odds = values["odds"] * values.get("present", np.array(spec.present, float))
     return MOST_REAL * odds / (1 + odds.sum())
 
 
@@ -55,11 +56,11 @@ def alike_share(n_lists: int) -> float:
 
 
 def bin_chances(
-    spec: ReplicabilitySpec, values: Mapping[str, Any], shares: Floats, xp: Any = np
+    spec: ReplicabilitySpec, values: Mapping[str, Any], shares: Any, xp: Any = np
 ) -> Chances:
     """The chances of bins whose edges have these `shares` of each list's items above them."""
-    real, each = class_shares(spec, values), np.ones((len(shares), 1))
-    odds = values["correlation_odds"][np.arange(len(shares)) * (len(shares) > 2)][:, None]
+    real, each = class_shares(spec, values), np.ones((len(spec.rankings.names), 1))
+    odds = values["correlation_odds"][np.arange(len(each)) * (len(each) > 2)][:, None]
     rho = odds / (1 + odds)
     own = values["own_odds"] / (1 + values["own_odds"].sum(axis=1, keepdims=True))
     loading = values["loading"] / xp.exp(xp.log(values["loading"]).mean())
@@ -76,64 +77,73 @@ def bin_chances(
     by_size, unaffected = normal_weights(SIZES), 1 - own.sum(axis=1, keepdims=True)
     sides = real[:2] + real[2] / 2 + (1 - real.sum()) * own
     background = (1 - real.sum()) * unaffected * normal_weights(spec.factor)
-    weight = xp.concatenate([background, sides[:, :1] * by_size, sides[:, 1:] * by_size], axis=1)
+    weight = xp.concatenate([background, *(sides[:, i, None] * by_size for i in (0, 1))], axis=1)
     outliers = values["outlier_odds"] / (1 + values["outlier_odds"])
-    nodes = mean[:, :, None], sd[:, :, None], outliers
-
-    above = _above(_scores_at(shares, weight[:, :, None], nodes, xp), *nodes, xp)[0]
-    none = xp.zeros_like(above[:, :, :1])
-    bins = xp.concatenate([above, none + 1], axis=2) - xp.concatenate([none, above], axis=2)
+    nodes = _Nodes(mean[:, None], 1 / sd[:, None], weight[:, None], outliers)
+    above = _above_edges(shares, nodes, xp)
+    none = xp.zeros_like(above[:, :1])
+    bins = xp.concatenate([above, none + 1], axis=1) - xp.concatenate([none, above], axis=1)
     first, second = len(spec.factor), len(spec.factor) + len(SIZES)
-    plain, up, down = bins[:, :first], bins[:, first:second], bins[:, second:]
-    alone: Any = sum(
-        own[:, i, None] * (by_size[:, None] * x).sum(1) for i, x in enumerate((up, down))
+    plain, up, down = bins[..., :first], bins[..., first:second], bins[..., second:]
+    alone = ((own[:, 0, None, None] * up + own[:, 1, None, None] * down) * by_size).sum(
+        axis=2, keepdims=True
     )
-    return Chances(plain, unaffected[:, :, None] * plain + alone[:, None], up, down)
+    return Chances(plain, unaffected[:, None] * plain + alone, up, down)
 
 
 def cell_chances(spec: ReplicabilitySpec, values: Mapping[str, Any], xp: Any = np) -> Any:
     """An item's chance of each cell, by pair of lists and their two bins."""
-    chances, real = bin_chances(spec, values, spec.shares, xp), class_shares(spec, values)
-    alike, by_size = real[2] * alike_share(len(spec.shares)), normal_weights(SIZES)[:, None]
+    chances = bin_chances(spec, values, values.get("edge_share", spec.shares), xp)
+    real, by_size = class_shares(spec, values), normal_weights(SIZES)
+    alike = real[2] * alike_share(len(spec.shares))
     crossed = real[2] / 2 - alike
-    first = xp.concatenate([chances.null, chances.up, chances.down], axis=1)
+    first = xp.concatenate([chances.null, chances.up, chances.down], axis=2)
     second = [
-        (1 - real.sum()) * normal_weights(spec.factor)[:, None] * chances.null,
+        (1 - real.sum()) * normal_weights(spec.factor) * chances.null,
         by_size * ((real[0] + alike) * chances.up + crossed * chances.down),
         by_size * ((real[1] + alike) * chances.down + crossed * chances.up),
     ]
     a, b = spec.pairs.T
-    return first[a].transpose(0, 2, 1) @ xp.concatenate(second, axis=1)[b] + TINY
+    return xp.maximum(first[a] @ xp.concatenate(second, axis=2)[b].transpose(0, 2, 1), 0) + TINY
 
 
-def _above(score: Any, mean: Any, sd: Any, outliers: Any, xp: Any) -> tuple[Any, Any]:
-    """By list, node and score: the chance of a higher score, and the density."""
-    tail = density = 0.0
-    for share, scale in ((1 - outliers, sd), (outliers, WIDE * sd)):
-        z = (score[:, None] - mean) / scale
-        tail = tail + share * (special if xp is np else xp).erfc(z / np.sqrt(2)) / 2
-        density = density + share * xp.exp(-(z**2) / 2) / (scale * np.sqrt(2 * np.pi))
-    return tail, density
+class _Nodes(NamedTuple):
+    """Each list's scores as a mixture. Its arrays are by list, any score, and node."""
+
+    mean: Any
+    precision: Any
+    weight: Any
+    outliers: Any
+
+    def above(self, score: Any, xp: Any) -> tuple[Any, Any]:
+        """By list, score and node: the chance of a higher score, and the density."""
+        tail, density, z = 0.0, 0.0, (score[..., None] - self.mean) * self.precision / np.sqrt(2)
+        for share, scale in ((1 - self.outliers, 1.0), (self.outliers, 1 / WIDE)):
+            tail = tail + share / 2 * (special if xp is np else xp).erfc(z * scale)
+            density = density + share * scale / np.sqrt(2 * np.pi) * xp.exp(-((z * scale) ** 2))
+        return tail, density * self.precision
+
+    def total(self, by_node: Any) -> Any:
+        return (self.weight * by_node).sum(axis=2)
 
 
-def _scores_at(shares: Floats, weight: Any, nodes: tuple[Any, Any, Any], xp: Any) -> Any:
-    """The scores that these shares of the items exceed, by Newton's steps from a grid."""
-    rows = np.arange(len(shares))[:, None]
-    on_grid = (weight * _above(_SCORES + 0 * rows, *nodes, xp)[0]).sum(axis=1)
-    place = xp.clip((on_grid[:, None] > shares[:, :, None]).sum(axis=2), 1, len(_SCORES) - 1)
-    grid = _SCORES if xp is np else xp.constant(_SCORES)
-    low, high, before, after = (
-        grid[place - 1],
-        grid[place],
-        *(on_grid[rows, at] for at in (place - 1, place)),
-    )
-    score = low + (high - low) * xp.clip((before - shares) / (before - after + 1e-300), 0, 1)
-    for _ in range(2):
-        if xp is not np:
-            # At the root, the last step alone has the whole derivative.
-            from pytensor.gradient import disconnected_grad
+def _above_edges(shares: Any, nodes: _Nodes, xp: Any) -> Any:
+    """By list, edge and node: the chance of a score above the one that the edge's share exceeds.
 
-            score = disconnected_grad(xp.clip(score, low, high))
-        tail, density = ((weight * each).sum(axis=1) for each in _above(score, *nodes, xp))
-        score = score + xp.clip((tail - shares) / (density + 1e-300), low - high, high - low)
-    return score
+    That score comes from a grid and one of Newton's steps. A last step is taken in the chances
+    themselves, so their total is exact, and it alone carries the edge's derivative.
+    """
+
+    def logit(share: Any) -> Any:
+        share = xp.clip(share, 1e-200, 1 - 1e-15)
+        return xp.log(share / (1 - share))
+
+    on_grid, wanted = logit(nodes.total(nodes.above(_SCORES[None], xp)[0]))[:, None], logit(shares)
+    steps = (on_grid[..., :-1] - wanted[..., None]) / (on_grid[..., :-1] - on_grid[..., 1:] + 1e-12)
+    score = _SCORES[0] + (xp.clip(steps, 0, 1) * np.diff(_SCORES)).sum(axis=2)
+    reach = 0.2 * xp.sqrt(1 + score**2)
+    tail, density = map(nodes.total, nodes.above(score, xp))
+    score += xp.clip((logit(tail) - wanted) * tail * (1 - tail) / (density + 1e-300), -reach, reach)
+    tail, density = nodes.above(held(score, xp), xp)
+    pull = held(density / (nodes.total(density)[..., None] + 1e-30), xp)
+    return tail - pull * (nodes.total(tail) - shares)[..., None]

@@ -1,8 +1,9 @@
 """Which items replicate: from rankings to a result."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import partial
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -10,29 +11,20 @@ import xarray as xr
 from rankdepth.classical.overlap.direction import direction
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import InputError, check_choice, check_count, check_seed, listing
-from rankdepth.inference.engines import (
-    EngineName,
-    UserModel,
-    choose_engine,
-    in_order,
-    pymc_engine,
-    user_model,
-)
-from rankdepth.inference.nuts import Effort
+from rankdepth.inference.compiling import density_of
+from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
-from rankdepth.models.replicability.accelerator import Accelerator
+from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
 from rankdepth.models.replicability.checks import region_counts
 from rankdepth.models.replicability.classes import MOST_REAL, class_shares
 from rankdepth.models.replicability.items import item_chances, p_same_way
-from rankdepth.models.replicability.model import model_of
+from rankdepth.models.replicability.model import to_sample
+from rankdepth.models.replicability.presence import find_modes, p_distinct
 from rankdepth.models.replicability.result import Replicability
 from rankdepth.models.replicability.spec import (
     DIMS,
     KINDS,
     MOST_CORRELATION,
-    REPLICABILITY_PRIORS,
     ReplicabilitySpec,
     rank_cells,
 )
@@ -71,8 +63,8 @@ def replicability(
         In how many lists an item must be real. By default in all.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : {"auto", "pymc"}
-        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    engine : str
+        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own, or a function from the lists to one: see `rd.blocks.observe_cells`.
     draws, tune, chains, target_accept : optional
@@ -98,7 +90,7 @@ def replicability(
         raise InputError("Top-k lists have no bottom end. Give the whole lists.")
     if at_least is not None:
         at_least = check_count("at_least", at_least, 2, len(rankings.names))
-    used = choose_engine(engine, pymc_model, priors, REPLICABILITY_PRIORS, spec.priors)
+    used = whose_model(engine, pymc_model, priors)
     # The odds of rare effects have steep upper tails, which need small steps.
     first = (0.94, 250, 600) if rankings.names[2:] else (0.96, 250, 1000)
     efforts = plan_efforts(draws, tune, chains, target_accept, 100, *first)
@@ -107,24 +99,21 @@ def replicability(
         spec = rank_cells(rankings.select(*names), priors=priors)
         if (at_least or 0) > len(names):
             raise InputError(f"at_least is {at_least}, and {len(names)} lists agree. {doubts[0]}")
-    rng, accelerator = np.random.default_rng(seed), Accelerator(spec)
-    with progress_bar(progressbar, COMPILING) as report:
-        model = model_of(spec) if used == "pymc" else None
-        if used == "pymc_model":
+    with running(efforts, seed, progressbar) as run:
+        model, rng = None, run.rng
+        if pymc_model is not None:
             needs = [{name: DIMS.get(name, ())} for name in spec.priors]
             model = user_model(pymc_model, rankings, needs, {"list": names})
-        sampler: Any = accelerator if model is None else pymc_engine(model)
-
-        def attempt(
-            effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
-        ) -> tuple[xr.Dataset, xr.Dataset]:
-            drawn, stats = sampler(effort, rng, report)
-            return in_order(drawn, {"list": np.array(names, object)}), stats
-
-        sample = sample_until_trusted(attempt, efforts, rng, report, "replicability model")
-        report("Weighing each item", None)
-        kinds: list[str] = list(KINDS) if end == "both" else [end]
-        items = _items(accelerator, sample.posterior, kinds, at_least or len(names), rng)
+        density = density_of(model or to_sample(spec))
+        # A model that is not made with `observe_cells` cannot be told to lack a kind of item.
+        weighed = density if "present" in density.layout.arguments else density_of(to_sample(spec))
+        modes = find_modes(spec, weighed)
+        finish = partial(in_order, labels={"list": np.array(names, object)})
+        sample = fit(density, run, "replicability model", finish, modes * (weighed is density))
+        run.report("Weighing each item", None)
+        asked = KINDS if end == "both" else [end]
+        kinds = {kind: p_distinct(spec, weighed, modes, KINDS.index(kind)) for kind in asked}
+        items = _items(spec, sample.posterior, kinds, at_least or len(names), rng)
         items = items.sel(item=rankings.items.to_numpy())
         groups = sample.groups | {
             "items": items,
@@ -132,21 +121,23 @@ def replicability(
         }
     doubts += sample.diagnostics.warnings + _fit_warnings(spec, sample.posterior, items)
     settings = {"end": end, "at_least": at_least, "engine": used, "random_seed": seed}
-    records = model_records(used, model, spec.priors) | {"diagnostics": sample.record}
+    records = model_records(used, model, spec.priors) | sample.records
     return Replicability.build(rankings, groups, settings, doubts, **records).holding(model)
 
 
 def _items(
-    accelerator: Accelerator,
+    spec: ReplicabilitySpec,
     posterior: xr.Dataset,
-    kinds: list[str],
+    kinds: Mapping[str, float],
     at_least: int,
     rng: np.random.Generator,
 ) -> xr.Dataset:
-    """The items' probabilities, with the doubt whether there are any of each kind."""
-    spec, rows = accelerator.spec, [KINDS.index(kind) for kind in kinds]
+    """The items' probabilities, with the doubt whether there are any of each kind.
+
+    `kinds` has the probability that each is a distinct group.
+    """
+    rows, distinct = [KINDS.index(kind) for kind in kinds], np.array(list(kinds.values()))
     probability, count = item_chances(spec, posterior, at_least, rng)
-    distinct = np.array([accelerator.p_distinct(row) for row in rows])
     same_way = np.append(p_same_way(spec, posterior), 1)[rows]
     exists = distinct * same_way
     # The draws that have none are spread evenly, so that chance cannot move a quantile.
@@ -157,7 +148,7 @@ def _items(
         "p_distinct": ("kind", distinct),
         "p_same_way": ("kind", same_way),
     }
-    coords = {"kind": np.array(kinds, object), "item": spec.rankings.items.to_numpy()}
+    coords = {"kind": np.array(list(kinds), object), "item": spec.rankings.items.to_numpy()}
     return xr.Dataset(variables, coords)
 
 

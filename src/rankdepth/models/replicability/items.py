@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.special import comb
 
 from rankdepth.arrays import Floats, Ints, in_threads, vector_kernel
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.inference.thinning import representative
 from rankdepth.models.replicability.classes import (
     SIZES,
@@ -60,15 +60,18 @@ def item_chances(
     patterns, pattern = np.unique(bins.T, axis=0, return_inverse=True)
     items = np.bincount(pattern, items).astype(np.int64)
     enough = np.arange(2, n_lists + 1) >= at_least
+    by_factor, by_size = normal_weights(spec.factor), normal_weights(SIZES)
     member = np.zeros((2 * n_lists + 1, 3))
     member[2 : n_lists + 1, 0], member[n_lists + 1 : -1, 1], member[-1, 2] = enough, enough, 1
 
     def one(task: tuple[Mapping[str, Floats], np.random.Generator]) -> tuple[Floats, Ints]:
         values, own = task
         chances = bin_chances(spec, values, edges / spec.rankings.n_items)
-        plain, null, up, down = (np.maximum(x, 1e-16).transpose(0, 2, 1).copy() for x in chances)
+        plain, null, up, down = (np.maximum(x, 1e-16) for x in chances)
+        scale = 1 / (null @ by_factor)[..., None]
+        plain, null, up, down = (x * scale for x in (plain, null, up, down))
         likelihood = _by_class(
-            patterns, plain, null, up, down, normal_weights(spec.factor), normal_weights(SIZES)
+            patterns, plain, null, up, down, plain @ by_factor, by_factor, by_size
         )
         likelihood[:, 2:-1] /= np.tile(comb(n_lists, np.arange(2, n_lists + 1)), 2)
         weights = _class_weights(spec, values, likelihood, own.gamma(items))
@@ -123,31 +126,36 @@ def _by_class(
     null: Floats,
     up: Floats,
     down: Floats,
+    absent: Floats,
     by_factor: Floats,
     by_size: Floats,
 ) -> Floats:
     """Each pattern of bins' likelihood by class, over that of unrelated lists.
 
     The classes are: background; the same with effects in single lists; up in 2, 3, … lists, summed
-    over which those are; the same for down; and opposed. Tables are by list, bin and node.
+    over which those are; the same for down; and opposed. Tables are by list, bin and node,
+    over the bin's chance in an unrelated list.
     """
     n_lists, sizes = patterns.shape[1], len(by_size)
-    out, absent = np.empty((len(patterns), 2 * n_lists + 1)), (plain * by_factor).sum(axis=2)
-    scale = 1 / (null * by_factor).sum(axis=2)
+    out = np.empty((len(patterns), 2 * n_lists + 1))
     shared, ways = np.empty((2, len(by_factor))), np.empty((2, n_lists + 1, sizes))
     either = np.empty(sizes)
+    # Plain loops compile several times faster than whole-array statements.
     for i in range(len(patterns)):
-        shared[0], shared[1], either[:], ways[:] = by_factor, by_factor, by_size, 0
-        ways[0, 0], ways[1, 0] = by_size, by_size
+        for n in range(len(by_factor)):
+            shared[0, n] = shared[1, n] = by_factor[n]
+        for g in range(sizes):
+            either[g] = ways[0, 0, g] = ways[1, 0, g] = by_size[g]
         for each in range(n_lists):
             b = patterns[i, each]
-            unit, without = scale[each, b], absent[each, b] * scale[each, b]
+            without = absent[each, b]
             for n in range(len(by_factor)):
-                shared[0, n] *= plain[each, b, n] * unit
-                shared[1, n] *= null[each, b, n] * unit
+                shared[0, n] *= plain[each, b, n]
+                shared[1, n] *= null[each, b, n]
             for g in range(sizes):
-                rises, falls = up[each, b, g] * unit, down[each, b, g] * unit
+                rises, falls = up[each, b, g], down[each, b, g]
                 either[g] *= rises + falls
+                ways[0, each + 1, g] = ways[1, each + 1, g] = 0
                 for k in range(each + 1, 0, -1):
                     ways[0, k, g] = ways[0, k, g] * without + ways[0, k - 1, g] * rises
                     ways[1, k, g] = ways[1, k, g] * without + ways[1, k - 1, g] * falls

@@ -1,5 +1,6 @@
 """The replicability model in PyMC, and the block from which to build a variant of it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import InputError, listing
+from rankdepth.inference.arguments import arguments, shared_argument
+from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.models.replicability.classes import cell_chances
 from rankdepth.models.replicability.spec import DIMS, ReplicabilitySpec, rank_cells
@@ -43,6 +46,12 @@ def model_of(spec: ReplicabilitySpec) -> Any:
     with pm.Model(coords=spec.coords) as model:
         observe_cells(spec)
     return model
+
+
+def to_sample(spec: ReplicabilitySpec) -> Recipe:
+    """The built-in model in the form that compiles least often."""
+    options = spec.priors, len(spec.factor)
+    return Recipe(model_of, replace(spec, template=True), options, spec.arrays, spec.coords)
 
 
 def observe_cells(cells: ReplicabilitySpec, **own: Any) -> Any:
@@ -82,13 +91,14 @@ def observe_cells(cells: ReplicabilitySpec, **own: Any) -> Any:
         else:
             shaped = pt.as_tensor(own[name]) + np.zeros(cells.shapes[name])
             values[name] = pm.Deterministic(name, shaped, dims=DIMS.get(name))
+    data = arguments(cells.arrays, shared_argument)
     return pm.CustomDist(
         "cells",
-        cells.rankings.n_items * cell_chances(cells, values, pt),
+        data["n_items"] * cell_chances(cells, values | data, pt),
         logp=partial(_logp, cells.weight),
         random=_random,
         dtype="int64",
-        observed=cells.counts,
+        observed=data["cell_items"] if cells.template else cells.counts,
         dims=("pair", "first_bin", "second_bin"),
     )
 

@@ -1,4 +1,4 @@
-"""The replicability model's data and priors, shared by its PyMC and compiled forms."""
+"""The replicability model's data and priors."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +52,8 @@ class ReplicabilitySpec:
     priors: Priors
     #: Which of `KINDS` of item there may be.
     present: tuple[bool, bool, bool]
+    #: Whether the counts are arguments, for compiling.
+    template: bool = False
 
     @property
     def pairs(self) -> Ints:
@@ -126,7 +128,14 @@ class ReplicabilitySpec:
         """The grid of the shared background. A high correlation needs a fine one."""
         bound = max(self.correlation, 0.8 * self.rankings.partial)
         step = min(np.sqrt(1 - min(bound, MOST_CORRELATION)), 0.8)
-        return np.linspace(-5, 5, 2 * int(np.ceil(5 / step)) + 1)
+        # With the 22 nodes of the effects, these few sizes fill the processor's vectors.
+        return np.linspace(-5, 5, next((n for n in (18, 26, 42) if n - 1 >= 10 / step), 58))
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """The model's arguments."""
+        data = {"present": np.array(self.present, float), "edge_share": self.shares}
+        return data | {"n_items": float(self.rankings.n_items), "cell_items": self.counts}
 
     @property
     def coords(self) -> dict[str, Any]:
@@ -144,7 +153,7 @@ class ReplicabilitySpec:
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Each variable's shape, in the order in which a point holds their logs."""
+        """Each variable's shape."""
         coords = self.coords
         return {name: tuple(len(coords[d]) for d in DIMS.get(name, ())) for name in self.priors}
 

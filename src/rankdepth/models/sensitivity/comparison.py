@@ -8,7 +8,7 @@ import xarray as xr
 
 from rankdepth.classical.bootstrap import RankSensitivity
 from rankdepth.errors import InputError, listing
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.sensitivity.result import BayesSensitivity
 from rankdepth.results.scores import ScoresResult
 

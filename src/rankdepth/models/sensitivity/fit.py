@@ -1,30 +1,19 @@
 """The Bayesian model of a benchmark: from scores to a result."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from rankdepth.data.scores import Scores
-from rankdepth.errors import check_seed, listing
-from rankdepth.inference.engines import (
-    EngineName,
-    UserModel,
-    choose_engine,
-    in_order,
-    pymc_engine,
-    user_model,
-)
-from rankdepth.inference.nuts import Effort
+from rankdepth.errors import listing
+from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.progress import progress_bar
-from rankdepth.inference.sampling import COMPILING, plan_efforts, sample_until_trusted
-from rankdepth.models.sensitivity.accelerator import accelerator
-from rankdepth.models.sensitivity.model import model_of
+from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.models.sensitivity.model import model_of, to_sample
 from rankdepth.models.sensitivity.posterior import result_terms, with_tau
 from rankdepth.models.sensitivity.result import BayesSensitivity
-from rankdepth.models.sensitivity.spec import SENSITIVITY_PRIORS, sensitivity_spec
+from rankdepth.models.sensitivity.spec import sensitivity_spec
 from rankdepth.results.bayes import model_records
 from rankdepth.results.scores import chosen_conditions
 
@@ -62,8 +51,8 @@ def bayes_sensitivity(
         themselves.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : {"auto", "pymc"}
-        With "pymc", the PyMC model itself is sampled, with no accelerator.
+    engine : str
+        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `score` over ("condition", "model"), or a function from the scores
         to one.
@@ -85,27 +74,20 @@ def bayes_sensitivity(
     >>> rd.bayes_sensitivity(scores, 0, 1).tau_interval(0.9)  # doctest: +SKIP
     """
     scores = chosen_conditions(scores, first, second)
-    spec, seed = sensitivity_spec(scores, priors, standardize), check_seed(random_seed)
+    spec = sensitivity_spec(scores, priors, standardize)
     n, n_models, n_datasets = spec.scores.shape
-    used = choose_engine(engine, pymc_model, priors, SENSITIVITY_PRIORS, spec.priors)
+    used = whose_model(engine, pymc_model, priors)
     efforts = plan_efforts(draws, tune, chains, target_accept, n * (n_models + n_datasets), 0.9)
     labels = {dim: values.values for dim, values in scores.cells.coords.items()}
-    with progress_bar(progressbar, COMPILING) as report:
-        model = model_of(spec) if used == "pymc" else None
-        if used == "pymc_model":
-            needed = {dim: spec.coords[dim] for dim in ("condition", "model")}
+    model, needed = None, {dim: spec.coords[dim] for dim in ("condition", "model")}
+
+    def finish(draws: xr.Dataset) -> xr.Dataset:
+        return with_tau(in_order(draws if model else result_terms(spec, draws), labels))
+
+    with running(efforts, random_seed, progressbar) as run:
+        if pymc_model is not None:
             model = user_model(pymc_model, scores, [{"score": tuple(needed)}], needed)
-        sampler = accelerator(spec) if model is None else pymc_engine(model)
-
-        def attempt(
-            effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
-        ) -> tuple[xr.Dataset, xr.Dataset]:
-            drawn, stats = sampler(effort, rng, report)
-            drawn = result_terms(spec, drawn) if used == "pymc" else drawn
-            return with_tau(in_order(drawn, labels)), stats
-
-        rng = np.random.default_rng(seed)
-        sample = sample_until_trusted(attempt, efforts, rng, report, "sensitivity model")
+        sample = fit(model or to_sample(model_of, spec), run, "sensitivity model", finish)
     doubts = sample.diagnostics.warnings
     if len(unseen := scores.models[np.isnan(spec.scores).all(axis=2).any(axis=0)]):
         doubts.append(
@@ -117,6 +99,6 @@ def bayes_sensitivity(
             "Scaling so few models to their observed range turns any gap into the largest "
             "possible, so swaps look surer than they are. Give bounds with --low and --high."
         )
-    settings = {"standardize": bool(standardize), "engine": used, "random_seed": seed}
-    records = model_records(used, model, spec.priors) | {"diagnostics": sample.record}
+    settings = {"standardize": bool(standardize), "engine": used, "random_seed": run.seed}
+    records = model_records(used, model, spec.priors) | sample.records
     return BayesSensitivity.build(scores, sample.groups, settings, doubts, **records).holding(model)

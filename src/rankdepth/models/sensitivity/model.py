@@ -1,11 +1,16 @@
 """The model of a benchmark in PyMC, and the blocks from which to build a variant of it."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rankdepth.arrays import Floats
 from rankdepth.data.scores import Scores
+from rankdepth.inference.arguments import argument, arguments
+from rankdepth.inference.compiling import Recipe
+from rankdepth.inference.effects import centred, zero_sum
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.models.sensitivity.spec import SensitivitySpec, sensitivity_spec
 from rankdepth.results.scores import chosen_conditions
@@ -48,9 +53,15 @@ def model_of(spec: SensitivitySpec) -> Any:
     """The built-in model of this table."""
     import pymc as pm
 
-    with pm.Model(coords=spec.coords) as model:
+    with pm.Model(coords=spec.coords | spec.padding) as model:
         observe_scores(spec, expected_scores(spec))
     return model
+
+
+def to_sample(build: Callable[[SensitivitySpec], Any], spec: SensitivitySpec) -> Recipe:
+    """A built-in model of scores in the form that compiles least often."""
+    template = replace(spec, template=True)
+    return Recipe(build, template, spec.priors, template.arrays, spec.coords)
 
 
 def score_table(
@@ -111,17 +122,19 @@ def expected_scores(table: SensitivitySpec) -> Any:
     """
     import pymc as pm
 
-    effect = {}
+    effect, arrays = {}, table.arrays
     for dim in ("model", "dataset"):
         main, varying = (table.priors[n].variable(n) for n in (f"{dim}_sd", f"{dim}_condition_sd"))
-        both = ("condition", dim)
-        # Conditions often change little, and a centred effect near zero makes a funnel.
-        unit = pm.ZeroSumNormal(f"{dim}_condition_unit", n_zerosum_axes=2, dims=both)
-        change = pm.Deterministic(f"{dim}_condition", varying * unit, dims=both)
-        effect[dim] = pm.ZeroSumNormal(f"{dim}_effect", main, dims=dim) + change
+        change = zero_sum(f"{dim}_condition", varying, ("condition", dim), arrays)
+        pm.Deterministic(f"{dim}_condition_unit", change / varying, dims=("condition", dim))
+        own = zero_sum(f"{dim}_effect", main, (dim,), arrays)
+        effect[dim] = centred(own, arrays) + centred(change, arrays)
     level = table.priors["condition"].variable("condition_effect", dims="condition")
-    ability = level[:, None] + effect["model"]
-    pm.Deterministic("score", table.centre + table.unit * ability, dims=("condition", "model"))
+    ability, scale = (
+        level[:, None] + effect["model"],
+        argument("score_scale", arrays["score_scale"]),
+    )
+    pm.Deterministic("score", scale[0] + scale[1] * ability, dims=("condition", "model"))
     return ability[:, :, None] + effect["dataset"][:, None]
 
 
@@ -157,19 +170,18 @@ def observe_scores(table: SensitivitySpec, expected: Any) -> Any:
 
     names = ("model_dataset_sd", "noise_sd", "tail_df")
     shared, noise, df = (table.priors[name].variable(name) for name in names)
-    models, datasets = np.nonzero(table.scored)
-    values = table.scores[:, models, datasets].T
+    data = arguments({name: x for name, x in table.arrays.items() if name.startswith("cell_")})
     return pm.CustomDist(
         "scores",
-        expected.transpose(1, 2, 0)[models, datasets],
-        noise**2 + table.known_variance[:, models, datasets].T,
-        np.isfinite(values).astype(float),
+        expected.transpose(1, 2, 0)[data["cell_model"], data["cell_dataset"]],
+        noise**2 + data["cell_variance"],
+        data["cell_seen"],
         shared,
         df,
         logp=_logp,
         random=_random,
         signature="(c),(c),(c),(),()->(c)",
-        observed=np.nan_to_num(values),
+        observed=(data if table.template else table.arrays)["cell_score"],
         dims=("cell", "condition"),
     )
 

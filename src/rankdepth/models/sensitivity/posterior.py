@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import xarray as xr
 
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.draws import pooled
 from rankdepth.models.sensitivity.spec import SCALES, SensitivitySpec
 from rankdepth.ranks import kendall_tau
 from rankdepth.results.base import coordinate
@@ -27,8 +27,9 @@ def label_pairs(draws: xr.Dataset) -> xr.Dataset:
 
 
 def result_terms(spec: SensitivitySpec, draws: xr.Dataset) -> xr.Dataset:
-    """The built-in model's draws as its accelerator gives them."""
+    """The built-in model's draws as a result keeps them."""
     datasets = spec.unit * (draws["dataset_condition"] + draws["dataset_effect"])
+    datasets -= datasets.mean("dataset")
     return draws[["score", *SCALES]].assign(dataset_effect=datasets)
 
 
@@ -42,5 +43,6 @@ def free_variables(spec: SensitivitySpec, draws: xr.Dataset) -> dict[str, xr.Dat
     }
     for dim, effect in effects.items():
         main = free[f"{dim}_effect"] = effect.mean("condition")
+        free[f"{dim}_condition"] = effect - main
         free[f"{dim}_condition_unit"] = (effect - main) / draws[f"{dim}_condition_sd"]
     return free

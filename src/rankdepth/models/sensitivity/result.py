@@ -12,9 +12,9 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.scores import Scores
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted
-from rankdepth.inference.engines import in_order
+from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.sampling import pooled
+from rankdepth.inference.user_models import in_order
 from rankdepth.models.sensitivity.model import model_of
 from rankdepth.models.sensitivity.posterior import free_variables, label_pairs, with_tau
 from rankdepth.models.sensitivity.spec import SensitivitySpec, sensitivity_spec
@@ -179,7 +179,8 @@ class BayesSensitivity(ScoresResult, BayesResult):
 
     @classmethod
     def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
-        tree["posterior"] = label_pairs(tree.children["posterior"].to_dataset())
+        if version == 1:
+            tree["posterior"] = label_pairs(tree.children["posterior"].to_dataset())
         return tree
 
     @property

@@ -1,6 +1,7 @@
-"""The Bayesian sensitivity model's data and priors, shared by its PyMC and compiled forms."""
+"""The Bayesian sensitivity model's data and priors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from rankdepth import limits
 from rankdepth.arrays import Bools, Floats
 from rankdepth.data.scores import Scores
 from rankdepth.errors import InputError
+from rankdepth.inference.arguments import like_size, padded
+from rankdepth.inference.effects import effect_arrays
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
 
 #: Scales are in units of the standard deviation of all scaled scores.
@@ -30,7 +33,7 @@ SUITE_PRIORS: Priors = {
     "model_dataset_sd": log_normal(-7.0, 0.1),
     "tail_df": log_normal(1.8, 0.1),
 }
-#: The positive parameters, in the order in which a point ends with their logs.
+#: The positive parameters.
 SCALES = tuple(SENSITIVITY_PRIORS)[1:]
 
 #: Every score has at least this variance, so that identical conditions have a proper posterior.
@@ -51,6 +54,8 @@ class SensitivitySpec:
     unit: float
     priors: Priors
     source: Scores
+    #: Whether the model is padded to one of a few sizes, for compiling.
+    template: bool = False
 
     @property
     def scored(self) -> Bools:
@@ -68,6 +73,45 @@ class SensitivitySpec:
             "dataset": list(source.datasets),
             "cell": cells if len(set(cells)) == len(cells) else range(len(cells)),
         }
+
+    @property
+    def padding(self) -> dict[str, range]:
+        """What stands for some of the `coords` in a template."""
+        sizes = {"model": (self.scores.shape[1], 12), "dataset": (self.scores.shape[2], 12)}
+        sizes["cell"] = int(self.scored.sum()), 144
+        return {dim: range(like_size(*size)) for dim, size in sizes.items() if self.template}
+
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """The model's arguments, with the scores by cell and condition."""
+        at, size = np.nonzero(self.scored), {dim: len(x) for dim, x in self.padding.items()}
+        values, variance = (x[:, at[0], at[1]].T for x in (self.scores, self.known_variance))
+        cells = {"model": at[0], "dataset": at[1], "score": np.nan_to_num(values)}
+        cells |= {"seen": 1.0 * np.isfinite(values), "variance": variance}
+        arrays = {f"cell_{name}": padded(x, size.get("cell", len(x))) for name, x in cells.items()}
+        for dim, axis in (("model", 1), ("dataset", 0)):
+            counts, (between, noise) = self.scored.sum(axis=axis), self._scatter
+            # Where each dataset is under one condition, nothing shows its change.
+            changes = counts * (dim == "model" or not self.source.separate_suites)
+            arrays |= effect_arrays(f"{dim}_effect", counts / between, size.get(dim, len(counts)))
+            arrays |= effect_arrays(f"{dim}_condition", changes / noise, size.get(dim, len(counts)))
+        return arrays | {"score_scale": np.array([self.centre, self.unit], float)}
+
+    @cached_property
+    def _scatter(self) -> tuple[float, float]:
+        """Rough variances about an additive fit: of a cell's mean, and between its conditions."""
+        seen = ~np.isnan(self.scores)
+        residual = np.where(seen, self.scores, 0.0)
+        for axis in (2, 1) * 3:
+            means = residual.sum(axis, keepdims=True) / np.maximum(seen.sum(axis, keepdims=True), 1)
+            residual = (residual - means) * seen
+        common, least = (
+            residual.sum(axis=0) / np.maximum(seen.sum(axis=0), 1),
+            self.known_variance.min(),
+        )
+        between, extra = np.mean(common[self.scored] ** 2), seen.sum() - self.scored.sum()
+        noise = np.sum(((residual - common) * seen) ** 2) / extra if extra else len(seen) * between
+        return float(between + least), float(noise + least)
 
 
 def sensitivity_spec(scores: Scores, priors: PriorOverrides, standardize: bool) -> SensitivitySpec:

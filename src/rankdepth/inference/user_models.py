@@ -1,49 +1,39 @@
-"""Choose between a model's accelerator and PyMC, and check a model that the user wrote."""
+"""Check a model that the user wrote."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from rankdepth.errors import InputError, check_choice, listing
-from rankdepth.inference.nuts import Effort
-from rankdepth.inference.priors import PriorOverrides, Priors, changed_families
+from rankdepth.inference.priors import PriorOverrides
 from rankdepth.user_code import import_named
 
-EngineName: TypeAlias = Literal["auto", "pymc"]
+#: There is one engine. Programs written for earlier releases may name it in any of these ways.
+EngineName: TypeAlias = Literal["auto", "pymc", "accelerator"]
 #: A `pm.Model`, or a function from the data to one, which may be named as "file.py:function".
 UserModel: TypeAlias = Any
 
 
-class Engine(Protocol):
-    """A way to sample one model: `PymcEngine`, or an accelerator that is tested against it."""
-
-    def __call__(
-        self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
-    ) -> tuple[xr.Dataset, xr.Dataset]:
-        """The posterior and the sampler's statistics. `report` hears the share that is done."""
-
-
-def choose_engine(
-    engine: str, pymc_model: UserModel, given: PriorOverrides, defaults: Priors, priors: Priors
-) -> Literal["accelerator", "pymc", "pymc_model"]:
-    """What will sample: an accelerator only if it implements this very model."""
-    check_choice("engine", engine, ("auto", "pymc"))
-    if pymc_model is None:
-        return "pymc" if engine == "pymc" or changed_families(defaults, priors) else "accelerator"
-    if given:
+def whose_model(engine: str, pymc_model: UserModel, priors: PriorOverrides) -> str:
+    """What a result records as its engine: "pymc_model" for the user's model, or else "pymc"."""
+    check_choice("engine", engine, ("auto", "pymc", "accelerator"))
+    if pymc_model is not None and priors:
         raise InputError("A pymc_model has its own priors, so leave out priors=.")
-    return "pymc_model"
+    return "pymc" if pymc_model is None else "pymc_model"
 
 
-def pymc_engine(model: Any) -> Any:
-    """Compile a model. This is where a fit first imports PyMC."""
-    from rankdepth.inference.pymc_engine import PymcEngine
+def loaded(pymc_model: UserModel) -> UserModel:
+    """The function that a text names, or else what was given."""
+    return import_named(pymc_model, Path()) if isinstance(pymc_model, str) else pymc_model
 
-    return PymcEngine(model)
+
+def is_function(pymc_model: UserModel) -> bool:
+    """Whether it makes a model of any data."""
+    return callable(pymc_model) and not hasattr(pymc_model, "free_RVs")
 
 
 def user_model(
@@ -55,10 +45,8 @@ def user_model(
     """The user's model, if it has one variable of each of `needs`, over these labels."""
     import pymc as pm
 
-    if isinstance(pymc_model, str):
-        pymc_model = import_named(pymc_model, Path())
-    plain = isinstance(pymc_model, pm.Model) or not callable(pymc_model)
-    model = pymc_model if plain else pymc_model(data)
+    pymc_model = loaded(pymc_model)
+    model = pymc_model(data) if is_function(pymc_model) else pymc_model
     if not isinstance(model, pm.Model):
         raise InputError(
             "pymc_model must be a pm.Model, or a function from the data to one; got "

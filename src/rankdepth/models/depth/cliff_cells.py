@@ -5,46 +5,34 @@ narrow to single stages where K may lie. A block's picks shrink to a few weighte
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.penalties import Stages
+from rankdepth.inference.arguments import padded
+from rankdepth.models.depth.cliff import log_weights
+from rankdepth.models.depth.pooling import widening_ends
 from rankdepth.models.depth.spec import DepthSpec, positions
-
-#: The columns of `Blocks.rows`, after the four spline values.
-KNOT, REMAINING, LOG_WEIGHT, LOG_DEPTH, END, FIRST_CELL, LAST_CELL = range(4, 11)
 
 _GROWTH = 0.08
 _BINS_PER_OCTAVE = 1.5
+#: The least number of cells that a program has room for. It has a third as many blocks.
+_LEAST_CELLS = 576
 
 
-class Blocks(NamedTuple):
-    """The blocks of all lists. Those of list i are the rows from bounds[i] to bounds[i + 1]."""
+def first_ends(spec: DepthSpec, fineness: float = 1.0) -> list[Ints]:
+    """By list, block ends that need no fit: a few percent apart, closer at the steepest fall."""
+    return [
+        np.union1d(widening_ends(stages, _GROWTH / fineness, 2 * fineness), [spec.deepest(stages)])
+        for stages in spec.lists
+    ]
 
-    bounds: Ints
-    rows: Floats
-    #: A count of picks, and their penalty interval's start and width as shares of what remained.
-    cells: Floats
 
-
-def exact_blocks(spec: DepthSpec) -> Blocks:
+def every_stage(spec: DepthSpec) -> list[Ints]:
     """One block for each stage: the model itself, with no approximation."""
-    return make_blocks(spec, [np.arange(1, len(stages.low) + 1) for stages in spec.lists])
-
-
-def coarse_blocks(spec: DepthSpec) -> Blocks:
-    """Blocks that know nothing yet of where K lies."""
-    return make_blocks(spec, [widening_ends(spec, stages) for stages in spec.lists])
-
-
-def widening_ends(spec: DepthSpec, stages: Stages, fineness: float = 1.0) -> Ints:
-    """Block ends between which the stage, and the count of items left, change by a few percent."""
-    ends = np.flatnonzero(stages.ends_tie) + 1
-    distance = np.log(ends + 4) - 0.5 * np.log(stages.remaining[ends - 1])
-    number = np.floor(distance * fineness / _GROWTH)
-    return ends[(np.diff(number, append=np.inf) > 0) | (ends == spec.deepest(stages))]
+    return [np.arange(1, len(stages.low) + 1) for stages in spec.lists]
 
 
 def refine_ends(ends: Ints, pmf: Floats, weights: Floats, fineness: float = 1.0) -> Ints:
@@ -67,29 +55,46 @@ def refine_ends(ends: Ints, pmf: Floats, weights: Floats, fineness: float = 1.0)
         ends = refined
 
 
-def make_blocks(spec: DepthSpec, ends_by_list: Sequence[Ints]) -> Blocks:
-    """Build the blocks that end at the given stages."""
-    rows, cells, n_cells = [], [], 0
-    for stages, ends in zip(spec.lists, ends_by_list, strict=True):
-        sizes = np.diff(ends, prepend=0)
-        block = np.repeat(np.arange(len(ends)), sizes)
-        knot, spline = spec.basis(np.bincount(block, positions(stages)) / sizes)
-        with np.errstate(divide="ignore"):
-            log_weight = np.log(np.bincount(block, spec.depth_weights(stages)))
-        owner, own_cells = _cells(stages, block)
-        edges = n_cells + np.searchsorted(owner, np.arange(len(ends) + 1))
-        remaining = np.bincount(block, stages.remaining) / sizes
-        log_depth = np.log(ends + spec.priors["depth"]["offset"])
-        columns = [spline, knot, remaining, log_weight, log_depth, ends, edges[:-1], edges[1:]]
-        rows.append(np.column_stack(columns))
-        cells.append(own_cells)
-        n_cells += len(owner)
-    bounds = np.cumsum([0, *map(len, rows)])
-    return Blocks(bounds, np.concatenate(rows), np.concatenate(cells))
+def cliff_arrays(spec: DepthSpec, ends_by_list: Sequence[Ints]) -> dict[str, Any]:
+    """What the pooled likelihood reads, by list, padded to one of a few sizes."""
+    sizes = [np.diff(ends, prepend=0) for ends in ends_by_list]
+    blocks = [np.repeat(np.arange(len(own)), own) for own in sizes]
+    pooled, size, rows = list(map(_cells, spec.lists, blocks)), _LEAST_CELLS, []
+    while size < max(*(len(owner) + 1 for owner, _ in pooled), *(3 * len(own) for own in sizes)):
+        size *= 2
+    for stages, block, own, (owner, cells) in zip(spec.lists, blocks, sizes, pooled, strict=True):
+        stage, remaining, end = (
+            padded(values, size // 3, fill=None)
+            for values in (
+                np.bincount(block, positions(stages)) / own,
+                np.bincount(block, stages.remaining) / own,
+                own.cumsum(),
+            )
+        )
+        weights = np.bincount(block, spec.depth_weights(stages), size // 3).astype(float)
+        # An empty cell comes first, so that sums over the cells start from 0.
+        cells = padded(np.vstack([[0, 0, 1], cells]), size)
+        rows.append({
+            "curve_weights": spec.curve_weights(stage), "block_remaining": remaining,
+            "block_end": end, "block_log_depth": np.log(end + spec.priors["depth"]["offset"]),
+            "block_log_weight": log_weights(weights),
+            "last_cell": np.searchsorted(owner, np.arange(size // 3 + 1)),
+            "cell_block": padded(np.append(0, owner), size), "cell_picks": cells[:, 0],
+            "cell_start": cells[:, 1], "cell_width": np.where(cells[:, 0] > 0, cells[:, 2], 1),
+        })  # fmt: skip
+    arrays = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    widths = np.sum(arrays["cell_picks"] * np.log(arrays["cell_width"]))
+    return arrays | {
+        "logp_offset": spec.uniform_logp - widths,
+        "p_zero": spec.priors["depth"]["p_zero"],
+    }
 
 
 def _cells(stages: Stages, block: Ints) -> tuple[Ints, Floats]:
-    """Bin each block's picks, and give each bin two points with its first three moments."""
+    """Bin each block's picks, and give each bin two points with its first three moments.
+
+    A cell has a block, and a row of its count and its interval's start and width, as shares.
+    """
     informative = stages.width < stages.remaining
     block, remaining = block[informative], stages.remaining[informative]
     start, width = stages.low[informative] / remaining, stages.width[informative] / remaining

@@ -1,0 +1,195 @@
+"""The one way in which every model is fitted: compile, sample, diagnose, and try again."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from rankdepth import limits
+from rankdepth.errors import check_count, check_number, check_seed, warn
+from rankdepth.inference.compiling import Recipe, density_of, on_fallback
+from rankdepth.inference.density import Density, Effort
+from rankdepth.inference.diagnostics import Diagnostics, diagnose
+from rankdepth.inference.draws import with_labels
+from rankdepth.inference.modes import Mode, one_mode, starts_for
+from rankdepth.inference.progress import Report, progress_bar, silent
+
+#: Curves on a grid, which only restate the parameters that are checked.
+_TABULATED = ["curve", "curve_bottom", "fall", "fall_bottom", "response", "k_log_pmf"]
+
+#: One attempt, which gives the posterior and the sampler's statistics, and tells the share done.
+Sampler: TypeAlias = Callable[
+    [Effort, np.random.Generator, Callable[[float], None]], tuple[xr.Dataset, xr.Dataset]
+]
+
+
+@dataclass
+class Run:
+    """What the steps of one fit share."""
+
+    efforts: list[Effort]
+    seed: int
+    rng: np.random.Generator
+    report: Report = silent
+    #: Why nutpie sampled, if it did.
+    notes: list[str] = field(default_factory=list)
+
+    def falls_back(self, reason: str) -> None:
+        """Say that nutpie takes over, now and in the result."""
+        self.notes = [f"{reason}, so nutpie sampled the model, which is slower."]
+        self.report(f"{reason}. Using nutpie, which is slower", None)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The outcome of the last attempt."""
+
+    posterior: xr.Dataset
+    stats: xr.Dataset
+    diagnostics: Diagnostics
+    #: What a result records of the sampling.
+    records: dict[str, Any]
+
+    @property
+    def groups(self) -> dict[str, xr.Dataset]:
+        """ArviZ's groups."""
+        return {"posterior": self.posterior, "sample_stats": self.stats}
+
+
+def plan_efforts(
+    draws: int | None,
+    tune: int | None,
+    chains: int,
+    target_accept: float | None,
+    size: int,
+    first_accept: float = 0.85,
+    first_tune: int = 500,
+    first_draws: int = 1000,
+) -> list[Effort]:
+    """The attempts to make in turn, for a posterior of `size` values a draw.
+
+    A number of draws that the user set is final. Otherwise a fit that fails its checks is
+    repeated, longer and with smaller steps.
+    """
+    chains = check_count("chains", chains, 1, 64)
+    steps = [(first_draws, first_tune, first_accept), (2000, 1000, 0.96), (5000, 2000, 0.99)]
+    efforts = [
+        Effort(
+            more if draws is None else check_count("draws", draws, 10),
+            longer if tune is None else check_count("tune", tune, 20, 100_000),
+            chains,
+            smaller
+            if target_accept is None
+            else check_number("target_accept", target_accept, 0, 1),
+        )
+        for more, longer, smaller in steps[: 3 if draws is None and chains > 1 else 1]
+    ]
+    values = [chains * (effort.draws + effort.tune) * size for effort in efforts]
+    limits.check_limit("posterior values", values[0], limits.DENSE_VALUES, "Take fewer draws.")
+    return [effort for effort, n in zip(efforts, values, strict=True) if n <= limits.DENSE_VALUES]
+
+
+@contextmanager
+def running(efforts: list[Effort], random_seed: Any, progressbar: bool) -> Iterator[Run]:
+    """Begin a fit, under a progress bar."""
+    seed = check_seed(random_seed)
+    with progress_bar(progressbar, "Preparing the model (the first run compiles it)") as report:
+        run = Run(efforts, seed, np.random.default_rng(seed), report)
+        token = on_fallback.set(run.falls_back)
+        try:
+            yield run
+        finally:
+            on_fallback.reset(token)
+
+
+def fit(
+    model: Any,
+    run: Run,
+    name: str,
+    finish: Callable[[xr.Dataset], xr.Dataset] = lambda draws: draws,
+    modes: Sequence[Mode] = (),
+) -> Sample:
+    """Sample a `pm.Model`, a `Recipe` or a `Density`. `finish` gives the draws that are checked."""
+    density = model if isinstance(model, Density) else density_of(model)
+    # The peak of a user's model may lie in the neck of a funnel, so its chains start at random.
+    modes = one_mode(density) if isinstance(model, Recipe) else modes
+
+    def attempt(
+        effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
+    ) -> tuple[xr.Dataset, xr.Dataset]:
+        points, stats = run_chains(density, list(modes), effort, rng, report)
+        return finish(density.draws(points)), stats
+
+    return until_trusted(attempt, run, name)
+
+
+def run_chains(
+    density: Density,
+    modes: list[Mode],
+    effort: Effort,
+    rng: np.random.Generator,
+    report: Callable[[float], None],
+) -> tuple[Any, xr.Dataset]:
+    """Points by chain and draw, and the sampler's statistics. Known modes shorten the tuning."""
+    starts = starts_for(density, modes, effort.chains, rng)
+    return density.sample(starts, effort, rng, report, modes[0].root if modes else None)
+
+
+def until_trusted(attempt: Sampler, run: Run, name: str) -> Sample:
+    """Make the attempts in turn, and stop at the first that passes its checks."""
+    for effort in run.efforts:
+        step = f"Sampling the {name} ({effort.chains} × {effort.draws:,} draws)"
+        posterior, stats = attempt(effort, run.rng, partial(run.report, step))
+        posterior = posterior.assign_coords(stats.coords)
+        diagnostics = diagnose(posterior.drop_vars(_TABULATED, errors="ignore"), stats)
+        if not diagnostics.faults:
+            break
+    sampler = {"sampler": "nutpie" if run.notes else "BlackJAX"}
+    records = {"diagnostics": diagnostics.to_dict() | asdict(effort) | sampler, "notes": run.notes}
+    return Sample(with_labels(posterior), stats, diagnostics, records)
+
+
+def sample_model(
+    model: Any,
+    *,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    target_accept: float | None = None,
+    random_seed: int | None = None,
+    progressbar: bool = True,
+) -> xr.DataTree:
+    """Sample any PyMC model, with the checks and warnings that the built-in ones get.
+
+    Parameters
+    ----------
+    model : pymc.Model
+        Such as one of this package's that you have extended.
+    draws, tune, chains, target_accept : optional
+        The sampler's effort. Unless you set `draws`, a fit that fails its checks is repeated.
+    random_seed : int or None
+        The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show progress.
+
+    Returns
+    -------
+    xarray.DataTree
+        The draws, as ArviZ reads them.
+
+    Examples
+    --------
+    >>> import rankdepth as rd
+    >>> votes = rd.simulate.survey(5, random_seed=1).data
+    >>> tree = rd.sample_model(rd.build_bradley_terry_model(votes))  # doctest: +SKIP
+    """
+    efforts = plan_efforts(draws, tune, chains, target_accept, 1)
+    with running(efforts, random_seed, progressbar) as run:
+        sample = fit(model, run, "model")
+    warn(sample.diagnostics.warnings)
+    notes = xr.Dataset(attrs={"notes": " ".join(run.notes)} if run.notes else {})
+    return xr.DataTree.from_dict({"/": notes, **sample.groups})

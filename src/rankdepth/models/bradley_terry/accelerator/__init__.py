@@ -1,1 +1,0 @@
-"""Bradley–Terry without PyMC: a numba density, and Laplace's method."""

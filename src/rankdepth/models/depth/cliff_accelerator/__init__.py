@@ -1,1 +1,0 @@
-"""The cliff's log density in numba, with pooled stages."""

@@ -1,1 +1,0 @@
-"""The fade without PyMC: its density in numba, and a sampler around it."""

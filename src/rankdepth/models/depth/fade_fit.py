@@ -1,0 +1,72 @@
+"""Find a fade's modes, weigh it, and sample it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.inference.density import Effort
+from rankdepth.inference.evidence import Integral, log_evidence
+from rankdepth.inference.fit import run_chains
+from rankdepth.inference.modes import Mode
+from rankdepth.models.depth import fade
+from rankdepth.models.depth.cliff import head_theta
+from rankdepth.models.depth.fade_cells import Cells, fade_arrays, fade_cells
+from rankdepth.models.depth.posterior import EndDraws
+from rankdepth.models.depth.shape_fit import ShapeFit
+
+
+class FadeFit(ShapeFit):
+    """A fade, whose picks are counted in cells."""
+
+    def depth(self, mode: Mode) -> Ints:
+        return np.ceil(self._fades(mode.point[None]).midpoint[0]).astype(np.int64)
+
+    def evidence(self, rng: np.random.Generator) -> tuple[Integral, float]:
+        """What the bins leave out is added at the mode, so that this compares with a cliff's."""
+        spec, point = self.spec, self.modes[0].point[None]
+        own, curve = (
+            self._fades(point).rows((slice(1), 0)),
+            self.density.values(point)["curve"][0, 0],
+        )
+
+        def likelihood(cells: Cells) -> float:
+            places = cells.places
+            theta = head_theta(spec.curve_at(curve, places.stage), spec.floor, places.remaining)
+            return float(cells.log_ratio((theta * places.remaining)[cells.block], own)[0])
+
+        pooling = likelihood(Cells.exact(spec.lists[0])) - likelihood(fade_cells(spec.lists[0]))
+        value, error = log_evidence(self.density, self.modes, rng, 125 if self.near else 500)
+        return Integral(value + pooling - spec.uniform_logp, error), 0.0
+
+    @property
+    def clearly_fades(self) -> bool:
+        """For one list: whether the fall is far too wide for any cliff to match it."""
+        point, root, _ = self.modes[0]
+        own = self._fades(np.vstack([point, point + 1e-3 * root.T]))
+        widths = logit(np.clip(own.width[:, 0], 1e-9, 1 - 1e-9))
+        narrow = min(max(fade.NARROW, 2 / own.midpoint[0, 0]), 0.99)
+        return bool(widths[0] - logit(narrow) > 6e3 * np.linalg.norm(widths - widths[0]))
+
+    def sample(
+        self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None], rough: bool
+    ) -> EndDraws:
+        points, stats = run_chains(self.density, self.modes, effort, rng, report)
+        return EndDraws.of(self.spec, self.draws(points), stats)
+
+    @cached_property
+    def _arrays(self) -> dict[str, Any]:
+        return fade_arrays(self.spec)
+
+    def _starts(self) -> list[Floats]:
+        """A plain curve, with the fall at each of several depths."""
+        places = logit([0.15, 0.4, 0.62, 0.85])
+        return [self._plain_start(correlation=-1.5, width=-1.7, log_midpoint=at) for at in places]
+
+    def _fades(self, points: Floats) -> fade.Fade:
+        values = self.density.values(points)
+        fades = fade.fades_of(values, (len(points), len(self.spec.lists)))
+        return fades._replace(correlation=fades.correlation * self.spec.background)

@@ -1,0 +1,231 @@
+"""The sampler and the evidence, on posteriors that are known, and what JAX cannot run."""
+
+import multiprocessing
+import sys
+
+import jax
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.sparse
+import pytensor.tensor as pt
+import pytest
+from arviz_stats import ess
+from helpers import QUIET, assert_near, doubts_allowed
+from scipy import sparse, stats
+
+import rankdepth as rd
+from rankdepth.inference.arguments import like_size
+from rankdepth.inference.compiling import density_of
+from rankdepth.inference.evidence import log_evidence
+from rankdepth.inference.graph import graph_of
+from rankdepth.inference.modes import major_modes
+from rankdepth.inference.programs import own_settings
+from rankdepth.inference.to_jax import trace
+
+SIZE = 6
+SCALES = np.geomspace(1e-3, 1e3, SIZE)
+
+
+def bumps(means, roots, masses, df):
+    """A mixture of t distributions. Its numbers are data, so one program serves all such tests."""
+    inverses, log_volumes = np.linalg.inv(roots), np.linalg.slogdet(roots)[1]
+    constant = stats.multivariate_t(np.zeros(SIZE), df=df).logpdf(np.zeros(SIZE))
+    with pm.Model() as model:
+        gaps = pm.Flat("x", shape=SIZE) - pm.Data("means", np.array(means, float))
+        distance = ((pm.Data("inverses", inverses) * gaps[:, None]).sum(axis=2) ** 2).sum(axis=1)
+        heights, df = (
+            pm.Data("heights", np.log(masses) + constant - log_volumes),
+            pm.Data("df", 1.0 * df),
+        )
+        pm.Potential("p", pm.math.logsumexp(heights - (df + SIZE) / 2 * pt.log1p(distance / df)))
+    return model
+
+
+@pytest.fixture
+def in_python():
+    """The fallback without its compiler, which takes far longer than these models do."""
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        yield
+
+
+def stretched():
+    root = SCALES[:, None] * np.linalg.cholesky(0.95 + 0.05 * np.eye(SIZE))
+    return bumps([SCALES] * 2, [root] * 2, [0.5, 0.5], 30)
+
+
+def test_correlated_parameters_of_any_scale_get_their_known_quantiles():
+    tree = rd.sample_model(stretched(), random_seed=1, **QUIET)
+    for i, scale in enumerate(SCALES):
+        assert_near(tree["posterior"]["x"][..., i].values, stats.t(30, scale, scale))
+    assert float(tree["sample_stats"]["n_steps"].mean()) < 15
+    assert set(tree["sample_stats"]) == {
+        "diverging",
+        "energy",
+        "lp",
+        "n_steps",
+        "step_size",
+        "tree_depth",
+    }
+
+
+def test_the_draws_do_not_depend_on_threads_or_on_pauses(monkeypatch):
+    with doubts_allowed():
+        first = rd.sample_model(stretched(), draws=100, tune=100, random_seed=1, **QUIET)
+        monkeypatch.setattr("rankdepth.inference.programs._PAUSE", 0)
+        with rd.arrays.one_thread():
+            assert rd.sample_model(stretched(), draws=100, tune=100, random_seed=1, **QUIET).equals(
+                first
+            )
+
+
+@pytest.mark.parametrize("scale", [1, 20])
+def test_importance_sampling_finds_a_known_integral_within_its_stated_error(scale):
+    """Two heavy-tailed bumps of mass 2 and 1, where Laplace's method is off by a third or more."""
+    means, roots = (
+        scale * np.outer([0, 9], np.ones(SIZE)),
+        [scale * np.eye(SIZE) * sd for sd in (1, 0.5)],
+    )
+    density = density_of(bumps(means, roots, [2, 1], 6))
+    modes = major_modes(density, list(means + 0.3 * scale))
+    values, errors = np.transpose(
+        [log_evidence(density, modes, np.random.default_rng(i)) for i in range(20)]
+    )
+    assert len(modes) == 2
+    assert errors.max() < 0.2
+    assert 0.5 < values.std() / errors.mean() < 2
+    assert values.mean() == pytest.approx(np.log(3), abs=4 * errors.mean() / np.sqrt(20))
+
+
+def test_very_many_parameters_and_an_impossible_region():
+    """JAX drops PyMC's checks of parameters. The sd below must still be positive."""
+    sd = np.geomspace(0.01, 100, 300)
+    with pm.Model() as model:
+        # All of them move together, three times as far as each does alone.
+        pm.Normal("x", sd * pm.Normal("common", 0, 3), sd)
+        pm.Normal("y", 0, pm.Normal("sd", 9, 1), observed=9.0)
+    density = density_of(model)
+    assert density(density.point(sd=-1))[0] == -np.inf
+    with doubts_allowed():
+        draws = rd.sample_model(model, draws=500, chains=2, random_seed=1, **QUIET)["posterior"]
+    for i in (0, 150, 299):
+        assert_near(draws["x"][..., i].values, stats.norm(0, sd[i] * 10**0.5))
+    assert ess(draws["common"].values) > 200
+
+
+def test_a_branch_that_is_not_taken_leaves_the_gradient_alone():
+    """Far from its bounds, a truncated normal's normaliser overflows in the other branch."""
+    with pm.Model() as model:
+        pm.TruncatedNormal("x", pm.Flat("mean"), 0.01, lower=-5, upper=5, observed=0.02)
+    assert density_of(model)(np.zeros(1))[1] == pytest.approx([0.02 / 0.01**2])
+
+
+def test_fitting_leaves_jaxs_precision_as_the_user_had_it():
+    density_of(stretched())(SCALES)
+    assert not jax.config.jax_enable_x64
+
+
+def test_sizes_are_few_and_waste_little():
+    sizes = np.array([like_size(n, 16) for n in range(1, 1000)])
+    assert np.unique(sizes)[:6].tolist() == [16, 24, 32, 48, 64, 96]
+    assert np.all(
+        (sizes >= np.arange(1, 1000)) & (sizes <= np.maximum(16, 1.5 * np.arange(1, 1000)))
+    )
+
+
+class Doubled(pytensor.graph.Op):
+    """An operation that only Python can run."""
+
+    __props__ = ()
+    itypes = otypes = (pt.dscalar,)
+
+    def perform(self, node, inputs, outputs):
+        outputs[0][0] = np.array(2 * inputs[0])
+
+    def L_op(self, inputs, outputs, gradients):
+        return [2 * gradients[0]]
+
+
+@pytest.mark.usefixtures("in_python")
+@pytest.mark.filterwarnings("ignore:.*L_op:FutureWarning")
+def test_a_graph_with_no_jax_form_goes_to_nutpie_with_a_note():
+    def doubled(votes):
+        with pm.Model(coords={"item": list(votes.items)}) as model:
+            half = pm.Normal("half")
+            pm.Deterministic("strength", half * np.array([1, -1]), dims="item")
+            pm.Normal("seen", Doubled()(half), observed=1.0)
+        return model
+
+    votes = rd.simulate.survey(2, random_seed=1).data
+    with doubts_allowed():
+        fit = rd.bradley_terry(votes, pymc_model=doubled, draws=300, tune=100, chains=2, **QUIET)
+    assert_near(fit.group("posterior")["half"].values, stats.norm(0.4, 0.2**0.5))
+    assert "so nutpie sampled" in fit.notes[-1]
+    assert "NUTS (nutpie" in fit.methods
+
+
+@pytest.mark.usefixtures("in_python")
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix], ids=["dense", "sparse"])
+def test_models_that_differ_in_one_constant_get_their_own_answers(form):
+    for weight in (2.0, 3.0):
+        matrix = form(np.array([[1, weight], [0, 1]]))
+        with pm.Model() as model:
+            x = pm.Flat("x", shape=(2, 1))
+            product = (
+                pytensor.sparse.structured_dot(matrix, x) if sparse.issparse(matrix) else matrix @ x
+            )
+            pm.Potential("p", product.sum())
+        assert density_of(model)(np.ones(2))[1].tolist() == [1, 1 + weight]
+
+
+def test_a_large_constant_that_stays_in_the_code_is_part_of_its_name():
+    def digest(at):
+        with pm.Model() as model:
+            pm.Potential(
+                "p", pt.switch(np.arange(50_000) == at, pm.Flat("x", shape=50_000), 0).sum()
+            )
+        with own_settings():
+            return trace(graph_of(model, {}, (), lift=True)).digest()
+
+    assert digest(30_000) == digest(30_000) != digest(30_001)
+
+
+@pytest.mark.usefixtures("in_python")
+def test_a_conditional_autoregression_has_its_density():
+    ring = np.roll(np.eye(5), 1, axis=0) + np.roll(np.eye(5), -1, axis=0)
+    for neighbours in (ring, 1 - np.eye(5)):
+        with pm.Model() as model:
+            pm.CAR("x", np.zeros(5), sparse.csr_matrix(neighbours), 0.5, 2.0, shape=5)
+        precision, x = 2 * (np.diag(neighbours.sum(axis=0)) - 0.5 * neighbours), np.arange(5.0)
+        assert density_of(model)(x)[1] == pytest.approx(-precision @ x)
+
+
+def _in_a_fork(answers):
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        answers.put(density_of(stretched())(SCALES)[0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_process_that_was_forked_after_a_fit_does_not_hang():
+    expected, context = density_of(stretched())(SCALES)[0], multiprocessing.get_context("fork")
+    child = context.Process(target=_in_a_fork, args=[answers := context.Queue()], daemon=True)
+    child.start()
+    assert answers.get(timeout=60) == pytest.approx(expected)
+    child.join()
+
+
+@pytest.mark.parametrize(
+    ("variable", "message"),
+    [(lambda: pm.Poisson("n", 2), "discrete 'n'"), (lambda: None, "no unobserved variable")],
+)
+def test_a_model_that_nuts_cannot_sample_is_refused(variable, message):
+    with pm.Model() as model:
+        variable()
+    with pytest.raises(rd.InputError, match=message):
+        rd.sample_model(model, **QUIET)
+
+
+def test_a_density_that_is_nowhere_finite_is_refused():
+    with pytest.raises(rd.InputError, match="not finite"):
+        rd.sample_model(bumps(np.full((2, SIZE), np.inf), [np.eye(SIZE)] * 2, [1, 1], 6), **QUIET)

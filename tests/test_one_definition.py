@@ -1,0 +1,143 @@
+"""Each default fit samples its PyMC model, whatever the data that its code was compiled for."""
+
+from importlib import import_module
+
+import numpy as np
+import pymc as pm
+import pytest
+from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, pymc_logp, summaries
+from scipy import stats
+
+import rankdepth as rd
+from rankdepth.inference import compiling, programs
+from rankdepth.inference.fallback import NutpieDensity
+from rankdepth.inference.graph import graph_of
+
+simulate = rd.simulate
+
+
+def ballots(seed):
+    rng = np.random.default_rng(seed)
+    return rd.Ballots.from_orders(
+        [rng.permutation(4 + seed)[:4].tolist() for _ in range(20 + seed)]
+    )
+
+
+def scores(seed):
+    return simulate.benchmark(4 + seed, 7 + seed, random_seed=seed).data
+
+
+#: By model: the fit and its options, its data by seed, the module with its `model_of`, a variable.
+MODELS = {
+    "cliff": (
+        rd.bayes_depth, CLIFF,
+        lambda i: simulate.multistage(200 + 50 * i, 90, start=0.1, stop=0.03, random_seed=i).data,
+        "depth.shape_fit", "stray",
+    ),
+    "fade": (
+        rd.bayes_depth, DEPTH | {"shape": "fade", "tail": "background"},
+        lambda i: simulate.effects(1500 * i, 250, correlation=0.4, random_seed=i).data,
+        "depth.shape_fit", "correlation",
+    ),
+    "replicability": (
+        rd.replicability, QUIET, lambda i: simulate.effects(2000 * i, 200, random_seed=i).data,
+        "replicability.model", "effect",
+    ),
+    "votes": (
+        rd.bradley_terry, QUIET | {"order_effect": True, "rater_effects": True},
+        lambda i: simulate.survey(4 + i, 6 + i, 30, tie=0.5, order_effect=0.4, random_seed=i).data,
+        "bradley_terry.model", "tie",
+    ),
+    "ballots": (rd.plackett_luce, QUIET, ballots, "plackett_luce.model", "scale"),
+    "sensitivity": (rd.bayes_sensitivity, QUIET, scores, "sensitivity.fit", "noise_sd"),
+    "leaderboard": (
+        rd.bayes_leaderboard, QUIET | {"condition": 0}, scores, "leaderboard.fit", "level",
+    ),
+}  # fmt: skip
+each_model = pytest.mark.parametrize("name", MODELS)
+
+
+def fitted(name, seed=1, **how):
+    function, options, data, *_ = MODELS[name]
+    with doubts_allowed():
+        return function(data(seed), **options | {"draws": 400, "tune": 200, "chains": 2} | how)
+
+
+class Caught(Exception):
+    pass
+
+
+def recipe_of(name, seed, monkeypatch):
+    """The first model that the fit asks for."""
+
+    def caught(recipe, _skip):
+        raise Caught(recipe)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(compiling, "_of_recipe", caught)
+        with pytest.raises(Caught) as raised:
+            fitted(name, seed)
+    return raised.value.args[0]
+
+
+@each_model
+def test_the_data_reach_a_graph_only_as_its_arguments(name, monkeypatch):
+    recipes = [recipe_of(name, seed, monkeypatch) for seed in (1, 2)]
+    first, second = (graph_of(r.model(), r.arrays, (), lift=False) for r in recipes)
+    assert repr(recipes[0].options) == repr(recipes[1].options)
+    assert first.computes_as(second)
+    assert set(first.layout.arguments) <= recipes[0].arrays.keys()
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("cliff", "fade")])
+def test_the_compiled_density_is_the_public_models_with_normals_for_padding(name, monkeypatch):
+    density = compiling.density_of(recipe_of(name, 1, monkeypatch))
+    model = fitted(name, draws=10, tune=20).pymc_model
+    logp, start, gaps = pymc_logp(model), model.initial_point(), []
+    for point in np.random.default_rng(0).normal(0, 0.3, (4, len(density.layout.start))):
+        values, spare = {}, 0.0
+        for variable, value in zip(model.free_RVs, model.value_vars, strict=True):
+            *rows, size = (shape := start[value.name].shape) or (1,)
+            own = point[density.layout.places[variable.name]].reshape(*rows, -1)
+            values[value.name] = own[..., :size].reshape(shape)
+            spare += stats.norm.logpdf(own[..., size:]).sum()
+        with np.errstate(all="ignore"):
+            gaps.append(density(point)[0] - spare - logp(values))
+    assert np.ptp(gaps) < 1e-6
+
+
+@each_model
+def test_a_change_to_the_graph_changes_the_default_fit(name, monkeypatch):
+    module, variable = import_module(f"rankdepth.models.{MODELS[name][3]}"), MODELS[name][4]
+    before, built_in = fitted(name).group("posterior")[variable].values, module.model_of
+    target = np.quantile(before, 0.95)
+
+    def changed(spec):
+        with built_in(spec) as model:
+            pm.Potential("pull", -0.5 * ((model[variable] - target) / (before.std() / 10)) ** 2)
+        return model
+
+    monkeypatch.setattr(module, "model_of", changed)
+    after = fitted(name, draws=100, tune=100).group("posterior")[variable].values
+    assert after.mean() == pytest.approx(target, abs=before.std() / 5)
+
+
+@each_model
+def test_nutpie_finds_the_same_means_and_quantiles(name, monkeypatch):
+    """Here nutpie calls the compiled gradient. The calibration has it compile the model too."""
+    ours = fitted(name).group("posterior")
+    monkeypatch.setattr(programs.CompiledDensity, "sample", NutpieDensity.sample)
+    monkeypatch.setattr(programs.CompiledDensity, "_chain", NutpieDensity._chain, raising=False)
+    theirs = fitted(name, draws=250, tune=150).group("posterior")
+    assert list(ours) == list(theirs)
+    for variable in (n for n in ours if ours[n].dtype == float and n not in ("curve", "tau")):
+        (first, error), (second, more) = (summaries(x[variable].values) for x in (ours, theirs))
+        assert np.all(abs(first - second) <= 5 * np.hypot(error, more)), variable
+
+
+@pytest.mark.parametrize("name", ["votes", "sensitivity"])
+def test_the_earlier_names_of_engines_give_the_same_draws(name):
+    short = {"draws": 20, "tune": 20}
+    usual = fitted(name, **short).group("posterior")
+    for engine in ("accelerator", "pymc"):
+        assert fitted(name, engine=engine, **short).group("posterior")[list(usual)].equals(usual)
