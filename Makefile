@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -c constraints.txt
 
-.PHONY: demo test lint examples docs lowest calibrate bench pins
+.PHONY: demo test lint examples docs lowest calibrate bench bench-commands pins
 
 demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
@@ -44,6 +44,9 @@ calibrate: $(VENV)/.installed
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py $(PARTS)
+
+bench-commands: $(VENV)/.installed
+	$(BIN)/python benchmarks/commands.py $(PARTS)
 
 pins:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \

@@ -12,6 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from calibrate_boards import leaderboard, plackett_luce
+from calibrate_engine import against_nutpie
 from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, random_fades, real_pairs
 from calibrate_selection import (
     nothing_to_select,
@@ -234,6 +235,7 @@ PARTS = (
     leaderboard,
     sensitivity,
     ranks,
+    against_nutpie,
 )
 
 if __name__ == "__main__":

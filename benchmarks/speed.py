@@ -21,7 +21,6 @@ from targets import FAILED, check
 
 import rankdepth as rd
 
-RELEASED = "406045d"
 CLIFF = {"shape": "cliff", "tail": "noise", "other_floors": ()}
 
 
@@ -84,53 +83,32 @@ def run(*words, **variables):
     return subprocess.run(command, check=True, capture_output=True, env=os.environ | variables)
 
 
-def released():
-    """Each default command against the first release, in turns."""
-    data = rd.datasets.fetch("breast.csv").parent
-    commands = [
-        (2, "depth", data / "breast.csv", "--lists", "TransBig,MDCC"),
-        (
-            1,
-            "depth",
-            data / "hap1_fold_change.csv",
-            "--ascending",
-            "--lists",
-            "HAP1_T18A,HAP1_T18B",
-        ),
-        (0.5, "depth", data / "hap1_fold_change.csv", "--ascending"),
-        (1.15, "rate", data / "physical.csv"),
-        (1.15, "sensitivity", data / "solver_10.csv", "--condition", "solver"),
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(
-            ["git", "archive", RELEASED, "src"], check=True, capture_output=True
+OWN_FADE = """
+import sys, time, rankdepth as rd
+lists = rd.read_rankings(rd.datasets.fetch("hap1_fold_change.csv"), ascending=True)
+options = {
+    "default": {},
+    "shape": {"pymc_model": "examples/own_models.py:log_logistic"},
+    "family": {"priors": {"decay": {"dist": "Gamma", "alpha": 11, "beta": 9}}},
+}[sys.argv[1]]
+rd.bayes_depth(lists.select(*sys.argv[2:]), reference="both", progressbar=False, **options)
+"""
+
+
+def own_fade():
+    """A process with an empty cache, and then one on other lists of the same length."""
+    pairs, times = (("HAP1_T18B", "HAP1_T18C"), ("HAP1_T18A", "HAP1_T18B")), {}
+    for name in ("default", "shape", "family"):
+        with tempfile.TemporaryDirectory() as folder:
+            fits = [partial(run, "-c", OWN_FADE, name, *p, RANKDEPTH_CACHE=folder) for p in pairs]
+            times[name] = [seconds(fit, 1) for fit in fits]
+    for name in ("shape", "family"):
+        ratio(
+            f"a changed {name} over the default, first", times[name][0], times["default"][0], high=1
         )
-        subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
-        run("-m", "compileall", "-q", folder, "src")
-        # The first command fills the caches for the two long ones after it.
-        for target, *words in commands:
-            times = [
-                seconds(lambda w=words, p=path: run("-m", "rankdepth", *w, PYTHONPATH=p), 1)
-                for _ in range(1 if target < 1 else 2 if target == 1 else 3)
-                for path in ("src", f"{folder}/src")
-            ]
-            name = " ".join(getattr(word, "name", word) for word in words)
-            ratio(
-                f"{name}, seconds over {RELEASED}'s", min(times[::2]), min(times[1::2]), high=target
-            )
-
-
-def first_draw():
-    """From the start of a process with engine="pymc" until sampling begins."""
-    code = (
-        "import os, rankdepth as rd, rankdepth.inference.nuts as nuts\n"
-        "nuts._wait = lambda samplers, tick: os._exit(0)\n"
-        "rd.bradley_terry(rd.read_comparisons(rd.datasets.fetch('physical.csv')), engine='pymc')"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        empty = {"RANKDEPTH_CACHE": folder, "PYTENSOR_FLAGS": f"base_compiledir={folder}"}
-        first, second = (seconds(lambda: run("-c", code, **empty), 1) for _ in range(2))
-    ratio("seconds to the first draw, a second process over the first", second, first, high=0.25)
+        ratio(
+            f"a changed {name} over the default, again", times[name][1], times["default"][1], high=2
+        )
 
 
 def depth_scaling():
@@ -324,7 +302,7 @@ def sensitivity():
 
 PARTS = (
     window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
-    depth_sampler, replicate, drift, many_items, ballots, first_draw, released,
+    depth_sampler, replicate, drift, many_items, ballots, own_fade,
 )  # fmt: skip
 
 if __name__ == "__main__":
