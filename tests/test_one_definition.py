@@ -4,6 +4,7 @@ from importlib import import_module
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, pymc_logp, summaries
 from scipy import stats
@@ -114,7 +115,9 @@ def test_a_change_to_the_graph_changes_the_default_fit(name, monkeypatch):
 
     def changed(spec):
         with built_in(spec) as model:
-            pm.Potential("pull", -0.5 * ((model[variable] - target) / (before.std() / 10)) ** 2)
+            # A fade is weighed against forms that lack the variable.
+            own = model.named_vars.get(variable, pt.as_tensor(target))
+            pm.Potential("pull", -0.5 * ((own - target) / (before.std() / 10)) ** 2)
         return model
 
     monkeypatch.setattr(module, "model_of", changed)

@@ -1,1 +1,1 @@
-"""Priors, sampling and diagnostics: the only code that knows nutpie."""
+"""The engine: it compiles any PyMC model, finds its modes and evidence, samples and diagnoses."""

@@ -28,6 +28,8 @@ from pytensor.link.jax.dispatch import jax_funcify  # noqa: E402
 
 jax.config.update("jax_enable_x64", _users_choice)
 _pytensors_own = jax_funcify.dispatch(FunctionGraph)
+#: JAX's mark for a large constant that it left out of a function's text, and the limit on those.
+_HOISTED, _EMBEDDED = "jax.const", "jax_embedded_constants_max_bytes"
 
 
 @jax_funcify.register(FunctionGraph)
@@ -111,11 +113,20 @@ class Traced(NamedTuple):
 
         One that calls back to Python has none, since its text does not say what Python does.
         """
-        functions = self.value_and_gradient, self.variables
-        texts = [each.lower(*self.arguments).as_text() for each in functions]  # type: ignore[attr-defined]
-        if "callback" in str(texts):
+        text = self._text()
+        if _HOISTED in text and (usual := jax.config.values.get(_EMBEDDED)) is not None:
+            jax.config.update(_EMBEDDED, -1)
+            try:
+                text = self._text()
+            finally:
+                jax.config.update(_EMBEDDED, usual)
+        if "callback" in text or _HOISTED in text:
             return None
-        return hashlib.sha256(repr([texts, self.kinds]).encode()).hexdigest()
+        return hashlib.sha256(repr([text, self.kinds]).encode()).hexdigest()
+
+    def _text(self) -> str:
+        functions = self.value_and_gradient, self.variables
+        return "".join(each.lower(*self.arguments).as_text() for each in functions)  # type: ignore[attr-defined]
 
 
 def trace(graph: Graph) -> Traced:
