@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from rankdepth.inference.density import Density
 from rankdepth.inference.evidence import log_evidence
-from rankdepth.inference.modes import Mode, major_modes
+from rankdepth.inference.modes import Mode, climb, major_modes
 from rankdepth.models.replicability.spec import REPLICABILITY_PRIORS, ReplicabilitySpec
 
 #: A lead in log mass between two modes that needs no closer look.
@@ -19,7 +19,9 @@ def find_modes(spec: ReplicabilitySpec, density: Density) -> list[Mode]:
     for odds, effect, kept in ((-2.5, 0.7, 0.2), (-0.5, 0.7, 0.5), (-5, 1.2, 1)):
         own = {"odds": [odds, min(odds, -3), -6], "effect": effect}
         starts.append(density.point(**typical | own | {"correlation_odds": logit(kept * rho)}))
-    return major_modes(density, starts)
+    # Each climbs on its own. In another mode's wide units a step can leap to where the items that
+    # are down stand in for the background, and then rounding would decide the answer.
+    return major_modes(density, [climb(density, start) for start in starts])
 
 
 def p_distinct(spec: ReplicabilitySpec, density: Density, modes: list[Mode], kind: int) -> float:
