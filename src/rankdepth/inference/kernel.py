@@ -4,6 +4,7 @@ Compiling the gradient is most of a first fit's time, so it stands in the loop o
 the density at a given point, the loop takes a step of length 0 from there.
 """
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -34,17 +35,17 @@ def compile_loop(model: Traced) -> tuple[Any, int]:
     (size,), width = model.arguments[0].shape, sum(int(np.prod(shape)) for shape, _ in model.kinds)
     rows = int(np.clip(_VALUES // (size + width), 2, _ROWS))
 
-    def loop(data: Any, centre: Any, root: Any, given: Any) -> Any:
+    def loop(data: Any, metric: Any, given: Any) -> Any:
         # One array passes from Python more quickly than three.
         settings, rest = given[:SETTINGS], given[SETTINGS:].reshape(rows, size + 2)
         points, keys = rest[:, :size], rest[:, size:].astype(np.uint32)
-        (probes, stop, named), metric = settings[:3].astype(int), Metric(centre, root)
+        probes, stop, named = settings[:3].astype(int)
 
         @jax.custom_vjp
-        def density(x: Any) -> Any:
-            return model.value_and_gradient(x, *data)[0]
+        def density(z: Any) -> Any:
+            return _in_units(model, data, metric, z)[0]
 
-        density.defvjp(lambda x: model.value_and_gradient(x, *data), lambda slope, g: (g * slope,))
+        density.defvjp(partial(_in_units, model, data, metric), lambda slope, g: (g * slope,))
 
         def step(i: Any, carried: Any) -> Any:
             state, tuning, table = carried
@@ -54,7 +55,7 @@ def compile_loop(model: Traced) -> tuple[Any, int]:
             length = jnp.where(probe, 0.0, jnp.exp(tuning.log_x))
             state, info = nuts.build_kernel()(
                 jax.random.wrap_key_data(keys[i], impl="threefry2x32"), state,
-                lambda z: density(metric.points(z)), length, jnp.ones(size), MAX_TREE_DEPTH,
+                density, length, jnp.ones(size), MAX_TREE_DEPTH,
             )  # fmt: skip
             left, right = info.trajectory_leftmost_state, info.trajectory_rightmost_state
             end = _either(left.logdensity == jnp.inf, right, left)
@@ -80,19 +81,25 @@ def compile_loop(model: Traced) -> tuple[Any, int]:
         _, tuning, table = jax.lax.fori_loop(0, stop, step, (*first, empty))
         return table, jnp.stack(tuning), jax.lax.fori_loop(0, named, name, jnp.zeros((rows, width)))
 
-    shapes = [
-        (size,),
-        Metric.diagonal(np.zeros(size), np.ones(size)).root.shape,
-        (SETTINGS + rows * (size + 2),),
-    ]
-    lowered = jax.jit(loop).lower(
-        model.arguments[1:], *(jax.ShapeDtypeStruct(s, float) for s in shapes)
-    )
+    plain = Metric.diagonal(np.zeros(size), np.ones(size)).operands()
+    given = jax.ShapeDtypeStruct((SETTINGS + rows * (size + 2),), float)
+    lowered = jax.jit(loop).lower(model.arguments[1:], plain, given)
     try:
         return lowered.compile(_OPTIONS), rows
     except jax.errors.JaxRuntimeError:
         # XLA renames its options often, and these only add speed.
         return lowered.compile(), rows
+
+
+def _in_units(model: Traced, data: Any, metric: Any, z: Any) -> tuple[Any, Any]:
+    """The value and the gradient in the sampler's coordinates, from a metric's `operands`."""
+    if len(metric) == 3:
+        centre, root, transposed = metric
+        value, slope = model.value_and_gradient(centre + root @ z, *data)
+        return value, transposed @ slope
+    centre, scale, change, onto_axes, axes, onto_change = metric
+    value, slope = model.value_and_gradient(centre + scale * (z + change @ (onto_axes @ z)), *data)
+    return value, scale * slope + axes @ (onto_change @ (scale * slope))
 
 
 def _either(condition: Any, first: Any, second: Any) -> Any:

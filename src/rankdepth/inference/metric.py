@@ -4,7 +4,7 @@ The covariance is taken to be the geometric mean of the draws' own and the inver
 gradients', as in nutpie. For a normal posterior that is exact, so a few draws settle it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,8 @@ class Metric(NamedTuple):
     These stand for R = diag(s) (I + A Uᵀ), where U is orthonormal and A lies in its span.
     """
 
-    centre: Any
-    root: Any
+    centre: Floats
+    root: Floats
 
     @classmethod
     def diagonal(cls, centre: Floats, scale: Floats) -> "Metric":
@@ -32,8 +32,8 @@ class Metric(NamedTuple):
             return cls(centre, np.diag(scale))
         return cls(centre, np.column_stack([scale, np.zeros((len(scale), 2 * _RANK))]))
 
-    def points(self, z: Any) -> Any:
-        """From the sampler's coordinates to the model's. The arrays may be JAX's."""
+    def points(self, z: Floats) -> Floats:
+        """From the sampler's coordinates to the model's."""
         if self._dense:
             return self.centre + z @ self.root.T
         scale, change, axes = self._parts
@@ -70,12 +70,22 @@ class Metric(NamedTuple):
         change = axes @ (_root(z @ axes, slopes @ axes) - np.eye(_RANK))
         return Metric(centre, np.column_stack([scale * more, change, axes]))
 
+    def operands(self) -> list[Floats]:
+        """For `kernel`: the centre with R and Rᵀ, or with s, A, Uᵀ, U and Aᵀ.
+
+        XLA is ten times slower if it has to transpose or slice a matrix as it multiplies.
+        """
+        if self._dense:
+            return [self.centre, self.root, self.root.T]
+        scale, change, axes = self._parts
+        return [self.centre, scale, change, axes.T, axes, change.T]
+
     @property
     def _dense(self) -> bool:
         return bool(self.root.shape[0] == self.root.shape[1])
 
     @property
-    def _parts(self) -> tuple[Any, Any, Any]:
+    def _parts(self) -> tuple[Floats, Floats, Floats]:
         return self.root[:, 0], self.root[:, 1 : _RANK + 1], self.root[:, _RANK + 1 :]
 
     def _undone(self, rows: Floats) -> Floats:

@@ -120,7 +120,7 @@ class CompiledDensity(Density):
         self, metric: Metric, z: Floats, keys: Any, target: float, tuning: Floats
     ) -> Iterator[tuple[Floats, Floats]]:
         """Take a draw for each key. How they are split among calls does not change them."""
-        count, fixed = 8, _on_device(list(metric))
+        count, fixed = 8, _on_device(metric.operands())
         while len(keys):
             own, began = keys[: min(count, self.program.rows - 1)], time.perf_counter()
             settings = [1, len(own) + 1, 0, target, *tuning]
@@ -141,7 +141,7 @@ class CompiledDensity(Density):
         if keys is not None:
             rest[1 : len(keys) + 1, -2:] = keys
         with jax.enable_x64(True):
-            return self.program.executable(self._data, *metric, given)
+            return self.program.executable(self._data, metric, given)
 
     def _rows(self, points: Floats, output: int, tasks: list[int]) -> Floats:
         """One of the loop's outputs, with a row for each point."""
@@ -162,7 +162,7 @@ class CompiledDensity(Density):
     @cached_property
     def _plain(self) -> Any:
         size = len(self.layout.start)
-        return _on_device(list(Metric.diagonal(np.zeros(size), np.ones(size))))
+        return _on_device(Metric.diagonal(np.zeros(size), np.ones(size)).operands())
 
 
 def _on_device(arrays: list[Any]) -> Any:
