@@ -212,5 +212,10 @@ def _logp(value: Any, mean: Any, variance: Any, seen: Any, shared: Any, df: Any)
     common = shared**2 * (weight * residual).sum(axis=-1) ** 2 / inflation
     distance = (weight * residual**2).sum(axis=-1) - common
     log_determinant = (seen * pt.log(variance)).sum(axis=-1) + pt.log(inflation)
-    constant = pt.gammaln((df + count) / 2) - pt.gammaln(df / 2) - count / 2 * pt.log(df * np.pi)
+    # The gamma function is slow, so it is taken once for each possible count, and not each cell.
+    counts, df_each = pt.ones(value.shape[-1:]).cumsum(), df[..., None]
+    each = pt.gammaln((df_each + counts) / 2) - pt.gammaln(df_each / 2)
+    constant = (pt.eq(count[..., None], counts) * each).sum(axis=-1) - count / 2 * pt.log(
+        df * np.pi
+    )
     return constant - log_determinant / 2 - (df + count) / 2 * pt.log1p(distance / df)
