@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -145,9 +146,11 @@ def trace(graph: Graph) -> Traced:
     arguments = [jax.ShapeDtypeStruct(each.type.shape, each.dtype) for each in graph.inputs]
     named = jax.jit(named)
     kinds = [(each.shape, str(each.dtype)) for each in named.eval_shape(*arguments)]
+    # Without its unused arguments, a function's text would not say which of the data it reads.
+    whole = partial(jax.jit, keep_unused=True)
     traced = Traced(
-        jax.jit(jax.value_and_grad(lambda *given: jnp.float64(logp(*given)[0]))),
-        jax.jit(lambda *given: jnp.concatenate([x.ravel() for x in named(*given)], dtype=float)),
+        whole(jax.value_and_grad(lambda *given: jnp.float64(logp(*given)[0]))),
+        whole(lambda *given: jnp.concatenate([x.ravel() for x in named(*given)], dtype=float)),
         kinds,
         arguments,
     )
