@@ -4,6 +4,7 @@ from importlib import import_module
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, pymc_logp, summaries
@@ -105,6 +106,17 @@ def test_the_compiled_density_is_the_public_models_with_normals_for_padding(name
         with np.errstate(all="ignore"):
             gaps.append(density(point)[0] - spare - logp(values))
     assert np.ptp(gaps) < 1e-6
+
+
+def test_the_users_precision_does_not_reach_the_kept_code(monkeypatch, tmp_path):
+    recipe = recipe_of("ballots", 1, monkeypatch)
+    usual = compiling.density_of(recipe)
+    monkeypatch.setenv("RANKDEPTH_CACHE", str(tmp_path))
+    with pytensor.config.change_flags(floatX="float32"):
+        again = compiling.density_of(recipe)
+    point = np.random.default_rng(0).normal(size=len(usual.layout.start))
+    assert again.program is not usual.program
+    assert again(point)[0] == pytest.approx(usual(point)[0], rel=1e-13)
 
 
 @each_model

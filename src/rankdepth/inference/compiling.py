@@ -93,15 +93,19 @@ def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
     key = repr([_SOURCE, name, recipe.options, shapes, sorted(skip)])
     known = f"{key} {cache_folder()}"
     if not (found := _built_in.get(known) or programs.load(key)):
+        import pytensor
+
         from rankdepth.inference.graph import graph_of
 
-        model = recipe.model()
-        graph = graph_of(model, arrays, skip, lift=False)
-        try:
-            traced = _traced(graph)
-        except NotImplementedError:
-            # A prior's family may have no JAX form.
-            return _of_model(model, arrays, skip, recipe.coords)
+        # The key does not hold the user's choice of precision.
+        with pytensor.config.change_flags(floatX="float64"):
+            model = recipe.model()
+            graph = graph_of(model, arrays, skip, lift=False)
+            try:
+                traced = _traced(graph)
+            except NotImplementedError:
+                # A prior's family may have no JAX form.
+                return _of_model(model, arrays, skip, recipe.coords)
         # A start that came from the first data would make a seeded fit depend on the cache.
         found = _compiled(traced), graph.layout._replace(start=0 * graph.layout.start)
         programs.keep(key, *found)
