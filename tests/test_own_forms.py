@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 import rankdepth as rd
 from rankdepth.inference.uncompiled import uncompiled
+from rankdepth.models.depth.fade_fit import FadeFit
 from rankdepth.user_code import import_named
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -114,6 +115,42 @@ def test_it_finds_no_head_in_unrelated_lists():
     assert quick(lists, extra_forms={"mine": log_logistic}).k == 0
 
 
+def own_midpoint(lists):
+    picks = rd.blocks.picks(lists, shape="fade", tail="background")
+    with pm.Model(coords=picks.coords) as model:
+        curve = pm.Normal("level", -1, 2) + pm.Normal("steepness", -0.5, 0.5) * picks.log_stage
+        rd.blocks.observe_picks(picks, curve, midpoint=pm.LogNormal("reach", 2, 3))
+    return model
+
+
+def test_a_midpoint_of_ones_own_is_sought_at_every_depth():
+    fit = FadeFit((model := own_midpoint(FADE.data))["penalty"].tag.picks, model)
+    midpoints = fit.density.values(np.array(fit._starts()))["midpoint"]
+    assert np.histogram(midpoints, [0, 5, 50, 300, 2000])[0].all()
+
+
+def test_variables_of_one_name_in_two_forms_are_kept_apart():
+    fit = quick(FADE.data, extra_forms={"a": own_midpoint, "b": own_midpoint}, shape="fade")
+    draws = fit.group("posterior")
+    assert "reach" not in draws
+    for name in ("reach", "level"):
+        assert draws[f"a_{name}"].any()
+        assert not (draws[f"a_{name}"] * draws[f"b_{name}"]).any()
+
+
+def test_a_cliff_takes_one_share_of_strays_for_all_lists():
+    def one_share(lists):
+        picks = rd.blocks.picks(lists)
+        with pm.Model(coords=picks.coords) as model:
+            curve = rd.blocks.spline_curve(picks)
+            rd.blocks.observe_picks(picks, curve, stray=pm.Beta("stray", 1, 9))
+        return model
+
+    fit = quick(rd.simulate.multistage(120, 40, random_seed=1).data, pymc_model=one_share)
+    assert_covers(fit, 40)
+    assert len(fit.predictive_check()) == 2
+
+
 def test_the_command_weighs_it(cli, tmp_path):
     FADE.data.scores.to_csv(path := tmp_path / "lists.csv")
     flags = ["--extra-forms", f"{EXAMPLES / 'own_models.py'}:log_logistic", "--shape", "fade"]
@@ -137,6 +174,13 @@ def from_scratch(lists):
     return model
 
 
+def own_correlation(lists):
+    picks = rd.blocks.picks(lists, shape="fade", tail="background")
+    with pm.Model(coords=picks.coords) as model:
+        rd.blocks.observe_picks(picks, rd.blocks.spline_curve(picks), correlation=0.05)
+    return model
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -145,6 +189,7 @@ def from_scratch(lists):
         ({"extra_forms": {"a": log_logistic}, "pymc_model": log_logistic}, "fitted alone"),
         ({"extra_forms": {"a": from_scratch}}, "observe_picks"),
         ({"extra_forms": {"a": partial(rd.build_depth_model, floor=2)}}, "floor of 2"),
+        ({"extra_forms": {"a": own_correlation}}, "its own correlation"),
         ({"pymc_model": pm.Model(), "reference": "both"}, "give a function"),
         ({"pymc_model": from_scratch, "other_floors": [3]}, "has no floor"),
     ],

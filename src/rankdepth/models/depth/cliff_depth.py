@@ -89,7 +89,9 @@ class CliffDraws:
         return np.append(0, at + 1), np.column_stack([prior[:, 0], running + own]), tail.sum(axis=1)
 
     def _by_draw(self, name: str, draws: Any) -> Floats:
-        return self.values[name][draws, self.each]
+        # A parameter of the user's may be one number for all lists.
+        values = self.values[name]
+        return values[draws] if values.ndim == 1 else values[draws, self.each % values.shape[1]]
 
     def _rest(self, draws: Any) -> tuple[Any, Any, float]:
         """The strays, the background and the floor."""

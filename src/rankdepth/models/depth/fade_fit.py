@@ -1,7 +1,7 @@
 """Find a fade's modes, weigh it, and sample it."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ from rankdepth.models.depth.cliff import head_theta
 from rankdepth.models.depth.fade_cells import Cells, fade_arrays, fade_cells
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.shape_fit import ShapeFit
+
+#: Where the climbs start, as shares of the range of the log midpoint.
+_PLACES = np.array([0.15, 0.4, 0.62, 0.85])
 
 
 class FadeFit(ShapeFit):
@@ -63,8 +66,16 @@ class FadeFit(ShapeFit):
 
     def _starts(self) -> list[Floats]:
         """A plain curve, with the fall at each of several depths."""
-        places = logit([0.15, 0.4, 0.62, 0.85])
-        return [self._plain_start(correlation=-1.5, width=-1.7, log_midpoint=at) for at in places]
+        plain = partial(self._plain_start, correlation=-1.5, width=-1.7)
+        if "log_midpoint" in self.density.layout.places:
+            return [plain(log_midpoint=at) for at in logit(_PLACES)]
+        # The user's own midpoint is moved along the line on which it grows.
+        start = plain()
+        moved = self._fades(np.vstack([start, start + np.eye(len(start))])).midpoint[:, 0]
+        line = start + np.outer(np.sinh(np.linspace(-12, 12, 241)), np.sign(moved[1:] - moved[0]))
+        line = np.vstack([start, line[np.isfinite(self.density.at(line)[0])]])
+        places = np.log(np.fmax(self._fades(line).midpoint, 1)) / np.log(self.spec.n_stages + 1)
+        return list(line[np.unique(np.append(0, abs(places - _PLACES).argmin(axis=0)))])
 
     def _fades(self, points: Floats) -> fade.Fade:
         values = self.density.values(points)

@@ -37,6 +37,9 @@ _TELLING = {
     "noise": {"background", "correlation"},
     "any": {"k", "k_by_list", "head_end", "answer", "answer_by_list"},
 }
+#: The variables that the blocks make, which mean the same in every form.
+_SPLINE = {"level", "slope", "wiggle", "wiggle_variance"}
+_OF_BLOCKS = _SPLINE | _TELLING["cliff"] | {"curve", "stray", "background"}
 
 
 class Evidence(NamedTuple):
@@ -110,16 +113,21 @@ class Form:
         return replace(self, fit=replace(self.fit, spec=spec, near=near * alike))
 
     def sample(
-        self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None], rough: bool
+        self,
+        effort: Effort,
+        rng: np.random.Generator,
+        report: Callable[[float], None],
+        rough: bool,
+        among: Sequence["Form"],
     ) -> EndDraws:
         """The posterior under this form. A fade's draws lose their head as often as they should."""
         if self.alone:
             return self.fit.sample(effort, rng, report, rough)
         if self.spec.shape == "cliff":
             fit = self.fit.sample(effort, rng, report, rough)
-            return fit._replace(variables=self._apart(fit.variables))
+            return fit._replace(variables=self._apart(fit.variables, among))
         fit = self._headed.sample(effort, rng, report, rough)
-        draws = self._apart(fit.variables).copy(deep=True)
+        draws = self._apart(fit.variables, among).copy(deep=True)
         headed = np.zeros(fit.stats["diverging"].shape, bool)
         for each, found in enumerate(self.evidence):
             lost = rng.random(headed.shape) < np.where(self._silent[each], 1, found.p_headless)
@@ -135,13 +143,16 @@ class Form:
         stats = fit.stats.assign(diverging=fit.stats["diverging"] & headed)
         return EndDraws.of(self.spec, draws, stats)
 
-    def _apart(self, draws: xr.Dataset) -> xr.Dataset:
+    def _apart(self, draws: xr.Dataset, among: Sequence["Form"]) -> xr.Dataset:
         """The user's variables, renamed where a mixture would take them for another form's."""
         if self.fit.model is None:
             return draws
         taken = {name for part in (*self.kind, "any") for name in _TELLING.get(part, ())}
         taken |= {"width", "decay"} if "ratio" in draws.dims else {"fall"}
         taken |= set() if self.spec.strays else {"stray"}
+        taken |= set() if draws.keys() >= _SPLINE else _SPLINE
+        models = [each.fit.model for each in among if each is not self and each.fit.model]
+        taken |= {name for model in models for name in model.named_vars} - _OF_BLOCKS
         draws = draws.rename({name: f"{self.name}_{name}" for name in taken & draws.keys()})
         single = [
             n

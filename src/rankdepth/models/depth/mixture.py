@@ -32,7 +32,7 @@ def sample_forms(
         done, share = counts[:i].sum() / effort.draws, counts[i] / effort.draws
         tune = effort.tune if share >= _MINOR else min(effort.tune, max(effort.tune // 2, 120))
         own = replace(effort, draws=int(counts[i]), tune=tune)
-        fits.append(choices[i].sample(own, rng, _part(report, done, share), rough))
+        fits.append(choices[i].sample(own, rng, _part(report, done, share), rough, choices))
     if len(fits) == 1:
         return fits[0]
     # The forms are interleaved at random, and each keeps its own draws in their order.

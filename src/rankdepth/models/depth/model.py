@@ -280,7 +280,7 @@ def observe_picks(
         penalty = _observe_fade(picks, curve, stray, **parts)
     else:
         penalty = _observe_cliff(picks, curve, stray)
-    penalty.tag.picks = picks
+    penalty.tag.picks, penalty.tag.own_correlation = picks, correlation is not None
     return penalty
 
 

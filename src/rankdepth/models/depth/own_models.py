@@ -86,6 +86,11 @@ def own_forms(
             )  # fmt: skip
             forms.append(Form(name, FromScratch(own, model), alone))  # type: ignore[arg-type]
             continue
+        if model["penalty"].tag.own_correlation and not alone:
+            raise InputError(
+                f"The form {name!r} gives its own correlation, so its case of no head cannot be "
+                'weighed. Set priors={"correlation": …} in rd.blocks.picks, or use pymc_model.'
+            )
         picks = replace(picks, floor=float(model["floor"].get_value()))
         if floor not in (None, picks.floor):
             raise InputError(
