@@ -7,6 +7,7 @@ package's source and its options, so that a later process need not even import P
 import os
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
@@ -93,9 +94,12 @@ def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
     key = repr([_SOURCE, name, recipe.options, shapes, sorted(skip)])
     known = f"{key} {cache_folder()}"
     if not (found := _built_in.get(known) or programs.load(key)):
-        import pytensor
+        with warnings.catch_warnings():
+            # ArviZ 0.23, which PyMC 5 imports, announces its successor.
+            warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
+            import pytensor
 
-        from rankdepth.inference.graph import graph_of
+            from rankdepth.inference.graph import graph_of
 
         # The key does not hold the user's choice of precision.
         with pytensor.config.change_flags(floatX="float64"):
