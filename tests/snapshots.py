@@ -126,6 +126,11 @@ def variants():
             reference="both",
             **short,
         ),
+        "bayes_depth-extra-form": lambda: rd.bayes_depth(
+            rd.simulate.effects(150, 40, correlation=0.3, random_seed=1).data,
+            extra_forms={"mine": f"{EXAMPLES / 'own_models.py'}:log_logistic"},
+            **short,
+        ),
         "replicability": lambda: rd.replicability(lists, end="both", **short),
         "bradley_terry-drift": lambda: rd.bradley_terry(
             rd.Comparisons.from_frame(frame.reset_index(), time="index", group="x"),
