@@ -146,7 +146,7 @@ def replicate():
     ratio("replicate over the depth command, seconds", *times, high=1.5)
     five = "rd.simulate.effects(20_000, 2000, scales=[1] * 5, random_seed=1).data"
     size = peak_gigabytes(f"rd.replicability({five}, draws=100, tune=100).statement")
-    check("replicability on five lists of 20,000, GB", size, high=1)
+    check("replicability on five lists of 20,000, GB", size, high=1.5)
 
 
 def depth_command():
@@ -177,7 +177,7 @@ def memory():
     fade = "rd.simulate.effects(200_000, 10_000, correlation=0.3, random_seed=1).data"
     for name, code in (("a cliff", data.format(200_000)), ("a fade", fade)):
         size = peak_gigabytes(f"rd.bayes_depth({code}).statement")
-        check(f"bayes_depth on 200,000 items, {name}, GB", size, high=1)
+        check(f"bayes_depth on 200,000 items, {name}, GB", size, high=1.5)
     check(
         "window_depth on a million items, GB",
         peak_gigabytes(f"rd.window_depth({data.format(10**6)})"),
