@@ -112,3 +112,23 @@ def test_with_nowhere_to_write_a_cache_the_command_runs_without_one(root, python
     done = python("-m", "rankdepth", "show", root / "models/depth/fit.nc", env=env)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("The lists agree")
+
+
+def test_a_kept_program_has_its_large_constants_in_full(monkeypatch, tmp_path):
+    import jax.numpy as jnp
+
+    from rankdepth.inference.graph import graph_of
+
+    monkeypatch.setenv("RANKDEPTH_CACHE", str(tmp_path))
+    with pm.Model() as model:
+        pm.Flat("x")
+    graph, weights = graph_of(model, {}, (), lift=False), np.random.default_rng(0).random(500)
+    with programs.own_settings():
+        held = jnp.asarray(weights)
+    traced = compiling._traced(graph)._replace(
+        value_and_gradient=lambda x: (jnp.sin(held * x).sum(), 0 * x)
+    )
+    programs.keep("key", compiling._compiled(traced), graph.layout)
+    program, layout = programs.load("key")
+    found = programs.CompiledDensity(layout, [], {}, program)(np.ones(1))[0]
+    assert found == pytest.approx(np.sin(weights).sum(), rel=1e-13)

@@ -51,7 +51,8 @@ def own_settings() -> Iterator[None]:
 
 def load(key: str) -> tuple[Program, Layout] | None:
     """What was kept under this key. An entry that is missing, damaged or stale is None."""
-    with suppress(Exception):
+    # Outside these settings, JAX would round a program's large constants to single precision.
+    with suppress(Exception), own_settings():
         content = _path(key).read_bytes()
         # Damaged machine code would crash, or give wrong numbers.
         if hashlib.sha256(_path(key).name.encode() + content[32:]).digest() == content[:32]:
