@@ -14,6 +14,7 @@ from rankdepth.errors import InputError, check_choice
 _HOST = "https://raw.githubusercontent.com"
 _BAGEL = "hart-lab/bagel/53388adbb4fb0931e5c9dda135502be19e4555f0"
 _LLMFAO = "dustalov/llmfao/9e224e94a40129fd6e1e1529b962307e84af40da"
+_PEAKS = "ENCODE peaks. github.com/nboley/idr, GPL-2."
 
 
 class Source(NamedTuple):
@@ -70,10 +71,16 @@ SOURCES = {
         f"GSE{n}.csv": Source("Gene expression. github.com/csbl-usp/MetaVolcanoR, GPL-3.")
         for n in (12050, 24883, 25401, 27949, 29718)
     },
-    **{
-        f"ENCFF000XU{n}-chr21.regionPeak.gz": Source("ENCODE peaks. github.com/nboley/idr, GPL-2.")
-        for n in "KL"
-    },
+    "ENCFF000XUK-chr21.regionPeak.gz": Source(
+        _PEAKS,
+        "nboley/idr/6233391c1081820bc9ecb937648982ba2f7b1e17/tests/data",
+        "08e5f75de1e9bc2bb13577c548bc7d55f5f73fa868ec3906d97680d2fdbec0e6",
+    ),
+    "ENCFF000XUL-chr21.regionPeak.gz": Source(
+        _PEAKS,
+        "nboley/idr/3eaec187f56740088acf2f87d0a58990b6e2e1a1/tests/data",
+        "e99f08fb4c9f633d353f222c2e2b0055ba2b6d00113dfb358f6ab055f297d398",
+    ),
     "cems.csv": Source(
         "Preferences among universities. Dittrich, Hatzinger and Katzenbeisser, "
         "github.com/cran/BradleyTerry2, GPL-2+."

@@ -5,9 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, Ints, count_ahead
+from rankdepth.arrays import Bools, Floats, Ints, count_ahead
 from rankdepth.data.files.cells import (
     as_labels,
     blank,
@@ -17,6 +18,8 @@ from rankdepth.data.files.cells import (
     read_numbers,
     written_ranks,
 )
+from rankdepth.data.files.directions import check_direction
+from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_choice, check_count, counted, listing
@@ -24,7 +27,11 @@ from rankdepth.errors import InputError, check_choice, check_count, counted, lis
 Duplicates = Literal["error", "best"]
 
 MIN_ITEMS = 3
-_LOW_IS_GOOD = ("pval", "padj", "qval", "fdr", "adjp", "rank", "position")
+CUT_OFF = (
+    "The lists look cut off at a threshold. Keeping only the items that they share discards most "
+    "of the evidence, and makes a depth too low. Say how many items were tested, with --n-items "
+    "(n_items=)."
+)
 
 
 class Column(NamedTuple):
@@ -60,11 +67,8 @@ def score_column(
     else:
         ascending = True
         table.notes.append(f"{str(cells.name)!r} holds ranks; those in one band are tied.")
-    if not ascending and (kind := _looks_low_is_good(str(cells.name), scores)):
-        table.warnings.append(
-            f"The column {str(cells.name)!r} of {table.source} looks like {kind}, but its highest "
-            "value is read as best. If the lowest is best, use --ascending (ascending=True)."
-        )
+    if not absolute:
+        check_direction(table, cells, scores, ascending)
     if is_total(last := labels[codes[-1]]):
         table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
     keys = np.abs(scores) if absolute else scores
@@ -78,17 +82,17 @@ def signed_column(
     items, p_values, signs = _with_items(table, items, p_values, signs)
     (codes,), labels = read_labels(table, items)
     p, sign = read_numbers(table, p_values), np.sign(read_numbers(table, signs))
-    if (outside := (p < 0) | (p > 1)).any():
-        raise InputError(
-            f"{table.place(p_values, int(outside.argmax()))} is not from 0 to 1. With --sign, "
-            "--score names a column of p-values."
-        )
+    logged = "log" in simplified(p_values.name) and not ((p < 0).any() and (p > 0).any())
+    if not logged and (outside := (p < 0) | (p > 1)).any():
+        Guess.P_OR_LOG.doubt(table, place=table.place(p_values, int(outside.argmax())))
     if not (sign < 0).any():
         raise InputError(
             f"The column {str(signs.name)!r} of {table.source} has no negative value, so it gives "
             "no direction. For --sign, name a log fold change or a signed statistic."
         )
-    scores = -sign * np.log10(np.maximum(p, 5e-324)) + 0.0
+    if logged:
+        table.notes.append(f"{str(p_values.name)!r} holds logarithms already.")
+    scores = sign * np.abs(p if logged else np.log10(np.maximum(p, 5e-324))) + 0.0
     return Column(name, labels[codes], -scores, scores)
 
 
@@ -126,7 +130,10 @@ def align(
         if scores is not None and each.scores is not None:
             scores[i, own] = each.scores
     shared = (ahead >= 0).all(axis=0)
+    partly = None
     if n_items is None:
+        doubts += [CUT_OFF] * (expect_overlap and _look_cut_off(lists, ahead, shared))
+        partly = _partly_measured(items, ahead, scores, shared)
         doubts += _check_overlap(lists, int(shared.sum())) * expect_overlap
         for each, row in zip(lists, ahead, strict=True):
             if len(dropped := items[(row >= 0) & ~shared]):
@@ -156,6 +163,7 @@ def align(
     ahead = np.where(ahead < 0, listed[:, None], ahead)
     partial = bool((listed < n_items).any())
     fields = {"items": as_labels(items), "names": tuple(names), "ahead": ahead, "partial": partial}
+    fields["partly"] = partly
     for name, row, top, size in zip(names, ahead, n_ranked, listed, strict=True):
         tail = f" Its last {size - top:,} count as unranked." if size - top > 1 else ""
         if share := tied_share(row[row < size]):
@@ -164,6 +172,34 @@ def align(
     return (
         fields | said | {"n_ranked": tuple(n_ranked.tolist()), "n_items": n_items, "values": scores}
     )
+
+
+def _partly_measured(items: Any, ahead: Ints, scores: Any, shared: Bools) -> xr.Dataset | None:
+    """The items in two or more lists but not in all, with their ranks among those that are."""
+    some = ~shared & ((ahead >= 0).sum(axis=0) >= 2)
+    if not some.any():
+        return None
+    ranks = [np.searchsorted(np.sort(row[shared]), row[some]) + 1 for row in ahead]
+    variables = {"rank": np.where(ahead[:, some] < 0, np.nan, ranks)}
+    variables |= {} if scores is None else {"score": scores[:, some]}
+    labels = {"item": as_labels(items[some]).to_numpy()}
+    return xr.Dataset({name: (("list", "item"), x) for name, x in variables.items()}, labels)
+
+
+def _look_cut_off(lists: Sequence[Column], ahead: Ints, shared: Bools) -> bool:
+    """Whether the lists hold only what passed a threshold.
+
+    Then the items that another list lacks lie low in their own, or all p-values are small.
+    """
+    if all(len(c.keys) >= 20 and 0 <= c.keys.min() < 1e-3 < c.keys.max() <= 0.1 for c in lists):
+        return True
+    for row in ahead:
+        places = (row[(row >= 0) & ~shared] + 0.5) / (row >= 0).sum()
+        if len(places) >= max(0.05 * (row >= 0).sum(), 4) and (
+            (places.mean() - 0.5) * np.sqrt(12 * len(places)) > 3 and places.mean() > 0.55
+        ):
+            return True
+    return False
 
 
 def tied_share(ahead: Ints) -> float:
@@ -225,7 +261,12 @@ def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:
 
 
 def _samples(lists: Sequence[Column]) -> str:
-    return "; ".join(f"{each.name!r} has {listing(each.items, 3)}" for each in lists[:4])
+    """Items that not every list has."""
+    common = set.intersection(*(set(each.items) for each in lists))
+    own = {each.name: each.items[~each.items.isin(common)] for each in lists[:4]}
+    return "; ".join(
+        f"{name!r} has {listing(items, 3)}" for name, items in own.items() if len(items)
+    )
 
 
 def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
@@ -238,22 +279,4 @@ def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
     return (
         f"{more} would match but for case or encoding: labels that differ only in case are "
         "different items."
-    )
-
-
-def _looks_low_is_good(name: str, scores: Floats) -> str:
-    values, name = scores[np.isfinite(scores)], simplified(name)
-    if len(values) < MIN_ITEMS or values.min() < 0 or "log" in name:
-        return ""
-    named = name in ("p", "q") or any(word in name for word in _LOW_IS_GOOD)
-    if values.max() <= 1:
-        # P-values reach over many orders of magnitude, and scores between 0 and 1 do not.
-        tiny = np.mean((values > 0) & (values < 1e-4)) > max(0.01, 1 / len(values))
-        return "p-values" if (named and "pagerank" not in name) or tiny else ""
-    own_ranks = np.abs(np.sort(values) - np.arange(1, len(values) + 1)).mean() <= 0.02 * len(values)
-    whole = np.all(values % 0.5 == 0)
-    return (
-        "ranks"
-        if whole and (named or (own_ranks and values.min() >= 1 and "score" not in name))
-        else ""
     )

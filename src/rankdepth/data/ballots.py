@@ -14,11 +14,10 @@ from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.files.ballot_columns import (
     USUAL_NAMES,
     BallotColumns,
-    is_preflib,
     read_entries,
-    read_preflib,
 )
 from rankdepth.data.files.cells import as_labels, sorted_labels
+from rankdepth.data.files.preflib import is_preflib, read_preflib
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
@@ -53,6 +52,8 @@ class Ballots:
     details: pd.DataFrame
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    #: By entry, whether it is ranked, and tied with the one before it. None if none is.
+    tied: Bools | None = None
 
     @classmethod
     def from_orders(
@@ -67,7 +68,7 @@ class Ballots:
         Parameters
         ----------
         orders : iterable of sequences
-            A list for each ballot.
+            A list for each ballot. An inner list holds items that are tied.
         top_k : bool
             Whether every item was on offer, so that one that a ballot leaves out ranks below the
             rest. By default a ballot says nothing of such an item.
@@ -80,7 +81,7 @@ class Ballots:
 
         Examples
         --------
-        >>> Ballots.from_orders([["a", "c", "b"], ["c", "d"]])
+        >>> Ballots.from_orders([["a", ["b", "c"], "d"], ["c", "d"]])
         Ballots: 2 ballots on 4 items
         """
         if isinstance(orders, pd.DataFrame | Mapping | str):
@@ -90,15 +91,18 @@ class Ballots:
         lists = list(orders)
         if any(isinstance(x, str | Set | Mapping) or not isinstance(x, Iterable) for x in lists):
             raise InputError("Each ballot must be a sequence of items, best first.")
-        lists = list(map(list, lists))
+        places = [
+            [own if isinstance(own, list | tuple | Set) else [own] for own in x] for x in lists
+        ]
+        lists = [[item for own in order for item in own] for order in places]
         cells, sizes = [item for order in lists for item in order], list(map(len, lists))
         if any(isinstance(item, list | tuple | Set) for item in cells):
-            raise InputError("Ties within a ballot are not modelled. Give each place one item.")
+            raise InputError("A tie is a list of items, and holds no further list.")
         if weights is not None and len(weights) != len(lists):
             raise InputError(f"There are {len(lists):,} ballots and {len(weights):,} weights.")
         frame = pd.DataFrame({"ballot": np.repeat(np.arange(len(lists)), sizes) + 1})
         frame["item"] = pd.Series(cells, dtype=object)
-        frame["place"] = frame.groupby("ballot").cumcount() + 1
+        frame["place"] = [i for order in places for i, own in enumerate(order, 1) for _ in own]
         frame["weight"] = 1 if weights is None else np.repeat(weights, sizes)
         return cls.from_frame(frame, weight="weight", top_k=check_flag("top_k", top_k))
 
@@ -138,6 +142,19 @@ class Ballots:
         return np.cumsum(self.size) - self.size
 
     @property
+    def levels(self) -> tuple[Ints, Ints]:
+        """By entry, the first entry of its tie and the first after that. It may be alone in it."""
+        begins = np.ones(len(self.item), bool) if self.tied is None else ~self.tied
+        edges, level = np.append(np.flatnonzero(begins), len(begins)), np.cumsum(begins)
+        return edges[level - 1], edges[level]
+
+    @property
+    def in_tie(self) -> Bools:
+        """By entry, whether it is ranked together with another."""
+        first, after = self.levels
+        return after - first > 1
+
+    @property
     def ballots_by_item(self) -> Ints:
         """The number of ballots that offered each item."""
         return np.bincount(self.item, np.repeat(self.weight, self.size)).round().astype(np.int64)
@@ -146,8 +163,10 @@ class Ballots:
         """The ballots that are marked, with only the items that they offer."""
         own = {n: getattr(self, n)[ballots] for n in ("size", "n_ranked", "has_worst", "weight")}
         details = self.details[ballots].reset_index(drop=True)
-        (item,), items = sorted_labels([self.item[np.repeat(ballots, self.size)]], self.items)
-        return replace(self, items=items, item=item, details=details, **own)
+        entries = np.repeat(ballots, self.size)
+        (item,), items = sorted_labels([self.item[entries]], self.items)
+        tied = self.tied[entries] if self.tied is not None and self.tied[entries].any() else None
+        return replace(self, items=items, item=item, details=details, tied=tied, **own)
 
     def by_group(self) -> dict[Any, "Ballots"]:
         """Each group's ballots."""
@@ -161,7 +180,8 @@ class Ballots:
         ballot = np.repeat(np.arange(len(self.size)), self.size)
         place, size = np.arange(len(ballot)) - self.starts[ballot], self.size[ballot]
         ranked = place < self.n_ranked[ballot]
-        beaten = np.where(ranked, size - 1 - place, self.has_worst[ballot] & (place < size - 1))
+        below = self.starts[ballot] + size - self.levels[1]
+        beaten = np.where(ranked, below, self.has_worst[ballot] & (place < size - 1))
         limits.check_limit("pairs", beaten.sum(), limits.VOTES // 4, "Use plackett_luce alone.")
         winner = np.repeat(np.arange(len(ballot)), beaten)
         later = np.arange(len(winner)) - np.repeat(np.cumsum(beaten) - beaten, beaten)
@@ -183,6 +203,7 @@ class Ballots:
         """The ballots, as a result stores them."""
         own = {n: ("ballot", getattr(self, n)) for n in ("size", "n_ranked", "has_worst", "weight")}
         own |= {n: ("ballot", as_labels(cells).to_numpy()) for n, cells in self.details.items()}
+        own |= {} if self.tied is None else {"tied": ("entry", self.tied)}
         return xr.Dataset(own | {"offered": ("entry", self.item)}, {"item": self.items.to_numpy()})
 
     @classmethod
@@ -193,7 +214,8 @@ class Ballots:
         item, size, n_ranked, has_worst, weight = own
         details = pd.DataFrame(given, pd.RangeIndex(len(size)))
         items = as_labels(data["item"].values.tolist())
-        return cls(items, item, size, n_ranked, has_worst, weight, details)
+        tied = data["tied"].values if "tied" in data else None
+        return cls(items, item, size, n_ranked, has_worst, weight, details, tied=tied)
 
     def __repr__(self) -> str:
         return f"Ballots: {counted(self.n_ballots, 'ballot')} on {len(self.items):,} items"
@@ -220,7 +242,7 @@ def read_ballots(path: FilePath, **options: Unpack[_ReadOptions]) -> Ballots:
     """
     file_options, given = split_options(options)
     if is_preflib(path):
-        table = read_preflib(path, file_options)
+        table = read_preflib(path, file_options, bool(given.get("top_k")))
         return _warned(Ballots(**read_entries(table, given | {"weight": "weight"})))
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     wide = [*(given.get("places") or ()), *(given.get("items") or ())]

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Bools, Floats, Ints
-from rankdepth.data.files.cells import as_labels, sorted_labels
+from rankdepth.data.files.cells import as_labels, sorted_labels, whole_as_int
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
@@ -42,7 +42,8 @@ class Comparisons:
     ordered: bool
     #: False when side a is simply the winner, so that no order effect can be learned.
     sided: bool
-    #: By row, whichever were given of "rater" and "group" (categorical), "neutral" and "time".
+    #: By row, whichever were given of "rater" and "group" (categorical), "grade", "neutral" and
+    #: "time". `counts` holds a graded vote as the win, loss or tie that it is.
     details: pd.DataFrame
     #: By row, numbers that may favour side a.
     covariates: pd.DataFrame
@@ -59,7 +60,8 @@ class Comparisons:
             The votes, in pandas or polars.
         **columns
             Name `winner` and `loser`; or `a` and `b`, with `outcome`, with `score_a` and `score_b`,
-            or with `wins_a`, `wins_b` and `ties`. `read_comparisons` describes these and the rest.
+            with `grade`, or with `wins_a`, `wins_b` and `ties`. `read_comparisons` describes these
+            and the rest.
 
         Returns
         -------
@@ -113,7 +115,7 @@ class Comparisons:
         if self.details["time"].dtype.kind != "M":
             return check_number("With times that are numbers, a time", when)
         try:
-            stamp = pd.Timestamp(str(when) if isinstance(when, Real) else when)
+            stamp = pd.Timestamp(str(whole_as_int(when)) if isinstance(when, Real) else when)
             return float((stamp.to_datetime64() - _EPOCH) / _DAY)
         except (TypeError, ValueError) as error:
             raise InputError(f"{when!r} is not a date like 2024-12-31.") from error
@@ -130,11 +132,12 @@ class Comparisons:
         An item has retired if it has missed the last tenth of the votes, in which at its own pace
         it would have had ten.
         """
-        n, size = len(self.items), len(self.a)
-        first, last, row = np.full(n, size), np.zeros(n, np.int64), np.tile(np.arange(size), 2)
-        np.minimum.at(first, np.append(self.a, self.b), row)
-        np.maximum.at(last, np.append(self.a, self.b), row)
-        idle, rows = size - 1 - last, np.bincount(np.append(self.a, self.b), minlength=n)
+        n, sizes = len(self.items), np.maximum(self.counts.sum(axis=1), 1e-9)
+        size, ends = sizes.sum(), np.tile(np.cumsum(sizes), 2)
+        first, last, sides = np.full(n, size + 0.0), np.zeros(n), np.append(self.a, self.b)
+        np.minimum.at(first, sides, ends - np.tile(sizes, 2))
+        np.maximum.at(last, sides, ends - 1)
+        idle, rows = size - 1 - last, np.bincount(sides, np.tile(sizes, 2), n)
         missed = idle * rows / np.maximum(last - first, size / 100)
         return np.asarray((idle < size / 10) | (missed < 10) | (not self.dated))
 
@@ -148,13 +151,17 @@ class Comparisons:
         note = f"Kept the largest connected group, without {listing(self.items[~main])}."
         return self if main.all() else replace(self.take(main[self.a]), notes=(*self.notes, note))
 
-    def rater_codes(self, purpose: str) -> Ints:
-        """By row, the rater's place in `raters`. An error if `purpose` has none to work with."""
-        if len(self.raters) < 2:
+    def cluster_codes(self, name: str, purpose: str) -> Ints:
+        """By row, the number of its "rater" or "group". An error if `purpose` has too few."""
+        if name not in self.details or len(self.details[name].cat.categories) < 2:
             raise InputError(
-                f"{purpose} needs two or more raters. Name their column with --rater (rater=)."
+                f"{purpose} needs two or more {name}s. Name their column with --{name} ({name}=)."
             )
-        return np.asarray(self.details["rater"].cat.codes, np.int64)
+        return np.asarray(self.details[name].cat.codes, np.int64)
+
+    def rater_codes(self, purpose: str) -> Ints:
+        """By row, the rater's place in `raters`."""
+        return self.cluster_codes("rater", purpose)
 
     def single_votes(self) -> tuple[Ints, Ints]:
         """For each vote, its row and its place in `OUTCOMES`."""
@@ -167,6 +174,12 @@ class Comparisons:
                 raise LimitError("Elo plays whole votes, and these counts are fractions.")
         cells = np.repeat(np.arange(counts.size), counts.astype(np.int64).ravel())
         return cells // 3, cells % 3
+
+    def scores(self) -> Floats:
+        """By row and place in `OUTCOMES`, side a's score. A grade has its own."""
+        if "grade" in self.details:
+            return np.tile(grade_scores(self.details["grade"].to_numpy())[:, None], 3)
+        return np.broadcast_to([1, 0, 0.5], self.counts.shape)
 
     def take(self, rows: Bools | Ints) -> "Comparisons":
         """These rows, with only the items and raters that occur in them."""
@@ -205,7 +218,7 @@ class Comparisons:
             {"item": self.items.to_numpy(), "outcome": np.array(OUTCOMES, object)},
         )
         for name, cells in self.details.items():
-            if name == "neutral":
+            if name in ("grade", "neutral"):
                 data[name] = ("row", cells.to_numpy())
             elif name == "time":
                 data[name], data["time_is_date"] = ("row", self.times("")), cells.dtype.kind == "M"
@@ -226,8 +239,8 @@ class Comparisons:
             if name in data.coords:
                 labels = as_labels(data[name].values.tolist())
                 details[name] = pd.Categorical.from_codes(data[f"{name}_index"].values, labels)
-        if "neutral" in data:
-            details["neutral"] = data["neutral"].values
+        for name in (name for name in ("grade", "neutral") if name in data):
+            details[name] = data[name].values
         if "time" in data:
             times = data["time"].values
             details["time"] = _as_dates(times) if data["time_is_date"] else times
@@ -269,6 +282,9 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
         Further spellings of outcomes, each mapped to "a", "b", "tie" or "drop".
     outcome_is : {"name", "side"}
         How to read outcomes that could be either.
+    grade : str
+        The column of graded verdicts: numbers above 0 for side a and below 0 for side b, or
+        Arena-Hard's labels from "A>>B" to "B>>A".
     score_a, score_b : str
         The columns of the two sides' scores. The higher wins.
     wins_a, wins_b : str
@@ -278,7 +294,8 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
     count : str
         How many votes each row stands for.
     rater, group : str
-        Who cast each vote, and what votes share, such as a prompt.
+        Who cast each vote, and what votes share, such as a prompt. A column called
+        `question_id` or `prompt` is found.
     time, time_format : str
         When each vote was cast: numbers, ISO dates, or dates in a format such as "%d/%m/%Y".
     neutral : str
@@ -297,6 +314,11 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     table = read_table(path, [*USUAL_NAMES, *named], file_options)
     return _warned(Comparisons(**read_votes(table, given)))
+
+
+def grade_scores(grades: Floats) -> Floats:
+    """Side a's score: 1 for the strongest grade, 1/2 for 0, and in line between, to 1/120."""
+    return 0.5 + np.round(60 * grades / (np.abs(grades).max() or 1)) / 120
 
 
 def _as_dates(days: Floats) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankdepth.arrays import Bools, Floats, Ints, kernel
+from rankdepth.arrays import Bools, Floats, Ints, count_ahead, kernel
 from rankdepth.errors import InputError
 
 
@@ -150,49 +150,42 @@ def draw_penalties(theta: Any, remaining: Any, rng: np.random.Generator, size: A
     return np.minimum(value, remaining - 1).astype(np.int64)
 
 
-@kernel
-def _fenwick(counts: Ints) -> Ints:
-    tree = np.zeros(len(counts) + 1, np.int64)
-    for node in range(1, len(tree)):
-        tree[node] += counts[node - 1]
-        if node + (node & -node) < len(tree):
-            tree[node + (node & -node)] += tree[node]
-    return tree
-
-
-@kernel
-def _remove(tree: Ints, rank: int) -> None:
-    node = rank + 1
-    while node < len(tree):
-        tree[node] -= 1
-        node += node & -node
-
-
-@kernel
 def _count_ahead(picks: Ints, ends_tie: Bools, counts: Ints) -> tuple[Ints, Ints, Ints]:
-    counts, tree, left = counts.copy(), _fenwick(counts), counts.sum()
-    low, width, remaining = np.zeros_like(picks), np.empty_like(picks), np.empty_like(picks)
-    first = 0
-    for stage, rank in enumerate(picks):
-        remaining[stage] = max(int(left), 1)
-        width[stage] = counts[rank] if counts[rank] else remaining[stage]
-        node = rank if counts[rank] else 0
-        while node:
-            low[stage] += tree[node]
-            node -= node & -node
-        if ends_tie[stage]:
-            for taken in picks[first : stage + 1]:
-                if counts[taken]:
-                    _remove(tree, taken)
-                    counts[taken] -= 1
-                    left -= 1
-            first = stage + 1
+    """`counts` has the items at each rank of the reference. A pick of no such rank says nothing."""
+    tie, seen = np.cumsum(ends_tie) - ends_tie, counts[picks] > 0
+    remaining = np.maximum(counts.sum() - (np.cumsum(seen) - seen)[np.searchsorted(tie, tie)], 1)
+    low, width, own, tie = 0 * picks, remaining.copy(), picks[seen], tie[seen]
+    # With each tie's picks put worst first, none of them is ahead of a later one.
+    order = np.lexsort((-own, tie)) if not ends_tie.all() else np.arange(len(own))
+    at, own, key = np.flatnonzero(seen)[order], own[order], (own * len(picks) + tie)[order]
+    low[at] = (np.cumsum(counts) - counts)[own] - _smaller_before(own)
+    gone = count_ahead(key) - count_ahead(own) if counts.max() > 1 else 0
+    width[at] = counts[own] - gone
     return low, width, remaining
+
+
+def _smaller_before(values: Ints) -> Ints:
+    """For each value, how many earlier ones are smaller: a stable sort, a bit at a time."""
+    place = np.arange(len(values), dtype=np.int32)
+    # Equal values get falling ranks, so that none counts as smaller than a later one.
+    ranks = np.empty_like(place)
+    ranks[len(values) - 1 - np.argsort(values[::-1], kind="stable")] = place
+    own, found = ranks.copy(), np.zeros_like(place)
+    for bit in reversed(range(len(values).bit_length())):
+        # Those that share the higher bits stand together, from the least of their ranks on.
+        high, start = (own >> bit) & 1, own >> (bit + 1) << (bit + 1)
+        ones = np.cumsum(high, dtype=np.int32) - high - (start >> 1)
+        zeros = place - start - ones
+        to = start + np.where(high, (1 << bit) + ones, zeros)
+        own[to], found[to] = own.copy(), found + high * zeros
+    return found[ranks].astype(np.int64)
 
 
 @kernel
 def _pick(penalty: Ints) -> Ints:
-    tree, order = _fenwick(np.ones_like(penalty)), np.empty_like(penalty)
+    """Find each pick in a Fenwick tree of the items that remain."""
+    nodes, order = np.arange(len(penalty) + 1), np.empty_like(penalty)
+    tree = nodes & -nodes
     top = 1 << int(np.log2(len(penalty)))
     for stage in range(len(penalty)):
         ahead, rank, step = penalty[stage], 0, top
@@ -202,5 +195,8 @@ def _pick(penalty: Ints) -> Ints:
                 ahead -= tree[rank]
             step >>= 1
         order[stage] = rank
-        _remove(tree, rank)
+        node = rank + 1
+        while node < len(tree):
+            tree[node] -= 1
+            node += node & -node
     return order

@@ -48,6 +48,8 @@ class Rankings:
     warnings: tuple[str, ...] = ()
     #: By list and item, the scores as they were given. It is None if no list had any.
     values: Floats | None = None
+    #: The `rank` and `score` of items that only some lists measured. `replicability` weighs them.
+    partly: xr.Dataset | None = None
 
     @classmethod
     def from_orders(
@@ -231,16 +233,16 @@ class Rankings:
         rows = [self.names.index(name) for name in names]
         n_ranked = tuple(self.n_ranked[row] for row in rows)
         values = None if self.values is None else self.values[rows]
-        return _in_order(
-            replace(self, names=names, ahead=self.ahead[rows], n_ranked=n_ranked, values=values)
-        )
+        partly = None if self.partly is None else self.partly.isel(list=rows)
+        chosen = replace(self, names=names, ahead=self.ahead[rows], n_ranked=n_ranked)
+        return _in_order(replace(chosen, values=values, partly=partly))
 
     def reversed(self) -> "Rankings":
         """The same lists, worst first."""
         if self.partial:
             raise InputError("Top-k lists have no bottom end. Give the whole lists.")
         ahead = np.array([count_ahead(-row) for row in self.ahead])
-        return replace(self, ahead=ahead, n_ranked=tuple(ahead.max(axis=1).tolist()))
+        return replace(self, ahead=ahead, n_ranked=tuple(ahead.max(axis=1).tolist()), partly=None)
 
     def to_dataset(self) -> xr.Dataset:
         """The lists, as a result stores them."""

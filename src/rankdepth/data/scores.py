@@ -13,10 +13,9 @@ from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.score_columns import (
     USUAL_NAMES,
     ScoreColumns,
-    describe_gaps,
-    drop_gaps,
     read_cells,
 )
+from rankdepth.data.files.score_gaps import describe_gaps, drop_gaps
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
@@ -118,6 +117,11 @@ class Scores:
         return as_labels(self.cells["dataset"].values.tolist()).rename("dataset")
 
     @property
+    def by_question(self) -> bool:
+        """Whether each of `datasets` is one question, and each score a share correct."""
+        return "by_question" in self.cells
+
+    @property
     def separate_suites(self) -> bool:
         """Whether the conditions are suites: there are several, and no dataset is in two."""
         suites = self.cells["score"].notnull().any("model").sum("condition")
@@ -140,7 +144,7 @@ class Scores:
     def aggregate(self, condition: Any = None, *, agg: Aggregate = "trimmed_mean") -> pd.DataFrame:
         """One condition's leaderboard. The trimmed mean leaves out a quarter at each end."""
         one = self.one(condition).complete()
-        cut = trimmed(agg, len(one.datasets))
+        cut = trimmed(agg, len(one.datasets)) * (not self.by_question)
         score = (
             np.sort(one.scaled[0], axis=1)[:, cut : len(one.datasets) - cut].mean(axis=1).round(12)
         )
@@ -213,7 +217,8 @@ class Scores:
         return self.select(conditions=[condition])
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.models):,} models on {counted(len(self.datasets), 'dataset')}"
+        each = "question" if self.by_question else "dataset"
+        sizes = f"{len(self.models):,} models on {counted(len(self.datasets), each)}"
         return f"Scores of {sizes} under {listing(self.conditions)}"
 
     def one(self, condition: Any = None) -> "Scores":
@@ -260,6 +265,9 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
         The column of each, or several columns that name it together.
     score, condition, metric : str
         The column of each.
+    question : str or sequence of str
+        For results question by question, its column. The score is then 1 for right and 0 for wrong,
+        or a share, and `dataset` is optional. A column such as `question_id` is found.
     seed : str
         The column that tells repeated runs of one cell apart. They are averaged.
     use_metric : str
@@ -270,9 +278,10 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
         The range of the raw scores: a number, or one per dataset. Or a model's name: the `low`
         model then scores 0, and the `high` model 1. By default, each condition's observed range.
     lower_is_better : bool, sequence or mapping
-        The datasets or metrics on which less is better, or True for all.
+        The datasets or metrics on which less is better, or True or "all" for all.
     drop_incomplete : bool
-        Whether to drop datasets that a condition lacks, and then models with a missing score.
+        Whether to drop datasets that a condition lacks, and then models with a missing score. A
+        model that leads stays, and its missing datasets go. So do missing questions.
     sep, header, skip, decimal, encoding, sheet, where, ignore : optional
         How to read the file, as for `read_rankings`.
 
@@ -283,7 +292,9 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     ['Adam', 'SGD']
     """
     file_options, given = split_options(options)
-    named = [given.get(role) for role in ("model", "dataset", "score", "condition", "seed")]
+    named = [
+        given.get(role) for role in ("model", "dataset", "question", "score", "condition", "seed")
+    ]
     known = [*USUAL_NAMES, *(n for names in named for n in as_list(names) if not str(n).isdigit())]
     tables = [read_table(path, known, file_options) for path in paths]
     if not tables:

@@ -1,8 +1,6 @@
 """Turn a table's columns, or a PrefLib file, into the entries of ballots."""
 
-import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
@@ -20,8 +18,10 @@ from rankdepth.data.files.cells import (
     sorted_labels,
     usual_column,
 )
+from rankdepth.data.files.guesses import Guess
+from rankdepth.data.files.layout import MISSING, NO_CHOICE, simplified
 from rankdepth.data.files.outcomes import read_flags
-from rankdepth.data.files.tables import FileOptions, FilePath, Table
+from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, as_list, check_options, counted, listing
 
 
@@ -31,9 +31,10 @@ class BallotColumns(TypedDict, total=False):
     #: A long table has a row for each ballot and item.
     ballot: str | None
     item: str | None
-    #: 1 is best. An item with no place was on offer, and ranks below those with one.
+    #: 1 is best. Equal places are a tie. An item with no place, or 0, ranks below those with one.
     place: str | None
-    #: In place of `place`: true for the item that was chosen, and for the one called worst.
+    #: In place of `place`: true for the item that was chosen, and for the one called worst. Or
+    #: `best` alone holds +1, 0 and −1.
     best: str | None
     worst: str | None
     #: A wide table has a row for each ballot, and columns of its first, second, … item.
@@ -53,38 +54,9 @@ USUAL_NAMES = ["ballot", "item", "best", "worst", *_PLACE]
 _OFFERED, _WORST = 1e15, 2e15
 
 
-def is_preflib(path: FilePath) -> bool:
-    """Whether a file is named as one of PrefLib's orders."""
-    return Path(str(path)).suffix.lower() in (".soc", ".soi", ".toc", ".toi")
-
-
 def holds_ballots(columns: Sequence[Any]) -> bool:
     """Whether a table has a column of places, or of best choices, and so no pairwise votes."""
     return usual_column(Table(pd.DataFrame(columns=columns)), (*_PLACE, "best")) is not None
-
-
-def read_preflib(path: FilePath, options: FileOptions) -> Table:
-    """A PrefLib file as a long table. A tie in the last place is the items that are not ranked."""
-    try:
-        text = Path(path).read_text(options.get("encoding") or "utf-8-sig")
-    except (OSError, UnicodeError, LookupError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    names = dict(re.findall(r"^#\s*ALTERNATIVE NAME (\d+):\s*(.*?)\s*$", text, re.M))
-    rows, lines = [], []
-    for number, line in enumerate(text.splitlines(), 1):
-        if line.strip() and not line.startswith("#"):
-            if not re.fullmatch(r"\s*\d+\s*:[\d\s,{}]*", line):
-                raise InputError(f"Line {number} of {path} is not like '12: 3,1,2'.")
-            count, _, order = line.partition(":")
-            groups = [re.findall(r"\d+", each) for each in re.findall(r"{.*?}|\d+", order)]
-            for place, group in enumerate(groups, 1):
-                own = np.nan if group[1:] and place == len(groups) else place
-                rows += [(number, names.get(item, item), own, int(count)) for item in group]
-                lines += [number] * len(group)
-    if not rows:
-        raise InputError(f"{path} has no ballots.")
-    frame = pd.DataFrame(rows, lines, ["ballot", "item", "place", "weight"])
-    return Table(frame, Path(path).name, "line", notes=[f"{Path(path).name}: PrefLib orders."])
 
 
 def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,9 +80,12 @@ def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         whole = entries.set_index(["ballot", "item"]).reindex(every, fill_value=_OFFERED)
         entries = whole.rename_axis(["ballot", "item"]).reset_index()
     ballot, item, place = (entries[name].to_numpy() for name in ("ballot", "item", "place"))
+    # The last place follows from the others, whether one item has it or several share it.
+    last = entries.groupby("ballot")["place"].transform("max").to_numpy()
+    told = (place < _OFFERED) & (place < last)
     size, ranked, worst = (
         np.bincount(ballot, each, len(ballots)).astype(np.int64)
-        for each in (None, place < _OFFERED, place == _WORST)
+        for each in (None, told, place == _WORST)
     )
     useful = (size > 1) & (ranked + worst > 0) & (details["weight"].to_numpy() > 0)
     if not useful.any():
@@ -121,19 +96,28 @@ def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
             f"{listing(ballots[~useful])}. If the items that a ballot leaves out rank below the "
             "rest, use --top-k (top_k=True)."
         )
+    elif "items" in roles and given.get("top_k") is None and size.min() < len(items):
+        Guess.BLANK_PLACE.doubt(table)
     elif size.min() < len(items):
         table.notes.append("An item that a ballot leaves out was not on offer. If it was: --top-k.")
     order = np.lexsort((item, place, ballot))
-    (item,), items = sorted_labels([item[order[useful[ballot[order]]]]], items)
+    order = order[useful[ballot[order]]]
+    tied = told[order] & np.append(
+        False, (np.diff(ballot[order]) == 0) & (np.diff(place[order]) == 0)
+    )
+    if tied.any():
+        table.notes.append("Items that share a place are tied: their order was not told.")
+    (item,), items = sorted_labels([item[order]], items)
     details = details[useful].reset_index(drop=True)
     return {
         "items": items,
         "item": item,
         "size": size[useful],
-        "n_ranked": np.minimum(ranked, size - 1)[useful],
+        "n_ranked": ranked[useful],
         "has_worst": ((worst > 0) & (ranked < size - 1))[useful],
         "weight": details.pop("weight").to_numpy(float),
         "details": details,
+        "tied": tied if tied.any() else None,
         "notes": tuple(table.notes),
         "warnings": tuple(table.warnings + lookalike_warnings(items, "items")),
     }
@@ -146,6 +130,11 @@ def _long(table: Table, roles: dict[str, Any]) -> tuple[pd.DataFrame, pd.Index, 
     for role, names in usual.items():
         if role not in roles and (name := usual_column(table, names)) is not None:
             roles[role] = name
+    if not roles.keys() & {"place", "best", "worst"}:
+        signed = [name for name, cells in table.frame.items() if _is_signed(cells)]
+        roles |= {"best": signed[0]} if len(signed) == 1 else {}
+    elif "place" in roles and _is_signed(find_column(table, roles["place"], "place")):
+        roles["best"] = roles.pop("place")
     rest = [c for name, c in table.frame.items() if name not in roles.values()]
     if len(rest) == 1 and len(lacking := {"ballot", "item"} - roles.keys()) == 1:
         roles[lacking.pop()] = rest[0].name
@@ -168,30 +157,87 @@ def _long(table: Table, roles: dict[str, Any]) -> tuple[pd.DataFrame, pd.Index, 
         read_labels(table, column[n]) for n in ("ballot", "item")
     )
     place = _places(table, column["place"]) if "place" in column else np.full(len(item), _OFFERED)
+    if "best" in column and "worst" not in column and _is_signed(column["best"]):
+        signs = read_numbers(table, cells := column.pop("best"))
+        place = np.select([signs > 0, signs < 0], [1, _WORST], _OFFERED)
+        table.notes.append(f"In {str(cells.name)!r}, +1 is the best choice and −1 the worst.")
     for role, value in (("best", 1), ("worst", _WORST)):
         if role in column:
             marked = read_flags(table, column[role].where(~blank(column[role]), 0))
             if (both := marked & (place == 1)).any():
                 raise InputError(f"{table.place(column[role], int(both.argmax()))} is also best.")
             place[marked] = value
-    entries = {"ballot": ballot, "item": item, "place": place, "row": np.arange(len(item))}
-    return pd.DataFrame(entries), ballots, items
+    if "rater" in column:
+        ballot, ballots = _within_raters(table, ballot, ballots, column["rater"])
+    place = _without_zeros(table, place, ballot)
+    entries = pd.DataFrame(
+        {"ballot": ballot, "item": item, "place": place, "row": np.arange(len(item))}
+    )
+    entries = entries[~_no_choice(table, column["item"], ballot)].reset_index(drop=True)
+    (entries["item"],), items = sorted_labels([entries["item"].to_numpy()], items)
+    if "rater" not in column and entries.duplicated(["ballot", "item"]).mean() > 0.1:
+        for name, cells in table.frame.items():
+            keyed = entries.assign(within=cells.to_numpy()[entries["row"]])
+            if (
+                2 * cells.nunique() < len(cells)
+                and name not in roles.values()
+                and not keyed.duplicated(["ballot", "item", "within"]).any()
+            ):
+                Guess.WITHIN_RATER.doubt(table, name=name)
+    return entries, ballots, items
+
+
+def _within_raters(
+    table: Table, ballot: Any, ballots: pd.Index, raters: pd.Series
+) -> tuple[Any, pd.Index]:
+    """Where several raters have a ballot of one name, those are different ballots."""
+    (rater,), names = read_labels(table, raters)
+    own, pairs = pd.factorize(rater * len(ballots) + ballot)
+    if len(pairs) == len(ballots) or np.median(np.bincount(own)) < 2:
+        return ballot, ballots
+    table.notes.append("Ballots are numbered within each rater.")
+    both = zip(names[pairs // len(ballots)], ballots[pairs % len(ballots)], strict=True)
+    return own, pd.Index([f"{who} / {which}" for who, which in both])
+
+
+def _no_choice(table: Table, cells: pd.Series, ballot: Any) -> Any:
+    """Which cells only mark that nobody was chosen. A vague word does if a ballot repeats it."""
+    marks = []
+    for label in cells[~blank(cells)].unique():
+        if simplified(label) in NO_CHOICE:
+            marks.append(label)
+        elif str(label).casefold() in {*MISSING, "blank", "skip", "0"}:
+            if np.bincount(ballot, cells.to_numpy() == label).max() > 1:
+                marks.append(label)
+            elif str(label).casefold() not in ("0", "none"):
+                Guess.PADDING.doubt(table, names=listing([label]))
+    if marks:
+        Guess.NO_CHOICE.doubt(table, names=listing(marks))
+    return cells.isin(marks).to_numpy()
 
 
 def _wide(table: Table, roles: dict[str, Any]) -> tuple[pd.DataFrame, pd.Index, pd.Index]:
     role, rows = "places" if "places" in roles else "items", np.arange(len(table.frame))
     columns = [find_column(table, name, role) for name in as_list(roles[role])]
     if role == "items":
-        place = np.concatenate([_places(table, cells) for cells in columns])
-        kept, labels = place < _OFFERED, np.repeat([str(c.name) for c in columns], len(rows))
+        labels = np.repeat([str(c.name) for c in columns], len(rows))
+        if _is_signed(pd.concat(columns)):
+            signs = np.concatenate([read_numbers(table, cells) for cells in columns])
+            kept, place = ~np.isnan(signs), np.select([signs > 0, signs < 0], [1, _WORST], _OFFERED)
+            table.notes.append("+1 is the best choice, and −1 the worst.")
+        else:
+            place = np.concatenate([_places(table, cells) for cells in columns])
+            kept, place = (
+                place < _OFFERED,
+                _without_zeros(table, place, np.tile(rows, len(columns))),
+            )
     else:
         if all(map(is_numeric, columns)):
             table.notes.append("The numbers in --places are items. If they are places: --items.")
         cells = pd.concat(columns).astype(object)
         kept, labels = ~blank(cells), cells.to_numpy()
         place = np.repeat(np.arange(1.0, len(columns) + 1), len(rows))
-        if "NA" in set(labels[kept]):
-            table.warnings.append("'NA' is read as an item. If it pads short ballots, empty it.")
+        kept &= ~_no_choice(table, cells, np.tile(rows, len(columns)))
     (item,), items = read_labels(table, pd.Series(labels[kept], dtype=object))
     row = np.tile(rows, len(columns))[kept]
     entries = pd.DataFrame({"ballot": row, "item": item, "place": place[kept], "row": row})
@@ -200,12 +246,30 @@ def _wide(table: Table, roles: dict[str, Any]) -> tuple[pd.DataFrame, pd.Index, 
 
 def _places(table: Table, cells: pd.Series) -> Any:
     places = read_numbers(table, cells)
-    if (bad := (places < 1) | np.isinf(places)).any():
+    if (bad := ((places < 1) & (places != 0)) | np.isinf(places)).any():
         raise InputError(
             f"{table.place(cells, int(bad.argmax()))} is not a place of 1 or more. Leave an item "
-            "that was not ranked empty."
+            "that was not ranked empty, or 0."
         )
     return np.nan_to_num(places, nan=_OFFERED)
+
+
+def _is_signed(cells: pd.Series) -> bool:
+    """Whether a column marks best and worst choices as +1 and −1."""
+    values = {
+        str(x).replace("−", "-").lstrip("+").removesuffix(".0") for x in cells.dropna().unique()
+    }
+    return {"1", "-1"} <= values <= {"1", "-1", "0", "", "NA"}
+
+
+def _without_zeros(table: Table, place: Any, ballot: Any) -> Any:
+    """A place of 0 is no place, unless places may as well count from 0."""
+    if not (zero := place == 0).any():
+        return place
+    if (np.bincount(ballot, zero) == 1).mean() > 0.8:
+        Guess.PLACE_ZERO.doubt(table)
+    table.notes.append("A place of 0 means that the item was on offer, and not ranked.")
+    return np.where(zero, _OFFERED, place)
 
 
 def _by_ballot(
@@ -238,13 +302,9 @@ def _refuse_repeats(entries: pd.DataFrame, ballots: pd.Index, items: pd.Index) -
         raise InputError(
             f"The ballot {listing([ballots[ballot]])} has {listing([items[item]])} twice."
         )
-    tied = entries[
-        entries.duplicated(["ballot", "place"], keep=False) & (entries["place"] != _OFFERED)
-    ]
-    if len(tied):
-        own = tied[(tied[["ballot", "place"]] == tied.iloc[0][["ballot", "place"]]).all(axis=1)]
+    worst = entries[entries["place"] == _WORST]
+    if (twice := worst["ballot"].duplicated()).any():
         raise InputError(
-            f"Ties within a ballot are not modelled, and {listing(ballots[own['ballot'][:1]])} "
-            f"ties {listing(items[own['item']])}. Items that share the last place may be left with "
-            "no place."
+            f"The ballot {listing(ballots[worst['ballot'][twice][:1]])} has several worst items. "
+            "Give each item a place instead, with the same last one for those."
         )

@@ -47,8 +47,8 @@ def usual_column(table: Table, usual: Iterable[str]) -> Any:
 
 
 def blank(cells: pd.Series) -> Bools:
-    """Which cells hold nothing. The text "NA" is something."""
-    return np.asarray(cells.isna() | cells.isin([""]), bool)
+    """Which cells hold nothing. The text "NA" is something, and a database's null is not."""
+    return np.asarray(cells.isna() | cells.isin(["", "\\N"]), bool)
 
 
 def counts_rows(cells: pd.Series) -> bool:

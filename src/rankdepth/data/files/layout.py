@@ -22,7 +22,12 @@ SEPARATORS = {
     "space": SPACES,
     "none": NO_SEPARATOR,
 }
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "–", "."})
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "–", ".", "\\n"})
+
+#: What election and survey software writes where a voter chose nobody, simplified.
+NO_CHOICE = frozenset(
+    {"undervote", "overvote", "skipped", "novote", "(blank)", "exhausted", "abstain"}
+)
 
 _NUMBER = re.compile(r"[=#]?[-+−]?([.,]?\d[\d.,]*(e[-+−]?\d+)?|inf)([=+%]|\s*[-–]\s*\d+)?", re.I)
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -38,6 +43,8 @@ class Layout(NamedTuple):
     header: bool
     #: R's write.table gives the row names no heading, so its header is one cell short.
     short_header: bool
+    #: Whether the first row is read as data, though it counts from 0.
+    doubtful: bool = False
 
 
 def simplified(name: object) -> str:
@@ -94,6 +101,10 @@ def find_layout(rows: list[Row], known: Collection[str], header: bool | None) ->
             continue
         if below and width == 1 and _is_title(rows, start, below, known):
             continue
+        if header is None and below and row == list(map(str, range(len(row)))):
+            whole = [all(each[i].isdigit() for each in below if each[i:]) for i in range(len(row))]
+            doubtful = any(whole) and (len(row) > 2 or not all(whole))
+            return Layout(start, not any(whole), False, doubtful)
         if (
             header is None
             and not (header := _is_header([row, *below], known))
@@ -102,6 +113,11 @@ def find_layout(rows: list[Row], known: Collection[str], header: bool | None) ->
             raise InputError("its first row may be years or data. Use --header or --no-header")
         return Layout(start, bool(header), False)
     raise InputError("it holds no data")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell reads as a number."""
+    return bool(_NUMBER.fullmatch(cell))
 
 
 def _are_years(cells: Row) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rankdepth.arrays import Bools, Floats
 from rankdepth.data.files.cells import whole_as_int
+from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_choice, listing
@@ -21,6 +22,7 @@ _SPELLINGS = {
     0.0: "b right second away model_b item_b black loss lose lost 0-1 0:1",
     0.5: "tie tied draw drawn equal same tie(bothbad) both_bad both_good 1/2 ½ 1/2-1/2 ½-½",
 }
+_PLACES = (("home|host", "away|visit|guest"), ("left", "right"), ("white", "black"))
 #: Headings under which a 1 can only be side a's score.
 _SCORE_OF_A = re.compile(r"outcome|result|score|y|label|\d+|.*(won|wins?)")
 _FLAGS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
@@ -40,14 +42,13 @@ def read_outcomes(
         check_choice("Each value of outcomes", meaning, MEANINGS)
     own = {_key(spelling): MEANINGS[meaning] for spelling, meaning in (mapped or {}).items()}
     words = {_key(word): score for score, line in _SPELLINGS.items() for word in line.split()}
+    keys = set(map(_key, values))
     words |= {
         _key(side.name): score
         for side, score in zip(sides, (1.0, 0.0), strict=True)
         if not _key(side.name).isdigit()
     }
-    keys = set(map(_key, values))
-    if "h" in keys:
-        words |= {"h": 1.0, "d": 0.5, "a": 0.0}
+    words |= _by_place([str(side.name).casefold() for side in sides], keys)
     numbers = {"1": 1.0, "0.5": 0.5, "0": 0.0, "true": 1.0, "false": 0.0}
     # Beside a 2 or a −1, a 0 may well mean a tie. So then no number has a meaning of its own.
     if all(key in numbers for key in keys if key.lstrip("-").isdigit()):
@@ -78,23 +79,34 @@ def read_outcomes(
         clash = (scores != spelled) & ~np.isnan(spelled) & ~(first & second)
         if clash.any() and not np.isnan(scores).any():
             row = int(clash.argmax())
-            raise InputError(
-                f"{table.place(cells, row)}: {text[row]!r} may be the winner's name, or its side. "
-                "Settle it with --outcome-is name or --outcome-is side."
-            )
+            Guess.NAME_OR_SIDE.doubt(table, place=table.place(cells, row), text=text[row])
     if (unknown := np.isnan(scores)).any():
         raise InputError(
             f"Unknown outcome {listing(pd.unique(text[unknown]))}, first in "
             f"{table.place(cells, int(unknown.argmax()))}. An outcome is the winner's name, "
             "left/right/tie, a/b/tie or 1/0.5/0. Map others with --outcomes SPELLING=a|b|tie|drop "
-            '(outcomes={"spelling": "a"}).'
+            '(outcomes={"spelling": "a"}). For a signed scale such as −3 to 3, use --grade.'
         )
     if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
         meaning = f"An outcome of 1 or true means that {str(sides[0].name)!r} won."
         if keys <= {"0", "1"} and not _SCORE_OF_A.fullmatch(simplified(cells.name)):
-            table.warnings.append(f"{meaning} If 0 does, use --outcomes 0=a --outcomes 1=b.")
+            Guess.ONE_WINS.doubt(table, meaning=meaning)
         table.notes.append(meaning)
     return np.asarray(scores)
+
+
+def _by_place(names: list[str], keys: set[str]) -> dict[str, float]:
+    """The words whose side the columns' names tell. Beside home and away, "A" is away."""
+    words: dict[str, float] = {}
+    for first, second in _PLACES:
+        # Side a may be the column that is named for the second.
+        has = [[bool(re.search(word, name)) for name in names] for word in (first, second)]
+        lead = int(has[0][0]) + has[1][1] - has[0][1] - has[1][0]
+        one, other = (word.partition("|")[0] for word in (first, second))
+        words |= {one: float(lead >= 0), other: float(lead < 0)}
+        if one == "home" and ("h" in keys or (lead and "b" not in keys)):
+            words |= {"h": words[one], "d": 0.5, "a": words[other]}
+    return words
 
 
 def read_flags(table: Table, cells: pd.Series) -> Bools:

@@ -11,18 +11,21 @@ import pandas as pd
 
 from rankdepth.data.alignment import Column
 from rankdepth.data.files.cells import as_labels, read_finite
-from rankdepth.data.files.tables import FileOptions, FilePath, Table, file_names, read_table
+from rankdepth.data.files.guesses import Guess
+from rankdepth.data.files.tables import BED, FileOptions, FilePath, Table, file_names, read_table
 from rankdepth.data.rankings import Rankings, aligned
 from rankdepth.errors import InputError, check_choice, counted, listing
 
-_PEAK_FORMATS = (".narrowpeak", ".broadpeak", ".regionpeak")
+_PEAK_FORMATS = (".narrowpeak", ".broadpeak", ".regionpeak", ".gappedpeak")
 #: Which column holds each score. All are highest for the best peak.
 _COLUMNS = {"score": 5, "signal": 7, "p": 8, "q": 9}
-_PLACE = re.compile(r"(\S+):(\d+)-(\d+)")
+#: gappedPeak has the twelve columns of BED before its statistics.
+_GAPPED = {"score": 5, "signal": 13, "p": 14, "q": 15}
+_PLACE = re.compile(r"(\S+):(\d+)-(\d+)(?::([+-]))?")
 
 
 def is_peak_file(path: FilePath) -> bool:
-    """Whether a file is named as narrowPeak, broadPeak, regionPeak or BED."""
+    """Whether a file is named as narrowPeak, broadPeak, regionPeak, gappedPeak or BED."""
     return _suffix(path) in (*_PEAK_FORMATS, ".bed")
 
 
@@ -32,17 +35,19 @@ def read_peaks(
     n_items: int | None = None,
     **options: Unpack[FileOptions],
 ) -> Rankings:
-    """Read narrowPeak, broadPeak or BED files, and match their peaks by position.
+    """Read narrowPeak, broadPeak, gappedPeak or BED files, and match their peaks by position.
 
     Peaks that overlap, in any of the files, become one item, named like "chr1:100-250". A file
-    gives it the best score of its own peaks there. This needs the extra `rankdepth[peaks]`.
+    gives it the best score of its own peaks there. Peaks on opposite strands stay apart. This needs
+    the extra `rankdepth[peaks]`.
 
     Parameters
     ----------
     *paths : path
         A file for each replicate.
     score : {"signal", "p", "q", "score"}, optional
-        What ranks the peaks: column 7, 8, 9 or 5. By default the signal, or in plain BED the score.
+        What ranks the peaks: column 7, 8, 9 or 5, and in gappedPeak 13, 14, 15 or 5.
+        By default the signal, or in plain BED the score.
     n_items : int, optional
         The number of places at which a peak could have been called. A place that a file lacks
         then ranks below its peaks. By default such places are dropped and counted.
@@ -65,16 +70,24 @@ def read_peaks(
         raise InputError("Give a peak file for each of two or more replicates.")
     if score is not None:
         check_choice("For peak files, score", score, _COLUMNS)
-    tables, names = [read_table(path, (), options) for path in paths], file_names(paths)
+    tables, names = [read_table(path, (), options, BED) for path in paths], file_names(paths)
     files = [_peaks(table, score, path) for table, path in zip(tables, paths, strict=True)]
-    doubts = _check_chromosomes(files, names)
+    doubts = [x for table in tables for x in table.warnings] + _check_chromosomes(files, names)
     every = pd.concat(files, keys=range(len(files)), names=["file"]).reset_index("file")
+    stranded = [peaks["strand"].ne("").mean() > 0.5 for peaks in files]
+    if not all(stranded) or every["strand"].nunique() < 2:
+        doubts += ["Not every file has strands, so peaks are matched without them."] * (
+            any(stranded) and not all(stranded)
+        )
+        every["strand"] = ""
     with warnings.catch_warnings():
         # pandas announces a change to a call that bioframe makes.
         warnings.filterwarnings("ignore", "In a future version, the keys of `groups`")
-        every = bioframe.cluster(every.reset_index(drop=True), min_dist=None)
+        every = bioframe.cluster(every.reset_index(drop=True), min_dist=None, on=["strand"])
     bounds = (every[name].astype(str) for name in ("cluster_start", "cluster_end"))
-    every["place"] = every["chrom"].astype(str) + ":" + next(bounds) + "-" + next(bounds)
+    every["place"] = (
+        every["chrom"].astype(str) + ":" + next(bounds) + "-" + next(bounds) + every["strand"]
+    )
     columns, notes = [], [note for table in tables for note in table.notes]
     for name, (_, own) in zip(names, every.groupby("file"), strict=True):
         best = own.groupby("place")["score"].max()
@@ -90,7 +103,9 @@ def as_bed(places: Iterable[object], scores: Iterable[float]) -> bytes | None:
     """Places that `read_peaks` named, with probabilities as BED's scores. None for other items."""
     found = [_PLACE.fullmatch(str(place)) for place in places]
     rows = [
-        f"{match[1]}\t{match[2]}\t{match[3]}\t{match[0]}\t{round(1000 * score)}\n"
+        f"{match[1]}\t{match[2]}\t{match[3]}\t{match[0]}\t{round(1000 * score)}"
+        + f"\t{match[4]}" * bool(match[4])
+        + "\n"
         for match, score in zip(found, scores, strict=True)
         if match
     ]
@@ -102,17 +117,22 @@ def _suffix(path: FilePath) -> str:
 
 
 def _peaks(table: Table, score: str | None, path: FilePath) -> pd.DataFrame:
-    width = table.frame.shape[1]
-    # Columns 7 and 8 of plain BED are positions, and those of the peak formats are statistics.
-    score = score or ("signal" if _suffix(path) in _PEAK_FORMATS or width == 10 else "score")
-    if width < _COLUMNS[score]:
+    width, statistics = table.frame.shape[1], _statistics(table, _suffix(path))
+    usual = _suffix(path) in _PEAK_FORMATS or (statistics is _COLUMNS and width == 10)
+    usual |= statistics is _GAPPED and table.frame.iloc[:, 4].nunique() == 1
+    score = score or ("signal" if usual else "score")
+    if statistics is None and score != "score":
+        raise InputError(
+            f"Columns 7 to 9 of {table.source} are BED's positions and colour, so it has no "
+            f"{score}. Leave out --score."
+        )
+    if width < (at := (statistics or _COLUMNS)[score]):
         raise InputError(
             f"{table.source} has {counted(width, 'column')}, and a peak's {score} is in column "
-            f"{_COLUMNS[score]}. Peaks need a score to be ranked."
+            f"{at}. Peaks need a score to be ranked."
         )
-    columns = (table.frame.iloc[:, i] for i in (1, 2, _COLUMNS[score] - 1))
-    start, end, values = (read_finite(table, cells) for cells in columns)
-    if (wrong := (start < 0) | (end <= start) | (start % 1 + end % 1 > 0)).any():
+    start, end, values = (read_finite(table, table.frame.iloc[:, i]) for i in (1, 2, at - 1))
+    if (wrong := (start < 0) | (end < start) | (start % 1 + end % 1 > 0)).any():
         place = table.place(table.frame.iloc[:, 1], int(wrong.argmax()))
         raise InputError(f"{place}: a peak's start and end must be whole numbers, in that order.")
     if np.ptp(values) == 0:
@@ -120,9 +140,32 @@ def _peaks(table: Table, score: str | None, path: FilePath) -> pd.DataFrame:
             f"Every peak of {table.source} has the {score} {values[0]:g}. Choose another with "
             f"--score: {listing(_COLUMNS)}."
         )
-    table.notes.append(f"{table.source}: ranked by the {score}, in column {_COLUMNS[score]}.")
-    positions = {"start": start.astype(np.int64), "end": end.astype(np.int64)}
-    return pd.DataFrame({"chrom": table.frame.iloc[:, 0].to_numpy(), **positions, "score": values})
+    if (none := (values == -1) & (score in ("p", "q"))).any():
+        Guess.NO_P.doubt(table, count=counted(none.sum(), "peak"), score=score)
+    table.notes.append(f"{table.source}: ranked by the {score}, in column {at}.")
+    strand = table.frame.iloc[:, 5].map({"+": ":+", "-": ":-"}).fillna("") if width > 5 else ""
+    # An empty interval lies before its start, and is matched as that one base.
+    positions = {
+        "start": start.astype(np.int64),
+        "end": np.maximum(end, start + 1).astype(np.int64),
+    }
+    return pd.DataFrame(
+        {"chrom": table.frame.iloc[:, 0], **positions, "strand": strand, "score": values}
+    )[~none]
+
+
+def _statistics(table: Table, suffix: str) -> dict[str, int] | None:
+    """The columns of the scores. None where columns 7 and 8 are BED's thick start and end."""
+    width = table.frame.shape[1]
+    if suffix in _PEAK_FORMATS or width < 8:
+        return _GAPPED if suffix == ".gappedpeak" else _COLUMNS
+    start, end, *thick = (
+        pd.to_numeric(table.frame.iloc[:, i], errors="coerce") for i in (1, 2, 6, 7)
+    )
+    inside = np.all([own.between(start, end) | (own == 0) | own.isna() for own in thick], axis=0)
+    if inside.mean() < 0.9:
+        return _COLUMNS
+    return _GAPPED if width == 15 else None
 
 
 def _check_chromosomes(files: Sequence[pd.DataFrame], names: Sequence[str]) -> list[str]:

@@ -1,16 +1,22 @@
 """Notice tables of scores that have a second plausible reading."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from rankdepth.data.files.cells import read_numbers
+from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.tables import Table
-from rankdepth.errors import InputError, listing
+from rankdepth.errors import listing
 
 _DATASET = re.compile(r"(task|data.?set|benchmark)(?![a-z])", re.I)
+_COMPANION = (
+    r"stderr|stdev|stddev|std|sem|se|sd|err|var|ci\d*(?:low|high|lo|hi|lower|upper)?|lower|upper|n"
+)
 _MODEL = re.compile(r"(model|method)(?![a-z])", re.I)
 
 
@@ -20,25 +26,34 @@ def check_wide_table(table: Table, models: pd.Series | None, columns: list[pd.Se
     if models is not None and (
         all(_DATASET.match(str(name)) for name in models) or all(map(_MODEL.match, names))
     ):
-        raise InputError(
-            f"{table.source} has the rows {listing(models, 3)} and the columns "
-            f"{listing(names, 3)}. Say what the rows are: --rows datasets, or --rows models."
-        )
+        Guess.ROWS.doubt(table, rows=listing(models, 3), columns=listing(names, 3))
     values = pd.DataFrame([read_numbers(table, cells) for cells in columns]).abs()
     whole, largest = (values.fillna(0) % 1 == 0).all(axis=1), values.max(axis=1)
     usual = largest[~whole].median()
     sizes = whole & (largest > max(100, 2 * usual)) & (usual <= 100)
     if sizes.any():
-        odd = listing(np.array(names)[sizes], 10)
-        raise InputError(
-            f"In {table.source}, {odd} hold large whole numbers, unlike the other scores. Pass "
-            "over each column that is no dataset with --ignore COL, or keep all with --rows models."
-        )
+        Guess.SIZES.doubt(table, names=listing(np.array(names)[sizes], 10))
     if (far := largest > 300 * largest.median()).any():
-        table.warnings.append(
-            f"{listing(np.array(names)[far])} of {table.source} is on another scale than the rest, "
-            "and counts as a dataset. If it is none, use --ignore."
+        Guess.OTHER_SCALE.doubt(table, names=listing(np.array(names)[far]))
+
+
+def companions(names: Iterable[Any]) -> list[Any]:
+    """The names that are another's with a word for an error or a size, or are that word alone."""
+    plain = {name: re.sub(r"[\W_]", "", str(name).casefold()) for name in names}
+    scores = set(plain.values())
+
+    def of_another(word: str) -> bool:
+        parts = (
+            re.fullmatch(form, word) for form in (rf"(.+?)({_COMPANION})", rf"({_COMPANION})(.+)")
         )
+        rests = (match[1 + i] for i, match in enumerate(parts) if match)
+        return any(len(rest) > 1 and (rest in scores or rest + "mean" in scores) for rest in rests)
+
+    return [
+        name
+        for name, word in plain.items()
+        if re.fullmatch(r"(se|sem|sd|std|stdev|stderr|ci95)\d?", word) or of_another(word)
+    ]
 
 
 def reversed_metrics(cells: xr.Dataset, rows: pd.DataFrame) -> list[str]:

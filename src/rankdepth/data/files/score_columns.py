@@ -21,9 +21,19 @@ from rankdepth.data.files.cells import (
     sorted_labels,
     usual_column,
 )
+from rankdepth.data.files.directions import LOSS, slope_on_places
+from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.question_columns import (
+    MANY,
+    QUESTIONS,
+    RESULTS,
+    question_roles,
+    read_questions,
+)
 from rankdepth.data.files.score_bounds import Bound, with_bounds
-from rankdepth.data.files.score_checks import check_wide_table, reversed_metrics
+from rankdepth.data.files.score_checks import check_wide_table, companions, reversed_metrics
+from rankdepth.data.files.score_gaps import DIMS, drop_gaps
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import (
     InputError,
@@ -42,6 +52,8 @@ class ScoreColumns(TypedDict, total=False):
     #: Several columns may name a model, or a dataset, together.
     model: str | Sequence[str] | None
     dataset: str | Sequence[str] | None
+    #: With a row for each model and question, the score is a share correct.
+    question: str | Sequence[str] | None
     score: str | None
     condition: str | None
     #: Tells repeated runs of one cell apart. They are averaged.
@@ -88,15 +100,9 @@ _USUAL = {
     "seed": ("seed", "random_seed"),
     "metric": ("metric",),
 }
-USUAL_NAMES = [name for names in _USUAL.values() for name in names]
-_DIMS = ("condition", "model", "dataset")
+USUAL_NAMES = [name for names in _USUAL.values() for name in names] + [*QUESTIONS, *RESULTS]
 _NOT_A_DATASET = re.compile(r"\W*(rank|average|avg|mean|total|overall|param(eter)?s|size)\b", re.I)
 _RUN = r"(iteration|repeat|repetition|replicate|fold|trial)(id|number)?"
-_LOSS = re.compile(
-    r"(?<![a-z])(r?msl?e|s?mape|mae|wer|cer|nll|ece|fid|ppl|crps|err|perplexity|brier|latency|bp[bc])(?![a-z])"
-    r"|bits.per|error|loss(?![a-z])",
-    re.I,
-)
 
 
 def read_cells(
@@ -104,6 +110,9 @@ def read_cells(
 ) -> tuple[xr.Dataset, tuple[str, ...], tuple[str, ...]]:
     """The fields of `Scores`, from one table with a condition column or a table per condition."""
     check_options(options, ScoreColumns)
+    roles = [question_roles(table, options, _USUAL) for table in tables.values()]
+    if all(roles):
+        return _by_question(tables, roles, bool(options.get("drop_incomplete")))
     rows = pd.concat(
         [_long_rows(table, name, options) for name, table in tables.items()], ignore_index=True
     )
@@ -112,11 +121,17 @@ def read_cells(
     if missing := rows["score"].isna().sum():
         notes.append(f"{counted(missing, 'score')} missing.")
     cells = _average(rows)
-    for dim in _DIMS:
+    if cells.sizes["dataset"] >= MANY and rows["score"].dropna().isin([0, 1]).all():
+        doubts.append(
+            "Every score is 0 or 1, as for questions, and these are read as datasets. For shares "
+            "correct, name the questions' column with --question, and leave out --rows."
+        )
+    for dim in DIMS:
         doubts += lookalike_warnings(cells[dim].values, f"{dim}s")
     if cells["n_seeds"].max() > 1:
         notes.append(f"Averaged up to {int(cells['n_seeds'].max())} seeds for each score.")
     lower = _direction(rows, options.get("lower_is_better", ()), doubts)
+    cells["lower_is_better"] = "dataset", np.isin(cells["dataset"].values.astype(str), list(lower))
     suites = cells["score"].notnull().any("model").sum("condition").max() == 1
     if suites and cells.sizes["condition"] > 1:
         notes.append("No dataset is under two conditions, so they are compared as suites.")
@@ -124,7 +139,6 @@ def read_cells(
         cells, dropped = drop_gaps(cells)
         notes += dropped
     names = cells["dataset"].values
-    cells["lower_is_better"] = ("dataset", np.array([str(name) in lower for name in names]))
     doubts += (
         [] if any("looks like an error" in d for d in doubts) else reversed_metrics(cells, rows)
     )
@@ -142,32 +156,29 @@ def read_cells(
     return cells, tuple(notes), tuple(doubts)
 
 
-def describe_gaps(cells: xr.Dataset) -> str:
-    """List the missing cells."""
-    gaps = np.argwhere(np.isnan(cells["score"].values))
-    labels = [cells[dim].values.tolist() for dim in _DIMS]
-    shown = "; ".join(
-        f"{labels[1][m]!r} on {labels[2][d]!r} under {labels[0][c]!r}" for c, m, d in gaps[:8]
-    )
-    models = listing(labels[1][m] for m in np.unique(gaps[:, 1]))
-    rest = f"; and {len(gaps) - 8:,} more, of the models {models}" * (len(gaps) > 8)
-    return f"The table lacks {counted(len(gaps), 'score')}: {shown}{rest}."
-
-
-def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
-    """Drop the datasets that some condition lacks, and then the models with a missing score."""
-    present = cells["score"].notnull()
-    datasets = present.any("model").all("condition").values
-    models = present.isel(dataset=datasets).all(("condition", "dataset")).values
-    if models.sum() < 2 or not datasets.any():
-        raise InputError(f"Fewer than two models have every score. {describe_gaps(cells)}")
-    notes = [
-        f"Dropped as incomplete, {counted((~kept).sum(), dim)}: "
-        f"{listing(cells[dim].values[~kept], 20)}."
-        for dim, kept in (("dataset", datasets), ("model", models))
-        if not kept.all()
+def _by_question(
+    tables: Mapping[Any, Table], roles: list[Any], drop_incomplete: bool
+) -> tuple[xr.Dataset, tuple[str, ...], tuple[str, ...]]:
+    parts = [
+        read_questions(t, own, name) for (name, t), own in zip(tables.items(), roles, strict=True)
     ]
-    return cells.isel(model=models, dataset=datasets), notes
+    cells = parts[0]
+    if parts[1:]:
+        fixed = {"n_seeds": 0, "worst": 0.0, "best": 1.0}
+        shared = [part.drop_vars(["within", "lower_is_better"], errors="ignore") for part in parts]
+        cells = xr.concat(
+            shared,
+            "condition",
+            "minimal",
+            join="outer",
+            fill_value=fixed,
+            coords="minimal",
+            compat="override",
+        )
+        cells["lower_is_better"] = "dataset", np.zeros(cells.sizes["dataset"], bool)
+    cells, dropped = drop_gaps(cells) if drop_incomplete else (cells, [])
+    notes = [note for table in tables.values() for note in table.notes]
+    return cells, (*notes, *dropped), tuple(x for table in tables.values() for x in table.warnings)
 
 
 def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFrame:
@@ -205,11 +216,14 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
             * (0 < len(text) < len(numeric))
         )
     if wide and (others := [c.name for c in rest if _NOT_A_DATASET.match(str(c.name))]):
-        table.warnings.append(
-            f"Left out of {table.source}, since they are not named like {across}s: "
-            f"{listing(others)}."
-        )
+        Guess.NO_DATASETS.doubt(table, role=across, names=listing(others))
         rest = [cells for cells in rest if cells.name not in others] or rest
+    if wide and (others := companions(c.name for c in rest)) and len(others) < len(rest):
+        Guess.COMPANIONS.doubt(table, role=across, names=listing(others))
+        rest = [cells for cells in rest if cells.name not in others]
+    rival = usual_column(Table(pd.DataFrame(columns=[c.name for c in numeric])), _USUAL["score"])
+    if "score" in column and "score" not in given and rival not in (None, column["score"].name):
+        Guess.SCORE.doubt(table, name=column["score"].name, other=rival)
     if wide and not options.get("rows"):
         check_wide_table(table, column.get("model"), rest)
     datasets = f"; a column for each {across}, {listing(c.name for c in rest)}" * bool(wide)
@@ -221,7 +235,7 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
         (codes,), labels = read_labels(table, cells)
         rows[role] = labels.to_numpy(object)[codes]
         if role in ("model", "dataset") and (totals := list(filter(is_total, labels))):
-            table.warnings.append(f"{listing(totals)} in {table.source} is read as a {role}.")
+            Guess.TOTAL.doubt(table, names=listing(totals), role=f"a {role}")
     parts = []
     for cells in rest if score is None else [score]:
         numbers = read_numbers(table, cells)
@@ -229,10 +243,35 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
             raise InputError(f"{table.place(cells, int(np.isinf(numbers).argmax()))} is infinite.")
         parts.append(pd.DataFrame({across: cells.name} | rows | {"score": numbers}))
     long = pd.concat(parts)
+    if (
+        not wide
+        and (others := companions(long["dataset"].unique()))
+        and long["dataset"].nunique() > len(others)
+    ):
+        Guess.COMPANIONS.doubt(table, role="dataset", names=listing(others))
+        long = long[~long["dataset"].isin(others)]
+    if not np.size(marked := options.get("lower_is_better", ())) or marked is False:
+        _check_direction(table, parts, score)
     if (wanted := options.get("use_metric")) is not None:
         check_choice("use_metric", wanted, list(map(str, long["metric"].unique())))
         long = long[long["metric"].map(str) == wanted]
     return long
+
+
+def _check_direction(table: Table, parts: list[pd.DataFrame], score: pd.Series | None) -> None:
+    """Warn where a column of ranks, or a wide table's file name, says that lower is better."""
+    ranks = pd.DataFrame([part["score"].rank().to_numpy() for part in parts]).mean().to_numpy()
+    if (
+        slope_on_places(table, pd.Series(ranks, table.frame.index), getattr(score, "name", None))
+        > 0
+    ):
+        Guess.HIGHER_BETTER.doubt(
+            table, why=f"In {table.source}, the best ranks have the lowest scores"
+        )
+    elif score is None and LOSS.search(table.source.casefold().replace("errors", "")):
+        Guess.HIGHER_BETTER.doubt(
+            table, why=f"The name {table.source} looks like an error or a loss"
+        )
 
 
 def _across(table: Table, column: dict[str, pd.Series], rows: str | None) -> str:
@@ -260,7 +299,7 @@ def _runs(rest: list[pd.Series]) -> dict[str, pd.Series]:
 
 def _average(rows: pd.DataFrame) -> xr.Dataset:
     codes, coords = [], {}
-    for dim in _DIMS:
+    for dim in DIMS:
         code, labels = pd.factorize(rows[dim])
         merged, labels = as_labels(labels).factorize()
         code, labels = merged[code], as_labels(labels)
@@ -289,8 +328,8 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
         row = rows[repeated].iloc[0]
         raise InputError(
             f"{row['model']!r} has more than one score on {row['dataset']!r} under "
-            f"{row['condition']!r}. "
-            "Name the column that tells them apart, with --condition or --seed."
+            f"{row['condition']!r}. Name the column that tells them apart, with --condition or "
+            "--seed."
         )
     # Sorting makes the sums, to their last digit, free of the order of the rows.
     order = np.argsort(rows["score"].to_numpy())
@@ -298,10 +337,10 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
     grouped = grouped.reindex(range(np.prod(shape))).fillna({"count": 0}).astype({"count": int})
     names = {"score": "mean", "variance": "var", "n_seeds": "count"}
     cells = xr.Dataset(
-        {k: (_DIMS, grouped[v].to_numpy().reshape(shape)) for k, v in names.items()}, coords
+        {k: (DIMS, grouped[v].to_numpy().reshape(shape)) for k, v in names.items()}, coords
     )
-    for dim in _DIMS:
-        if (empty := cells["n_seeds"].sum([d for d in _DIMS if d != dim]).values == 0).any():
+    for dim in DIMS:
+        if (empty := cells["n_seeds"].sum([d for d in DIMS if d != dim]).values == 0).any():
             raise InputError(f"The {dim} {listing(coords[dim][empty])} has no scores at all.")
     return cells
 
@@ -315,17 +354,25 @@ def _direction(rows: pd.DataFrame, marked: Any, doubts: list[str]) -> set[str]:
         flags = pd.Series(marked, dtype=object).items()
         marked = [name for name, flag in flags if check_flag(f"lower_is_better[{name!r}]", flag)]
     names = set(map(str, as_list(marked)))
+    # A wide table names no metric, so the name of a loss stands for all of its scores.
+    unnamed = set(metric.values()) <= {"", "score", "value"}
+    if any(
+        n.casefold() == "all" or (unnamed and LOSS.search(n))
+        for n in names - {*metric, *metric.values()}
+    ):
+        return set(metric)
     if unknown := sorted(names - {*metric, *metric.values()}):
         raise InputError(
             f"lower_is_better names no dataset or metric {listing(unknown)}. The datasets are "
-            f"{listing(metric, 20)}, and the metrics {listing(sorted(set(metric.values())))}."
+            f"{listing(metric, 20)}, and the metrics "
+            f"{listing(sorted(set(metric.values()) - {''})) or 'have no names'}. For every "
+            f"dataset, give 'all'."
         )
     lower = {dataset for dataset, own in metric.items() if {dataset, own} & names}
-    if suspect := [d for d, own in metric.items() if d not in lower and _LOSS.search(own or d)]:
+    if suspect := [d for d, own in metric.items() if d not in lower and LOSS.search(own or d)]:
         doubts.append(
             f"The metric {metric[suspect[0]] or suspect[0]!r} of {listing(suspect)} looks like an "
-            "error or a loss, but "
-            "higher scores are read as better. If lower is better, use --lower-is-better "
-            "(lower_is_better=)."
+            "error or a loss, but higher scores are read as better. If lower is better, use "
+            "--lower-is-better (lower_is_better=)."
         )
     return lower

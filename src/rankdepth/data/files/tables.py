@@ -5,13 +5,14 @@ import gzip
 import io
 import json
 import os
+import re
 import warnings
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 from zipfile import BadZipFile
 
 import numpy as np
@@ -19,6 +20,7 @@ import pandas as pd
 
 from rankdepth import limits
 from rankdepth.data.files import filters, layout
+from rankdepth.data.files.guesses import Guess
 from rankdepth.errors import (
     InputError,
     as_list,
@@ -47,6 +49,19 @@ class FileOptions(TypedDict, total=False):
     ignore: str | Sequence[str] | None
 
 
+class Format(NamedTuple):
+    """What a specification says of a format's lines, so that nothing need be guessed."""
+
+    #: A line that begins like this is no data, wherever it stands.
+    comment: str
+    #: The place of a column of numbers. A first row with anything else there is a header.
+    numbers: int
+
+
+RNK = Format(r"\s*#", 1)
+BED = Format(r"\s*(#|(track|browser)\s)", 1)
+
+
 @dataclass
 class Table:
     """Cells under their column names, and what is needed to say where a cell came from."""
@@ -60,6 +75,7 @@ class Table:
     row_names: pd.Series | None = None
     decimal: str | None = None
     separator: str | None = None
+    doubtful_header: bool = False
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -97,7 +113,9 @@ def file_names(paths: Iterable[FilePath]) -> list[str]:
     )
 
 
-def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Table:
+def read_table(
+    path: FilePath, known: Iterable[Any], options: FileOptions, form: Format | None = None
+) -> Table:
     """Read delimited text, Excel or JSON Lines. A row with a `known` name is the header."""
     check_options(options, FileOptions)
     if not isinstance(path, str | os.PathLike):
@@ -121,7 +139,10 @@ def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Ta
         else:
             text = io.TextIOWrapper(io.BytesIO(content), options.get("encoding") or "utf-8-sig")
             read = _read_json_lines if kind in (".jsonl", ".ndjson", ".json") else _read_delimited
-            table = read(text, names, options)
+            form = RNK if kind == ".rnk" else form
+            table = (
+                _read_specified(text, names, options, form) if form else read(text, names, options)
+            )
     except UnicodeError as error:
         raise InputError(
             f"Cannot read {path}: it is not {options.get('encoding') or 'UTF-8'} text. "
@@ -133,6 +154,8 @@ def read_table(path: FilePath, known: Iterable[Any], options: FileOptions) -> Ta
     if table.frame.empty:
         raise InputError(f"{path} has no rows of data. If its one row is data, use --no-header.")
     table.source, table.decimal = path.name, options.get("decimal")
+    if table.doubtful_header:
+        Guess.HEADER.doubt(table)
     rows = counted(len(table.frame), "row")
     table.notes = [f"{path.name}: {', '.join([rows, *table.notes])}."]
     if where:
@@ -158,7 +181,49 @@ def _read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-def _read_delimited(text: io.TextIOWrapper, known: Collection[str], options: FileOptions) -> Table:
+def _read_specified(
+    text: io.TextIOWrapper, known: Collection[str], options: FileOptions, form: Format
+) -> Table:
+    """Comments become blank lines, so that lines keep their numbers. Empty columns stay too."""
+    lines, is_comment, skip = (
+        text.read().split("\n"),
+        re.compile(form.comment).match,
+        options.get("skip") or 0,
+    )
+    data = ["" if i < skip or is_comment(line) else line for i, line in enumerate(lines)]
+    first = next((i for i, line in enumerate(data) if line.strip()), 0)
+    tabbed = "\t" if "\t" in data[first] else None
+    separator = (
+        _separator(options.get("sep"))
+        or tabbed
+        or layout.find_separator(data[first:][:_SAMPLE_LINES], known)
+    )
+    if separator == layout.NO_SEPARATOR and not options.get("sep") and data[first].split()[1:]:
+        separator = layout.SPACES
+    above, row = layout.split_lines([lines[max(first - 1, 0)], data[first]], separator)
+    header = options.get("header")
+    if header is None:
+        header = (
+            bool(row[form.numbers :])
+            and not layout.is_number(row[form.numbers])
+            and row[form.numbers].casefold() not in layout.MISSING
+        )
+    # A comment just above the data may still give the headings that the user names.
+    if (
+        first > skip
+        and not header
+        and options.get("header") is None
+        and len(above) == len(row)
+        and any(layout.simplified(cell) in known for cell in above[1:])
+    ):
+        data[first - 1], header = lines[first - 1].lstrip("# "), True
+    own: Any = {"sep": separator, "header": header, "skip": 0}
+    return _read_delimited(io.StringIO("\n".join(data)), known, own, keep_empty=True)
+
+
+def _read_delimited(
+    text: io.TextIOBase, known: Collection[str], options: FileOptions, keep_empty: bool = False
+) -> Table:
     given = options.get("skip") or 0
     lines = [line.rstrip("\n") for line in islice(text, given, given + _SAMPLE_LINES)]
     csv.field_size_limit(max([csv.field_size_limit(), *map(len, lines)]))
@@ -193,7 +258,7 @@ def _read_delimited(text: io.TextIOWrapper, known: Collection[str], options: Fil
             f"{cause}. Look for a stray quote, or name the separator with --sep"
         ) from error
     cells.index += given + found.skip + 1
-    table = _build(cells, found, given)
+    table = _build(cells, found, given, keep_empty)
     name = {mark: name for name, mark in layout.SEPARATORS.items()}.get(separator, repr(separator))
     table.notes.insert(0, "one column" if name == "none" else f"{name}-separated")
     table.unit, table.separator = "line", separator
@@ -263,7 +328,9 @@ def _read_json_lines(text: io.TextIOWrapper, known: Collection[str], options: Fi
     return Table(frame, unit="line", notes=["JSON Lines"])
 
 
-def _build(cells: pd.DataFrame, found: layout.Layout, given: int) -> Table:
+def _build(
+    cells: pd.DataFrame, found: layout.Layout, given: int, keep_empty: bool = False
+) -> Table:
     """Strip the cells, drop what is blank, and name the columns."""
     columns = []
     for _, column in cells.items():
@@ -280,7 +347,7 @@ def _build(cells: pd.DataFrame, found: layout.Layout, given: int) -> Table:
     named = [
         pd.Series(column[keep], index, dtype=object, name=name or f"column {i + 1}")
         for i, (name, column) in enumerate(zip(names, columns, strict=False))
-        if filled[i, keep].any() or (name and found.header)
+        if filled[i, keep].any() or (name and found.header) or (keep_empty and filled[i:].any())
     ]
     row_names = (
         named.pop(0)
@@ -293,4 +360,10 @@ def _build(cells: pd.DataFrame, found: layout.Layout, given: int) -> Table:
     if found.skip + given:
         notes.append(f"{counted(found.skip + given, 'line')} above the table passed over")
     frame = pd.concat(named, axis=1) if named else pd.DataFrame()
-    return Table(frame, has_header=found.header, row_names=row_names, notes=notes)
+    return Table(
+        frame,
+        has_header=found.header,
+        row_names=row_names,
+        notes=notes,
+        doubtful_header=found.doubtful,
+    )

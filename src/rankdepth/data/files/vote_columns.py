@@ -13,7 +13,6 @@ from rankdepth.data.files.cells import (
     blank,
     counts_rows,
     find_column,
-    is_numeric,
     joined_column,
     lookalike_warnings,
     read_finite,
@@ -22,7 +21,11 @@ from rankdepth.data.files.cells import (
     sorted_labels,
     usual_column,
 )
-from rankdepth.data.files.layout import MISSING, simplified
+from rankdepth.data.files.dates import read_times
+from rankdepth.data.files.directions import LOSS
+from rankdepth.data.files.grades import holds_labels, read_grades
+from rankdepth.data.files.guesses import Guess
+from rankdepth.data.files.layout import MISSING, NO_CHOICE, simplified
 from rankdepth.data.files.outcomes import read_flags, read_outcomes
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_options, counted, listing
@@ -40,6 +43,8 @@ class VoteColumns(TypedDict, total=False):
     outcomes: Mapping[Any, str] | None
     #: "name" or "side", for outcomes that could be either.
     outcome_is: str | None
+    #: A verdict on a signed scale, above 0 for side a, or one of Arena-Hard's labels.
+    grade: str | None
     score_a: str | None
     score_b: str | None
     wins_a: str | None
@@ -69,7 +74,14 @@ _OUTCOME = ("outcome", "winner", "result", "choice", "vote", "preference", "pref
 _TIES = ("ties", "tie", "tied", "draws", "draw", "t_ij", "both_bad", "tie_bothbad")
 _COUNT = ("count", "n", "freq", "frequency")
 _RATER = ("rater", "rater_id", "worker", "worker_id", "judge", "annotator", "participant", "voter")
-_RESULTS = ("outcome", "score_a", "score_b", "wins_a", "wins_b")
+_QUESTION = ("question_id", "prompt_id", "query_id", "question", "prompt", "query")
+#: A group with a longer label than this, such as a prompt's whole text, gets a number.
+_LONGEST_LABEL = 80
+_LOW_WINS = re.compile(
+    r"(?<!full.)(?<!half.)(?<![a-z])(time|seconds|strokes|rank|place|position)(?![a-z])", re.I
+)
+HIGHER_WINS = "The side with the higher score wins."
+_RESULTS = ("outcome", "grade", "score_a", "score_b", "wins_a", "wins_b")
 #: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
 USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATER, "loser"]).split()
 
@@ -82,7 +94,7 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     time_format = roles.pop("time_format", None)
     for role in roles.keys() & {"winner", "loser", "a", "b"}:
         roles[role] = joined_column(table, _as_list(roles[role]), role)
-    _complete(table, roles)
+    _complete(table, roles, mapped=bool(spelling[0]))
     _drop_non_votes(table, roles)
     found = {
         role: [find_column(table, name, role.replace("_", "-")) for name in _as_list(names)]
@@ -103,7 +115,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         (column["winner"], column["loser"]) if "winner" in column else (column["a"], column["b"])
     )
     (a, b), items = read_labels(table, *sides)
-    counts = _counts(table, found, sides, spelling)
+    grades = read_grades(table, column["grade"], sides[0].name) if "grade" in column else None
+    counts = _counts(table, found, sides, spelling, grades)
     limits.check_limit("votes", counts.sum(), limits.VOTES, "Analyse a sample of them.")
     if "wins_a" in column and (idle := ~counts.any(axis=1)).any() and unused:
         table.warnings.append(
@@ -112,9 +125,9 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         )
     # A program marks what is missing in one way, so several such labels are meant as names.
     if len(vague := items.intersection(["NA", "N/A", "NaN", "null", "#N/A"])) == 1:
-        table.warnings.append(
-            f"{listing(vague)} is rated as an item. If it means no answer, remove those rows."
-        )
+        Guess.NO_ANSWER.doubt(table, names=listing(vague))
+    if marks := [item for item in items if simplified(item) in NO_CHOICE]:
+        Guess.NO_ANSWER.doubt(table, names=listing(marks))
     if n_own := counts[a == b].sum():
         table.notes.append(f"Dropped {counted(n_own, 'contest')} of an item with itself.")
     rows = np.flatnonzero((a != b) & counts.any(axis=1))
@@ -122,7 +135,7 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"{table.source} has no vote between two different items.")
     ordered = "wins_a" not in column and "count" not in column
     if "time" in column:
-        times = _times(table, column["time"], time_format)
+        times = read_times(table, column["time"], time_format)
         rows = rows[np.argsort(times[rows], kind="stable")]
     elif (dates := usual_column(table, ("date", "time", "timestamp", "tstamp"))) in unused:
         table.notes.append(f"To follow strengths over time, name {dates!r} with --time.")
@@ -133,9 +146,11 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     details = pd.DataFrame(index=pd.RangeIndex(len(rows)))
     for role in ("rater", "group"):
         if role in column:
-            (codes,), labels = read_labels(table, column[role])
+            (codes,), labels = read_labels(table, _shortened(table, column[role]))
             codes, order = pd.factorize(codes[rows])
             details[role] = pd.Categorical.from_codes(codes, labels[order])
+    if grades is not None:
+        details["grade"] = grades[rows]
     if "neutral" in column:
         details["neutral"] = read_flags(table, column["neutral"])[rows]
     if "time" in column:
@@ -159,7 +174,19 @@ def _as_list(names: Any) -> list[Any]:
     return list(names) if isinstance(names, list | tuple) else [names]
 
 
-def _complete(table: Table, roles: dict[str, Any]) -> None:
+def _shortened(table: Table, cells: pd.Series) -> pd.Series:
+    codes, labels = pd.factorize(cells)
+    if blank(cells).any() or all(
+        len(str(x)) <= _LONGEST_LABEL and "\n" not in str(x) for x in labels
+    ):
+        return cells
+    table.notes.append(
+        f"The long texts in {str(cells.name)!r} are numbered from 1, in their order."
+    )
+    return pd.Series(codes + 1, cells.index, name=cells.name)
+
+
+def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
     """Give the roles that the user left open to columns with usual names."""
 
     def fill(wanted: str, choices: Sequence[str]) -> bool:
@@ -193,16 +220,24 @@ def _complete(table: Table, roles: dict[str, Any]) -> None:
         fill("winner loser", ["winner loser"])
     if not roles.keys() & {"winner", "loser"}:
         fill("a b", _SIDES)
+        if not mapped and not roles.keys() & set(_RESULTS[1:]):
+            named = [find_column(table, roles["outcome"], "outcome")] if "outcome" in roles else []
+            labelled = list(filter(holds_labels, named or (c for _, c in table.frame.items())))
+            if len(labelled) == 1:
+                roles.pop("outcome", None)
+                roles["grade"] = labelled[0].name
         for wanted, usual in (
             ("wins_a wins_b", _WINS),
             ("outcome", _OUTCOME),
             ("score_a score_b", _SCORES),
+            ("grade", ["grade"]),
         ):
             if not roles.keys() & set(_RESULTS):
                 fill(wanted, usual)
     kinds = (
         "winner loser",
         "a b outcome",
+        "a b grade",
         "a b score_a score_b",
         "a b wins_a wins_b",
         "a b wins_a",
@@ -212,9 +247,9 @@ def _complete(table: Table, roles: dict[str, Any]) -> None:
     ]:
         raise InputError(
             f"Cannot tell the votes in {table.source} from its columns, {listing(columns, 20)}. "
-            "Name --winner and --loser; or --a and --b with one of --outcome, --score-a and "
-            "--score-b, or --wins-a and --wins-b. For ranked ballots, name --ballot, --item and "
-            "--place, or --places, or --items."
+            "Name --winner and --loser; or --a and --b with one of --outcome, --grade, --score-a "
+            "and --score-b, or --wins-a and --wins-b. For ranked ballots, name --ballot, --item "
+            "and --place, or --places, or --items."
         )
     if "ties" in roles and not roles.keys() & {"winner", "wins_a"}:
         raise InputError("--ties goes with --wins-a and --wins-b, or with --winner and --loser.")
@@ -223,16 +258,34 @@ def _complete(table: Table, roles: dict[str, Any]) -> None:
     ties = [name for word in _TIES if (name := usual_column(table, [word])) is not None]
     if ties and roles.keys() & {"winner", "wins_a"}:
         roles.setdefault("ties", ties)
-    if "wins_a" not in roles:
-        guessed = "count" not in roles and fill("count", _COUNT)
-        if guessed and counts_rows(table.frame[name := roles["count"]]):
-            raise InputError(
-                f"In {table.source}, {name!r} may count votes, or only number the rows. Use "
-                f"--count {name}, or --ignore {name}."
-            )
+    if not roles.keys() & {"wins_a", "count"} and fill("count", _COUNT):
+        _check_count(table, roles["count"])
     fill("neutral", ["neutral"])
     if "rater" not in roles and fill("rater", _RATER) and blank(table.frame[roles["rater"]]).any():
-        table.notes.append(f"{roles.pop('rater')!r} has empty cells, and is not used as the rater.")
+        Guess.GAPS.doubt(table, name=roles.pop("rater"), role="rater")
+    if "group" not in roles and fill("group", _QUESTION):
+        gaps = blank(table.frame[roles["group"]])
+        asked = table.frame[roles["group"]][~gaps]
+        if asked.nunique() < 2 or asked.duplicated().mean() < 0.1:
+            del roles["group"]
+        elif gaps.any():
+            Guess.GAPS.doubt(table, name=roles.pop("group"), role="question")
+
+
+def _check_count(table: Table, name: Any) -> None:
+    """A table of counts has whole ones, some of them small, and each kind of vote once."""
+    cells, others = table.frame[name], table.frame.drop(columns=name)
+    if counts_rows(cells):
+        Guess.COUNT_OR_ROW.doubt(table, name=name)
+    numbers, vague = pd.to_numeric(cells, errors="coerce"), simplified(name) != "count"
+    doubts = {
+        f"{(rival := usual_column(Table(others), _COUNT))!r} may be one too": rival is not None,
+        "rows that are otherwise the same come again": vague and others.duplicated().any(),
+        "it has fractions": vague and (numbers % 1 > 0).any(),
+        "none of its values is small": simplified(name).startswith("freq") and numbers.min() >= 50,
+    }
+    if why := next((why for why, holds in doubts.items() if holds), None):
+        Guess.COUNT.doubt(table, name=name, why=why)
 
 
 def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
@@ -268,6 +321,7 @@ def _counts(
     found: dict[str, list[pd.Series]],
     sides: tuple[pd.Series, pd.Series],
     spelling: Any,
+    grades: Floats | None,
 ) -> Floats:
     def total_of(role: str) -> Floats:
         total = np.zeros(len(table.frame))
@@ -282,13 +336,21 @@ def _counts(
 
     if "wins_a" in found:
         return np.column_stack([total_of(role) for role in ("wins_a", "wins_b", "ties")])
-    if "outcome" in found:
+    if grades is not None:
+        score = (np.sign(grades) + 1) / 2
+        if missing := np.isnan(score).sum():
+            table.notes.append(f"Dropped {counted(missing, 'row')} with no grade.")
+    elif "outcome" in found:
         score = read_outcomes(table, found["outcome"][0], sides, *spelling)
         if dropped := int(np.sum(score < 0)):
             table.notes.append(f"Dropped {counted(dropped, 'row')} for the outcome.")
     elif "score_a" in found:
         first, second = (read_numbers(table, found[role][0]) for role in ("score_a", "score_b"))
         score = np.select([first > second, first < second, first == second], [1, 0, 0.5], np.nan)
+        names = [str(found[role][0].name) for role in ("score_a", "score_b")]
+        table.notes.append(HIGHER_WINS)
+        if all(LOSS.search(name) or _LOW_WINS.search(name) for name in names):
+            Guess.HIGHER_WINS.doubt(table, names=listing(names))
         if missing := np.isnan(score).sum():
             table.notes.append(f"Dropped {counted(missing, 'contest')} with a missing score.")
     else:
@@ -297,20 +359,3 @@ def _counts(
             score[read_flags(table, cells)] = 0.5
     counts: Floats = (score[:, None] == [1, 0, 0.5]).astype(float)
     return counts * total_of("count")[:, None] if "count" in found else counts
-
-
-def _times(table: Table, cells: pd.Series, time_format: str | None) -> Any:
-    numeric = time_format is None and cells.dtype.kind != "M" and is_numeric(cells)
-    if numeric and not cells.astype(str).str.contains(r"\d-\d|\..*\.").any():
-        return read_finite(table, cells)
-    try:
-        times = pd.to_datetime(cells, format=time_format or "ISO8601", errors="coerce", utc=True)
-    except ValueError as error:
-        raise InputError(f"time_format: {error}") from error
-    if times.isna().any():
-        row = int(times.isna().argmax())
-        raise InputError(
-            f"{table.place(cells, row)}: {listing([cells.iloc[row]])} is not a date like "
-            f"{time_format or '2024-12-31'}. Give its form with --time-format, such as %d/%m/%Y."
-        )
-    return times.dt.tz_localize(None).to_numpy("datetime64[us]")

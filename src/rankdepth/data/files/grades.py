@@ -1,0 +1,81 @@
+"""Read graded verdicts: Arena-Hard's labels, or a signed scale such as −3 to 3."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.arrays import Floats
+from rankdepth.data.files.cells import blank, read_numbers
+from rankdepth.data.files.tables import Table
+from rankdepth.errors import InputError, listing
+
+_LABEL = re.compile(r"\[*\s*([AB])\s*(>>|>|=|<|<<)\s*(?!\1)[AB]\s*\]*", re.I)
+_LEAD = {">>": 2.0, ">": 1.0, "=": 0.0, "<": -1.0, "<<": -2.0}
+_MOST_A_SIDE = 10
+#: How the note on the grades' direction begins.
+GRADE_FAVOURS = "A grade above 0 counts in favour of"
+_REMEDY = "Correct it, or leave the cell empty to drop the vote."
+
+
+def holds_labels(cells: pd.Series) -> bool:
+    """Whether most of a column's cells are labels such as A>>B."""
+    some = cells.iloc[:200]
+    found = [bool(_LABEL.fullmatch(str(cell).strip())) for cell in some[~blank(some)]]
+    return sum(found) > len(found) / 2
+
+
+def read_grades(table: Table, cells: pd.Series, side_a: Any) -> Floats:
+    """Each row's grade, above 0 where it favours side a. NaN where there is none."""
+    side = f"the item in the column {str(side_a)!r}"
+    if holds_labels(cells):
+        return _from_labels(table, cells)
+    try:
+        grades = read_numbers(table, cells) + 0.0
+    except InputError as error:
+        if pd.to_numeric(given := cells[~blank(cells)], errors="coerce").isna().all():
+            raise InputError(
+                f"{error} The column holds words: {listing(given.unique(), 9)}. Recode them as "
+                f"numbers, above 0 for {side} and below 0 for the other side."
+            ) from None
+        raise InputError(f"{error} A grade is a signed number, or like A>>B. {_REMEDY}") from None
+    if np.nanmin(grades, initial=0) == 0 and np.nanmax(grades, initial=0) > 1:
+        raise InputError(
+            f"No grade in {table.source}, column {str(cells.name)!r}, is below 0. Subtract the "
+            f"middle of the scale, so that 0 is a tie. If high grades favour {side}, that is all. "
+            "If low ones do, also change every sign."
+        )
+    sizes, counts = np.unique(np.abs(grades[np.abs(grades) > 0]), return_counts=True)
+    steps = np.diff(sizes, prepend=0)
+    # A scale has even steps. A code for "no answer", such as 99, or a slip of the hand has not.
+    usual = sizes[counts.argmax()] if len(sizes) else 0
+    far = (steps > 2.5 * np.minimum.accumulate(steps)) & (sizes > 2.5 * usual)
+    far &= ~(np.isin(sizes, grades) & np.isin(-sizes, grades))
+    between = (sizes % 1 > 0) & (counts[sizes % 1 > 0].sum() < 0.02 * counts.sum())
+    if (odd := np.isin(np.abs(grades), sizes[far | between]) | np.isinf(grades)).any():
+        row = int(odd.argmax())
+        raise InputError(
+            f"{table.place(cells, row)}: the grade {grades[row]:g} is off the scale of the others. "
+            f"{_REMEDY}"
+        )
+    if len(sizes) > _MOST_A_SIDE:
+        raise InputError(
+            f"The grades in {table.source} have {len(sizes):,} sizes, and the limit is "
+            f"{_MOST_A_SIDE} on each side of 0. Round them."
+        )
+    table.notes.append(f"{GRADE_FAVOURS} {side}.")
+    return grades
+
+
+def _from_labels(table: Table, cells: pd.Series) -> Floats:
+    codes, values = pd.factorize(cells.where(~blank(cells)))
+    grades = np.full(len(values) + 1, np.nan)
+    for i, value in enumerate(values):
+        if not (match := _LABEL.fullmatch(str(value).strip())):
+            raise InputError(
+                f"{table.place(cells, int((codes == i).argmax()))}: {listing([value])} is none of "
+                f"A>>B, A>B, A=B, B>A and B>>A. {_REMEDY}"
+            )
+        grades[i] = _LEAD[match[2]] * (1 if match[1] in "Aa" else -1) + 0.0
+    return grades[codes]

@@ -1,0 +1,57 @@
+"""Name the scores that a table lacks, and drop what is incomplete."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rankdepth.errors import InputError, counted, listing
+
+DIMS = ("condition", "model", "dataset")
+
+
+def describe_gaps(cells: xr.Dataset) -> str:
+    """List the missing cells."""
+    gaps = np.argwhere(np.isnan(cells["score"].values))
+    labels = [cells[dim].values.tolist() for dim in DIMS]
+    shown = "; ".join(
+        f"{labels[1][m]!r} on {labels[2][d]!r} under {labels[0][c]!r}" for c, m, d in gaps[:8]
+    )
+    models = listing(labels[1][m] for m in np.unique(gaps[:, 1]))
+    rest = f"; and {len(gaps) - 8:,} more, of the models {models}" * (len(gaps) > 8)
+    return f"The table lacks {counted(len(gaps), 'score')}: {shown}{rest}."
+
+
+def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
+    """Drop the datasets that some condition lacks, and then the models with a missing score.
+
+    A model that leads is kept, at the cost of the datasets that it lacks. So is every model, where
+    the datasets are questions.
+    """
+    present, names = (
+        cells["score"].notnull(),
+        {"dataset": "question"} if "by_question" in cells else {},
+    )
+    datasets = present.any("model").all("condition").values
+    needed = present.isel(model=slice(None) if names else _leaders(cells)).all(
+        ("condition", "model")
+    )
+    datasets = needed.values if needed.sum() >= min(2, datasets.sum()) else datasets
+    models = present.isel(dataset=datasets).all(("condition", "dataset")).values
+    if models.sum() < 2 or not datasets.any():
+        raise InputError(f"Fewer than two models have every score. {describe_gaps(cells)}")
+    notes = [
+        f"Dropped as incomplete, {counted((~kept).sum(), names.get(dim, dim))}: "
+        f"{listing(cells[dim].values[~kept], 20)}."
+        for dim, kept in (("dataset", datasets), ("model", models))
+        if not kept.all()
+    ]
+    return cells.isel(model=models, dataset=datasets), notes
+
+
+def _leaders(cells: xr.Dataset) -> list[int]:
+    """The best models on the datasets that they have: by mean rank, and by mean scaled score."""
+    score = cells["score"] * (1 - 2 * cells["lower_is_better"])
+    table = pd.DataFrame(score.transpose("model", ...).values.reshape(cells.sizes["model"], -1))
+    scaled = (table - table.min()) / (table.max() - table.min())
+    ranks = (table.rank() - 0.5) / table.count()
+    return sorted({int(each.mean(axis=1).fillna(0).idxmax()) for each in (scaled, ranks)})
