@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import CLIFF, DEPTH, QUIET, doubts_allowed
+from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, short_chains
 from scipy import stats
+from vote_designs import with_tastes
 
 import rankdepth as rd
 
@@ -37,7 +38,7 @@ FITS = {
 
 @pytest.fixture(scope="module")
 def fits():
-    with doubts_allowed():
+    with short_chains():
         return {name: make() for name, make in FITS.items()}
 
 
@@ -123,3 +124,59 @@ def test_the_check_finds_tastes_and_an_order_effect_that_the_model_lacks():
     verdict = rd.bradley_terry(votes, method="laplace").predictive_check()["verdict"]
     misfits = verdict.index[verdict.str.startswith("misfit: higher")]
     assert list(misfits) == ["scatter of raters' tastes", "share won by side a"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["depth", "replicability", "bradley_terry", "plackett_luce", "leaderboard", "sensitivity"],
+)
+def test_power_scaling_runs_on_every_model(root, name):
+    from arviz_stats import psense_summary
+
+    fit = rd.load(root / "models" / name / "fit.nc")
+    if name == "replicability":
+        fit = fit._with(posterior=fit.group("posterior").isel(draw=slice(50)))
+    full, posterior = fit.with_log_prior().with_log_likelihood(), fit.group("posterior")
+    assert all(np.isfinite(values).all() for values in full.group("log_prior").values())
+    shown = next(n for n in ("stray", "effect", "scale", "model_sd") if n in posterior)
+    with doubts_allowed(Warning):
+        assert np.isfinite(psense_summary(full.data, var_names=[shown])["prior"]).all()
+    prior = fit.priors[shown]
+    family = (
+        stats.beta(1, 19)
+        if name == "depth"
+        else stats.lognorm(prior["sigma"], 0, np.exp(prior["mu"]))
+    )
+    assert full.group("log_prior")[shown].values == pytest.approx(
+        family.logpdf(posterior[shown]).squeeze()
+    )
+
+
+def test_the_statement_names_a_prior_that_the_data_contradict(fits):
+    assert "sensitive" not in fits["scores"].statement
+    tight = {"order_effect": {"mu": -2, "sigma": 0.2}, "scale": {"sigma": 0.01}}
+    fit = rd.bradley_terry(SURVEY, order_effect=True, method="laplace", priors=tight)
+    assert "sensitive to the prior on 'order_effect'" in fit.statement
+
+
+def test_groups_have_a_likelihood_and_a_check_and_votes_a_replicate():
+    frame = with_tastes(0, 1, n_groups=6, each=150)[0]
+    frame.loc[frame["group"] == 2, "outcome"] = frame["outcome"].map({"a": "b", "b": "a"})
+    fit = rd.bradley_terry(
+        rd.Comparisons.from_frame(frame, group="group"), method="laplace", draws=100
+    )
+    by = {
+        k: fit.with_log_likelihood(by=k).group("log_likelihood")["votes"] for k in ("vote", "group")
+    }
+    assert by["group"].values == pytest.approx(
+        by["vote"].values.reshape(4, 100, 6, 150).sum(axis=3)
+    )
+    assert fit.predictive_check(by="group")["observed"].idxmax() == "scatter in group 2"
+    data = fit.with_posterior_predictive(by="vote").to_arviz()
+    assert np.array_equal(data["observed_data"]["a_won"], frame["outcome"] == "a")
+    share = data["posterior_predictive"]["a_won"].mean(("chain", "draw")).values
+    gaps = fit.strength[frame["a"]].to_numpy() - fit.strength[frame["b"]].to_numpy()
+    assert share == pytest.approx(1 / (1 + np.exp(-gaps)), abs=0.12)
+    if hasattr(az, "plot_ppc_pava"):
+        with doubts_allowed(Warning):
+            az.plot_ppc_pava(data)

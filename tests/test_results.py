@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import QUIET, doubts_allowed, pair
+from helpers import QUIET, pair, short_chains
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,7 +47,7 @@ def results():
     scores = rd.Scores.from_frames(
         {c: pd.DataFrame(rng.random((8, 8)), LABELS, LABELS) for c in LABELS[:2]}
     )
-    with doubts_allowed():
+    with short_chains():
         lists = rd.Rankings.from_scores(frame)
         made = {
             "window": rd.window_depth(lists, window=5),

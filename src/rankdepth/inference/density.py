@@ -19,6 +19,9 @@ class Effort:
     tune: int
     chains: int
     target_accept: float
+    #: Above 0, weighted draws from around the modes are resampled, and no chains run. It is this
+    #: density's share of a mixture. Its effective sample size over that share bounds the mixture's.
+    importance: float = 0
 
 
 class Layout(NamedTuple):

@@ -1,6 +1,7 @@
 """Whether a sample can be trusted: R-hat, effective sample size, and the sampler's own signs."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,14 +35,16 @@ class Diagnostics:
     max_tree_depth_share: float = 0.0
     #: The variables that hold a NaN.
     not_a_number: tuple[str, ...] = ()
+    #: Whether the draws were resampled by weight. They form no chains, and so have no R-hat.
+    independent: bool = False
 
     @property
     def faults(self) -> list[str]:
         """What is wrong with the sample, in plain words."""
         faults = [f"some draws of {name} are not numbers" for name in self.not_a_number]
-        if self.r_hat is None:
+        if self.r_hat is None and not self.independent:
             faults.append("one chain cannot show whether it has converged")
-        elif self.r_hat > MAX_R_HAT:
+        elif self.r_hat and self.r_hat > MAX_R_HAT:
             faults.append(
                 f"the chains disagree on {self.r_hat_variable} "
                 f"(R-hat {self.r_hat:.3f}, above {MAX_R_HAT})"
@@ -113,6 +116,20 @@ def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
             (float(np.mean(d >= MAX_TREE_DEPTH)) for d in _each_end(stats, "tree_depth")), default=0
         ),
         tuple(broken),
+    )
+
+
+def worst_of(every: Sequence[Diagnostics]) -> Diagnostics:
+    """The worst figures of several samples, and the sum of their divergences."""
+    fewest = min(every, key=lambda each: each.ess)
+    return replace(
+        max(every, key=lambda each: each.r_hat or 1e9 * (not each.independent)),
+        ess=fewest.ess,
+        ess_variable=fewest.ess_variable,
+        divergences=sum(each.divergences for each in every),
+        e_bfmi=min(each.e_bfmi for each in every),
+        max_tree_depth_share=max(each.max_tree_depth_share for each in every),
+        not_a_number=tuple(dict.fromkeys(name for each in every for name in each.not_a_number)),
     )
 
 

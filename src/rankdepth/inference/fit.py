@@ -13,9 +13,11 @@ from rankdepth import limits
 from rankdepth.errors import check_count, check_number, check_seed, warn
 from rankdepth.inference.compiling import Recipe, density_of, on_fallback
 from rankdepth.inference.density import Density, Effort
-from rankdepth.inference.diagnostics import Diagnostics, diagnose
+from rankdepth.inference.diagnostics import MIN_ESS, Diagnostics, diagnose
 from rankdepth.inference.draws import with_labels
+from rankdepth.inference.evidence import log_evidence
 from rankdepth.inference.modes import Mode, one_mode, starts_for
+from rankdepth.inference.nuts import STATS, sample_stats
 from rankdepth.inference.progress import Report, progress_bar, silent
 
 #: Curves on a grid, which only restate the parameters that are checked.
@@ -135,6 +137,15 @@ def run_chains(
     report: Callable[[float], None],
 ) -> tuple[Any, xr.Dataset]:
     """Points by chain and draw, and the sampler's statistics. Known modes shorten the tuning."""
+    if effort.importance and modes:
+        shape = effort.chains, effort.draws
+        found = log_evidence(
+            density, modes, rng, 500, MIN_ESS * effort.importance, int(np.prod(shape))
+        )
+        stats = sample_stats(dict.fromkeys(STATS, np.zeros(shape)))[["diverging"]]
+        return found.points.reshape(*shape, -1), stats.assign_attrs(
+            ess=found.ess / effort.importance
+        )
     starts = starts_for(density, modes, effort.chains, rng)
     return density.sample(starts, effort, rng, report, modes[0].root if modes else None)
 
@@ -145,10 +156,14 @@ def until_trusted(attempt: Sampler, run: Run, name: str) -> Sample:
         step = f"Sampling the {name} ({effort.chains} × {effort.draws:,} draws)"
         posterior, stats = attempt(effort, run.rng, partial(run.report, step))
         posterior = posterior.assign_coords(stats.coords)
-        diagnostics = diagnose(posterior.drop_vars(_TABULATED, errors="ignore"), stats)
+        if weighed := "ess" in stats.attrs:
+            ess, shape = stats.attrs.pop("ess"), (effort.chains, effort.draws)
+            diagnostics = Diagnostics(None, "", ess, "the posterior", 0, *shape, independent=True)
+        else:
+            diagnostics = diagnose(posterior.drop_vars(_TABULATED, errors="ignore"), stats)
         if not diagnostics.faults:
             break
-    sampler = {"sampler": "nutpie" if run.notes else "BlackJAX"}
+    sampler = {"sampler": "importance" if weighed else "nutpie" if run.notes else "BlackJAX"}
     records = {"diagnostics": diagnostics.to_dict() | asdict(effort) | sampler, "notes": run.notes}
     return Sample(with_labels(posterior), stats, diagnostics, records)
 

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy.special import betaln, gammaln
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError, check_number, listing
 
-_RANGES = {"mu": (-1e6, 1e6), "p_zero": (0.0, 1.0)}
+_RANGES = {"mu": (-1e6, 1e6), **dict.fromkeys(("p_zero", "p_cliff", "p_background"), (0.0, 1.0))}
 #: For each kind of parameter: what it is, and values that its prior must rule out.
 _SUPPORTS = {
     "real": ("a real number", []),
@@ -25,13 +26,38 @@ _SUPPORTS = {
 _KEPT = ("p_zero", "offset")
 
 
+def _normal(x: Any, mu: float, sigma: float) -> Any:
+    return -(((x - mu) / sigma) ** 2) / 2 - np.log(sigma * np.sqrt(2 * np.pi))
+
+
+def _beta(x: Any, alpha: float, beta: float) -> Any:
+    return (alpha - 1) * np.log(x) + (beta - 1) * np.log1p(-x) - betaln(alpha, beta)
+
+
+def _inverse_gamma(x: Any, alpha: float, beta: float) -> Any:
+    return alpha * np.log(beta) - gammaln(alpha) - (alpha + 1) * np.log(x) - beta / x
+
+
+_CLOSED_FORMS: dict[str, tuple[Any, set[str]]] = {
+    "Normal": (_normal, {"mu", "sigma"}),
+    "LogNormal": (lambda x, **given: _normal(np.log(x), **given) - np.log(x), {"mu", "sigma"}),
+    "Beta": (_beta, {"alpha", "beta"}),
+    "InverseGamma": (_inverse_gamma, {"alpha", "beta"}),
+}
+
+
 @dataclass(frozen=True)
 class Prior:
     """A PyMC distribution by name, with its parameters under PyMC's names."""
 
     dist: str
     parameters: Mapping[str, float]
-    support: Literal["real", "positive", "share", "stage"] = "real"
+    support: Literal["real", "positive", "share", "stage", "choice"] = "real"
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any]) -> "Prior":
+        """From a table of `as_tables`."""
+        return cls(table["dist"], {key: value for key, value in table.items() if key != "dist"})
 
     def __getitem__(self, name: str) -> float:
         return self.parameters[name]
@@ -43,7 +69,14 @@ class Prior:
         return getattr(pm, self.dist)(name, **self.parameters, **kwargs)
 
     def log_density(self, values: Floats) -> Floats:
-        """The log density, or log probability, as PyMC computes it."""
+        """The log density, or log probability, as PyMC defines it."""
+        family, keys = _CLOSED_FORMS.get(self.dist, (None, None))
+        if family and set(self.parameters) == keys:
+            # The default families need no import of PyMC.
+            with np.errstate(all="ignore"):
+                return np.asarray(
+                    np.nan_to_num(family(values, **self.parameters), nan=-np.inf, neginf=-np.inf)
+                )
         import pymc as pm
 
         own = {key: value for key, value in self.parameters.items() if key not in _KEPT}
@@ -88,6 +121,16 @@ def changed_families(defaults: Priors, priors: Priors) -> list[str]:
     return [name for name, prior in priors.items() if prior.dist != defaults[name].dist]
 
 
+def describe_changes(defaults: Priors, priors: Priors) -> str:
+    """For a methods paragraph: the priors that are not the defaults."""
+    changed = [
+        f"{name} {p.dist}({', '.join(f'{key} = {value:g}' for key, value in p.parameters.items())})"
+        for name, p in priors.items()
+        if p != defaults[name]
+    ]
+    return f"These priors were changed: {'; '.join(changed)}." * bool(changed)
+
+
 def default_families(defaults: Priors, priors: Priors) -> Priors:
     """The nearest priors that Laplace's method can take."""
     return priors | {name: defaults[name] for name in changed_families(defaults, priors)}
@@ -107,9 +150,10 @@ def resolve_priors(defaults: Priors, overrides: PriorOverrides) -> Priors:
         if name not in priors:
             raise InputError(f"Unknown prior {name!r}. This model has {listing(priors, 20)}.")
         prior, table = priors[name], as_tables(priors)[name]
-        if isinstance(changes, Mapping) and changes.get("dist", prior.dist) != prior.dist:
+        other = isinstance(changes, Mapping) and changes.get("dist", prior.dist) != prior.dist
+        if other and prior.support != "choice":
             priors[name] = _other_family(name, prior, changes)
-        elif isinstance(changes, Mapping) and changes.keys() <= table.keys():
+        elif isinstance(changes, Mapping) and not other and changes.keys() <= table.keys():
             numbers = _checked(name, changes, changes.keys() - {"dist"})
             priors[name] = replace(prior, parameters={**prior.parameters, **numbers})
         else:

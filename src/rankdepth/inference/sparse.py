@@ -1,16 +1,16 @@
 """Normal distributions whose precision is sparse, by conjugate gradients.
 
-The precision is Xᵀ W X, with a few entries in each row of X, plus that of a prior made of random
-walks. An independent effect is a walk of one step. Nothing is factorised, so the cost is linear.
+The precision is Xᵀ W X, with a few entries in each row of X, plus that of a prior made of
+chains. An independent effect is a chain of one step. The cost is linear in the entries.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rankdepth.arrays import Bools, Floats, Ints, kernel, vector_kernel
+from rankdepth.arrays import Floats, Ints, kernel, vector_kernel
 
 _MOST_STEPS = 2000
 
@@ -39,35 +39,111 @@ class Design:
 
 
 @dataclass(frozen=True)
-class SparsePrecision:
-    """Xᵀ diag(weight) X, plus the precision of effects whose steps have the precisions `prior`."""
+class Chains:
+    """The precision of effects that each keep a share of the one before, and then take a step.
 
-    design: Design
-    weight: Floats
-    prior: Floats
-    #: Whether an effect is a step from the one before it. If not, it is a step from 0.
-    linked: Bools
-    #: Effects that are held to sum to zero.
-    centred: slice
+    The first effects may belong to `owner`s. Those of one owner revert to a common level, which is
+    integrated out. So the matrix is tridiagonal, less a term of rank one for each owner.
+    """
 
-    def steps(self, effects: Floats) -> Floats:
-        """Each effect's step, along the first axis."""
-        return effects - (np.roll(effects, 1, axis=0).T * self.linked).T
+    #: Of each step.
+    precision: Floats
+    kept: Floats
+    owner: Ints
+    level_precision: float = 1.0
+    #: What data add to the diagonal.
+    information: Any = 0.0
 
-    def from_steps(self, slopes: Floats) -> Floats:
-        """The transpose of `steps`."""
-        return slopes - np.roll((slopes.T * self.linked).T, -1, axis=0)
+    def with_information(self, information: Floats) -> "Chains":
+        """The same, with each effect observed apart."""
+        return replace(self, information=information)
 
-    def to_steps(self, slopes: Floats) -> Floats:
-        """The inverse of `from_steps`: the sums from each effect to the end of its walk."""
-        total = np.vstack([slopes[::-1].cumsum(axis=0)[::-1], np.zeros(slopes.shape[1])])
-        starts = np.append(np.flatnonzero(~self.linked), len(slopes))
-        return total[:-1] - total[starts[np.cumsum(~self.linked)]]
+    def times(self, x: Floats) -> Floats:
+        """The prior's precision times each column."""
+        out = _chained(self.precision, self.kept, np.ascontiguousarray(x))
+        if len(self.owner):
+            _add_outer(self._pull, self._pull, -1 / self._level, self.owner, x, out)
+        return out
+
+    def solve(self, right: Floats) -> Floats:
+        """The inverse times each column, by Sherman and Morrison's formula."""
+        x = _back_solve(*self._factor, right)
+        if len(self.owner):
+            _add_outer(self._shift, self._pull, 1 / self._level_given, self.owner, x, x)
+        return x
 
     @cached_property
     def variance(self) -> Floats:
-        """Each effect's variance, given those of all other walks."""
-        return _variances(*self._factor)
+        """The inverse's diagonal."""
+        variance, n = _variances(*self._factor), len(self.owner)
+        variance[:n] += self._shift[:n] ** 2 / self._level_given[self.owner]
+        return variance
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the precision."""
+        return float(np.log(self._level_given / self._level).sum() - np.log(self._factor[0]).sum())
+
+    def noise(self, count: int, rng: np.random.Generator) -> Floats:
+        """Columns whose covariance is the prior's precision."""
+        steps = np.sqrt(self.precision)[:, None] * rng.standard_normal((len(self.kept), count))
+        noise, n = steps - np.roll(self.kept[:, None] * steps, -1, axis=0), len(self.owner)
+        if n:
+            level = rng.normal(0, np.sqrt(self.level_precision), (len(self._level), count))
+            level -= np.add.reduceat(noise[:n], self._starts)
+            noise[:n] += self._pull[:n, None] * (level / self._level[:, None])[self.owner]
+        return noise
+
+    def levels(self, effects: Floats) -> tuple[Floats, Floats]:
+        """The mean and the sd of each owner's level, given effects along the last axis."""
+        n = len(self.owner)
+        total = np.add.reduceat(effects[..., :n] * self._pull[:n], self._starts, axis=-1)
+        return total / self._level, self._level**-0.5
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.owner, prepend=-1))
+
+    @cached_property
+    def _pull(self) -> Floats:
+        """What ties each effect to its owner's level."""
+        owned = np.arange(len(self.kept))[:, None] < len(self.owner)
+        return _chained(self.precision, self.kept, owned.astype(float))[:, 0]
+
+    @cached_property
+    def _level(self) -> Floats:
+        return np.bincount(self.owner, self._pull[: len(self.owner)]) + self.level_precision
+
+    @cached_property
+    def _shift(self) -> Floats:
+        return _back_solve(*self._factor, self._pull[:, None].copy())[:, 0]
+
+    @cached_property
+    def _level_given(self) -> Floats:
+        seen = (self.information * self._shift)[: len(self.owner)]
+        return np.bincount(self.owner, seen) + self.level_precision
+
+    @cached_property
+    def _factor(self) -> tuple[Floats, Floats]:
+        """The tridiagonal part as L D Lᵀ: 1/D, and minus the entries below L's diagonal."""
+        link = self.precision * self.kept
+        return _tridiagonal(self.information + self.precision + np.roll(link * self.kept, -1), link)
+
+
+@dataclass(frozen=True)
+class SparsePrecision:
+    """Xᵀ diag(weight) X, plus the precision of the prior."""
+
+    design: Design
+    weight: Floats
+    prior: Chains
+    #: Effects that are held to sum to zero.
+    centred: slice
+
+    @property
+    def variance(self) -> Floats:
+        """Each effect's variance, given those of all other chains."""
+        return self._apart.variance
 
     def solve(self, right: Floats, tolerance: float, start: Floats | None = None) -> Floats:
         """The inverse times each column, to a relative error of about `tolerance`."""
@@ -94,27 +170,23 @@ class SparsePrecision:
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Columns of draws around 0. The inverse turns noise of this covariance into them."""
-        own = np.sqrt(self.prior)[:, None] * rng.standard_normal((len(self.prior), count))
         data = rng.standard_normal((len(self.weight), count), np.float32)
         noise = _gather(self.design.columns, self._rooted, data, self.design.size)
-        return self.solve(noise + self.from_steps(own), 2e-3)
+        return self.solve(noise + self.prior.noise(count, rng), 2e-3)
 
     @cached_property
     def _rooted(self) -> Floats:
         return np.asarray(self.design.values * np.sqrt(self.weight)[:, None])
 
     @cached_property
-    def _factor(self) -> tuple[Floats, Floats]:
-        """The tridiagonal part as L D Lᵀ: 1/D, and minus the entries below L's diagonal."""
-        link = self.prior * self.linked
-        own = self.design.squared.gather(self.weight[:, None])[:, 0]
-        return _tridiagonal(own + self.prior + np.roll(link, -1), link)
+    def _apart(self) -> Chains:
+        return self.prior.with_information(self.design.squared.gather(self.weight[:, None])[:, 0])
 
     def _times(self, x: Floats) -> Floats:
-        return _product(self.design.columns, self._rooted, self.prior, self.linked, x)
+        return _add_product(self.design.columns, self._rooted, x, self.prior.times(x))
 
     def _precondition(self, residual: Floats) -> Floats:
-        x, inverse = _back_solve(*self._factor, residual), self._factor[0][self.centred, None]
+        x, inverse = self._apart.solve(residual), self.variance[self.centred, None]
         if len(inverse):
             x[self.centred] -= inverse * x[self.centred].sum(axis=0) / inverse.sum()
         return x
@@ -144,16 +216,36 @@ def _gather(columns: Ints, values: Floats, by_row: Any, size: int) -> Floats:
 
 
 @vector_kernel
-def _product(columns: Ints, values: Floats, prior: Floats, linked: Bools, x: Floats) -> Floats:
-    out, total = np.empty(x.shape), np.empty(x.shape[1])
+def _chained(precision: Floats, kept: Floats, x: Floats) -> Floats:
+    out = np.empty(x.shape)
     for i in range(len(x)):
-        if linked[i]:
-            for k in range(len(total)):
-                out[i, k] = prior[i] * (x[i, k] - x[i - 1, k])
-                out[i - 1, k] -= out[i, k]
+        if kept[i]:
+            for k in range(out.shape[1]):
+                out[i, k] = precision[i] * (x[i, k] - kept[i] * x[i - 1, k])
+                out[i - 1, k] -= kept[i] * out[i, k]
         else:
-            for k in range(len(total)):
-                out[i, k] = prior[i] * x[i, k]
+            for k in range(out.shape[1]):
+                out[i, k] = precision[i] * x[i, k]
+    return out
+
+
+@vector_kernel
+def _add_outer(
+    left: Floats, right: Floats, scale: Floats, owner: Ints, x: Floats, out: Floats
+) -> None:
+    total = np.zeros((len(scale), x.shape[1]))
+    for i in range(len(owner)):
+        for k in range(x.shape[1]):
+            total[owner[i], k] += right[i] * x[i, k]
+    for i in range(len(owner)):
+        own = left[i] * scale[owner[i]]
+        for k in range(x.shape[1]):
+            out[i, k] += own * total[owner[i], k]
+
+
+@vector_kernel
+def _add_product(columns: Ints, values: Floats, x: Floats, out: Floats) -> Floats:
+    total = np.empty(x.shape[1])
     for row in range(len(columns)):
         total[:] = 0
         for j in range(columns.shape[1]):

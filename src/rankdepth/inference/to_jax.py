@@ -17,7 +17,7 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.op import Op
 from pytensor.scalar.basic import Switch
-from pytensor.scalar.math import Erfcinv, Erfcx
+from pytensor.scalar.math import Erfcinv, Erfcx, Log1mexp, Softplus
 from pytensor.tensor.elemwise import Elemwise
 
 from rankdepth.inference.graph import Graph, in_python
@@ -55,6 +55,9 @@ _erfcinv.defjvps(lambda step, y, _x: -step * np.sqrt(np.pi) / 2 * jnp.exp(y**2))
 # PyTensor 2 has no form of these two without TensorFlow Probability.
 jax_funcify.register(Erfcinv, lambda *_, **__: _erfcinv)
 jax_funcify.register(Erfcx, lambda *_, **__: _erfcx)
+# Its forms of these choose between branches, and one that overflows makes the gradient NaN.
+jax_funcify.register(Softplus, lambda *_, **__: jax.nn.softplus)
+jax_funcify.register(Log1mexp, lambda *_, **__: lambda x: jax.nn.log1mexp(-x))
 
 
 class _Backward(Op):  # type: ignore[misc]

@@ -6,7 +6,7 @@ import platform
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, wraps
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol, Self
@@ -42,6 +42,8 @@ class Estimate(NamedTuple):
     low: Any = np.nan
     high: Any = np.nan
     draws: Floats | None = None
+    #: What its elements are of, if they lie along one dimension.
+    labels: pd.Index | None = None
 
 
 class Input(Protocol):
@@ -73,6 +75,9 @@ class Result(ABC):
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             KINDS[cls.kind] = cls
+        for name, method in list(vars(cls).items()):
+            if name.startswith("plot") and callable(method):
+                setattr(cls, name, _with_verdict(method))
 
     def __init__(self, tree: xr.DataTree) -> None:
         for node in tree.subtree:
@@ -145,6 +150,11 @@ class Result(ABC):
         return dict(self._record("diagnostics", {}))
 
     @property
+    def unsound(self) -> bool:
+        """Whether this rests on a fit that failed its convergence checks."""
+        return not self.diagnostics.get("converged", not self._record("unsound", False))
+
+    @property
     def priors(self) -> dict[str, dict[str, Any]]:
         """The priors of a Bayesian result."""
         return dict(self._record("priors", {}))
@@ -166,9 +176,14 @@ class Result(ABC):
         return []
 
     @property
+    def direction(self) -> str:
+        """Which end of the scores counts as best, where the answer rests on that."""
+        return ""
+
+    @property
     def statement(self) -> str:
-        """The answer, followed by its caveats."""
-        return " ".join([self.answer, *self.caveats])
+        """The answer, followed by its direction and its caveats."""
+        return " ".join(filter(None, [self.answer, self.direction, *self.caveats]))
 
     @property
     @abstractmethod
@@ -220,7 +235,7 @@ class Result(ABC):
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
         """What a study scores: of the quantities in `names`, at least those that it estimates."""
         posterior = self.group("posterior") if "posterior" in self._tree.children else {}
-        return {n: summarised(pooled(posterior[n]), probability) for n in names if n in posterior}
+        return posterior_estimates(posterior, probability, names)
 
     @classmethod
     def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
@@ -231,7 +246,8 @@ class Result(ABC):
         tree = self.data
         tree.attrs = tree.attrs | {"settings": json.dumps(text.jsonable(self.settings | changes))}
         changed = type(self)(tree)
-        object.__setattr__(changed, "_model", getattr(self, "_model", None))
+        for name in ("_model", "_function"):
+            object.__setattr__(changed, name, getattr(self, name, None))
         return changed
 
     def _record(self, name: str, default: Any) -> Any:
@@ -245,6 +261,8 @@ class Result(ABC):
         """The sentence of a methods paragraph that describes the sampling."""
         checks = self.diagnostics
         sampler = checks.get("sampler", "nutpie")
+        if sampler == "importance":
+            return f"The posterior was found by importance sampling. {text.describe_checks(checks)}"
         return (
             f"The posterior was sampled by NUTS ({sampler} {self.versions[sampler.lower()]}; "
             f"{checks['chains']} chains of {checks['draws']:,} draws after {checks['tune']:,} "
@@ -264,10 +282,35 @@ class Result(ABC):
         return text.as_html(self.statement, self.summary(), self.warnings)
 
 
+def _with_verdict(plot: Callable[..., "Figure"]) -> Callable[..., "Figure"]:
+    """A figure travels without its warnings, so that of a failed fit says so itself."""
+
+    @wraps(plot)
+    def marked(result: Result, *arguments: Any, **options: Any) -> "Figure":
+        from rankdepth.display.style import mark_unsound
+
+        figure = plot(result, *arguments, **options)
+        return mark_unsound(figure) if result.unsound else figure
+
+    return marked
+
+
 def summarised(draws: Floats, probability: float) -> Estimate:
     """The median and an equal-tailed interval of draws, which lie along the first axis."""
     median, low, high = discrete_summary(draws, probability)
     return Estimate(median, low, high, draws)
+
+
+def posterior_estimates(
+    posterior: Any, probability: float, names: Collection[str]
+) -> dict[str, Estimate]:
+    """Those of the named variables that a posterior has, with their labels."""
+    found = {}
+    for draws in (posterior[name] for name in names if name in posterior):
+        labels = [index_of(draws[dim]) for dim in draws.dims[2:]]
+        index = pd.MultiIndex.from_product(labels) if labels[1:] else next(iter(labels), None)
+        found[draws.name] = summarised(pooled(draws), probability)._replace(labels=index)
+    return found
 
 
 def index_of(labels: xr.DataArray) -> pd.Index:
@@ -292,8 +335,10 @@ def library_versions() -> dict[str, str]:
 def check_same_input(first: Result, second: Result, as_first: xr.Dataset | None = None) -> None:
     """Refuse to compare the results of different data. `as_first` is the second's, converted."""
     ours, theirs = first.group("input"), second.group("input") if as_first is None else as_first
-    # Earlier releases saved no scores beside ranks, and no times beside votes.
-    later = {"score", "time", "time_is_date"} & (set(ours) ^ set(theirs))
+    # Earlier releases saved no scores beside ranks, and no times or questions beside votes.
+    later = {"score", "time", "time_is_date", "group", "group_index"} & (
+        set(ours.variables) ^ set(theirs.variables)
+    )
     ours, theirs = (each.drop_vars(later, errors="ignore") for each in (ours, theirs))
     if not ours.equals(theirs):
         raise InputError("The two results are of different data, so they cannot be compared.")

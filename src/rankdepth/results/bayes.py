@@ -12,18 +12,20 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth import limits
+from rankdepth.arrays import Floats
 from rankdepth.errors import InputError, check_count, check_seed, listing
 from rankdepth.inference.density import label_draws
-from rankdepth.inference.draws import with_labels
-from rankdepth.inference.priors import Priors, as_tables
-from rankdepth.inference.uncompiled import uncompiled
-from rankdepth.inference.user_models import UserModel, in_order, user_model
+from rankdepth.inference.draws import pooled, with_labels
+from rankdepth.inference.power_scaling import SENSITIVE, shifts, top_log_priors
+from rankdepth.inference.priors import Prior, Priors, as_tables
+from rankdepth.inference.uncompiled import evaluate, uncompiled
+from rankdepth.inference.user_models import UserModel, in_order, is_function, loaded, user_model
 from rankdepth.results.base import Result
 
 #: A predictive check's p-value below this is a misfit.
 CHECK_LEVEL = 0.01
 _ARVIZ_GROUPS = (
-    "posterior", "sample_stats", "log_likelihood", "posterior_predictive", "prior",
+    "posterior", "sample_stats", "log_likelihood", "log_prior", "posterior_predictive", "prior",
     "prior_predictive", "observed_data", "constant_data",
 )  # fmt: skip
 
@@ -32,6 +34,8 @@ class BayesResult(Result):
     """A result with a posterior. A subclass says how to build its model."""
 
     _model: Any = None
+    #: The user's function from data to a model, if they gave one.
+    _function: Any = None
 
     @property
     def has_own_model(self) -> bool:
@@ -58,7 +62,7 @@ class BayesResult(Result):
         free, fitted = [each.name for each in model.free_RVs], self._record("free_variables", [])
         if sorted(free) != sorted(fitted):
             raise InputError(f"The fit had {listing(fitted)}, and this model has {listing(free)}.")
-        return type(self)(self._tree).holding(model)
+        return type(self)(self._tree).holding(model, pymc_model)
 
     def with_log_likelihood(self) -> Self:
         """This result with the pointwise log-likelihoods that ArviZ's `loo` and `compare` need."""
@@ -74,6 +78,34 @@ class BayesResult(Result):
                 compile_kwargs={"mode": uncompiled()},
             )
         return self._with(log_likelihood=values, observed_data=self._observed())
+
+    def with_log_prior(self) -> Self:
+        """This result with the log prior of each draw, for ArviZ's power-scaling.
+
+        `psense_summary` needs `with_log_likelihood` too.
+        """
+        if not self.priors and not self.has_own_model:
+            raise InputError("Maximum likelihood has no prior.")
+        return self._with(log_prior=self._log_prior())
+
+    @property
+    def prior_sensitivity(self) -> pd.Series:
+        """By prior, how many posterior sd the answer would move if that prior counted twice.
+
+        It is the slope of power-scaling, for the quantity that moves most.
+        """
+        priors = {name: Prior.of(table) for name, table in self.priors.items()}
+        return shifts(top_log_priors(priors, self._top_variables()), self._answer_draws)
+
+    @property
+    def statement(self) -> str:
+        moved = self.prior_sensitivity[lambda shift: shift > SENSITIVE]
+        if moved.empty:
+            return super().statement
+        return (
+            f"{super().statement} The answer is sensitive to the prior on {listing(moved.index)}: "
+            f"counted twice, it would move an estimate by {moved.max():.1f} posterior sd."
+        )
 
     def with_posterior_predictive(self, *, random_seed: int | None = 0) -> Self:
         """This result with a replicate of the data for each draw."""
@@ -109,15 +141,17 @@ class BayesResult(Result):
         groups = {name: self.group(name) for name in _ARVIZ_GROUPS if name in self._tree.children}
         if "observed_data" in groups:
             # ArviZ's predictive plots take every observed variable for an outcome.
-            whole, outcomes = groups["observed_data"], list(self._observed())
+            whole, outcomes = groups["observed_data"], groups.get("posterior_predictive")
+            outcomes = self._observed() if outcomes is None else outcomes
             groups["observed_data"] = whole[[name for name in whole if name in outcomes]]
-            groups["constant_data"] = whole.drop_vars(outcomes, errors="ignore")
+            groups["constant_data"] = whole.drop_vars(list(outcomes), errors="ignore")
         groups = {name: group for name, group in groups.items() if len(group)}
         return _as_arviz(groups | {"posterior": self._model_draws()})
 
-    def holding(self, model: Any) -> Self:
+    def holding(self, model: Any, given: UserModel = None) -> Self:
         """Give a new result the model that was sampled, if there was one."""
         object.__setattr__(self, "_model", model)
+        object.__setattr__(self, "_function", loaded(given) if is_function(loaded(given)) else None)
         return self
 
     @property
@@ -136,6 +170,27 @@ class BayesResult(Result):
     def _free_variables(self) -> Mapping[str, xr.DataArray]:
         """Those of the built-in model's free variables that the posterior holds in other terms."""
         return {}
+
+    @property
+    @abstractmethod
+    def _answer_draws(self) -> Floats:
+        """By draw, the quantities that the answer rests on."""
+
+    def _top_variables(self) -> Mapping[str, Floats]:
+        """By the name of its prior, the draws of each parameter that depends on no other."""
+        posterior = self.group("posterior")
+        return {
+            name: pooled(posterior[name]) for name in self.priors if name in posterior.data_vars
+        }
+
+    def _log_prior(self) -> xr.Dataset:
+        model, draws = self.pymc_model, self._model_draws()
+        import pymc as pm
+
+        free = [each for each in model.free_RVs if each.name in draws]
+        values = evaluate(model, [pm.logp(each, each).sum() for each in free], draws)
+        table = np.reshape(list(values), (draws.sizes["chain"], draws.sizes["draw"], -1))
+        return xr.Dataset({v.name: (("chain", "draw"), table[..., i]) for i, v in enumerate(free)})
 
     def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
         """Draws from the prior under the names that the posterior uses, and their data."""
@@ -197,7 +252,7 @@ class BayesResult(Result):
             if name == "observed_data" and name in tree.children:
                 group = self.group(name).merge(group, compat="override", join="override")
             tree[name] = group
-        return type(self)(tree).holding(self._model)
+        return type(self)(tree).holding(self._model, self._function)
 
     def _own_model_sentence(self) -> str:
         free = ", ".join(self._record("free_variables", []))

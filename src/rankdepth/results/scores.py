@@ -45,6 +45,16 @@ class ScoresResult(Result):
         return list(self.group("input")["condition"].values.tolist())
 
     @property
+    def direction(self) -> str:
+        cells = self.group("input")
+        if "by_question" in cells:
+            return ""
+        if not (lower := cells["lower_is_better"].values).any():
+            return "The highest score counts as best, and --lower-is-better changes that."
+        where = f" on {listing(cells['dataset'].values[lower])}, and the highest elsewhere"
+        return f"The lowest score counts as best{where * (not lower.all())}."
+
+    @property
     def _models(self) -> pd.Index:
         return index_of(self.group("input")["model"])
 

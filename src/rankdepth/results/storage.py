@@ -6,7 +6,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from rankdepth.errors import InputError
+from rankdepth.errors import InputError, listing
 from rankdepth.files import staged
 
 FORMAT_VERSION = 3
@@ -38,6 +38,8 @@ def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> Path:
 
 def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     """Read a saved tree into memory, and check that this version understands it."""
+    if saved := sorted(Path(path).glob("*.nc")):
+        raise InputError(f"{path} is a folder. Name a result in it: {listing(map(str, saved))}.")
     try:
         content = Path(path).read_bytes()
     except OSError as error:

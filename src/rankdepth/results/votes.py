@@ -8,6 +8,8 @@ import pandas as pd
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.files.grades import GRADE_FAVOURS
+from rankdepth.data.files.vote_columns import HIGHER_WINS
 from rankdepth.errors import InputError, listing
 from rankdepth.results.base import Result, index_of
 
@@ -20,6 +22,10 @@ class VotesResult(Result):
         """The votes that were analysed."""
         votes: Comparisons = self._restore(Comparisons)
         return votes
+
+    @property
+    def direction(self) -> str:
+        return next((x for x in self.notes if x.startswith((HIGHER_WINS, GRADE_FAVOURS))), "")
 
     @property
     def _items(self) -> pd.Index:
