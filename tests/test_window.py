@@ -238,3 +238,41 @@ def test_a_pick_that_the_reference_does_not_list_falls_anywhere_in_its_tail():
     for reference, other in strict_ranks(lists, 0):
         assert len(set(reference)) == len(reference)
         assert stats.kstest(reference[(other >= 50) & (other < 300)] / 1e5, "uniform").pvalue > 1e-4
+
+
+def test_a_window_may_be_a_share_of_the_stages():
+    lists = rd.simulate.multistage(401, 100, random_seed=1).data
+    share = rd.window_depth(lists, window=0.05)
+    assert share.theta.equals(rd.window_depth(lists, window=20).theta)
+    assert set(share.widths.values) == {20}
+    for wrong in (1.5, 0.0, "wide"):
+        with pytest.raises(rd.InputError, match="window"):
+            rd.window_depth(lists, window=wrong)
+
+
+@pytest.mark.parametrize(("shape", "most"), [("cliff", 1), ("plateau", 0.8)])
+def test_the_adaptive_window_errs_less_than_the_best_single_one(shape, most):
+    errors = {"adaptive": [], "auto": []}
+    for seed in range(15):
+        lists, truth = rd.simulate.multistage(200, 100, shape=shape, random_seed=seed)
+        for window, own in errors.items():
+            theta = rd.window_depth(lists, window=window).theta
+            own.append(np.mean((np.exp(-theta) - np.exp(-truth["theta"][theta["stage"] - 1])) ** 2))
+    assert np.sqrt(np.mean(errors["adaptive"]) / np.mean(errors["auto"])) < most
+
+
+def test_the_adaptive_threshold_is_passed_at_a_share_alpha_of_stages():
+    unrelated = (rd.simulate.multistage(200, random_seed=seed).data for seed in range(100))
+    fits = [rd.window_depth(lists, window="adaptive", alpha=0.1) for lists in unrelated]
+    shares = [float((fit.theta > fit.threshold).mean()) for fit in fits]
+    assert np.mean(shares) == pytest.approx(0.1, abs=3 * np.std(shares) / 10)
+
+
+def test_one_call_draws_the_papers_figure():
+    lists, truth = rd.simulate.multistage(200, 100, random_seed=1)
+    figure = rd.window_depth(lists).plot_widths([10, 0.2, "adaptive"], truth=truth["theta"])
+    lines = {line.get_label(): line.get_ydata() for line in figure.axes[1].lines}
+    assert len(figure.axes) == 3
+    assert lines["windowed MLE"] == pytest.approx(rd.window_depth(lists, window=40).theta.values)
+    assert lines["true θ"] == pytest.approx(truth["theta"])
+    assert len(rd.window_depth(lists, weights="linear").plot_widths([10, "adaptive"]).axes) == 2

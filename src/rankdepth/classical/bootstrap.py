@@ -36,9 +36,20 @@ class RankSensitivity(ScoresResult):
 
     @property
     def tau_ci(self) -> tuple[float, float]:
-        """The 95% percentile interval of τ over resamples of the datasets."""
+        """An earlier name for `tau_interval()`.
+
+        :meta private:
+        """
         pairs = self.group("pairs")
         return float(pairs["tau_low"][0]), float(pairs["tau_high"][0])
+
+    def tau_interval(
+        self, probability: float = 0.95, *, first: Any = None, second: Any = None
+    ) -> tuple[float, float]:
+        """A percentile interval of τ, over resamples of the datasets."""
+        draws = self.group("bootstrap")["tau"].values[self._pair(first, second)[2]]
+        low, high = pd.Series(draws).quantile(equal_tails(probability))
+        return float(low), float(high)
 
     @property
     def rho(self) -> float:
@@ -100,9 +111,9 @@ class RankSensitivity(ScoresResult):
             return f"The ranking is the same {between} ({numbers}). {lead}".strip()
         model, before, after, _ = table.astype(object).iloc[0]
         beyond = (
-            "more than noise would cause"
+            "by more than noise would cause"
             if row["p_noise"] <= 0.05
-            else "which noise alone could cause"
+            else "and a permutation test of the whole ranking cannot tell that from noise"
         )
         verdict = f"{beyond} ({show_p(row['p_noise'], 0.001)})"
         if row["p_noise"] > 0.05 and self.group("input").sizes["dataset"] < 8:
@@ -134,10 +145,10 @@ class RankSensitivity(ScoresResult):
             )
         return (
             f"Models were ranked within each condition by the {how} of their scaled scores over "
-            "the datasets. Rankings were compared by Kendall's τ-b, with a 95% percentile interval "
-            f"from {self.settings['n_bootstrap']:,} resamples of the datasets, shared by the "
-            "conditions. "
-            "The p-value is from a permutation test that swapped the conditions within datasets."
+            "the datasets. Rankings were compared by Kendall's τ-b, with a 95% percentile "
+            f"interval from {self.settings['n_bootstrap']:,} resamples of the datasets, shared by "
+            "the conditions. The p-value is from a permutation test that swapped the conditions "
+            "within datasets."
         )
 
     def plot(
@@ -171,6 +182,7 @@ class RankSensitivity(ScoresResult):
     def _headline(self) -> dict[str, Any]:
         return {
             "tau": self.tau,
+            "tau_interval": self.tau_ci,
             "tau_ci": self.tau_ci,
             "rho": self.rho,
             "table": self.table,

@@ -37,7 +37,7 @@ def elo(
     rounding: bool = False,
     start: float | Mapping[Any, float] | pd.Series = 0,
     n_bootstrap: int = 0,
-    resample: Literal["votes", "raters"] = "votes",
+    resample: Literal["votes", "raters", "groups"] = "votes",
     random_seed: int | None = 0,
 ) -> Elo:
     """Mean Elo over `runs` orders of the votes: the given order first, then random ones.
@@ -45,7 +45,8 @@ def elo(
     Parameters
     ----------
     votes : Comparisons or Ballots
-        The votes. Ballots are broken into pairs.
+        The votes. Ballots are broken into pairs. A grade scores in line with its size, from 1/2
+        for 0 to 1 for the strongest.
     k : float or "auto"
         The most that one vote can move a rating. "auto" takes the value that best predicts each
         vote from those before it.
@@ -61,8 +62,8 @@ def elo(
         The first rating: one for all items, or one for each.
     n_bootstrap : int
         The number of resamples, which give `interval` and `width_by_runs`.
-    resample : {"votes", "raters"}
-        What to resample.
+    resample : {"votes", "raters", "groups"}
+        What to resample. Take the raters, or the groups such as questions, if each has many votes.
     random_seed : int or None
         The seed. None draws a fresh one.
 
@@ -81,7 +82,7 @@ def elo(
     rules = check_rules(votes, 30 if k == "auto" else k, curve, rounding)
     runs, seed = check_count("runs", runs), check_seed(random_seed)
     n_bootstrap = check_count("n_bootstrap", n_bootstrap, 0)
-    check_choice("resample", resample, ("votes", "raters"))
+    check_choice("resample", resample, ("votes", "raters", "groups"))
     check_updates(votes.n_votes * runs * (1 + n_bootstrap))
     kept = len(votes.items) * (runs + len(_RUN_COUNTS) * n_bootstrap)
     limits.check_limit("ratings to keep", kept, limits.DENSE_VALUES, "Use fewer runs.")
@@ -112,11 +113,14 @@ def elo(
         )
     }
     if n_bootstrap:
-        rater = votes.rater_codes("Resampling raters")[rows] if resample == "raters" else None
+        whole = resample != "votes"
+        cluster = (
+            votes.cluster_codes(resample[:-1], f"resample={resample!r}")[rows] if whole else None
+        )
         counts = np.array([count for count in _RUN_COUNTS if count < runs] + [runs])
         seeds = np.random.SeedSequence(seed).spawn(n_bootstrap)
         means = in_threads(
-            lambda own: _resampled(packed, rater, first, rules, home, counts, own), seeds
+            lambda own: _resampled(packed, cluster, first, rules, home, counts, own), seeds
         )
         groups["bootstrap"] = xr.Dataset(
             {"rating": (("resample", "runs", "item"), np.array(means))},
@@ -177,7 +181,7 @@ def _start_values(votes: Comparisons, start: Any) -> Floats:
 
 def _resampled(
     packed: Ints,
-    rater: Ints | None,
+    cluster: Ints | None,
     start: Floats,
     rules: Rules,
     home: float,
@@ -186,9 +190,9 @@ def _resampled(
 ) -> Floats:
     """Mean Elo of one resample after each count of runs. NaN for an item that it lacks."""
     rng = np.random.default_rng(seed)
-    units = len(packed) if rater is None else rater.max() + 1
+    units = len(packed) if cluster is None else cluster.max() + 1
     times = np.bincount(rng.integers(units, size=units), minlength=units)
-    chosen = np.repeat(packed, times if rater is None else times[rater])
+    chosen = np.repeat(packed, times if cluster is None else times[cluster])
     ratings = play(chosen, start, rules, counts[-1], False, rng, threads=False, home=home)[0]
     present = np.zeros(len(start), bool)
     present[sides(chosen)] = True

@@ -43,9 +43,8 @@ class RaterProgress(VotesResult):
         if self.plateau is None:
             return f"Consistency has not settled with these {total:,} raters. More may change it."
         return (
-            f"Consistency settles at {final:.2f} from about {self.plateau:,} of the "
-            f"{total:,} raters "
-            "on. More raters still narrow the ratings' intervals."
+            f"Consistency settles at {final:.2f} from about {self.plateau:,} of the {total:,} "
+            "raters on. More raters still narrow the ratings' intervals."
         )
 
     @property
@@ -53,9 +52,9 @@ class RaterProgress(VotesResult):
         settings = self.settings
         return (
             "The weighted consistency index was recomputed as raters joined, in "
-            f"{settings['orders']} "
-            f"orders of raters with {settings['runs']} Elo runs each. Its plateau is where the "
-            f"median stays within {settings['tolerance']:g} of its final value."
+            f"{settings['orders']} orders of raters with {settings['runs']} Elo runs each. Its "
+            f"plateau is where the median stays within {settings['tolerance']:g} of its final "
+            "value."
         )
 
     def summary(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.classical.elo.runs import ELO_SCALE, Rules, in_sequence, pack_votes, trace
+from rankdepth.data.comparisons import grade_scores
 from rankdepth.errors import InputError, check_choice, counted, listing
 from rankdepth.ranks import average_ranks
 from rankdepth.results.base import Estimate, index_of
@@ -143,7 +144,7 @@ class Elo(VotesResult):
             f"{in_order}By Elo over {counted(self.settings['runs'], 'order')} of the votes, "
             f"{listing(best)} {'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, "
             f"with {ratings.iloc[0]:.0f} points."
-            f"{consistent if np.isfinite(self.consistency) else ''}"
+            f"{consistent if np.isfinite(self.consistency) else ''}{self._grade_scores}"
         )
 
     @property
@@ -154,14 +155,23 @@ class Elo(VotesResult):
             f"{settings['resample']}."
         )
         home = f" The home advantage was {self.home:g} points."
+        resampled *= bool(settings["n_bootstrap"])
         tuned = " Settings were tuned to predict each vote from those before it."
         return (
             f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
             f"{', rounded after each update' * settings['rounding']}) were averaged over "
             f"{counted(settings['runs'], 'order')} of the votes, with the consistency indices of "
             f"the R package EloChoice.{home * bool(self.home)}{tuned * bool(settings.get('tuned'))}"
-            f"{resampled if settings['n_bootstrap'] else ''}"
+            f"{self._grade_scores}{resampled}"
         )
+
+    @property
+    def _grade_scores(self) -> str:
+        if "grade" not in self.group("input"):
+            return ""
+        grades = np.unique(np.abs(self.group("input")["grade"].values))
+        scored = (f"{g:g} as {s:.3g}" for g, s in zip(grades, grade_scores(grades), strict=True))
+        return f" A grade in a side's favour was scored: {', '.join(scored)}."
 
     def plot(self) -> "Figure":
         """The ratings, with their bootstrap intervals if there are any."""
@@ -191,7 +201,10 @@ class Elo(VotesResult):
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
         ratings = self.ratings.loc[self._items].to_numpy()
-        return {"strength": Estimate(ratings / ELO_SCALE), "rank": Estimate(average_ranks(ratings))}
+        bounds: Any = self._bounds(probability)[:, -1] if self.settings["n_bootstrap"] else []
+        strength = Estimate(*((x - ratings.mean()) / ELO_SCALE for x in (ratings, *bounds)))
+        found = {"strength": strength, "rank": Estimate(average_ranks(ratings))}
+        return {name: each._replace(labels=self._items) for name, each in found.items()}
 
     def _headline(self) -> dict[str, Any]:
         indices = {

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, in_threads, kernel, n_threads
 from rankdepth.data.comparisons import Comparisons
 
@@ -18,7 +19,9 @@ ELO_SCALE = 400 / math.log(10)
 #: Above this many votes, a shuffle first deals them into piles that fit the processor's cache.
 _DEALT = 30_000
 _PILES = 64
-_ITEM = 2**29 - 1
+_ITEM = 2**25 - 1
+#: What a graded win lacks of a whole one is in 120ths, in the six bits from this one.
+_LACKS = 26
 
 
 class Rules(NamedTuple):
@@ -34,10 +37,14 @@ def pack_votes(votes: Comparisons, home: bool = False) -> tuple[Ints, Ints]:
 
     With `home`, two more bits say whether the winner or the loser was at home.
     """
+    limits.check_limit("items", len(votes.items), _ITEM, "Keep fewer.")
     rows, outcome = votes.single_votes()
     a, b = votes.a[rows], votes.b[rows]
     swap = (outcome == 1) | ((outcome == 2) & (b < a))
     packed = np.where(swap, b, a) << 32 | np.where(swap, a, b) << 1 | (outcome == 2)
+    if "grade" in votes.details:
+        lacks = 60 - np.round(120 * np.abs(votes.scores()[rows, outcome] - 0.5)).astype(np.int64)
+        packed |= lacks * (outcome != 2) << _LACKS
     if home:
         at_home = ~np.asarray(votes.details.get("neutral", np.zeros(len(votes.a))), bool)[rows]
         packed |= at_home * (1 + swap) << 61
@@ -63,8 +70,9 @@ def forward_loss(packed: Ints, start: Floats, rules: Rules, home: float) -> floa
     """The log loss of predicting each vote from the ratings before it."""
     after = np.empty((len(packed), 3))
     _run(packed, start.copy(), *rules, home, after)
-    expected, tied = np.clip(1 - after[:, 2], 1e-12, 1 - 1e-12), packed & 1
-    return float(-np.mean((1 - tied / 2) * np.log(expected) + tied / 2 * np.log1p(-expected)))
+    expected = np.clip(1 - after[:, 2], 1e-12, 1 - 1e-12)
+    lost = (packed & 1) / 2 + (packed >> _LACKS & 63) / 120
+    return float(-np.mean((1 - lost) * np.log(expected) + lost * np.log1p(-expected)))
 
 
 def play(
@@ -122,7 +130,7 @@ def _run(
         surprise = (
             0.5 * math.erfc(gap / 400) if normal else 1 / (1 + math.exp(gap * (1 / ELO_SCALE)))
         )
-        change = k * (surprise - 0.5 * tied)
+        change = k * (surprise - 0.5 * tied - (order[i] >> _LACKS & 63) * (1 / 120))
         higher, lower = ratings[winner] + change, ratings[loser] - change
         if rounding:
             higher = math.copysign(np.floor(abs(higher) + 0.5), higher)

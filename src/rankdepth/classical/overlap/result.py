@@ -1,6 +1,7 @@
 """`overlap`, and its result."""
 
 from collections.abc import Callable
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.classical.overlap.counts import Spans, chance_band, deepest, shared_by_depth
+from rankdepth.classical.overlap.odd_list import odd_sentence
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.display.text import show_count
 from rankdepth.errors import InputError, check_choice, check_count, check_number
@@ -57,6 +59,20 @@ class Overlap(DepthResult):
         share = shared / np.arange(1, len(shared) + 1)
         return float((1 - p) * share @ p ** np.arange(len(share)) + share[-1] * p ** len(share))
 
+    def pairs(self, depth: int | None = None) -> pd.DataFrame:
+        """The count that each two lists share, by default at the deepest depth of the answer."""
+        depth = (
+            self._depths[-1]
+            if depth is None
+            else check_count("depth", depth, 1, len(self._shared(None)))
+        )
+        lists = self._facing
+        spans = [Spans.of(lists, row) for row in range(len(lists.names))]
+        table = np.full((len(spans), len(spans)), np.nan)
+        for a, b in combinations(range(len(spans)), 2):
+            table[a, b] = table[b, a] = shared_by_depth(spans[a], spans[b], depth)[-1]
+        return pd.DataFrame(table, pd.Index(lists.names, name="list"), list(lists.names))
+
     def summary(self) -> pd.DataFrame:
         """The curve at round depths."""
         last = len(self._shared(None))
@@ -69,18 +85,17 @@ class Overlap(DepthResult):
 
     @property
     def answer(self) -> str:
-        table, rankings = self.summary(), self.rankings
-        table = table[(table["depth"] <= self.n_items / 4) | (table.index == 0)]
-        tens = table[table["depth"].isin(10 ** np.arange(1, 8))]
         counts = "; ".join(
-            f"{show_count(row.shared)} of their {self.settings['end']} {row.depth:,} "
-            f"({show_count(row.chance)} by chance)"
-            for row in (tens if len(tens) else table).tail(3).itertuples()
+            f"{show_count(np.nanmean(self.pairs(depth)))} of their {self.settings['end']} "
+            f"{depth:,} ({show_count(depth**2 / self.n_items)} by chance)"
+            for depth in self._depths
         )
-        lists = "The lists share"
-        if rankings.names[2:]:
-            lists = f"On average, {rankings.names[0]!r} and each other list share"
-        return f"{lists} {counts}. Their rank-biased overlap is {self.rbo():.2f} at p = 0.9."
+        if self.rankings.names[2:]:
+            return f"On average, two lists share {counts}. {odd_sentence(self._facing)}".strip()
+        return (
+            f"The lists share {counts}. Their rank-biased overlap is {self.rbo():.2f}, with a "
+            "persistence of 0.9."
+        )
 
     @property
     def methods(self) -> str:
@@ -94,25 +109,51 @@ class Overlap(DepthResult):
         """The share of the top that is shared, by depth, against chance."""
         from rankdepth.display.overlap_figures import overlap_figure
 
-        title = self.answer.rsplit(". Their", 1)[0]
+        title = self.answer.split(". ")[0].rstrip(".")
         return overlap_figure(title, self.group("overlap")["shared"], self.curve)
 
     def plot_ranks(self, *, name: str | None = None) -> "Figure":
         """Each item's rank in one list against its rank in the first."""
         from rankdepth.display.overlap_figures import rank_figure
 
-        rankings = self.rankings
-        rankings = rankings.reversed() if self.settings["end"] == "bottom" else rankings
+        rankings = self._facing
         name = rankings.names[1] if name is None else name
         check_choice("name", name, rankings.names[1:])
         spans = {n: Spans.of(rankings, rankings.names.index(n)) for n in (rankings.names[0], name)}
         return rank_figure(spans, self.settings["end"])
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
-        return {"figure": self.plot, "ranks": self.plot_ranks}
+        pairs = {"pairs": self.plot_pairs} if self.rankings.names[2:] else {}
+        return {"figure": self.plot, "ranks": self.plot_ranks, **pairs}
+
+    def plot_pairs(self, depth: int | None = None) -> "Figure":
+        """`pairs` as a heat map."""
+        from rankdepth.display.group_figures import pairs_figure
+
+        title = (
+            odd_sentence(self._facing).partition(": its")[0]
+            or "No list stands out as agreeing least"
+        )
+        label = f"items shared of the {self.settings['end']} {depth or self._depths[-1]:,}"
+        return pairs_figure(title, self.pairs(depth), label)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | ({"pairs": self.pairs()} if self.rankings.names[2:] else {})
+
+    @property
+    def _facing(self) -> Rankings:
+        return self.rankings.reversed() if self.settings["end"] == "bottom" else self.rankings
+
+    @property
+    def _depths(self) -> list[int]:
+        """The round depths of the answer."""
+        table = self.summary()
+        depths = table["depth"][(table["depth"] <= self.n_items / 4) | (table.index == 0)]
+        tens = depths[depths.isin(10 ** np.arange(1, 8))]
+        return list((tens if len(tens) else depths).tail(3))
 
     def _headline(self) -> dict[str, Any]:
-        return {"rbo": self.rbo(), "summary": self.summary()}
+        return {"rbo": self.rbo(), **self.tables()}
 
     def _shared(self, name: str | None) -> Floats:
         shared = self.group("overlap")["shared"]

@@ -1,7 +1,7 @@
 """Sampath and Verducci's windowed MLE and stopping rule."""
 
 from itertools import combinations, pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -9,10 +9,13 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.classical.ties import median_breaking, strict_penalties, strict_ranks
+from rankdepth.classical.window.adaptive import adaptive_threshold
 from rankdepth.classical.window.mle import stage_weights, theta_from_sums, window_sums
 from rankdepth.classical.window.null import noise_p_value, null_sums, simulated_null_sums
 from rankdepth.classical.window.result import WindowDepth
+from rankdepth.classical.window.windows import AdaptiveWindows, FixedWindows, Windows
 from rankdepth.data.rankings import Rankings, check_rankings
+from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import (
     InputError,
     check_choice,
@@ -28,7 +31,7 @@ _AHEAD = 8
 def window_depth(
     rankings: Rankings,
     *,
-    window: int | Literal["auto"] = 20,
+    window: int | float | Literal["auto", "adaptive"] = 20,
     alpha: float = 0.05,
     weights: Literal["flat", "linear"] = "flat",
     null: Literal["computed", "simulated"] = "computed",
@@ -46,8 +49,9 @@ def window_depth(
     ----------
     rankings : Rankings
         Two or more lists. The curves are those of the first two, and `pairs` has every pair.
-    window : int or "auto"
-        The window's width in stages. "auto" takes the one that best predicts the next stages.
+    window : int, float, "auto" or "adaptive"
+        The window's width in stages, or as a share of them. "auto" takes the one width that best
+        predicts the next stages. "adaptive" chooses one around each stage, with a simulated null.
     alpha : float
         The level of the threshold and of the stopping rule.
     weights : {"flat", "linear"}
@@ -78,33 +82,36 @@ def window_depth(
     check_choice("null", null, ("computed", "simulated"))
     check_choice("end", end, ("top", "bottom"))
     n_simulations = check_count("n_simulations", n_simulations, 20, 100_000)
-    lists = rankings.reversed() if end == "bottom" else rankings
-    n, chosen = lists.n_items, window
-    if isinstance(window, str) and window == "auto":
-        first = lists.select(*lists.names[:2])
-        penalty = strict_penalties(*next(strict_ranks(first, seed)))[: min(lists.n_ranked[1:])]
-        chosen = choose_window(penalty, n, weights)
-    width = check_count('window (or "auto")', chosen, 1, limits.WINDOW)
+    ties = SharedTies.of(rankings)
+    lists = ties.others.reversed() if end == "bottom" else ties.others
+    n, deepest = lists.n_items, max(lists.n_ranked[1:])
+    width = _narrowest(window, lists, weights, seed)
     for name, n_ranked in zip(lists.names[1:], lists.n_ranked[1:], strict=True):
         if width > n_ranked:
             raise InputError(
                 f"The window of {width:,} is longer than the list: {name!r} has only "
-                f'{n_ranked:,} stages. Use a smaller window, or "auto".'
+                f'{n_ranked:,} stages. Use a smaller window, or "auto". {ties.sentence(())}'.strip()
             )
-    by_stage, deepest = stage_weights(width, weights), max(lists.n_ranked[1:])
-    if null == "simulated":
+    if adaptive := isinstance(window, str) and window == "adaptive":
+        limits.check_limit("simulated lists", n_simulations, 20_000, "Take fewer.")
+        check_choice("With an adaptive window, weights", weights, ("flat",))
+        threshold = adaptive_threshold(n, deepest, alpha, n_simulations, seed)
+        windows: Windows = AdaptiveWindows(n, threshold)
+    elif null == "simulated":
         limits.check_limit(
             "simulated penalties", n_simulations * deepest, 10**9, 'Use null="computed".'
         )
-        rng = np.random.default_rng([seed, 1])
+        rng, by_stage = np.random.default_rng([seed, 1]), stage_weights(width, weights)
         critical = simulated_null_sums(n, deepest, by_stage, alpha, n_simulations, rng)
+        windows = FixedWindows(n, by_stage, critical)
     else:
-        critical = null_sums(n, deepest, by_stage, alpha)
+        by_stage = stage_weights(width, weights)
+        windows = FixedWindows(n, by_stage, null_sums(n, deepest, by_stage, alpha))
 
     pairs = list(combinations(lists.names, 2))
-    found = [_one_pair(lists.select(*pair), by_stage, critical, alpha, seed) for pair in pairs[1:]]
+    found = [_one_pair(lists.select(*pair), windows, alpha, seed) for pair in pairs[1:]]
     pair = lists.select(*pairs[0]) if pairs[1:] else lists
-    found.insert(0, _one_pair(pair, by_stage, critical, alpha, seed))
+    found.insert(0, _one_pair(pair, windows, alpha, seed))
     columns = ("k", "k_low", "k_high", "p_noise", "breaking")
     table = xr.Dataset(
         {
@@ -118,11 +125,28 @@ def window_depth(
     )
     ranks = next(r for i, r in enumerate(strict_ranks(pair, seed)) if i == found[0][-1])
     settings = {
-        "window": width, "auto_window": chosen is not window, "alpha": alpha, "weights": weights,
-        "null": null, "n_simulations": n_simulations, "end": end, "random_seed": seed,
+        "window": "adaptive" if adaptive else width, "alpha": alpha, "weights": weights,
+        "auto_window": isinstance(window, str) and not adaptive, "end": end, "random_seed": seed,
+        "null": "simulated" if adaptive else null, "n_simulations": n_simulations,
     }  # fmt: skip
-    groups = _curves(pair, ranks, by_stage, critical) | {"pairs": table.drop_vars("breaking")}
-    return WindowDepth.build(rankings, groups, settings)
+    above = int(ties.capped(end).sum())
+    table = table.assign({name: table[name] + above * (table[name] > 0) for name in columns[:3]})
+    groups = _curves(pair, ranks, windows, above) | {"pairs": table.drop_vars("breaking")}
+    return WindowDepth.build(rankings, groups | ties.groups, settings)
+
+
+def _narrowest(window: Any, lists: Rankings, weights: str, seed: int) -> int:
+    """The width that `window` asks for, or the least of those that it may take."""
+    if isinstance(window, str):
+        check_choice("A window that is no number", window, ("auto", "adaptive"))
+        if window == "adaptive":
+            return 1
+        ranks = next(strict_ranks(lists.select(*lists.names[:2]), seed))
+        penalty = strict_penalties(*ranks)[: min(lists.n_ranked[1:])]
+        return choose_window(penalty, lists.n_items, weights)
+    if isinstance(window, float | np.floating) and 0 < window < 1:
+        window = max(round(window * min(lists.n_ranked[1:])), 1)
+    return check_count("window (unless it is a share below 1)", window, 1, limits.WINDOW)
 
 
 def stopping_rule(exceeds: Bools, alpha: float, first_stage: int) -> int:
@@ -163,42 +187,37 @@ def choose_window(penalty: Ints, n_items: int, weights: str) -> int:
 
 
 def _one_pair(
-    pair: Rankings, by_stage: Ints, critical: Ints, alpha: float, seed: int
+    pair: Rankings, windows: Windows, alpha: float, seed: int
 ) -> tuple[int, int, int, float, int]:
     depths, p_values = [], []
     for ranks in strict_ranks(pair, seed):
         penalty = strict_penalties(*ranks)[: pair.n_ranked[1]]
-        sums = window_sums(penalty, by_stage)
-        # θ̂ falls as the sum rises, until it is 0, so comparing sums is exact.
-        uniform = window_sums(pair.n_items - 1 - np.arange(len(penalty)), by_stage)
-        exceeds = (sums < critical[: len(sums)]) & (2 * sums < uniform)
-        depths.append(stopping_rule(exceeds, alpha, len(by_stage)))
+        depths.append(stopping_rule(windows.exceeds(penalty), alpha, windows.first))
         p_values.append(noise_p_value(penalty, pair.n_items))
     middle = median_breaking(depths)
     return depths[middle], min(depths), max(depths), float(np.median(p_values)), middle
 
 
 def _curves(
-    pair: Rankings, ranks: tuple[Ints, Ints], by_stage: Ints, critical: Ints
+    pair: Rankings, ranks: tuple[Ints, Ints], windows: Windows, above: int
 ) -> dict[str, xr.Dataset]:
-    n, width, n_stages = pair.n_items, len(by_stage), pair.n_ranked[1]
+    first, n_stages = windows.first, pair.n_ranked[1]
     penalty = strict_penalties(*ranks)[:n_stages]
-    theta = theta_from_sums(window_sums(penalty, by_stage), n, by_stage)
+    theta, widths = windows.theta(penalty)
     reverse = np.full(len(theta), np.nan)
-    if pair.n_ranked[0] >= width:
+    if pair.n_ranked[0] >= first:
         swapped = strict_penalties(*ranks[::-1])[: min(pair.n_ranked)]
-        reverse[: len(swapped) - width + 1] = theta_from_sums(
-            window_sums(swapped, by_stage), n, by_stage
-        )
+        reverse[: len(swapped) - first + 1] = windows.theta(swapped)[0]
     curves = {
         "theta": theta,
         "theta_reverse": reverse,
-        "threshold": theta_from_sums(critical[: len(theta)], n, by_stage),
+        "threshold": windows.threshold[: len(theta)],
     }
-    stage = np.arange(1, n_stages + 1)
+    curves |= {"width": widths} if isinstance(windows, AdaptiveWindows) else {}
+    stage = np.arange(1, n_stages + 1) + above
     return {
         "curves": xr.Dataset(
-            {k: ("stage", v) for k, v in curves.items()}, {"stage": stage[width - 1 :]}
+            {k: ("stage", v) for k, v in curves.items()}, {"stage": stage[first - 1 :]}
         ),
         "observed_data": xr.Dataset({"penalty": ("stage", penalty)}, {"stage": stage}),
     }

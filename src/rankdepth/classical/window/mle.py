@@ -1,13 +1,13 @@
 """The maximum likelihood θ of a window of stages (Sampath and Verducci, equation 4)."""
 
-import math
-
 import numpy as np
 
-from rankdepth.arrays import Floats, Ints, kernel
+from rankdepth.arrays import Floats, Ints
 
 #: Gauss nodes that stand for a window's stages where the list is long. Their error is below 1e-12.
 _NODES = 6
+#: So many values are worked on at a time, which a processor's cache can hold.
+_CHUNK = 16_000
 
 
 def stage_weights(window: int, kind: str) -> Ints:
@@ -29,10 +29,13 @@ def window_sums(penalty: Ints, weights: Ints) -> Ints:
     )
 
 
-def theta_from_sums(sums: Ints, n_items: int, weights: Ints) -> Floats:
-    """θ̂ for the windows that end at stages w, w + 1, …, given their weighted penalty sums."""
+def theta_from_sums(sums: Ints, n_items: int, weights: Ints, last: Ints | None = None) -> Floats:
+    """θ̂ from weighted penalty sums, for windows at whose ends `last` items remain.
+
+    By default those windows end at stages w, w + 1, ….
+    """
     lags = np.arange(len(weights) - 1, -1, -1)
-    last = n_items - len(weights) + 1 - np.arange(len(sums))
+    last = n_items - len(weights) + 1 - np.arange(len(sums)) if last is None else last
     # Twice the amount by which the sum falls short of its uniform mean, as an exact integer.
     shortfall = (last - 1) * weights.sum() + weights @ lags - 2 * sums
     shares = weights / weights.sum()
@@ -54,48 +57,39 @@ def _gauss(points: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return nodes, vectors[0] ** 2
 
 
-@kernel
-def _excess(x: float) -> tuple[float, float]:
+def _excess(x: Floats) -> tuple[Floats, Floats]:
     """1/(exp(x) − 1) − 1/x + 1/2, and its derivative. The terms cancel near 0, hence a series."""
-    if x < 0.2:
-        y = x * x
-        value = x * (1 / 12 - y * (1 / 720 - y * (1 / 30240 - y * (1 / 1209600 - y / 47900160))))
-        return value, 1 / 12 - y * (1 / 240 - y * (1 / 6048 - y / 172800))
-    odds = 1 / math.expm1(x)
-    return odds - 1 / x + 0.5, 1 / (x * x) - odds * (1 + odds)
+    (odds, slope), small = _odds(x), x < 0.2
+    value, slope, near = odds - 1 / x + 0.5, slope + 1 / (x * x), x[small]
+    y = near * near
+    value[small] = near * (
+        1 / 12 - y * (1 / 720 - y * (1 / 30240 - y * (1 / 1209600 - y / 47900160)))
+    )
+    slope[small] = 1 / 12 - y * (1 / 240 - y * (1 / 6048 - y / 172800))
+    return value, slope
 
 
-@kernel
+def _odds(x: Floats) -> tuple[Floats, Floats]:
+    """1/(exp(x) − 1), and its derivative."""
+    odds = 1 / np.expm1(np.minimum(x, 700))
+    return odds, -odds * (1 + odds)
+
+
 def _solve(mean: Floats, deficit: Floats, last: Ints, lags: Floats, shares: Floats) -> Floats:
     """Newton's method, on whichever of the mean and its deficit is smaller and so more exact."""
-    thetas = np.zeros(len(mean))
-    for j in range(len(mean)):
-        if deficit[j] <= 0 or mean[j] == 0:
-            thetas[j] = np.inf if mean[j] == 0 else 0.0
-            continue
-        weak = deficit[j] < mean[j]
-        theta = (
-            3 * deficit[j] / (mean[j] + deficit[j] + 1) ** 2 if weak else math.log1p(1 / mean[j])
-        )
-        for _ in range(100):
-            if weak:
-                value, slope = _excess(theta)
-                value += deficit[j]
-            else:
-                odds = 1 / math.expm1(theta)
-                value, slope = odds - mean[j], -odds * (1 + odds)
-            for i in range(len(lags)):
-                m = last[j] + lags[i]
-                if weak:
-                    part, part_slope = _excess(m * theta)
-                else:
-                    part = 1 / math.expm1(m * theta) if m * theta < 700 else 0.0
-                    part_slope = -part * (1 + part)
-                value -= shares[i] * m * part
-                slope -= shares[i] * m * m * part_slope
-            step = value / slope
-            theta = max(theta - step, theta / 4)
-            if abs(step) < 1e-7 * theta:
-                break
-        thetas[j] = theta
+    thetas, weak = np.where(mean == 0, np.inf, 0.0), deficit < mean
+    for chosen, term, target in ((weak, _excess, -deficit), (~weak, _odds, mean)):
+        every = np.flatnonzero(chosen & (deficit > 0) & (mean > 0))
+        v, d = mean[every], deficit[every]
+        thetas[every] = 3 * d / (v + d + 1) ** 2 if term is _excess else np.log1p(1 / v)
+        for at in np.array_split(every, len(every) * len(lags) // _CHUNK + 1):
+            for _ in range(100):
+                theta, m = thetas[at], last[at] + lags[:, None]
+                (value, slope), (part, part_slope) = term(theta), term(m * theta)
+                step = (value - target[at] - shares @ (m * part)) / (
+                    slope - shares @ (m * m * part_slope)
+                )
+                thetas[at] = np.maximum(theta - step, theta / 4)
+                if not len(at := at[np.abs(step) >= 1e-7 * thetas[at]]):
+                    break
     return thetas

@@ -1,11 +1,16 @@
 """The result of `window_depth`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from rankdepth.display.text import show_p
+from rankdepth.errors import InputError, as_list
+from rankdepth.results.base import check_same_input
 from rankdepth.results.lists import DepthResult
 
 if TYPE_CHECKING:
@@ -31,8 +36,15 @@ class WindowDepth(DepthResult):
 
     @property
     def window(self) -> int:
-        """The number of stages in a window."""
-        return int(self.settings["window"])
+        """The number of stages in a window. For an adaptive one, it is the median of `widths`."""
+        return int(self.widths.median())
+
+    @property
+    def widths(self) -> xr.DataArray:
+        """The width of the window at each stage."""
+        if "width" in self.group("curves"):
+            return self.group("curves")["width"]
+        return xr.full_like(self.theta, self.settings["window"], np.int64).rename("width")
 
     @property
     def theta(self) -> xr.DataArray:
@@ -68,9 +80,13 @@ class WindowDepth(DepthResult):
 
     @property
     def answer(self) -> str:
-        first = self.pairs.iloc[0]
+        return f"{self._finding()} {self._ties.sentence(())}".strip()
+
+    def _finding(self) -> str:
+        first, width = self.pairs.iloc[0], self.settings["window"]
         lists = f"{first['reference']!r} and {first['other']!r}"
-        rule = f"Sampath and Verducci's stopping rule (window {self.window:,})"
+        width = "chosen at each stage" if width == "adaptive" else f"{width:,}"
+        rule = f"Sampath and Verducci's stopping rule (window {width})"
         if self.p_noise >= max(self.settings["alpha"], 1.5e-4):  # No p-value is below 0.0001.
             finding = f"gives {self.k:,}, which noise alone can do" if self.k else "finds no depth"
             return (
@@ -85,10 +101,12 @@ class WindowDepth(DepthResult):
 
     @property
     def methods(self) -> str:
-        settings = self.settings
+        settings, windows = self.settings, f"of {self.window:,} stages"
+        if settings["window"] == "adaptive":
+            windows = "whose two sides were chosen at each stage by Lepski's method,"
         return (
             "Stage-wise agreement was estimated by maximum likelihood in the multistage ranking "
-            f"model (Fligner and Verducci 1988), in moving windows of {self.window:,} stages with "
+            f"model (Fligner and Verducci 1988), in moving windows {windows} with "
             f"{settings['weights']} weights. The depth was set by the stopping rule of Sampath and "
             f"Verducci, with α = {settings['alpha']:g} and {settings['null']} null quantiles. The "
             "lists were tested for any agreement by a Monte Carlo test of the largest standardised "
@@ -110,6 +128,39 @@ class WindowDepth(DepthResult):
             f"The stopping rule gives a depth of {self.k:,} ({show_p(self.p_noise)} for pure noise)"
         )
         return depth_figure(title, self.n_items, self.penalties, window=self.drawn)
+
+    def plot_widths(
+        self,
+        widths: Sequence[Any] = (10, 20, 30, 40),
+        *,
+        bayes: Any = None,
+        truth: ArrayLike | None = None,
+    ) -> "Figure":
+        """The paper's figure: θ̂ for each of these windows, a panel each.
+
+        `bayes` adds the band of a `BayesDepth` of these lists, and `truth` a θ for each stage.
+        The windows have this fit's weights, but an adaptive one is always flat.
+        """
+        from rankdepth.classical.window.fit import window_depth
+        from rankdepth.display.depth_figures import widths_figure
+        from rankdepth.display.style import mark_unsound
+
+        names = "alpha", "weights", "end", "random_seed"
+        options, first = {name: self.settings[name] for name in names}, self.pairs.iloc[0]
+        if not 0 < len(as_list(widths)) <= 12:
+            raise InputError(f"Give from 1 to 12 widths; got {widths!r}.")
+        if truth is not None and np.ndim(truth) != 1:
+            raise InputError("truth must hold one θ for each stage, from the first.")
+        fits = {}
+        for width in as_list(widths):
+            own = options | {"weights": "flat"} if width == "adaptive" else options
+            fits[str(width)] = window_depth(self.rankings, window=width, **own)
+        band = None
+        if bayes is not None:
+            check_same_input(self, bayes)
+            band = bayes.theta_band(name=first["other"], end=options["end"])
+        figure = widths_figure({w: fit.drawn for w, fit in fits.items()}, self.n_items, band, truth)
+        return mark_unsound(figure) if bayes is not None and bayes.unsound else figure
 
     @property
     def drawn(self) -> xr.Dataset:

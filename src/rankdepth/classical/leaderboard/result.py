@@ -1,4 +1,4 @@
-"""`leaderboard`: aggregate scores, mean ranks, and the tests that papers report."""
+"""The result of `leaderboard`: aggregate scores, mean ranks, and the tests that papers report."""
 
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
@@ -6,20 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import scipy
-import xarray as xr
 
-from rankdepth import limits
-from rankdepth.arrays import Floats, equal_tails
-from rankdepth.classical.bootstrap import resampled_aggregates
-from rankdepth.data.scores import Aggregate, Scores, trimmed
+from rankdepth.arrays import equal_tails
 from rankdepth.display.text import show_p
 from rankdepth.errors import (
-    InputError,
     check_choice,
-    check_count,
-    check_kind,
-    check_number,
-    check_seed,
     listing,
 )
 from rankdepth.ranks import average_ranks, discrete_summary
@@ -28,8 +19,6 @@ from rankdepth.results.scores import ScoresResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_MODELS = 500
 
 
 class Leaderboard(ScoresResult):
@@ -120,7 +109,7 @@ class Leaderboard(ScoresResult):
             f"Models were scored by the {how} of their scaled scores, with 95% percentile "
             f"intervals from {settings['n_bootstrap']:,} resamples of the datasets. Their ranks "
             "within datasets were compared by Friedman's and Nemenyi's tests (Demšar 2006), and "
-            "each pair by Wilcoxon's signed-rank test with Holm's correction, at "
+            "each pair by Wilcoxon's exact signed-rank test with Holm's correction, at "
             f"α = {settings['alpha']:g}."
         )
 
@@ -145,102 +134,9 @@ class Leaderboard(ScoresResult):
         return {"figure": self.plot, "wilcoxon": lambda: self.plot(test="wilcoxon")}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
-        ranks = scipy.stats.rankdata(-self.group("bootstrap")["score"].values, axis=1)
+        ranks = average_ranks(self.group("bootstrap")["score"].values)
         return {"rank": Estimate(*discrete_summary(ranks, probability))}
 
     def _headline(self) -> dict[str, Any]:
         names = ("mean_ranks", "friedman_statistic", "friedman_p", "critical_difference")
         return {name: getattr(self, name) for name in names} | self.tables()
-
-
-def leaderboard(
-    scores: Scores,
-    condition: Any = None,
-    *,
-    agg: Aggregate = "trimmed_mean",
-    alpha: float = 0.05,
-    n_bootstrap: int = 1000,
-    drop_incomplete: bool = False,
-    random_seed: int | None = 0,
-) -> Leaderboard:
-    """Rank models over datasets, with Friedman's, Nemenyi's and Wilcoxon's tests.
-
-    Parameters
-    ----------
-    scores : Scores
-        The benchmark. Seeds are averaged.
-    condition : optional
-        Which condition to use, if there are several.
-    agg : {"trimmed_mean", "mean", "median"}
-        How to aggregate a model's scaled scores.
-    alpha : float
-        The level of the tests.
-    n_bootstrap : int
-        The number of resamples of the datasets.
-    drop_incomplete : bool
-        Whether to drop the models with a missing score. Otherwise one is an error.
-    random_seed : int or None
-        The seed. None draws a fresh one.
-
-    Returns
-    -------
-    Leaderboard
-
-    Examples
-    --------
-    >>> import rankdepth as rd
-    >>> round(rd.leaderboard(rd.simulate.benchmark(4, 10).data, 0).critical_difference, 2)
-    1.48
-    """
-    scores, seed = (
-        one_condition(scores, condition).complete(drop_incomplete),
-        check_seed(random_seed),
-    )
-    alpha, cells = check_number("alpha", alpha, 0, 1), scores.cells
-    raw = cells["score"].values[0] * np.where(cells["lower_is_better"], -1, 1)
-    (k, n), size = raw.shape, check_count("n_bootstrap", n_bootstrap)
-    limits.check_limit("models", k, _MOST_MODELS, "Select the best, or use bayes_leaderboard.")
-    limits.check_limit("resampled values", size * max(k, n), limits.DENSE_VALUES, "Use fewer.")
-    means = resampled_aggregates(
-        scores.scaled[0], trimmed(agg, n), size, np.random.default_rng(seed)
-    )
-    ranks = scipy.stats.rankdata(-raw, axis=0)
-    centred = ranks - (k + 1) / 2
-    friedman = (k - 1) * np.sum(centred.sum(axis=1) ** 2) / max(np.sum(centred**2), 1e-300)
-    q = scipy.stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
-    both, (p_wilcoxon, p_holm) = ("model", "other"), _wilcoxon(raw)
-    variables = {
-        "score": ("model", means[:, 0]),
-        "mean_rank": ("model", ranks.mean(axis=1)),
-        "friedman": friedman,
-        "critical_difference": q * np.sqrt(k * (k + 1) / (6 * n)),
-        "p_wilcoxon": (both, p_wilcoxon),
-        "p_holm": (both, p_holm),
-    }
-    coords = {"model": cells["model"].values}
-    groups = {
-        "models": xr.Dataset(variables, coords),
-        "bootstrap": xr.Dataset({"score": (("resample", "model"), means[:, 1:].T)}, coords),
-    }
-    settings = {"agg": agg, "alpha": alpha, "n_bootstrap": size, "random_seed": seed}
-    return Leaderboard.build(scores, groups, settings)
-
-
-def one_condition(scores: Scores, condition: Any) -> Scores:
-    """The condition that the user named, or the only one."""
-    check_kind(scores, Scores, "Scores.from_frame or read_scores")
-    scores = scores.one(condition)
-    if len(scores.datasets) < 2:
-        raise InputError("A leaderboard needs two or more datasets, to tell a lead from noise.")
-    return scores
-
-
-def _wilcoxon(scores: Floats) -> tuple[Floats, Floats]:
-    """The p-values of all pairs as a matrix, and the same with Holm's correction."""
-    i, j = np.triu_indices(len(scores), 1)
-    gaps = (scores[i] - scores[j]).round(12)
-    p = np.array([scipy.stats.wilcoxon(own).pvalue if own.any() else 1.0 for own in gaps])
-    order, matrices = np.argsort(p), np.ones((2, len(scores), len(scores)))
-    holm = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
-    matrices[:, i, j] = matrices[:, j, i] = p, holm[np.argsort(order)]
-    return matrices[0], matrices[1]

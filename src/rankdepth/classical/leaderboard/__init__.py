@@ -1,0 +1,1 @@
+"""One leaderboard, by the tests that papers report."""

@@ -1,0 +1,46 @@
+"""Whether one of three or more lists agrees less with the rest than they do with each other."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from rankdepth.classical.overlap.counts import Spans
+from rankdepth.data.rankings import Rankings
+from rankdepth.errors import listing
+
+#: The chance of naming a list when all are alike, and the least shortfall that is worth a name.
+_LEVEL, _MATTERS = 0.05, 0.1
+
+
+def odd_list(rankings: Rankings) -> tuple[str, float, float] | None:
+    """Its name, its mean top-weighted correlation with the others, and theirs among themselves.
+
+    The correlation is that of log ranks. The test is of the items' own terms in the difference.
+    """
+    n, count = rankings.n_items, len(rankings.names)
+    if count < 3:
+        return None
+    middles = [np.add(*Spans.of(rankings, row)) / 2 for row in range(count)]
+    unlisted = (np.array(rankings.n_ranked) + n) / 2
+    scores = -np.log(np.column_stack([middles, unlisted]))
+    weight = np.append(np.ones(len(rankings.items)), n - len(rankings.items)) / n
+    scores -= (scores @ weight)[:, None]
+    scores /= np.sqrt(scores**2 @ weight)[:, None]
+    rest = scores.sum(axis=0) - scores
+    own = scores * rest / (count - 1)
+    among = (rest**2 - (scores**2).sum(axis=0) + scores**2) / ((count - 1) * (count - 2))
+    odd = int((own @ weight).argmin())
+    ours, theirs = float(own[odd] @ weight), float(among[odd] @ weight)
+    error = np.sqrt((among[odd] - own[odd] - theirs + ours) ** 2 @ weight / n)
+    if theirs - ours > max(-ndtri(_LEVEL / count) * error, _MATTERS * abs(theirs)):
+        return rankings.names[odd], ours, theirs
+    return None
+
+
+def odd_sentence(rankings: Rankings) -> str:
+    """A sentence that names it, or nothing."""
+    if not (found := odd_list(rankings)):
+        return ""
+    return (
+        f"{listing(found[:1])} agrees least: its top-weighted correlation with the others is "
+        f"{found[1]:.2f}, where theirs with each other is {found[2]:.2f}."
+    )
