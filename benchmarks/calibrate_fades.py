@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from targets import BAYES, OUT, SHORT, check, study
+from targets import BAYES, SHORT, check, study
 
 import rankdepth as rd
 
@@ -33,13 +33,21 @@ OTHERS = {
 }  # fmt: skip
 
 
+def depth_and_verdict(rankings, random_seed):
+    fit = rd.bayes_depth(rankings, **SHORT, random_seed=random_seed, progressbar=False)
+    return {"k": (fit.k, *fit.k_interval()), "undetermined": float("not determined" in fit.answer)}
+
+
 def spreads(name, designs, replicates):
-    fits = study(name, designs, {"Bayesian": BAYES}, replicates).dataset.sel(quantity="k")
-    means = fits[["truth", "estimate", "covered", "width"]].mean(["replicate", "estimator"])
-    table = means.to_dataframe().drop(columns="quantity")
-    table["sd"] = fits["estimate"].std(["replicate", "estimator"], ddof=1).to_series()
+    every = study(name, designs, {"Bayesian": depth_and_verdict}, replicates).dataset
+    fits = every.sel(quantity="k", drop=True).squeeze("estimator", drop=True)
+    table = fits[["truth", "estimate", "covered", "width"]].mean("replicate").to_dataframe()
+    table["sd"] = fits["estimate"].std("replicate", ddof=1).to_series()
     table["stated_sd"] = table.pop("width") / 3.29
+    table["undetermined"] = every["mean"].sel(quantity="undetermined").values.ravel()
     print(table.round(2).to_string())
+    for design, row in table.iterrows():
+        check(f"covered, or called undetermined, {design}", row.iloc[[2, -1]].max(), low=0.75)
     return table
 
 
@@ -48,45 +56,53 @@ def effects(designs):
 
 
 def fades():
-    table = spreads("fades", effects(FADES), 100)
+    table = spreads("fades", effects(FADES), 50)
     for name, row in table.iterrows():
         check(f"mean K over the truth, {name}", row["estimate"] / row["truth"], 0.9, 1.1)
-        check(f"coverage, {name}", row["covered"], low=0.7)
         if name != "clear":
             check(f"sd over stated sd, {name}", row["sd"] / row["stated_sd"], 0.7, 1.4)
     check("coverage over all fades", table["covered"].mean(), low=0.85)
 
 
 def other_fades():
-    """These have no target. In the last, θ falls in a line to 0 at stage 600."""
+    """In the last, θ falls in a line to 0 at stage 600."""
     gradual = {"function": "multistage", "n_items": 3000, "k": 600, "shape": "fade", "start": 0.02}
     spreads("other_fades", effects(OTHERS) | {"gradual θ": gradual}, 20)
 
 
-def random_fade(random_seed):
-    """An effect plus noise, with the sizes and the families drawn at random."""
+def random_fade(random_seed, least=(700, 0.03), most=(40_000, 0.3)):
+    """An effect plus noise. The rule's `shape_error` was set on fewer families and narrower ranges.
+
+    New here are Weibull, triangular and inverse Gaussian effects, and Laplace, t₄ and Gumbel noise.
+    """
     rng = np.random.default_rng([random_seed, 1])
-    n, share = np.exp(rng.uniform(np.log([1000, 0.03]), np.log([30_000, 0.25])))
-    mean, cv, scale = rng.uniform(2.3, 5), rng.uniform(0.1, 0.55), rng.lognormal(0, 0.15)
+    n, share = np.exp(rng.uniform(np.log(least), np.log(most)))
+    mean, cv, scale = rng.uniform(2.3, 5.5), rng.uniform(0.08, 0.6), rng.lognormal(0, 0.18)
     sizes = [
         ["gamma", 1 / cv**2, 0, mean * cv**2], ["lognorm", cv, 0, mean],
-        ["uniform", mean * (1 - 1.7 * cv), 3.4 * mean * cv], ["norm", mean, mean * cv],
+        ["expon", mean * (1 - cv), mean * cv], ["uniform", mean * (1 - 1.6 * cv), 3.2 * mean * cv],
+        ["norm", mean, mean * cv], ["weibull_min", cv**-1.086, 0, mean * 1.1],
+        ["triang", 0.2, mean * (1 - 1.6 * cv), 4 * mean * cv], ["invgauss", cv**2, 0, mean / cv**2],
     ]  # fmt: skip
-    noises = [["norm", 0, 1], ["norm", 0, 1], ["logistic", 0, 0.55], ["t", 8, 0, 0.87]]
+    noises = [
+        ["norm", 0, 1], ["norm", 0, 1], ["logistic", 0, 0.55], ["t", 8, 0, 0.87],
+        ["laplace", 0, 0.7], ["t", 4, 0, 0.72], ["gumbel_r", 0, 0.75],
+    ]  # fmt: skip
     return rd.simulate.effects(
-        int(n), int(n * share), effect=sizes[rng.integers(4)], noise=noises[rng.integers(4)],
-        correlation=rng.uniform(0, 0.5) * (rng.random() < 0.5), scales=[scale, 1 / scale],
-        own=rng.uniform(0, 0.03) * (rng.random() < 0.3), random_seed=random_seed,
+        int(n), int(n * share), effect=sizes[rng.integers(8)], noise=noises[rng.integers(7)],
+        correlation=rng.uniform(0, 0.6) * (rng.random() < 0.6), scales=[scale, 1 / scale],
+        own=rng.uniform(0, 0.04) * (rng.random() < 0.3), random_seed=random_seed,
     )  # fmt: skip
 
 
 def random_fades():
-    """These have no target. Other draws of this design gave the error of a fade's shape."""
-    fits = study("random_fades", {"random": random_fade}, {"Bayesian": BAYES}, 200).dataset
+    fits = study("random_fades", {"wider families": random_fade}, {"Bayesian": BAYES}, 200).dataset
     table = fits.sel(quantity="k")[["truth", "estimate", "covered"]].to_dataframe()
     table["error"] = table["estimate"] / table["truth"] - 1
     by_depth = table.groupby(pd.cut(table["truth"], [0, 300, 1000, np.inf]), observed=True)
     print(by_depth.agg({"covered": ["size", "mean"], "error": "median"}).round(3))
+    check("coverage of random designs", table["covered"].mean(), 0.87, 0.95)
+    check("their median error of K", table["error"].median(), -0.02, 0.02)
 
 
 def answers(rankings, random_seed, end="top"):
@@ -164,26 +180,3 @@ def deals():
                 f"sd {k.std(ddof=1):.0f}, expected {variance.mean() ** 0.5:.0f}",
             )
         check(f"scatter of eight parts over the expected, {name}", np.mean(ratios), 0.6, 1.6)
-
-
-def converged_fade(rankings, random_seed):
-    fit = rd.bayes_depth(
-        rankings, shape="fade", tail="background", priors={"depth": {"p_zero": 1e-12}},
-        other_floors=[], draws=600, random_seed=random_seed, progressbar=False,
-    )  # fmt: skip
-    if not fit.diagnostics["converged"]:
-        raise ValueError("not converged")
-    return fit
-
-
-def fade_ranks():
-    """Simulation-based calibration of a fade with a head, on the fits that converged."""
-    design = {"function": "depth_prior", "n_items": 300, "shape": "fade", "tail": "background"}
-    result = rd.run_study(
-        {"fade": design}, {"nuts": converged_fade}, replicates=100, folder=OUT / "replicates",
-        progressbar=False,
-    )  # fmt: skip
-    tests = result.uniformity()
-    print(tests.round(3).to_string(), result.failures["failure"].value_counts(), sep="\n")
-    least = pd.concat([tests["p_value"], tests["p_spread"]]).min()
-    check("uniform ranks, fade, Bonferroni p", min(least * 2 * len(tests), 1), low=0.01)

@@ -95,11 +95,14 @@ def test_the_background_model_finds_a_head_that_the_noise_model_cannot():
     assert float(background.mean()) == pytest.approx(2, abs=4 * float(background.std()))
 
 
-def test_both_ends_and_the_warning_of_a_top_only_fit():
+def test_both_ends_and_the_warning_of_a_top_only_fit(tmp_path):
     lists = rd.simulate.planted(600, 60, k_bottom=180, random_seed=1).data
     fit = rd.bayes_depth(lists, end="both", **CLIFF)
     # Three times the root mean squared errors of this design in the calibration.
-    assert (fit.k, fit.k_bottom) == (pytest.approx(60, abs=4), pytest.approx(180, abs=15))
+    assert (fit.k, fit.k_bottom) == (pytest.approx(60, abs=4), pytest.approx(180, abs=4))
+    loaded = rd.load(fit.save(tmp_path / "fit.nc"))
+    picks = sum(len(spec.lists[0].low) for spec in loaded._specs)
+    assert picks == loaded.group("observed_data").sizes["pick"] > 600
     assert set(fit.consensus(end="bottom")[:100]) <= set(range(420, 600))
     with pytest.warns(rd.RankdepthWarning) as caught:
         rd.bayes_depth(lists, **CLIFF)
@@ -232,7 +235,7 @@ def test_coarse_ties_get_a_warning_and_do_no_harm_in_the_reference():
     fine, other = planted_scores()
     frame = pd.DataFrame({"fine": fine, "coarse": pd.qcut(other, 10, labels=False)})
     lists = rd.Rankings.from_scores(frame)
-    with pytest.warns(rd.RankdepthWarning, match="large ties.*from 0 to 400"):
+    with doubts_allowed(), pytest.warns(rd.RankdepthWarning, match="large ties.*from 0 to 400"):
         rd.bayes_depth(lists, **CLIFF)
     assert rd.bayes_depth(lists.select("coarse", "fine"), **CLIFF).k == pytest.approx(50, abs=3)
 

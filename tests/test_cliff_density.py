@@ -5,7 +5,7 @@ import pandas as pd
 import pymc as pm
 import pytensor
 import pytest
-from helpers import CLIFF, doubts_allowed
+from helpers import CLIFF, short_chains
 from scipy import stats
 from scipy.special import logsumexp
 
@@ -100,7 +100,7 @@ def test_the_three_routes_to_the_likelihood_and_to_k_agree(case):
 def test_blocks_give_the_posterior_of_the_exact_model():
     """Given the draws, K has the posterior that single stages give it."""
     lists = rd.simulate.multistage(1500, 300, shape="fade", start=0.04, random_seed=1).data
-    with doubts_allowed():
+    with short_chains():
         fit = rd.bayes_depth(lists, draws=100, tune=150, **CLIFF)
     spec, posterior = spec_of(lists), fit.data["posterior"]
     values = {name: pooled(posterior[name]) for name in ("curve", "stray")}
@@ -112,7 +112,7 @@ def test_blocks_give_the_posterior_of_the_exact_model():
 @pytest.mark.parametrize("depths", [300, [200, 300]])
 def test_the_pooled_pymc_likelihood_follows_the_exact_one(depths):
     lists = rd.simulate.multistage(1500, depths, start=0.1, stop=0.03, random_seed=1).data
-    with doubts_allowed():
+    with short_chains():
         fit = rd.bayes_depth(lists, draws=10, tune=100, **CLIFF | {"tail": "background"})
     model, draws = fit.pymc_model, fit.group("posterior").isel(draw=slice(10))
     errors = np.ravel(list(evaluate(model, [model["pooling_error"]], draws)))

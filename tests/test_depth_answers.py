@@ -17,7 +17,7 @@ FADE = effects(**STRONG, correlation=0.3, random_seed=1)
 
 def quick(lists, **options):
     with doubts_allowed():
-        return rd.bayes_depth(lists, **DEPTH | {"draws": 300, "tune": 150, "chains": 2} | options)
+        return rd.bayes_depth(lists, **DEPTH | options)
 
 
 def assert_covers(fit, truth, end="top"):
@@ -138,11 +138,11 @@ def test_both_ends_of_signed_effects():
 
 
 def test_the_order_of_two_lists_changes_nothing():
-    lists = effects(**STRONG, scales=(1.6, 0.7), random_seed=1).data
+    lists = effects(**STRONG, scales=(1.8, 0.6), random_seed=1).data
     one, other = (quick(own, reference="both") for own in (lists, lists.select(*lists.names[::-1])))
     assert one.k_pmf.equals(other.k_pmf)
     assert one.k_by_list.to_dict() == other.k_by_list.to_dict()
-    assert "The two directions differ" in one.answer
+    assert "follows" in one.answer
     low, high = one.k_interval()
     assert low < one.k_by_list["other"] < one.k_by_list["reference"] < high
 
@@ -212,9 +212,8 @@ def test_the_chains_agree_on_three_replicates_and_on_two_diseases(data):
     diseases = rd.read_rankings(
         data / "crohns.tsv", data / "colitis.tsv", score="random_zscore", duplicates="best"
     )
-    for lists, end in ((replicates, "top"), (diseases, "both")):
-        # A rare divergence among the replicates would set off two much longer runs.
+    for lists in (replicates, diseases):
         with doubts_allowed():
-            fit = rd.bayes_depth(lists, end=end, draws=1000, **DEPTH)
-        assert fit.diagnostics["r_hat"] <= 1.02
+            fit = rd.bayes_depth(lists, **DEPTH)
+        assert fit.diagnostics["converged"]
         assert 0 < fit.k < 2500

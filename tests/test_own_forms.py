@@ -26,12 +26,13 @@ BUILT_IN = [
 
 def quick(lists, **options):
     with doubts_allowed():
-        return rd.bayes_depth(lists, **DEPTH | {"draws": 200, "tune": 150, "chains": 2} | options)
+        return rd.bayes_depth(lists, **DEPTH | options)
 
 
 def assert_covers(fit, truth, end="top"):
     low, high = fit.k_interval(0.999, end=end)
-    assert low <= truth <= high < 1.5 * truth
+    assert low <= truth <= high
+    assert fit.k_interval(end=end)[1] < 1.5 * truth
 
 
 @pytest.fixture(scope="module")

@@ -15,28 +15,14 @@ from rankdepth.data.penalties import Stages
 from rankdepth.models.depth.fade import agreeing_quantile, pick_cdf, stage_of_share
 from rankdepth.models.depth.posterior import (
     HEAD,
+    NONE,
     THROUGHOUT,
-    EndDraws,
     EndPosterior,
     constants,
     with_depths,
 )
-from rankdepth.models.depth.spec import FADE_PARAMETERS, HEAD_SHARE, DepthSpec
-
-_FADE = (*FADE_PARAMETERS, "log_midpoint")
-_VARIABLES = {
-    ("cliff", "noise"): (),
-    ("cliff", "background"): ("background",),
-    ("fade", "noise"): _FADE,
-    ("fade", "background"): (*_FADE, "correlation"),
-}
-#: The share of its room that a head may fill: a cliff, and a fade.
-_FULL_CLIFF, _FULL_FADE = 0.96, 0.8
-#: The least `_contrast` of a head over a correlation. A copula alone mimics a head with less.
-_STANDS_OUT = 5.0
-#: The sd of the log of a fade's K about its midpoint, which no length of list reduces: no fall has
-#: just the model's shape. It shrinks to 0 in fades that are narrower than `_WIDE`.
-SHAPE_ERROR, _WIDE = 0.03, 0.15
+from rankdepth.models.depth.rule import Rule
+from rankdepth.models.depth.spec import HEAD_SHARE, DepthSpec
 
 
 def ranks_all(stages: Stages, share: float = 0.9) -> bool:
@@ -44,69 +30,68 @@ def ranks_all(stages: Stages, share: float = 0.9) -> bool:
     return bool(min(len(stages.low), stages.reach) >= share * (stages.unpicked[0] - 1))
 
 
-def as_given(spec: DepthSpec, fit: EndDraws, _rng: object = None) -> xr.Dataset:
-    """The draws, with K where the model's head ends."""
-    return with_depths(spec, fit.variables, fit.depth)
-
-
 def answered(
     spec: DepthSpec,
-    forms: Sequence[tuple[str, str]],
     whole: Sequence[Stages],
-    fit: EndDraws,
+    draws: xr.Dataset,
+    rule: Rule,
     rng: np.random.Generator,
 ) -> xr.Dataset:
-    """The draws, with K, `head_end` and each list's `answer`. `whole` has the stages uncut."""
-    end = EndPosterior(spec, as_given(spec, fit), constants(spec))
-    depth, answer = np.zeros_like(fit.depth), np.zeros_like(fit.depth)
+    """The draws, with K and each list's `answer`. `whole` has the stages uncut."""
+    end = EndPosterior(spec, draws, constants(spec))
+    depth, answer = np.zeros_like(end.depth), np.zeros_like(end.depth)
     # The lists of one study fall alike, so they share the error of the shape.
-    error = rng.normal(0, SHAPE_ERROR, len(depth))
-    for each, stages in enumerate(whole):
-        depth[:, each], answer[:, each] = _settle(end, each, stages, error, rng)
-    draws = with_depths(spec, fit.variables, depth)
-    like = ("chain", "draw", "list"), (*draws["k"].shape, -1)
-    by_list = {"head_end": fit.depth, "answer_by_list": answer}
-    draws = draws.assign({name: (like[0], own.reshape(like[1])) for name, own in by_list.items()})
-    # A tree has the same variables whichever forms the data favour.
-    absent = sorted({name for form in forms for name in _VARIABLES[form]} - draws.keys())
-    draws = draws.assign(dict.fromkeys(absent, 0.0 * draws["head_end"]))
+    error = rng.normal(size=len(depth))
+    for each in np.argsort(spec.names):
+        depth[:, each], answer[:, each] = _settle(end, each, whole[each], rule, error, rng)
+    draws = with_depths(spec, draws, depth)
+    draws["answer_by_list"] = draws["head_end"].copy(data=answer.reshape(draws["head_end"].shape))
     if spec.directions or not spec.many:
         turn = spec.turns(len(draws["draw"]))
         overall = draws["answer_by_list"].values[:, np.arange(len(turn)), turn]
     else:
-        overall, k = _population(draws["k"].values.ravel(), fit.depth, depth, answer)
+        overall, k = _population(draws["k"].values.ravel(), end.depth, depth, answer, rule)
         k = np.minimum(k, max(spec.n_stages, int(depth.max())))
         draws["k"] = draws["k"].copy(data=k.reshape(draws["k"].shape))
     return draws.assign(answer=draws["k"].copy(data=overall.reshape(draws["k"].shape)))
 
 
 def _settle(
-    end: EndPosterior, each: int, whole: Stages, error: Floats, rng: np.random.Generator
+    end: EndPosterior, each: int, whole: Stages, rule: Rule, error: Floats, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     head_end, fades = end.depth[:, each], end.fades[:, each]
     own = end.fade(each, np.arange(len(head_end)))
-    opposed = _opposed(whole, head_end, rng)
+    opposed = _opposed(whole, head_end, rule.opposed_sds, rng)
     # The head's picks agree and oppose as 1 to `opposed`, and only the excess counts.
     needed = np.minimum((1 + opposed) / np.maximum(1 - opposed, 1e-9) / 2, 1)
     with np.errstate(all="ignore"):
         moved = np.nan_to_num(stage_of_share(needed[:, None], own)[:, 0])
     depth = np.where(fades & (opposed > 0), moved, head_end).astype(np.int64)
-    stands = (depth > 0) & (needed < 1) & ((1 - end.stray[:, each]) * (1 - opposed) >= 0.5)
+    agreeing = (1 - end.stray[:, each]) * (1 - opposed)
+    stands = (depth > 0) & (needed < 1) & (agreeing >= rule.least_agreeing)
 
     stages, constant = end.spec.lists[each], end.background[:, each] > 0
     room = np.minimum(len(stages.low) * np.where(constant, HEAD_SHARE, 1), stages.reach)
-    fills = depth >= room * np.where(fades, _FULL_FADE, _FULL_CLIFF)
+    fills = depth >= room * np.where(fades, rule.full_fade, rule.full_cliff)
     related = constant | (own.correlation[:, 0] > 0)
     doubtful = np.flatnonzero(stands & fades & related)
-    stands[doubtful] = _contrast(end, each, doubtful) >= _STANDS_OUT
+    stands[doubtful] = _contrast(end, each, doubtful) >= rule.stands_out
     answer = np.where(stands, np.where(fills, THROUGHOUT, HEAD), related * THROUGHOUT)
     # Top-k lists show nothing of what lies beyond them.
     seen = np.where(stands & ~constant, depth, min(len(whole.low), whole.reach))
     everywhere = np.where(stands, ranks_all(whole), ranks_all(whole, 0.5))
     last = np.where(everywhere, whole.unpicked[0] - 1, seen)
-    doubted = depth * np.exp(error * np.minimum(own.width[:, 0] / _WIDE, 1))
+    width = own.width[:, 0] / max(rule.wide, 1e-9)
+    bias = rule.shape_bias * np.minimum(width, 1) - rule.stray_bias * own.stray[:, 0] * width
+    error = bias + error * np.sqrt(width)
+    doubted = depth * np.exp(rule.shape_error * error)
     head = np.clip(doubted.round(), 1, np.maximum(room, 1)).astype(np.int64)
-    return np.choose(answer, [0, head, last]), answer
+    depth = np.choose(answer, [0, head, last])
+    # Among very many items, even a pick that the reference does not list may pass for agreeing.
+    shared = np.append(0, np.cumsum(whole.low + whole.width < whole.remaining))
+    claimed = np.minimum(depth, len(whole.low))
+    unseen = shared[claimed] < np.minimum(claimed / 2, rule.least_shared) * (not ranks_all(whole))
+    return depth * ~unseen, np.where(unseen, NONE, answer)
 
 
 def _contrast(end: EndPosterior, each: int, draws: Ints) -> Floats:
@@ -129,7 +114,7 @@ def _contrast(end: EndPosterior, each: int, draws: Ints) -> Floats:
     return np.asarray((gain * (with_head > without)) @ np.diff(grid, prepend=0))
 
 
-def _opposed(whole: Stages, head_end: Ints, rng: np.random.Generator) -> Floats:
+def _opposed(whole: Stages, head_end: Ints, sds: float, rng: np.random.Generator) -> Floats:
     """By draw: the head's picks from the reference's far end over those from its near end.
 
     Both are counted beyond chance, and drawn with the error of a count.
@@ -144,14 +129,18 @@ def _opposed(whole: Stages, head_end: Ints, rng: np.random.Generator) -> Floats:
             - reach * depth
             for gap in (low, remaining - low - width)
         )
-        ratio[draws] = np.where(far > 2 * np.sqrt(reach * depth), far / np.maximum(near, 1e-9), 0)
+        ratio[draws] = np.where(far > sds * np.sqrt(reach * depth), far / np.maximum(near, 1e-9), 0)
     return ratio
 
 
-def _population(centre: Ints, head_end: Ints, depth: Ints, answer: Ints) -> tuple[Ints, Ints]:
+def _population(
+    centre: Ints, head_end: Ints, depth: Ints, answer: Ints, rule: Rule
+) -> tuple[Ints, Ints]:
     """The answer of most lists, and the typical depth of those that give it."""
     heads, throughout = ((answer == each).sum(axis=1) for each in (HEAD, THROUGHOUT))
-    overall = np.where(heads >= throughout, HEAD, THROUGHOUT) * (np.mean(answer > 0, axis=1) >= 0.5)
+    overall = np.where(heads >= throughout, HEAD, THROUGHOUT) * (
+        np.mean(answer > 0, axis=1) >= rule.least_lists
+    )
     own = np.ma.masked_array(depth, answer != overall[:, None])
     typical = np.ma.median(own, axis=1).filled(0)
     # The population's centre serves where every head in it stands as the model has it.

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.inference.density import Effort
-from rankdepth.inference.evidence import Integral, log_evidence
+from rankdepth.inference.evidence import Integral, log_evidence, log_mean
 from rankdepth.inference.fit import run_chains
 from rankdepth.inference.modes import Mode, climb, draw_near, major_modes
 from rankdepth.models.depth.cliff_cells import cliff_arrays, first_ends, refine_ends
@@ -33,9 +33,10 @@ class CliffFit(ShapeFit):
         pmf = self._resolve(self._arrays, draw_near(self.modes, 30, rng, 0.7), rng)[1]
         density = self.with_pooling(arrays := self._refined(pmf, 1))
         modes = major_modes(density, [mode.point for mode in self.modes])
-        pooling = self._errors(arrays, modes[0].point[None])[0]
-        value, error = log_evidence(density, modes, rng)
-        return Integral(value + pooling - self.spec.uniform_logp, error), float(pmf[0, 0])
+        value, error, points, _ = log_evidence(density, modes, rng)
+        lost = log_mean(self._errors(arrays, points))
+        total = value + lost.value - self.spec.uniform_logp
+        return Integral(total, float(np.hypot(error, lost.error))), float(pmf[0, 0])
 
     def sample(
         self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None], rough: bool

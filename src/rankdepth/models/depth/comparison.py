@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.classical.window.result import WindowDepth
+from rankdepth.display.text import show_depth, worded
 from rankdepth.errors import InputError
 from rankdepth.models.depth.result import BayesDepth
 from rankdepth.models.depth.wording import headline
@@ -38,12 +39,17 @@ class DepthComparison(DepthResult):
     @property
     def answer(self) -> str:
         window, bayes = self._depths.itertuples()
+        if bayes.k >= self.n_items - 1:
+            return (
+                "The Bayesian answer is that the lists agree throughout, so it has no depth to set "
+                f"beside the stopping rule's {window.k:,}."
+            )
         place = (
             "below" if window.k < bayes.k_low else "above" if window.k > bayes.k_high else "inside"
         )
         return (
             f"The stopping rule's {window.k:,} lies {place} the Bayesian 90% interval, "
-            f"{bayes.k_low:,.0f} to {bayes.k_high:,.0f}, at percentile "
+            f"{bayes.k_low:,.0f} to {show_depth(bayes.k_high, self.n_items)}, at percentile "
             f"{100 * self.k_percentile:.0f} of the posterior."
             + " In simulations the Bayesian depth is much the more accurate."
             * (place != "inside")
@@ -55,7 +61,7 @@ class DepthComparison(DepthResult):
 
     def summary(self) -> pd.DataFrame:
         """The two depths."""
-        return self._depths
+        return worded(self._depths, ["k", "k_low", "k_high"], self.n_items - 1, "throughout")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"summary": self.summary(), "stages": self.table}
@@ -110,9 +116,8 @@ def compare_depths(window: WindowDepth, bayes: BayesDepth) -> DepthComparison:
         "drawn_bayes": drawn,
     }
     settings = {"window": window.settings, "bayes": bayes.settings}
-    return DepthComparison.build(
-        window.rankings, groups, settings, headline=headline(bayes, end, name)
-    )
+    records: dict[str, Any] = {"headline": headline(bayes, end, name), "unsound": bayes.unsound}
+    return DepthComparison.build(window.rankings, groups, settings, **records)
 
 
 DepthComparison.compares = WindowDepth, BayesDepth, compare_depths

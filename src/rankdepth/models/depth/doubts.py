@@ -19,6 +19,7 @@ from rankdepth.ranks import discrete_summary
 
 #: A named cliff gets a warning when it is less probable than this.
 _NO_CLIFF = 0.01
+_WEIGHT_ERROR = 0.15
 
 
 def fit_warnings(end: End, fit: EndDraws, group: xr.Dataset, names: list[str]) -> list[str]:
@@ -63,6 +64,14 @@ def shape_warnings(options: DepthOptions, group: xr.Dataset) -> list[str]:
         f"The data show no cliff (probability {show_share(shown)}): agreement fades, or has no "
         "head. A cliff then falls at a chance gap, and its interval is far too narrow. Use "
         '--shape auto (shape="auto").'
+    ]
+
+
+def weight_warnings(error: float) -> list[str]:
+    """Where the evidence is too rough to tell the forms' weights."""
+    return (error > _WEIGHT_ERROR) * [
+        f"The weights of the forms have a standard error of up to {error:.2f}. If their depths "
+        "differ in form_table(), fit each by naming its shape and tail."
     ]
 
 

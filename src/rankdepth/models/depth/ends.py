@@ -1,7 +1,7 @@
 """Keep the two ends of the lists apart.
 
 When both lists send the same items to the bottom, picks from the middle look better than uniform.
-So each end is modelled within its own part of both lists, on either side of one cut.
+So each end is modelled within its own part of both lists, down to a cut.
 """
 
 from collections.abc import Mapping
@@ -20,6 +20,9 @@ from rankdepth.models.depth.forms import Form, built_in_forms, leading
 from rankdepth.models.depth.own_models import own_forms
 from rankdepth.models.depth.references import DepthOptions
 from rankdepth.models.depth.spec import DepthSpec
+
+#: A head should have this many times its depth to itself.
+_CLEARANCE = 3
 
 
 class End(NamedTuple):
@@ -57,11 +60,15 @@ class Menu:
     alone: bool = False
     #: The floor that the user's models take, unless they name their own.
     floor: float | None = None
+    #: Whether a head is ruled out.
+    headless: bool = False
 
     def end(self, rankings: Rankings, cut: int | None = None) -> End:
         """The top end of these lists."""
         spec = self.options.spec(rankings, cut)
         parts = [[] if self.alone else built_in_forms(p, self.options.forms) for p in spec.parts]
+        if self.headless:
+            parts = [[form.without_head() for form in part] for part in parts]
         for name, model in self.own.items():
             found = own_forms(name, model, rankings, spec, cut, self.floor, self.alone)
             parts = [[*part, form] for part, form in zip(parts, found, strict=True)]
@@ -93,7 +100,22 @@ def both_ends(menu: Menu, rankings: Rankings) -> tuple[End, End]:
             ends = split(share)
             if not any(end.full for end in ends):
                 return ends
-    return middle
+    if top.full or bottom.full:
+        return middle
+    return _with_room(menu, rankings, top, bottom), _with_room(menu, upside_down, bottom, top)
+
+
+def _with_room(menu: Menu, rankings: Rankings, end: End, other: End) -> End:
+    """A deep head gets the middle that the other end can spare.
+
+    Picks from beyond a cut say nothing. Where most after a head are such, its end is placed late.
+    """
+    n = rankings.n_items
+    spare = n - max(_CLEARANCE * int(other.depth.max()), n // 8)
+    if _CLEARANCE * end.depth.max() <= n / 2 or spare < 0.6 * n:
+        return end
+    wider = menu.end(rankings, spare)
+    return end if wider.full else wider
 
 
 def far_end_warnings(options: DepthOptions, rankings: Rankings, end: End, far: str) -> list[str]:

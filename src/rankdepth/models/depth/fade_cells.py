@@ -20,6 +20,8 @@ from rankdepth.models.depth.spec import DepthSpec
 _GROWTH, _BIN_RATIO = 0.25, 3.0
 #: The last bins, as shares of what remains. A correlation shows most in how few picks land there.
 _UPPER_EDGES = np.array([0.3, 0.55, 0.8, 0.95, 1.0])
+#: The edges and the blocks to which a list of up to about 150 items is padded.
+_SHORT = 160, 40
 
 
 class Cells(NamedTuple):
@@ -98,6 +100,9 @@ def fade_arrays(spec: DepthSpec) -> dict[str, Any]:
     ]
     size = like_size(max(needed), 704)
     n_blocks, rows = size // 8, []
+    most = max(len(u) for _, u, _ in lines), max(len(cells.places.stage) for cells in pooled)
+    if most[0] <= _SHORT[0] and most[1] <= _SHORT[1]:
+        size, n_blocks = _SHORT
     for cells, (block, u, count) in zip(pooled, lines, strict=True):
         places = Places(*(padded(values, n_blocks, fill=None) for values in cells.places))
         block, u = (

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.inference.density import Effort
-from rankdepth.inference.evidence import Integral, log_evidence
+from rankdepth.inference.evidence import Integral, log_evidence, log_mean
 from rankdepth.inference.fit import run_chains
 from rankdepth.inference.modes import Mode
 from rankdepth.models.depth import fade
@@ -17,9 +17,12 @@ from rankdepth.models.depth.cliff import head_theta
 from rankdepth.models.depth.fade_cells import Cells, fade_arrays, fade_cells
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.shape_fit import ShapeFit
+from rankdepth.models.depth.spec import through
 
 #: Where the climbs start, as shares of the range of the log midpoint.
 _PLACES = np.array([0.15, 0.4, 0.62, 0.85])
+#: So many picks, over all draws, get their exact likelihood when a fade is weighed.
+_EXACT_PICKS = 100_000
 
 
 class FadeFit(ShapeFit):
@@ -29,21 +32,24 @@ class FadeFit(ShapeFit):
         return np.ceil(self._fades(mode.point[None]).midpoint[0]).astype(np.int64)
 
     def evidence(self, rng: np.random.Generator) -> tuple[Integral, float]:
-        """What the bins leave out is added at the mode, so that this compares with a cliff's."""
-        spec, point = self.spec, self.modes[0].point[None]
-        own, curve = (
-            self._fades(point).rows((slice(1), 0)),
-            self.density.values(point)["curve"][0, 0],
+        """What the bins leave out is averaged over the posterior, so a cliff is a fair rival."""
+        spec, stages = self.spec, self.spec.lists[0]
+        value, error, points, _ = log_evidence(
+            self.density, self.modes, rng, 125 if self.near else 500
         )
+        points = points[: int(np.clip(_EXACT_PICKS / len(stages.low), 6, len(points)))]
+        own, curves = self._fades(points), self.density.values(points)["curve"][:, 0]
 
-        def likelihood(cells: Cells) -> float:
+        def likelihood(cells: Cells) -> Floats:
             places = cells.places
-            theta = head_theta(spec.curve_at(curve, places.stage), spec.floor, places.remaining)
-            return float(cells.log_ratio((theta * places.remaining)[cells.block], own)[0])
+            on_curve = through(spec.curve_stage, curves, places.stage)
+            strength = head_theta(on_curve, spec.floor, places.remaining) * places.remaining
+            fades = own.rows((slice(None), 0))
+            return np.asarray(cells.log_ratio(strength[:, cells.block], fades))
 
-        pooling = likelihood(Cells.exact(spec.lists[0])) - likelihood(fade_cells(spec.lists[0]))
-        value, error = log_evidence(self.density, self.modes, rng, 125 if self.near else 500)
-        return Integral(value + pooling - spec.uniform_logp, error), 0.0
+        lost = log_mean(likelihood(Cells.exact(stages)) - likelihood(fade_cells(stages)))
+        total = value + lost.value - spec.uniform_logp
+        return Integral(total, float(np.hypot(error, lost.error))), 0.0
 
     @property
     def clearly_fades(self) -> bool:

@@ -1,5 +1,7 @@
 """The findings of one end of a depth fit, as numbers for its members and its wording."""
 
+from itertools import combinations
+
 import numpy as np
 import xarray as xr
 
@@ -33,17 +35,17 @@ def p_cliff(depth: xr.Dataset) -> float:
 
 
 def pairs(rankings: Rankings, reference: str | None) -> list[tuple[int, int]]:
-    """The rows of each list and its reference. For a consensus, each list and the next."""
+    """The rows of each list and its reference. For a consensus, those of every two lists."""
     n = len(rankings.names)
     if reference is None:
-        return [(row, (row + 1) % n) for row in range(n)]
+        return list(combinations(range(n), 2))
     first = rankings.names.index(reference) if reference in rankings.names else 0
     return [(first, row) for row in range(n) if row != first]
 
 
-def shared_count(rankings: Rankings, reference: str | None, depth: int) -> float:
-    """The mean count that the `pairs` share at a depth."""
+def shared_count(rankings: Rankings, depth: int) -> float:
+    """The mean count that two lists share at a depth."""
     if not depth:
         return 0.0
-    spans = [[Spans.of(rankings, row) for row in pair] for pair in pairs(rankings, reference)]
-    return float(np.mean([shared_by_depth(a, b, depth)[-1] for a, b in spans]))
+    spans = [Spans.of(rankings, row) for row in range(len(rankings.names))]
+    return float(np.mean([shared_by_depth(a, b, depth)[-1] for a, b in combinations(spans, 2)]))

@@ -1,22 +1,23 @@
 """The Bayesian depth: from rankings to a result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
+from rankdepth.arrays import Floats
+from rankdepth.classical.overlap.sameness import nearly_same
 from rankdepth.data.rankings import Rankings
+from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import InputError, check_choice, check_number
 from rankdepth.inference.density import Effort
-from rankdepth.inference.diagnostics import diagnose
-from rankdepth.inference.draws import pooled
-from rankdepth.inference.fit import plan_efforts, running, until_trusted
+from rankdepth.inference.diagnostics import worst_of
+from rankdepth.inference.fit import Run, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.user_models import EngineName, UserModel, whose_model
-from rankdepth.models.depth.answers import answered, as_given
+from rankdepth.models.depth.decision import Decision
 from rankdepth.models.depth.depth_group import depth_group
 from rankdepth.models.depth.doubts import (
     fit_warnings,
@@ -24,20 +25,33 @@ from rankdepth.models.depth.doubts import (
     group_warnings,
     related_groups,
     shape_warnings,
+    weight_warnings,
 )
 from rankdepth.models.depth.ends import End, Menu, both_ends, far_end_warnings
-from rankdepth.models.depth.forms import leading
-from rankdepth.models.depth.layout import SUFFIXES, join_ends, split_ends
-from rankdepth.models.depth.mixture import sample_parts
+from rankdepth.models.depth.forms import leading, weight_error
+from rankdepth.models.depth.layout import SUFFIXES, join_ends
+from rankdepth.models.depth.mixture import average, checks, sample_parts
 from rankdepth.models.depth.own_models import own_functions
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.references import DepthOptions, depth_options
 from rankdepth.models.depth.result import BayesDepth
-from rankdepth.ranks import discrete_summary
+from rankdepth.models.depth.rule import Rule
+from rankdepth.models.depth.spec import FADE_PARAMETERS
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
 
 _FLOOR_EFFORT = Effort(draws=200, tune=100, chains=2, target_accept=0.8)
+_FADE = (*FADE_PARAMETERS, "log_midpoint")
+_VARIABLES = {
+    ("cliff", "noise"): (),
+    ("cliff", "background"): ("background",),
+    ("fade", "noise"): _FADE,
+    ("fade", "background"): (*_FADE, "correlation"),
+}
+_TIE_KEPT = (
+    "The lists share a large tie, which can pass for a depth. Give a function from the lists to "
+    "your model in place of the model, so that the tie can be set aside."
+)
 
 
 def bayes_depth(
@@ -51,6 +65,7 @@ def bayes_depth(
     other_floors: Sequence[float] | None = None,
     strays: bool = True,
     log_likelihood: bool = False,
+    method: Literal["nuts", "importance"] = "nuts",
     priors: PriorOverrides = None,
     engine: EngineName = "auto",
     pymc_model: UserModel = None,
@@ -89,6 +104,9 @@ def bayes_depth(
         Whether the head may hold uniform picks.
     log_likelihood : bool
         Whether to keep each pick's log-likelihood, for ArviZ's `loo`.
+    method : {"nuts", "importance"}
+        "importance" resamples the weighted draws that give the evidence, which is quicker. A form
+        for which that yields too few is sampled by NUTS.
     priors : mapping or path, optional
         Changes to the priors of the model card.
     engine : str
@@ -134,44 +152,59 @@ def bayes_depth(
         else (0.85, 500)
     )
     efforts = plan_efforts(draws, tune, chains, target_accept, 64 * len(names), *first)
+    check_choice("method", method, ("nuts", "importance"))
+    if method == "importance" and not population:
+        efforts = [replace(efforts[0], draws=draws or 250, importance=1.0), *efforts]
     floors = (
         [2 * options.floor, 4 * options.floor] * (not alone)
         if other_floors is None
         else other_floors
     )
     floors = [check_number("other_floors", each, 0, 1e6) for each in np.ravel(floors).tolist()]
-    lists = rankings.reversed() if end == "bottom" else rankings
-    fits: list[EndDraws] = []
+    # A finished model holds its own picks, from which nothing can be taken out.
+    finished = any(hasattr(model, "free_RVs") for model in own.values())
+    ties = SharedTies.of(rankings)
+    doubts = [_TIE_KEPT] * (finished and bool(ties))
+    ties = SharedTies.none(rankings) if finished else ties
+    sides = ("top", "bottom") if end == "both" else (end,)
+    facing = [ties.others.reversed() if side == "bottom" else ties.others for side in sides]
+    lists, rule, labels = facing[0], Rule() if weighed else None, {"list": coordinate(names)}
+
+    kinds, plain = options.forms * weighed, not own and priors is None and floor is None
+    if same := plain and shape == tail == "auto" and nearly_same(ties.others):
+        # No head can stand out, and the search for one is slow.
+        options, floors = replace(options, shape="fade", tail="background"), []
+        menu = Menu(options, headless=True)
 
     with running(efforts, random_seed, progressbar) as run:
         ends = both_ends(menu, lists) if end == "both" else (menu.end(lists),)
         if alone:
             options = _as_built(options, ends[0], named, bool(floors) or floor is not None)
-        facing = [lists, lists.reversed()] if ends[1:] else [lists]
-        settle = [
-            partial(answered, e.spec, options.forms, options.spec(own).lists)
-            if weighed
-            else partial(as_given, e.spec)
-            for e, own in zip(ends, facing, strict=True)
+        sampled = [sample_parts(each.spec, each.parts, run) for each in ends]
+        diagnostics: dict[str, Any] = checks(sides, sampled) | {
+            "weight_error": max(weight_error(part) for each in ends for part in each.parts)
+        }
+        doubts += worst_of([c.diagnostics for own in sampled for p in own for c in p]).warnings
+        doubts += weight_warnings(diagnostics["weight_error"])
+        fits = [
+            average(each.spec, chains, diagnostics["draws"], run.rng)
+            for each, chains in zip(ends, sampled, strict=True)
         ]
-
-        def attempt(
-            effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
-        ) -> tuple[xr.Dataset, xr.Dataset]:
-            fits[:] = [sample_parts(e.spec, e.parts, effort, rng, report) for e in ends]
-            parts = [with_k(fit, rng) for with_k, fit in zip(settle, fits, strict=True)]
-            return join_ends(parts).assign_coords(list=coordinate(names)), _join_stats(fits)
-
-        sample = until_trusted(attempt, run, "depth model")
         run.report("Checking how the depth moves with the floor", None)
-        groups, doubts = sample.groups, sample.diagnostics.warnings
-        posteriors = split_ends(sample.posterior)
-        for i, (each, fit, drawn) in enumerate(zip(ends, fits, posteriors, strict=True)):
-            group = depth_group(each, fit, drawn, alone)
-            group = group.merge(_at_floors(each, floors, settle[i], run.rng))
-            groups[f"depth{SUFFIXES[i]}"] = group.assign_coords(list=coordinate(names))
+        groups, posteriors = ties.groups, []
+        for i, (each, fit) in enumerate(zip(ends, fits, strict=True)):
+            whole = options.spec(facing[i]).lists
+            decision = Decision(each.spec, whole, ties, sides[i], rule, run.seed)
+            posteriors.append(decision.draws(_with_head_end(fit, kinds)))
+            short, r_hats = _at_floors(each, floors, run.rng)
+            group = decision.group(depth_group(each, fit, alone), posteriors[-1])
+            group = group.merge(decision.floors(short)).assign(floor_r_hat=("floor", r_hats))
+            groups[f"depth{SUFFIXES[i]}"] = group.assign_coords(labels)
+            groups |= {f"other_floors{SUFFIXES[i]}": short} if floors and weighed else {}
             doubts += fit_warnings(each, fit, group, names)
-            doubts += [] if alone else shape_warnings(options, group) + form_warnings(each)
+            doubts += [] if alone or same else shape_warnings(options, group) + form_warnings(each)
+        groups["sample_stats"] = _join_stats(fits)
+        groups["posterior"] = join_ends(posteriors).assign_coords(labels)
         if end != "both" and not alone:
             doubts += far_end_warnings(options, lists, ends[0], "bottom" if end == "top" else "top")
         related = related_groups(lists, run.seed)
@@ -191,10 +224,12 @@ def bayes_depth(
         "floor": options.floor, "strays": options.strays, "cut": ends[0].cut, "engine": used,
         "random_seed": run.seed,
     }  # fmt: skip
+    settings |= {"cut_bottom": ends[-1].cut} if end == "both" else {}
     settings |= {"extra_forms": list(own)} if own and not alone else {}
+    settings |= {"nearly_same": True} if same else {}
     model = leading(ends[0].parts[0]).fit.model
-    records = model_records(used, model, options.priors) | sample.records
-    records["diagnostics"] |= {"block_error": max(fit.block_error for fit in fits)}
+    records = model_records(used, model, options.priors) | {"notes": run.notes}
+    records |= {"diagnostics": diagnostics} | ({"rule": rule._asdict()} if rule else {})
     records["known_likelihood"] = model is None or "k_offset" in model.named_vars
     result = BayesDepth.build(rankings, groups, settings, doubts, **records).holding(model)
     return result.with_log_likelihood() if log_likelihood else result
@@ -229,23 +264,23 @@ def _observed(ends: Sequence[End]) -> xr.Dataset:
     return xr.Dataset({name: ("pick", values) for name, values in columns.items()})
 
 
+def _with_head_end(fit: EndDraws, forms: Sequence[tuple[str, str]] = ()) -> xr.Dataset:
+    """A tree has the same variables whichever of these forms the data favour."""
+    shape = *fit.stats["diverging"].shape, -1
+    draws = fit.variables.assign(head_end=(("chain", "draw", "list"), fit.depth.reshape(shape)))
+    absent = sorted({name for form in forms for name in _VARIABLES[form]} - draws.keys())
+    return draws.assign(dict.fromkeys(absent, 0.0 * draws["head_end"]))
+
+
 def _at_floors(
-    end: End,
-    floors: list[float],
-    with_k: Callable[[EndDraws, np.random.Generator], xr.Dataset],
-    rng: np.random.Generator,
-) -> xr.Dataset:
-    """The depth from a short fit of the leading form at each of the other floors."""
-    quantiles, r_hats = [], []
+    end: End, floors: list[float], rng: np.random.Generator
+) -> tuple[xr.Dataset, Floats]:
+    """The draws and the R-hat of a short fit of the leading form at each of the other floors."""
+    parts, r_hats = [], []
     for floor in floors:
         other = end.at_floor(floor)
-        short = sample_parts(other.spec, other.parts, _FLOOR_EFFORT, rng, rough=True)
-        draws = with_k(short, rng)[["k"]]
-        quantiles.append(discrete_summary(pooled(draws["k"]), 0.9))
-        r_hats.append(diagnose(draws, short.stats).r_hat)
-    table = np.reshape(quantiles, (-1, 3)).astype(np.int64)
-    columns = dict(zip(("k", "low", "high"), table.T, strict=True), r_hat=np.array(r_hats, float))
-    return xr.Dataset(
-        {f"floor_{name}": ("floor", values) for name, values in columns.items()},
-        {"floor": np.array(floors, float)},
-    )
+        chains = sample_parts(other.spec, other.parts, Run([_FLOOR_EFFORT], 0, rng), rough=True)
+        parts.append(_with_head_end(average(other.spec, chains, _FLOOR_EFFORT.draws, rng)))
+        r_hats.append(max(own[0].r_hat_of_depth for own in chains))
+    draws = xr.concat(parts, "floor") if parts else xr.Dataset()
+    return draws.assign_coords(floor=np.array(floors, float)), np.array(r_hats, float)

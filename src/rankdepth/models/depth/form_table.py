@@ -45,5 +45,4 @@ def form_table(
 
 
 def _findings(form: Form) -> list[float]:
-    error = np.linalg.norm([each.error for each in form.evidence])
-    return [form.log_evidence, float(error), float(np.median(form.depth))]
+    return [form.log_evidence, form.error, float(np.median(form.depth))]

@@ -25,11 +25,6 @@ from rankdepth.models.depth.spec import DepthSpec
 
 #: A form, or a fade's head, that is less probable than this is not sampled.
 NEGLIGIBLE = 0.01
-#: The prior odds of the shapes. Real lists fade, and a short fade taken for a cliff gets an
-#: interval that is too narrow. The reverse mistake costs little.
-_ODDS = {"cliff": 1.0, "fade": 3.0}
-#: Those of the tails. At even odds, chance passes for a faint correlation in 8% of unrelated pairs.
-_ODDS |= {"noise": 3.0, "background": 1.0}
 #: The variables from which a result tells one form's draws from another's.
 _TELLING = {
     "cliff": {"midpoint", "log_midpoint", "width", "decay", "scatter", "correlation", "fall"},
@@ -61,6 +56,8 @@ class Form:
     fit: ShapeFit
     #: Whether it is fitted as it stands, with no rival, not even the lack of a head.
     alone: bool = False
+    #: The evidence, where there is no doubt whether there is a head.
+    given: list[Evidence] | None = None
 
     @property
     def spec(self) -> DepthSpec:
@@ -75,6 +72,8 @@ class Form:
     @cached_property
     def evidence(self) -> list[Evidence]:
         """By list. Its seed is fixed, so that a fit's seed cannot tip a choice."""
+        if self.given:
+            return self.given
         if self.spec.many and not self.alone:
             return [Form(self.name, each).evidence[0] for each in self.fit.alone]
         if self.spec.many:
@@ -94,6 +93,11 @@ class Form:
         return sum(each.log_evidence for each in self.evidence)
 
     @property
+    def error(self) -> float:
+        """The standard error of `log_evidence`."""
+        return float(np.linalg.norm([each.error for each in self.evidence]))
+
+    @property
     def p_headless(self) -> Floats:
         """By list, the probability of no head."""
         return np.array([each.p_headless for each in self.evidence])
@@ -105,12 +109,18 @@ class Form:
             return self.fit.likeliest
         return np.asarray(self._headed.likeliest * (self.p_headless < 0.5))
 
+    def without_head(self) -> "Form":
+        """For one list's fade: its background alone."""
+        found = headless(self.spec)
+        return replace(self, given=[Evidence(found.log_evidence, 0.0, 1.0, found)])
+
     def at_floor(self, floor: float) -> "Form":
         """This form with another floor."""
         spec, near = replace(self.spec, floor=floor), [mode.point for mode in self.fit.modes]
         # A higher floor can move a cliff far, to where it now has no mode.
         alike = spec.shape == "fade" and not spec.many
-        return replace(self, fit=replace(self.fit, spec=spec, near=near * alike))
+        sure = self.evidence if self.p_headless.max() < 1e-30 else None
+        return replace(self, fit=replace(self.fit, spec=spec, near=near * alike), given=sure)
 
     def sample(
         self,
@@ -120,28 +130,26 @@ class Form:
         rough: bool,
         among: Sequence["Form"],
     ) -> EndDraws:
-        """The posterior under this form. A fade's draws lose their head as often as they should."""
+        """This form's own chains. Those of a fade have a head in every draw."""
         if self.alone:
             return self.fit.sample(effort, rng, report, rough)
-        if self.spec.shape == "cliff":
-            fit = self.fit.sample(effort, rng, report, rough)
-            return fit._replace(variables=self._apart(fit.variables, among))
-        fit = self._headed.sample(effort, rng, report, rough)
-        draws = self._apart(fit.variables, among).copy(deep=True)
-        headed = np.zeros(fit.stats["diverging"].shape, bool)
+        own = self.fit if self.spec.shape == "cliff" else self._headed
+        fit = own.sample(effort, rng, report, rough)
+        return fit._replace(variables=self._apart(fit.variables, among))
+
+    def with_headless(self, fit: EndDraws, rng: np.random.Generator) -> EndDraws:
+        """A fade's draws lose their head as often as the evidence says. That case is exact."""
+        if self.alone or self.spec.shape == "cliff":
+            return fit
+        draws = fit.variables.copy(deep=True)
         for each, found in enumerate(self.evidence):
-            lost = rng.random(headed.shape) < np.where(self._silent[each], 1, found.p_headless)
-            draws["midpoint"].values[lost, each], headed = 0, headed | ~lost
+            chance = 1 if self._silent[each] else found.p_headless
+            lost = rng.random(fit.stats["diverging"].shape) < chance
+            draws["midpoint"].values[lost, each] = 0
             if found.without_head and self.spec.background:
-                draws["correlation"].values[lost, each] = found.without_head.draw(
-                    int(lost.sum()), rng
-                )
-        # With no head at all, the head's parameters only hold a place, and need not converge.
-        order = rng.permutation((~headed).sum())
-        for name in draws.keys() - {"midpoint", "correlation"}:
-            draws[name].values[~headed] = draws[name].values[~headed][order]
-        stats = fit.stats.assign(diverging=fit.stats["diverging"] & headed)
-        return EndDraws.of(self.spec, draws, stats)
+                correlations = found.without_head.draw(int(lost.sum()), rng)
+                draws["correlation"].values[lost, each] = correlations
+        return EndDraws.of(self.spec, draws, fit.stats)
 
     def _apart(self, draws: xr.Dataset, among: Sequence["Form"]) -> xr.Dataset:
         """The user's variables, renamed where a mixture would take them for another form's."""
@@ -190,7 +198,10 @@ def built_in_forms(spec: DepthSpec, kinds: Iterable[tuple[str, str]]) -> list[Fo
 
 def prior_weights(choices: Sequence[Form]) -> Floats:
     """The user's form is as likely at first as the built-in one of its shape and tail."""
-    odds = np.array([_ODDS[each.kind[0]] * _ODDS[each.kind[1]] for each in choices])
+    prior = choices[0].spec.priors["form"]
+    chance = {"cliff": prior["p_cliff"], "background": prior["p_background"]}
+    chance |= {"fade": 1 - chance["cliff"], "noise": 1 - chance["background"]}
+    odds = np.array([chance[each.kind[0]] * chance[each.kind[1]] for each in choices])
     return np.asarray(odds / odds.sum())
 
 
@@ -213,6 +224,14 @@ def weights(choices: Sequence[Form]) -> Floats:
     weighed = rivals(choices)
     evidence = [each.log_evidence if each in weighed else -np.inf for each in choices]
     return np.asarray(softmax(evidence + np.log(prior_weights(choices))))
+
+
+def weight_error(choices: Sequence[Form]) -> float:
+    """The largest standard error that the evidence's own gives to the weight of a form."""
+    shares = weights(choices)
+    errors = [form.error if share else 0 for form, share in zip(choices, shares, strict=True)]
+    slopes = np.diag(shares) - np.outer(shares, shares)
+    return float(np.linalg.norm(slopes * np.nan_to_num(errors), axis=1).max())
 
 
 def leading(choices: Sequence[Form]) -> Form:

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, expit, logsumexp
+from scipy.special import expit, logsumexp
 
 from rankdepth.arrays import Floats
-from rankdepth.inference.priors import Prior
 from rankdepth.models.depth.fade import Fade
 from rankdepth.models.depth.fade_cells import Cells, fade_cells
 from rankdepth.models.depth.spec import DepthSpec
@@ -36,18 +35,10 @@ def headless(spec: DepthSpec) -> Headless:
     logit = np.linspace(-9, 9, 73)
     for _ in range(3):
         grid, rho = logit, expit(logit)
-        height = likelihood(cells, rho) + _log_prior(prior, rho) + np.log(rho * (1 - rho))
+        height = likelihood(cells, rho) + prior.log_density(rho) + np.log(rho * (1 - rho))
         high = grid[height > height.max() - 12]
         logit = np.linspace(high[0] - np.diff(grid)[0], high[-1] + np.diff(grid)[0], len(grid))
     best, mass = rho[[height.argmax()]], np.exp(height - logsumexp(height))
     pooling = likelihood(Cells.exact(spec.lists[0]), best) - likelihood(cells, best)
     evidence = logsumexp(height) + np.log(np.diff(grid)[0]) + pooling[0]
     return Headless(float(evidence), rho, mass.cumsum() - mass / 2)
-
-
-def _log_prior(prior: Prior, rho: Floats) -> Floats:
-    """The default family is spelled out, so that a default fit imports no PyMC."""
-    if prior.dist != "Beta":
-        return prior.log_density(rho)
-    a, b = prior["alpha"], prior["beta"]
-    return np.asarray((a - 1) * np.log(rho) + (b - 1) * np.log1p(-rho) - betaln(a, b))

@@ -24,7 +24,7 @@ def item_chances(
 ) -> dict[str, Floats]:
     """`p_head` and `p_stray` by item, as means over the lists. `whole` has the stages uncut."""
     shares, pmfs = np.zeros((2, n_listed)), depth["k_pmf_by_list"].values
-    if "p_answer" in depth:
+    if "p_answer" in depth or int(depth.get("k_above", 0)):
         pmfs = pmf_of(fit.in_head, pmfs.shape[1])
     for each, pmf in enumerate(pmfs):
         picks = fit.spec.lists[each].item

@@ -101,9 +101,11 @@ class EndPosterior:
 
     @cached_property
     def k(self) -> Ints:
-        """K by draw and list."""
+        """K by draw and list, among the items that were fitted."""
         values = pooled(self.variables["k_by_list" if self.spec.many else "k"])
-        return values.reshape(len(values), -1).astype(np.int64)
+        values = np.maximum(values - int(self.constants.get("k_above", 0)), 0)
+        last = self.spec.lists[0].unpicked[0] - 1
+        return np.minimum(values, last).reshape(len(values), -1).astype(np.int64)
 
     @cached_property
     def in_head(self) -> Ints:

@@ -1,5 +1,6 @@
 """The result of `bayes_depth`."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -11,12 +12,15 @@ import xarray as xr
 
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.rankings import Rankings
+from rankdepth.display.text import worded
 from rankdepth.errors import InputError, check_choice, check_number, check_seed, warn
 from rankdepth.inference.draws import pooled
+from rankdepth.inference.power_scaling import top_log_priors
 from rankdepth.inference.priors import from_tables
 from rankdepth.inference.user_models import UserModel
 from rankdepth.models.depth import checks, findings, wording
 from rankdepth.models.depth.correlation import correlations
+from rankdepth.models.depth.decision import Decision
 from rankdepth.models.depth.form_table import form_table
 from rankdepth.models.depth.items import ITEMS_NOTE, consensus_order, item_chances, nearer_top
 from rankdepth.models.depth.layout import SUFFIXES, join_ends, split_ends
@@ -29,7 +33,9 @@ from rankdepth.models.depth.posterior import (
 )
 from rankdepth.models.depth.prior_draws import prior_draws
 from rankdepth.models.depth.references import DepthOptions, Setting
+from rankdepth.models.depth.rule import Rule
 from rankdepth.models.depth.spec import DEPTH_PRIORS, DepthSpec
+from rankdepth.models.depth.unsettled import unsettled
 from rankdepth.results.base import Estimate, index_of
 from rankdepth.results.bayes import BayesResult
 from rankdepth.results.lists import DepthResult
@@ -90,6 +96,34 @@ class BayesDepth(DepthResult, BayesResult):
         return float(np.median(self.correlation_draws()))
 
     @property
+    def rule(self) -> dict[str, float]:
+        """The thresholds that turn the draws into the three answers. The model card has each.
+
+        It is empty where K is just the end of one model's head, and for an earlier release's fit.
+        """
+        return dict(self._record("rule", {}))
+
+    def with_rule(self, **thresholds: float) -> "BayesDepth":
+        """This result with other thresholds in its `rule`. Nothing is sampled again."""
+        if not self.rule:
+            raise InputError(
+                "This fit has no rule: it is of one named cliff or of your own model alone, or an "
+                "earlier release saved it."
+            )
+        rule, tree, posteriors = self._rule.changed(thresholds), self.data, []
+        for i, draws in enumerate(split_ends(self.group("posterior"))):
+            end, short = self.ends[i], f"other_floors{SUFFIXES[i]}"
+            whole, seed = self._options.spec(self._facing(end)).lists, self.settings["random_seed"]
+            decision = Decision(self._specs[i], whole, self._ties, end, rule, seed)
+            posteriors.append(decision.draws(draws))
+            group = decision.group(self._depth(end), posteriors[-1])
+            floors = decision.floors(self.group(short)) if short in tree.children else {}
+            tree[f"depth{SUFFIXES[i]}"] = group.assign(floors)
+        tree["posterior"] = join_ends(posteriors)
+        tree.attrs = tree.attrs | {"rule": json.dumps(rule._asdict())}
+        return type(self)(tree).holding(self._model)
+
+    @property
     def heading(self) -> str:
         return super().heading.replace(", auto tail", "")
 
@@ -98,11 +132,12 @@ class BayesDepth(DepthResult, BayesResult):
         return correlations(self._end(end), self._options.spec(self._facing(end)).lists)
 
     def shared(self, *, end: str | None = None) -> tuple[float, float]:
-        """How many of its first K items a list shares with the reference, and would by chance."""
+        """How many of their first K items two lists share on average, and would by chance."""
         depth, rankings = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._facing(end)
-        return findings.shared_count(
-            rankings, self.settings["reference"], depth
-        ), depth**2 / self.n_items
+        above = self._above(end) * bool(depth)
+        depth = min(depth - above, rankings.n_items - 1)
+        shared = findings.shared_count(rankings, depth)
+        return above + shared, above + depth**2 / rankings.n_items
 
     @property
     def unrelated(self) -> list[str]:
@@ -126,6 +161,7 @@ class BayesDepth(DepthResult, BayesResult):
         spec, own = self._specs[self._which(end)], self.has_own_model
         if own and "form" not in self._depth(end).dims:
             raise InputError("An earlier release saved this fit, and did not weigh its model.")
+        own = own or self._nearly_same
         chosen = [self._list(name, end)] if name and spec.directions else range(len(spec.parts))
         return form_table(self._depth(end), spec, [] if own else self._options.forms, chosen)
 
@@ -154,7 +190,9 @@ class BayesDepth(DepthResult, BayesResult):
             advice = 'Use shape="cliff" and tail="noise" for weak strengths.'
             warn([f"{gap}, so this depth is just K. {advice}"])
         like = fit.variables["k"]
-        depths = np.column_stack([fit.depth_at(each, strength, self.n_items) for each in chosen])
+        n_fitted = self._ties.others.n_items
+        depths = np.column_stack([fit.depth_at(each, strength, n_fitted) for each in chosen])
+        depths += self._above(end) * (depths > 0)
         if chosen[1:]:
             agreeing = np.ma.masked_array(depths, fit.k == 0)
             depths = np.ma.median(agreeing, axis=1).filled(0).round() * (pooled(like) > 0)
@@ -169,7 +207,7 @@ class BayesDepth(DepthResult, BayesResult):
         """
         fit, each = self._end(end), self._list(name, end)
         band = _band(fit, each, probability, np.arange(1, len(fit.spec.lists[each].low) + 1))
-        return band.assign_attrs(list=fit.spec.names[each])
+        return self._placed(band, end).assign_attrs(list=fit.spec.names[each])
 
     def item_table(self, *, end: str | None = None) -> pd.DataFrame:
         """Each item's ranks and scores, and its probabilities of being in the head and a stray.
@@ -184,19 +222,23 @@ class BayesDepth(DepthResult, BayesResult):
         rankings, depth = self._facing(end), self._depth(end)
         whole = self._options.spec(rankings).lists
         chances = item_chances(self._end(end), depth, whole, len(rankings.items))
-        table = self.rankings.item_table().assign(**chances)
+        table = self.rankings.item_table().assign(p_head=0.0, p_stray=0.0)
+        table.loc[self._ties.place == 0, list(chances)] = np.column_stack([*chances.values()])
+        table.loc[self._ties.capped(self.ends[self._which(end)]), "p_head"] = chances[
+            "p_head"
+        ].max()
         table.attrs["note"] = ITEMS_NOTE
-        return table.iloc[consensus_order(rankings, depth)]
+        return table.iloc[self._item_order(end)]
 
     def consensus(self, *, end: str | None = None) -> pd.Index:
         """The first K items by their geometric mean rank, over the lists that agree.
 
         With both ends, an item belongs only to the end from which that mean is the smaller.
         """
-        depth, lists = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._facing(end)
-        order = consensus_order(lists, self._depth(end))
-        order = order[nearer_top(lists)[order]] if self.ends[1:] else order
-        return lists.items[order[:depth]]
+        depth, order = _quantiles(self._depth(end)["k_pmf"], 0.5)[0], self._item_order(end)
+        own = self._ties.capped(self.ends[self._which(end)])
+        own[self._ties.place == 0] = nearer_top(self._facing(end)) if self.ends[1:] else True
+        return self.rankings.items[order[own[order]][:depth]]
 
     def predictive_check(self, *, end: str | None = None) -> pd.DataFrame:
         """Whether the picks look like the model's, in the head and the tail, with a verdict."""
@@ -234,7 +276,8 @@ class BayesDepth(DepthResult, BayesResult):
             short = depth[["floor_k", "floor_low", "floor_high"]].to_dataframe()
             rows += [(end, overall, *row, np.nan) for row in short.itertuples()]
         columns = ["end", "list", "floor", "k", "k_low", "k_high", "p_no_agreement"]
-        return pd.DataFrame(rows, columns=columns)
+        table = pd.DataFrame(rows, columns=columns)
+        return worded(table, columns[3:6], self.n_items - 1, "throughout")
 
     @property
     def answer(self) -> str:
@@ -248,6 +291,7 @@ class BayesDepth(DepthResult, BayesResult):
             for e in self.ends
             if "p_answer" in self._depth(e) and self._depth(e)["k_pmf"][0] >= 0.5
         ]
+        silent += self.ends * self._nearly_same
         found = {e: self.predictive_check(end=e)["verdict"] for e in self.ends if e not in silent}
         misfits = {end: [v for v in found[end] if v.startswith("misfit")] for end in found}
         return [
@@ -261,7 +305,7 @@ class BayesDepth(DepthResult, BayesResult):
         model = (
             self._own_model_sentence() if self.has_own_model else wording.model_description(self)
         )
-        return f"{model} {self._sampled_by()}"
+        return " ".join(filter(None, [model, self._ties.sentence(()), self._sampled_by()]))
 
     def plot(self, *, name: str | None = None, end: str | None = None) -> "Figure":
         """The penalties, the posterior band of θ and the posterior of K."""
@@ -297,7 +341,8 @@ class BayesDepth(DepthResult, BayesResult):
         grid = np.round([np.geomspace(1, len(stage), 200), np.linspace(1, len(stage), 200)])
         shown = np.intersect1d(stage, np.append(grid, near_depth))
         band = _band(fit, each, 0.9, shown.astype(np.int64))
-        return penalties, band.merge(depth[["k_pmf", "k_pmf_by_list"]])
+        band = self._placed(band, end).merge(depth[["k_pmf", "k_pmf_by_list"]])
+        return self._placed(penalties, end), band
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"summary": self.summary()}
@@ -329,6 +374,8 @@ class BayesDepth(DepthResult, BayesResult):
             "correlation": self.correlation,
             **dict(zip(("shared", "shared_by_chance"), self.shared(), strict=True)),
             "runs_to_end": self.runs_to_end,
+            "determined": not any(unsettled(self, end) for end in self.ends),
+            "rule": self.rule,
             "unrelated": self.unrelated,
         }
         found |= {"forms": self.form_table()} if "extra_forms" in self.settings else {}
@@ -367,10 +414,30 @@ class BayesDepth(DepthResult, BayesResult):
         return self.group(f"depth{SUFFIXES[self._which(end)]}")
 
     def _facing(self, end: str | None) -> Rankings:
-        """The lists with this end first."""
-        return (
-            self.rankings.reversed() if self.ends[self._which(end)] == "bottom" else self.rankings
-        )
+        """The lists as they were fitted, with this end first."""
+        lists = self._ties.others
+        return lists.reversed() if self.ends[self._which(end)] == "bottom" else lists
+
+    def _above(self, end: str | None) -> int:
+        """How many capped items lie above the first stage that was fitted."""
+        return int(self._depth(end).get("k_above", 0))
+
+    def _placed(self, values: Any, end: str | None) -> Any:
+        return values.assign_coords(stage=values["stage"] + self._above(end))
+
+    def _item_order(self, end: str | None) -> Ints:
+        """Capped items, then the fitted ones by their consensus, then the rest of a shared tie."""
+        capped, fitted = self._ties.capped(self.ends[self._which(end)]), self._ties.place == 0
+        order = np.flatnonzero(fitted)[consensus_order(self._facing(end), self._depth(end))]
+        return np.concatenate([np.flatnonzero(capped), order, np.flatnonzero(~fitted & ~capped)])
+
+    @property
+    def _nearly_same(self) -> bool:
+        return bool(self.settings.get("nearly_same"))
+
+    @property
+    def _rule(self) -> Rule:
+        return Rule(**self.rule)
 
     def _end(self, end: str | None) -> EndPosterior:
         return self._fits[self._which(end)]
@@ -405,6 +472,29 @@ class BayesDepth(DepthResult, BayesResult):
         own = self.settings.get("extra_forms", ())
         return bool(own) and self._depth(None)["form_weight"][0].to_series().idxmax() in own
 
+    @property
+    def _answer_draws(self) -> Floats:
+        return np.log1p([pooled(end["k"]) for end in split_ends(self.group("posterior"))]).T
+
+    def _top_variables(self) -> dict[str, Floats]:
+        ends = split_ends(self.group("posterior"))
+        found = {n: [pooled(end[n]) for end in ends if n in end.data_vars] for n in self.priors}
+        return {n: np.column_stack(own) for n, own in found.items() if own}
+
+    def _log_prior(self) -> xr.Dataset:
+        """A model average has no one PyMC model, so this is of the parameters that have priors."""
+        if self.has_own_model and not self._specs[0].directions and not self.ends[1:]:
+            return super()._log_prior()
+        if self.has_own_model:
+            raise InputError("The log prior of your own model needs one reference and one end.")
+        like, found = (
+            self.group("posterior")["k"],
+            top_log_priors(self._options.priors, self._top_variables()),
+        )
+        return xr.Dataset(
+            {name: like.copy(data=x.reshape(like.shape)) for name, x in found.items()}
+        )
+
     def _observed(self) -> xr.Dataset:
         known = self._record("known_likelihood", True)
         return self.group("observed_data")[["penalty"]] if known else super()._observed()
@@ -433,11 +523,16 @@ class BayesDepth(DepthResult, BayesResult):
         priors = from_tables(DEPTH_PRIORS, self.priors)
         return DepthOptions(**settings, priors=priors, shape=self.settings.get("shape", "cliff"))
 
+    @property
+    def _cuts(self) -> tuple[int | None, int | None]:
+        """How many places each end was modelled within. Older files have one cut for both."""
+        cut = self.settings["cut"]
+        return cut, cut and self.settings.get("cut_bottom", self._ties.others.n_items - cut)
+
     @cached_property
     def _specs(self) -> list[DepthSpec]:
-        cut = self.settings["cut"]
-        cuts = [cut, cut and self.n_items - cut]
-        return [self._options.spec(self._facing(end), cuts[i]) for i, end in enumerate(self.ends)]
+        ends = zip(self.ends, self._cuts, strict=False)
+        return [self._options.spec(self._facing(end), cut) for end, cut in ends]
 
     @cached_property
     def _fits(self) -> list[EndPosterior]:

@@ -14,7 +14,8 @@ from rankdepth.inference.compiling import Recipe, density_of
 from rankdepth.inference.density import Density, Effort
 from rankdepth.inference.evidence import Integral
 from rankdepth.inference.modes import Mode, major_modes
-from rankdepth.models.depth.model import model_of, shared_arrays
+from rankdepth.models.depth.model import model_of
+from rankdepth.models.depth.parameters import shared_arrays
 from rankdepth.models.depth.posterior import EndDraws
 from rankdepth.models.depth.spec import DepthSpec
 
@@ -84,7 +85,7 @@ class ShapeFit(ABC):
         if like := next((each for each in self.compiled if each.fits(arrays)), None):
             return like.with_data(arrays)
         if self.model is None:
-            priors = {name: prior for name, prior in spec.priors.items() if name != "depth"}
+            priors = {n: prior for n, prior in spec.priors.items() if n not in ("depth", "form")}
             template, options = replace(spec, template=True), (spec.shape, spec.strays, priors)
             self.compiled.append(
                 density_of(Recipe(model_of, template, options, arrays, spec.coords))

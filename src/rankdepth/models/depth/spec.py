@@ -25,6 +25,7 @@ HEAD_SHARE = 2 / 3
 SHIFT = 4.0
 
 DEPTH_PRIORS: Priors = {
+    "form": Prior("Odds", {"p_cliff": 0.25, "p_background": 0.25}, "choice"),
     "depth": Prior("Harmonic", {"p_zero": 0.5, "offset": 10.0}, "stage"),
     "level": normal(-1.0, 2.0),
     "slope": normal(-0.5, 0.5),
