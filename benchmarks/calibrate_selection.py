@@ -18,12 +18,11 @@ FOUND = dict(zip(FADES, (0.80, 0.60, 0.62, 1.00, 0.83, 0.83, 0.92, 0.83), strict
 def selected(rankings, random_seed, **options):
     """The first 400 items are the real ones."""
     fit = rd.replicability(rankings, **SHORT, **options, random_seed=random_seed)
-    chosen, (low, high) = fit.select(0.05).to_numpy(), fit.count_interval()
+    chosen, low = fit.select(0.05).to_numpy(), fit.count_interval()[0]
     return {
         "selected": len(chosen),
         "false": int((chosen >= 400).sum()),
         "count": fit.count,
-        "covered": float(low <= 400 <= high),
         "bound_holds": float(low <= 400),
     }
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, doubts_allowed, numeric_gradient
+from helpers import QUIET, doubts_allowed, numeric_gradient, short_chains
 from scipy import optimize, special, stats
 
 import rankdepth as rd
@@ -19,9 +19,9 @@ from rankdepth.models.replicability.spec import rank_cells
 EFFECTS = rd.simulate.effects(2000, 200, effect=("norm", 3.5, 1), random_seed=1).data
 
 
-def short(lists, **options):
+def fitted(lists, **options):
     with doubts_allowed():
-        return rd.replicability(lists, draws=80, tune=80, chains=1, **QUIET, **options)
+        return rd.replicability(lists, **QUIET, **options)
 
 
 def with_effects(present, seed=0):
@@ -100,7 +100,10 @@ def test_the_cells_are_those_of_simulated_scores():
 def test_the_selection_holds_its_rate_and_the_tables_agree_with_it(fit):
     controlled(fit.select(0.05), range(200), 0.85)
     assert fit.diagnostics["converged"]
-    assert fit.count_interval(0.99)[0] <= 200 <= 1.1 * fit.count_interval(0.99)[1]
+    low, high = fit.count_interval()
+    assert 150 < low == fit.to_dict()["count_at_least"] == fit.group("items")["count_at_least"][0]
+    assert low <= 200 < high == 2000
+    assert "no bound" in repr(fit)
     assert set(fit.select(0.01)) < set(fit.select(0.05)) < set(fit.select(0.2))
     table = fit.item_table()
     assert table.query("selected").index.equals(fit.select(0.05))
@@ -127,12 +130,14 @@ def test_the_draws_that_weigh_the_items_stand_for_the_whole_posterior(fit):
 def test_a_saved_fit_and_its_pymc_model_serve(fit, tmp_path):
     again = rd.load(fit.save(tmp_path / "fit.nc"))
     assert again.to_dict() == fit.to_dict()
-    cells = short(EFFECTS).with_posterior_predictive().group("posterior_predictive")["cells"]
+    with short_chains():
+        few = rd.replicability(EFFECTS, draws=80, tune=80, chains=1, **QUIET)
+    cells = few.with_posterior_predictive().group("posterior_predictive")["cells"]
     assert float(cells.sum()) / 80 == pytest.approx(2000, abs=4 * (2000 / 80) ** 0.5)
 
 
 def test_swapping_the_lists_changes_little(fit):
-    swapped = short(EFFECTS.select("other", "reference")).select()
+    swapped = fitted(EFFECTS.select("other", "reference")).select()
     assert len(swapped.symmetric_difference(fit.select())) <= 0.02 * len(swapped)
 
 
@@ -146,12 +151,12 @@ def test_equal_probabilities_are_selected_together():
     ids=["top-k", "ties"],
 )
 def test_censored_lists_hold_the_rate(lists):
-    controlled(short(lists).select(), range(200), 0.75)
+    controlled(fitted(lists).select(), range(200), 0.75)
 
 
 def test_signs_give_three_selections_that_share_no_item():
     signs = [[1, 1], [-1, -1], [1, -1], [-1, 1], [0, 0]]
-    both = short(with_effects(np.repeat(signs, [150, 150, 25, 25, 2000], axis=0)), end="both")
+    both = fitted(with_effects(np.repeat(signs, [150, 150, 25, 25, 2000], axis=0)), end="both")
     chosen = [both.select(end=end) for end in ("top", "bottom", "opposed")]
     for own, real in zip(chosen, (range(150), range(150, 300), range(300, 350)), strict=True):
         controlled(own, real, 0.7)
@@ -169,26 +174,26 @@ def test_signs_give_three_selections_that_share_no_item():
     ],
 )
 def test_nothing_is_selected_where_nothing_stands_out(lists, words):
-    nothing = short(lists.data)
+    nothing = fitted(lists.data)
     assert nothing.select().empty
     assert nothing.count == 0
     assert words in nothing.answer
 
 
 def test_at_least_counts_lists_and_an_unrelated_list_is_left_out():
-    rows = [[1, 1, 1, 1, 0], [1, 1, 0, 0, 0], [0, 0, 1, 1, 0], [1, 0, 0, 1, 0], [0] * 5]
+    rows = [[1, 1, 1, 0], [1, 1, 0, 0], [0, 1, 1, 0], [1, 0, 1, 0], [0] * 4]
     lists = with_effects(np.repeat(rows, [100, 40, 40, 40, 1500], axis=0))
-    every, some = short(lists), short(lists, at_least=2)
+    every, some = fitted(lists), fitted(lists, at_least=2)
     controlled(every.select(), range(100), 0.8)
     controlled(some.select(), range(220), 0.8)
-    assert every.lists == ["s0", "s1", "s2", "s3"]
-    assert any("No other list agrees with 's4'" in doubt for doubt in every.warnings)
-    assert every.list_table()["quality"].isna().tolist() == [False] * 4 + [True]
+    assert every.lists == ["s0", "s1", "s2"]
+    assert any("No other list agrees with 's3'" in doubt for doubt in every.warnings)
+    assert every.list_table()["quality"].isna().tolist() == [False] * 3 + [True]
 
 
 def test_a_noisy_list_has_a_lower_quality():
     lists = rd.simulate.effects(3000, 300, scales=(1.3, 1.3, 0.7), random_seed=1).data
-    table = short(lists).list_table()
+    table = fitted(lists).list_table()
     assert table["quality_high"].iloc[2] < table["quality_low"].iloc[:2].min()
 
 

@@ -56,9 +56,17 @@ def alike_share(n_lists: int) -> float:
 
 
 def bin_chances(
-    spec: ReplicabilitySpec, values: Mapping[str, Any], shares: Any, xp: Any = np
+    spec: ReplicabilitySpec,
+    values: Mapping[str, Any],
+    shares: Any,
+    xp: Any = np,
+    shown: bool = False,
 ) -> Chances:
-    """The chances of bins whose edges have these `shares` of each list's items above them."""
+    """The chances of bins whose edges have these `shares` of each list's items above them.
+
+    With `shown`, up and down are only those in which a list shows the effect. An outlier on the
+    wrong side of the list's middle does not.
+    """
     real, each = class_shares(spec, values), np.ones((len(spec.rankings.names), 1))
     odds = values["correlation_odds"][np.arange(len(each)) * (len(each) > 2)][:, None]
     rho = odds / (1 + odds)
@@ -80,14 +88,23 @@ def bin_chances(
     weight = xp.concatenate([background, *(sides[:, i, None] * by_size for i in (0, 1))], axis=1)
     outliers = values["outlier_odds"] / (1 + values["outlier_odds"])
     nodes = _Nodes(mean[:, None], 1 / sd[:, None], weight[:, None], outliers)
-    above = _above_edges(shares, nodes, xp)
+    above, score = _above_edges(shares, nodes, xp)
     none = xp.zeros_like(above[:, :1])
-    bins = xp.concatenate([above, none + 1], axis=1) - xp.concatenate([none, above], axis=1)
+
+    def between(above: Any) -> Any:
+        return xp.concatenate([above, none + 1], axis=1) - xp.concatenate([none, above], axis=1)
+
+    bins = between(above)
     first, second = len(spec.factor), len(spec.factor) + len(SIZES)
     plain, up, down = bins[..., :first], bins[..., first:second], bins[..., second:]
     alone = ((own[:, 0, None, None] * up + own[:, 1, None, None] * down) * by_size).sum(
         axis=2, keepdims=True
     )
+    if shown:
+        usual = (1 - outliers) * between(nodes._replace(outliers=0.0).above(score, np)[0])
+        bounds = np.pad(shares, ((0, 0), (1, 1)), constant_values=(0, 1))[..., None]
+        up = np.where(bounds[:, :-1] >= 0.5, usual[..., first:second], up)
+        down = np.where(bounds[:, 1:] <= 0.5, usual[..., second:], down)
     return Chances(plain, unaffected[:, None] * plain + alone, up, down)
 
 
@@ -130,8 +147,9 @@ class _Nodes(NamedTuple):
 def _above_edges(shares: Any, nodes: _Nodes, xp: Any) -> Any:
     """By list, edge and node: the chance of a score above the one that the edge's share exceeds.
 
-    That score comes from a grid and one of Newton's steps. A last step is taken in the chances
-    themselves, so their total is exact, and it alone carries the edge's derivative.
+    That score, which is returned too, comes from a grid and one of Newton's steps. A last step is
+    taken in the chances themselves, so their total is exact, and it alone carries the edge's
+    derivative.
     """
 
     def logit(share: Any) -> Any:
@@ -146,4 +164,4 @@ def _above_edges(shares: Any, nodes: _Nodes, xp: Any) -> Any:
     score += xp.clip((logit(tail) - wanted) * tail * (1 - tail) / (density + 1e-300), -reach, reach)
     tail, density = nodes.above(held(score, xp), xp)
     pull = held(density / (nodes.total(density)[..., None] + 1e-30), xp)
-    return tail - pull * (nodes.total(tail) - shares)[..., None]
+    return tail - pull * (nodes.total(tail) - shares)[..., None], score

@@ -1,15 +1,19 @@
 """Which items replicate: from rankings to a result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
 import xarray as xr
+from scipy.spatial import KDTree
 
 from rankdepth.classical.overlap.direction import direction
-from rankdepth.data.rankings import Rankings
+from rankdepth.classical.overlap.sameness import nearly_same
+from rankdepth.data.rankings import Rankings, check_rankings
+from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import InputError, check_choice, check_count, check_seed, listing
 from rankdepth.inference.compiling import density_of
 from rankdepth.inference.fit import fit, plan_efforts, running
@@ -20,7 +24,7 @@ from rankdepth.models.replicability.classes import MOST_REAL, class_shares
 from rankdepth.models.replicability.items import item_chances, p_same_way
 from rankdepth.models.replicability.model import to_sample
 from rankdepth.models.replicability.presence import find_modes, p_distinct
-from rankdepth.models.replicability.result import Replicability
+from rankdepth.models.replicability.result import Replicability, all_items
 from rankdepth.models.replicability.spec import (
     DIMS,
     KINDS,
@@ -28,7 +32,12 @@ from rankdepth.models.replicability.spec import (
     ReplicabilitySpec,
     rank_cells,
 )
+from rankdepth.ranks import discrete_summary
+from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
+
+_DISAGREE = "The lists do not agree."
+_COUNT_NOTE = "Only the lower quantiles hold. Report count_at_least, a 95% lower bound."
 
 
 def replicability(
@@ -85,7 +94,14 @@ def replicability(
     >>> fit.select(fdr=0.05), fit.count_interval(0.9), fit.item_table()  # doctest: +SKIP
     """
     check_choice("end", end, ("top", "bottom", "both"))
-    spec, seed = rank_cells(rankings, priors=priors), check_seed(random_seed)
+    check_rankings(rankings)
+    # A finished model holds its own cells, from which nothing can be taken out.
+    ties = (SharedTies.none if hasattr(pymc_model, "free_RVs") else SharedTies.of)(rankings)
+    rankings, seed = ties.others, check_seed(random_seed)
+    try:
+        spec = rank_cells(rankings, priors=priors)
+    except InputError as error:
+        raise type(error)(f"{error} {ties.sentence(())}".strip()) from None
     if end != "top" and rankings.partial:
         raise InputError("Top-k lists have no bottom end. Give the whole lists.")
     if at_least is not None:
@@ -99,6 +115,13 @@ def replicability(
         spec = rank_cells(rankings.select(*names), priors=priors)
         if (at_least or 0) > len(names):
             raise InputError(f"at_least is {at_least}, and {len(names)} lists agree. {doubts[0]}")
+    spec = replace(spec, rankings=_measured_enough(spec.rankings, at_least or 2))
+    same = pymc_model is None and nearly_same(rankings)
+    # Of opposed lists nothing is to be learned, unless opposed items are asked for and stand out.
+    opposed = any(doubt.startswith(_DISAGREE) for doubt in doubts)
+    opposed &= end != "both" or bool(np.corrcoef(rankings.ahead).min() < -0.9)
+    if same or opposed:
+        spec = replace(spec, present=(False, False, False))
     with running(efforts, seed, progressbar) as run:
         model, rng = None, run.rng
         if pymc_model is not None:
@@ -114,15 +137,26 @@ def replicability(
         asked = KINDS if end == "both" else [end]
         kinds = {kind: p_distinct(spec, weighed, modes, KINDS.index(kind)) for kind in asked}
         items = _items(spec, sample.posterior, kinds, at_least or len(names), rng)
-        items = items.sel(item=rankings.items.to_numpy())
-        groups = sample.groups | {
+        items = _with_tied(items, ties, spec.rankings.partly)
+        groups = sample.groups | ties.groups
+        if (partly := spec.rankings.partly) is not None:
+            ranks = ties.whole.select(*names).partly
+            groups["partly"] = ranks.sel(item=partly["item"]).assign_coords(list=coordinate(names))  # type: ignore[union-attr]
+            run.notes.append(
+                f"Of the dropped items, {partly.sizes['item']:,} were measured in {at_least or 2} "
+                "or more lists. Those are in the tables after all, weighed on the lists that have "
+                "them. If a list only leaves out its weak "
+                "items, give --n-items."
+            )
+        groups |= {
             "items": items,
             "check": region_counts(spec, sample.posterior, rng),
         }
     doubts += sample.diagnostics.warnings + _fit_warnings(spec, sample.posterior, items)
     settings = {"end": end, "at_least": at_least, "engine": used, "random_seed": seed}
-    records = model_records(used, model, spec.priors) | sample.records
-    return Replicability.build(rankings, groups, settings, doubts, **records).holding(model)
+    settings |= {name: True for name, so in (("nearly_same", same), ("opposed", opposed)) if so}
+    records = model_records(used, model, spec.priors) | sample.records | {"notes": run.notes}
+    return Replicability.build(ties.whole, groups, settings, doubts, **records).holding(model)
 
 
 def _items(
@@ -144,12 +178,36 @@ def _items(
     kept = (rng.permutation(len(count))[:, None] + 0.5) / len(count) < exists
     variables = {
         "probability": (("kind", "item"), probability[rows] * exists[:, None]),
-        "count": (("sample", "kind"), count[:, rows] * kept),
+        "count": (("sample", "kind"), count[:, rows] * kept, {"note": _COUNT_NOTE}),
         "p_distinct": ("kind", distinct),
         "p_same_way": ("kind", same_way),
     }
-    coords = {"kind": np.array(list(kinds), object), "item": spec.rankings.items.to_numpy()}
-    return xr.Dataset(variables, coords)
+    labels = all_items(spec.rankings, spec.rankings.partly).to_numpy()
+    return xr.Dataset(variables, {"kind": np.array(list(kinds), object), "item": labels})
+
+
+def _measured_enough(rankings: Rankings, least: int) -> Rankings:
+    """With only those partly measured items that are in so many lists."""
+    if (partly := rankings.partly) is None:
+        return rankings
+    enough = partly["rank"].count("list").values >= least
+    return replace(rankings, partly=partly.isel(item=enough) if enough.any() else None)
+
+
+def _with_tied(items: xr.Dataset, ties: SharedTies, partly: xr.Dataset | None) -> xr.Dataset:
+    """Over all items. A capped one is as probable as the fitted item whose ranks are nearest."""
+    items = items.reindex(item=all_items(ties.whole, partly).to_numpy(), fill_value=0).copy(
+        deep=True
+    )
+    fitted = np.flatnonzero(ties.place == 0)
+    for row, end in enumerate(items["kind"].values[:2]):
+        if (capped := ties.capped(end)).any():
+            places = np.log1p((ties.whole.reversed() if end == "bottom" else ties.whole).ahead.T)
+            chances = items["probability"].values[row, : len(capped)]
+            chances[capped] = chances[fitted[KDTree(places[fitted]).query(places[capped])[1]]]
+            counts = items["count"].values[:, row]
+            counts += int(chances[capped].sum()) * (counts > 0)
+    return items.assign(count_at_least=("kind", discrete_summary(items["count"].values, 0.9)[1]))
 
 
 def _related(rankings: Rankings) -> tuple[tuple[str, ...], list[str]]:
@@ -165,7 +223,7 @@ def _related(rankings: Rankings) -> tuple[tuple[str, ...], list[str]]:
     reverse = [name for name in odd if "opposed" in found[name]]
     hint = f" The order of {listing(reverse)} is opposed to another's: check its direction."
     if not odd or len(odd) == len(names):
-        return names, [f"The lists do not agree.{hint}"] * bool(reverse)
+        return names, [_DISAGREE + hint] * bool(reverse)
     kept = tuple(name for name in names if name not in odd)
     message = (
         f"No other list agrees with {listing(odd)}, so the answer is of {listing(kept)} alone."

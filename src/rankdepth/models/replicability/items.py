@@ -54,10 +54,26 @@ def p_same_way(spec: ReplicabilitySpec, posterior: xr.Dataset) -> Floats:
 def item_chances(
     spec: ReplicabilitySpec, posterior: xr.Dataset, at_least: int, rng: np.random.Generator
 ) -> ItemChances:
-    """The chances of being up in `at_least` lists, down in that many, and opposed."""
+    """The chances of being up in `at_least` lists, down in that many, and opposed.
+
+    After the lists' items come those that only some lists measured.
+    """
     n_lists, edges = len(spec.rankings.names), spec.edges_at(1, _EDGES_A_SIDE)
     bins, items = binned(spec.rankings, edges)
+    if (partly := spec.rankings.partly) is not None:
+        ranks = partly["rank"].values
+        places = [
+            np.searchsorted(own, row - 1, "right") for own, row in zip(edges, ranks, strict=True)
+        ]
+        # A further bin stands for "not measured", and is as likely in every class.
+        more = np.where(np.isnan(ranks), edges.shape[1] + 1, places)
+        bins, items = (
+            np.hstack([bins[:, :-1], more, bins[:, -1:]]),
+            np.insert(items, -1, [1] * ranks.shape[1]),
+        )
     patterns, pattern = np.unique(bins.T, axis=0, return_inverse=True)
+    # NumPy 2.0.0 gives the inverse a second axis.
+    pattern = pattern.ravel()
     items = np.bincount(pattern, items).astype(np.int64)
     enough = np.arange(2, n_lists + 1) >= at_least
     by_factor, by_size = normal_weights(spec.factor), normal_weights(SIZES)
@@ -66,10 +82,13 @@ def item_chances(
 
     def one(task: tuple[Mapping[str, Floats], np.random.Generator]) -> tuple[Floats, Ints]:
         values, own = task
-        chances = bin_chances(spec, values, edges / spec.rankings.n_items)
+        chances = bin_chances(spec, values, edges / spec.rankings.n_items, shown=True)
         plain, null, up, down = (np.maximum(x, 1e-16) for x in chances)
         scale = 1 / (null @ by_factor)[..., None]
-        plain, null, up, down = (x * scale for x in (plain, null, up, down))
+        plain, null, up, down = (
+            np.pad(x * scale, ((0, 0), (0, 1), (0, 0)), constant_values=1)
+            for x in (plain, null, up, down)
+        )
         likelihood = _by_class(
             patterns, plain, null, up, down, plain @ by_factor, by_factor, by_size
         )

@@ -29,6 +29,8 @@ def p_distinct(spec: ReplicabilitySpec, density: Density, modes: list[Mode], kin
 
     Its seed is fixed, so that a fit's seed cannot tip the answer.
     """
+    if not spec.present[kind]:
+        return 0.0
     without = density.with_data({"present": np.array(spec.present) * (np.arange(3) != kind)})
     others, rng = find_modes(spec, without), np.random.default_rng(0)
     lead = modes[0].log_mass - others[0].log_mass

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from rankdepth.arrays import Bools, Floats
 from rankdepth.classical.overlap.counts import Spans
+from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.peaks import as_bed
 from rankdepth.data.rankings import Rankings
+from rankdepth.display.text import worded
 from rankdepth.errors import InputError, check_choice, check_number
+from rankdepth.inference.draws import pooled
 from rankdepth.models.depth.references import log_rank_product
 from rankdepth.models.replicability import wording
 from rankdepth.models.replicability.classes import LEAST_EFFECT
@@ -67,7 +71,11 @@ class Replicability(DepthResult, BayesResult):
     def count_interval(
         self, probability: float = 0.9, *, end: str | None = None
     ) -> tuple[int, int]:
-        """An equal-tailed interval for `count`. Its lower end is the one to rely on."""
+        """A lower bound for the number of real items, and the number of all items.
+
+        Ranks cannot rule out further weak effects, so they give no upper bound. The lower one is
+        that of an equal-tailed interval: a 95% bound for a `probability` of 0.9.
+        """
         return self._counts(probability, end)[1:]
 
     def p_distinct(self, *, end: str | None = None) -> float:
@@ -78,12 +86,12 @@ class Replicability(DepthResult, BayesResult):
     def probability(self, *, end: str | None = None) -> pd.Series:
         """Each item's probability of being real."""
         values = self._probability[self._which(end)]
-        return pd.Series(values.copy(), self.rankings.items.rename("item"), name="p_real")
+        return pd.Series(values.copy(), self._all_items, name="p_real")
 
     def select(self, fdr: float = 0.05, *, end: str | None = None) -> pd.Index:
         """The most items of which at most a share `fdr` are expected to be false, surest first."""
         order = self._order(end)
-        return self.rankings.items[order[self._selected(fdr, end)[order]]].rename("item")
+        return self._all_items[order[self._selected(fdr, end)[order]]]
 
     def with_fdr(self, fdr: float) -> "Replicability":
         """This result with another false discovery rate for its answer, tables and figures."""
@@ -96,7 +104,12 @@ class Replicability(DepthResult, BayesResult):
         `call` names the selection that it is in.
         """
         table, own = self.rankings.item_table(), self._which(end)
-        table = table.assign(p_real=self._probability[own], fdr=self._rates[own])
+        if self._partly is not None:
+            more = [x.to_pandas().T.add_prefix(f"{name}_") for name, x in self._partly.items()]
+            table = pd.concat([table, pd.concat(more, axis=1).reindex(columns=table.columns)])
+        table = table.set_axis(self._all_items).assign(
+            p_real=self._probability[own], fdr=self._rates[own]
+        )
         table["selected"] = self._selected(self.fdr, end)
         if self.ends[1:]:
             table[[f"p_{kind}" for kind in self.ends]] = self._probability.T
@@ -133,7 +146,8 @@ class Replicability(DepthResult, BayesResult):
                 ("count", "count_low", "count_high"), self._counts(0.9, end), strict=True
             )
             rows[end]["p_distinct"] = self.p_distinct(end=end)
-        return pd.DataFrame.from_dict(rows, "index").rename_axis("end")
+        table = pd.DataFrame.from_dict(rows, "index").rename_axis("end")
+        return worded(table, ["count_high"], self._n_weighed, "no bound")
 
     def predictive_check(self) -> pd.DataFrame:
         """Whether each two lists have as many items in their corners as the model expects."""
@@ -154,7 +168,7 @@ class Replicability(DepthResult, BayesResult):
     @property
     def methods(self) -> str:
         model = self._own_model_sentence() if self.has_own_model else wording.model(self)
-        return f"{model} {self._sampled_by()}"
+        return " ".join(filter(None, [model, self._ties.sentence(()), self._sampled_by()]))
 
     def plot(self, first: str | None = None, second: str | None = None) -> "Figure":
         """Rank against rank, coloured by probability. By default of the first two lists."""
@@ -165,7 +179,9 @@ class Replicability(DepthResult, BayesResult):
         for name in names:
             check_choice("A list's name", name, lists.names)
         spans = {name: Spans.of(lists, lists.names.index(name)) for name in names}
-        return probability_figure(wording.headline(self), spans, self.ends, self._probability)
+        return probability_figure(
+            wording.headline(self), spans, self.ends, self._probability[:, : len(lists.items)]
+        )
 
     def plot_selection(self) -> "Figure":
         """The number of items selected against the false discovery rate."""
@@ -180,6 +196,13 @@ class Replicability(DepthResult, BayesResult):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"summary": self.summary(), "items": self.item_table()}
+        if self.ends[1:]:
+            # The one table of all items speaks of each item's likeliest kind.
+            own = pd.DataFrame(
+                {"p_real": self._probability.max(axis=0), "fdr": np.fmin.reduce(self._rates)},
+                self._all_items,
+            )
+            tables["items"] = tables["items"].assign(**own, selected=own["fdr"] <= self.fdr)
         for end in self.ends[1:]:
             tables[f"items_{end}"] = self.item_table(end=end).query("selected")
         return tables | {"lists": self.list_table(), "check": self.predictive_check()}
@@ -202,6 +225,7 @@ class Replicability(DepthResult, BayesResult):
 
     def _headline(self) -> dict[str, Any]:
         numbers = {"fdr": self.fdr, "count": self.count, "count_interval": self.count_interval()}
+        numbers["count_at_least"] = self.count_interval()[0]
         chosen = {end: self.select(self.fdr, end=end) for end in self.ends}
         return numbers | {"summary": self.summary(), "lists": self.list_table(), "selected": chosen}
 
@@ -212,8 +236,8 @@ class Replicability(DepthResult, BayesResult):
 
     def _counts(self, probability: float, end: str | None) -> tuple[int, int, int]:
         draws = self.group("items")["count"].values[:, self._which(end)]
-        median, low, high = map(int, discrete_summary(draws, probability))
-        return median, low, high
+        median, low, _ = map(int, discrete_summary(draws, probability))
+        return median, low, self._n_weighed
 
     def _selected(self, fdr: float, end: str | None) -> Bools:
         return np.asarray(self._rates[self._which(end)] <= check_number("fdr", fdr, 0, 1))
@@ -223,7 +247,23 @@ class Replicability(DepthResult, BayesResult):
         own, lists = self._which(end), self.rankings
         lists = lists.reversed() if self.ends[own] == "bottom" else lists
         mean_rank = log_rank_product(lists, [lists.names.index(name) for name in self.lists])
+        if self._partly is not None:
+            ranks = self._partly["rank"]
+            ranks = self.n_items + 2 - ranks if self.ends[own] == "bottom" else ranks
+            mean_rank = np.append(mean_rank, np.nanmean(np.log(ranks.values), axis=0))
         return np.lexsort((mean_rank, -np.minimum(self._probability[own], 0.999)))
+
+    @property
+    def _partly(self) -> xr.Dataset | None:
+        return self.group("partly") if "partly" in self._tree.children else None
+
+    @property
+    def _all_items(self) -> pd.Index:
+        return all_items(self.rankings, self._partly).rename("item")
+
+    @property
+    def _n_weighed(self) -> int:
+        return self.n_items + (0 if self._partly is None else self._partly.sizes["item"])
 
     @property
     def _probability(self) -> Floats:
@@ -238,8 +278,22 @@ class Replicability(DepthResult, BayesResult):
         return np.where(eligible, [error_rates(row) for row in chances * eligible], np.nan)
 
     @property
+    def _answer_draws(self) -> Floats:
+        """The odds of the kinds of item that were found."""
+        found = [end for end in self.ends if self.p_distinct(end=end) > 0.5]
+        odds = pooled(self.group("posterior")["odds"].sel(kind=found))
+        return np.log(odds) if found else np.zeros((len(odds), 1))
+
+    @property
     def _source(self) -> Rankings:
-        return self.rankings
+        return self._ties.others
 
     def _build_model(self) -> Any:
-        return model_of(rank_cells(self.rankings.select(*self.lists), priors=self.priors))
+        return model_of(rank_cells(self._source.select(*self.lists), priors=self.priors))
+
+
+def all_items(rankings: Rankings, partly: xr.Dataset | None) -> pd.Index:
+    """The lists' items, and then those that only some lists measured."""
+    if partly is None:
+        return rankings.items
+    return as_labels([*rankings.items, *partly["item"].values.tolist()])

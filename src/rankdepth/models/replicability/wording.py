@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from rankdepth.classical.overlap.sameness import MEANING
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted, listing
 
@@ -28,10 +29,10 @@ def headline(fit: "Replicability") -> str:
         return f"No item replicates {rate}"
     if not fit.ends[1:]:
         verb = "replicates" if counts[0] == 1 else "replicate"
-        return f"{counted(counts[0], 'item')} of {fit.n_items:,} {verb} in {_lists(fit)}, {rate}"
+        return f"{counted(counts[0], 'item')} of {fit._n_weighed:,} {verb} in {_lists(fit)}, {rate}"
     up, down, opposed = counts
     return (
-        f"Of {fit.n_items:,} items, {up:,} are up in {_lists(fit)}, {down:,} are down and "
+        f"Of {fit._n_weighed:,} items, {up:,} are up in {_lists(fit)}, {down:,} are down and "
         f"{opposed:,} are opposed, each {rate}"
     )
 
@@ -39,28 +40,36 @@ def headline(fit: "Replicability") -> str:
 def answer(fit: "Replicability") -> str:
     """The selection, and how many items are real or why none is."""
     items, parts = fit.group("items"), []
+    if fit.settings.get("nearly_same"):
+        said = ["Real items cannot be told from the rest, so none is selected.", MEANING]
+        return " ".join(filter(None, [*said, fit._ties.sentence(())]))
+    if fit.settings.get("opposed"):
+        return f"{headline(fit)}. The lists are opposed: one's top is another's bottom."
     for end in fit.ends[:2]:
-        own, (low, high) = items.sel(kind=end), fit.count_interval(end=end)
+        own, low = items.sel(kind=end), fit.count_interval(end=end)[0]
         where = f" at the {end}" * (len(fit.ends) > 1)
-        if own["p_distinct"] > 0.5 > own["p_same_way"]:
+        if own["p_distinct"] > 0.95 and own["p_same_way"] < 0.5:
             parts.append(f"The sizes agree{where}, and the directions do not.")
         elif fit.p_distinct(end=end) < 0.5:
             parts.append(f"No distinct set of items stands out{where}.")
         elif fit.p_distinct(end=end) < 0.95:
             chance = show_share(fit.p_distinct(end=end))
             parts.append(f"The data cannot tell whether a distinct set exists{where} ({chance}).")
+        elif not len(fit.select(fit.fdr, end=end)):
+            parts.append(f"At least {low:,} items are real{where}, but none can be singled out.")
         else:
             parts.append(
-                f"At least {low:,} items are real{where}: the model counts {low:,} to {high:,} "
-                "(90% interval), and misses effects that are as small as the noise."
+                f"At least {low:,} items are real{where} (a 95% lower bound: ranks cannot show "
+                "effects that are as small as the noise)."
                 if not parts or not parts[0].startswith("At least")
-                else f"At least {low:,} are real{where} ({low:,} to {high:,})."
+                else f"At least {low:,} are real{where}."
             )
     rho = float(fit.list_table()["correlation"].median())
     if rho >= 0.1:
         rest = "The other items" if any(p.startswith("At least") for p in parts) else "The lists"
         parts.append(f"{rest} correlate at {rho:.2f} throughout, which counts for no item.")
-    return " ".join([f"{headline(fit)}.", *parts])
+    parts += [fit._ties.sentence(fit.ends)]
+    return " ".join(filter(None, [f"{headline(fit)}.", *parts]))
 
 
 def caveats(fit: "Replicability") -> list[str]:
@@ -98,4 +107,6 @@ def _lists(fit: "Replicability") -> str:
         return f"at least {fit.settings['at_least']} of the {total} lists"
     if total < len(fit.rankings.names):
         return f"the {total} lists that agree"
+    if fit._partly is not None:
+        return "all the lists that measured them"
     return "both lists" if total == 2 else f"all {total} lists"
