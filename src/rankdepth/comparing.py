@@ -21,6 +21,8 @@ def compare(
     classical: "rd.RankSensitivity", bayes: "rd.BayesSensitivity", /
 ) -> "rd.SensitivityComparison": ...
 @overload
+def compare(classical: "rd.BayesDepth", bayes: "rd.BayesDepth", /) -> "rd.GroupDepths": ...
+@overload
 def compare(classical: Result, bayes: Result, /, **options: Any) -> Result: ...
 def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
     """Set a classical result beside the Bayesian one of the same data.
@@ -31,7 +33,8 @@ def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
         That of `window_depth`, `elo`, `leaderboard` or `rank_sensitivity`.
     bayes : Result
         That of `bayes_depth`, `bradley_terry` or `plackett_luce`, `bayes_leaderboard`, or
-        `bayes_sensitivity`.
+        `bayes_sensitivity`. Two of `bayes_depth` give which is deeper, and one of `bayes_depth`
+        with one of `replicability` relates their counts.
     **options
         Ratings are also cross-validated, in `folds` parts. `folds=0` skips that.
 

@@ -1,0 +1,140 @@
+"""The parts of the calibration with many pairs or many lists."""
+
+import tempfile
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from calibrate_fades import STRONG, random_fade, replicates
+from calibrate_selection import SHORT
+from targets import check, study, timed
+
+import rankdepth as rd
+from rankdepth.classical.overlap.odd_list import odd_list
+
+effects = rd.simulate.effects
+
+
+def three_pairs(random_seed):
+    """Two pairs with one true depth, and a deeper third."""
+    rng = np.random.default_rng(random_seed)
+    real, options = int(rng.integers(60, 200)), {"effect": ["norm", rng.uniform(3, 4.5), 1]}
+    counts = {"a": real, "same": real, "deeper": real + 40}
+    made = {
+        name: effects(1500, count, **options, random_seed=int(rng.integers(2**31)))
+        for name, count in counts.items()
+    }
+    truth = {"difference": made["deeper"].truth["k"] - made["a"].truth["k"], "nothing": 0}
+    return {name: each.data for name, each in made.items()}, truth
+
+
+def unlike_pairs(random_seed):
+    """Each pair has its own families of effects and noise, so their errors of shape differ."""
+    seeds = np.random.default_rng(random_seed).integers(2**31, size=2).tolist()
+    a, other = (random_fade(seed, (1500, 0.07), (1500, 0.14)) for seed in seeds)
+    return {"a": a.data, "deeper": other.data}, {"difference": other.truth["k"] - a.truth["k"]}
+
+
+def differences_of(groups, random_seed):
+    depths = rd.depth_by_group(groups, random_seed=random_seed, progressbar=False)
+    found = {"sure": float(depths.p_deeper("same", "a") > 0.95)} if "same" in groups else {}
+    for other in groups.keys() - {"a"}:
+        name = "nothing" if other == "same" else "difference"
+        found[name] = (depths.k[other] - depths.k["a"], *depths.difference_interval(other, "a"))
+    return found
+
+
+def differences():
+    table = study("differences", {"alike": three_pairs}, {"fit": differences_of}).summary()
+    for name in ("difference", "nothing"):
+        check(f"coverage, {name}", table["coverage"][name].item(), 0.85, 0.95)
+    check("share with p_deeper > 0.95 at equal depths", table["mean"]["sure"].item(), high=0.08)
+    table = study("unlike", {"unlike": unlike_pairs}, {"fit": differences_of}).summary()
+    check("coverage, unlike pairs", table["coverage"].item(), 0.85, 0.95)
+
+
+def seconds(table, *flags):
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := f"{folder}/lists.csv")
+        return timed("depth", path, *flags)[0]
+
+
+def in_groups(n_items, counts):
+    made = [effects(n_items, n, **STRONG, random_seed=i) for i, n in enumerate(counts)]
+    return {f"group {i}": each for i, each in enumerate(made)}
+
+
+def queries():
+    return in_groups(100, np.random.default_rng(0).integers(12, 26, 50).tolist())
+
+
+def group_times():
+    """Run this on an idle machine."""
+    clusters = in_groups(5000, [0, 30, 60, 110, 170, 250, 340, 460])
+    for name, made, most in (("8 clusters", clusters, 4), ("50 queries", queries(), 6)):
+        table = pd.concat({g: x.data.scores for g, x in made.items()}, names=["cluster", "gene"])
+        one, every = seconds(table.loc["group 4"]), seconds(table, "--group", "cluster")
+        check(f"{name} over one pair ({every:.1f} s over {one:.1f} s)", every / one, high=most)
+
+
+def pooling():
+    made = queries()
+    table = rd.depth_by_group({g: x.data for g, x in made.items()}, progressbar=False).summary()
+    truth = [each.truth["k"] for each in made.values()]
+    pooled, alone = (np.mean(abs(table[k].clip(upper=99) - truth)) for k in ("k", "k_alone"))
+    check(f"error of K, pooled over alone ({pooled:.2f} over {alone:.2f})", pooled / alone, high=1)
+
+
+def odd_lists():
+    for name, scale, low, high in (("a weak list", 0.6, 0.9, 1), ("none", 1, 0, 0.1)):
+        made = (effects(2000, 200, scales=(1, 1, 1, scale), random_seed=s) for s in range(200))
+        found = [(odd_list(each.data) or [None])[0] for each in made]
+        named = [each == "list 4" if scale < 1 else bool(each) for each in found]
+        check(f"share named, with {name} among four", np.mean(named), low, high)
+
+
+def list_orders():
+    lists = rd.read_rankings(rd.datasets.fetch("breast.csv"))
+    fits = [
+        rd.bayes_depth(lists.select(*n), reference="consensus", other_floors=(), progressbar=False)
+        for n in permutations(lists.names)
+    ]
+    print([(fit.k, fit.k_interval()) for fit in fits])
+    low, high = fits[0].k_interval()
+    check("range of K over its interval", np.ptp([f.k for f in fits]) / (high - low), high=0.1)
+
+
+def with_gaps(random_seed):
+    scores = effects(3000, 400, scales=(1, 1, 1), random_seed=random_seed).data.scores
+    gaps = np.random.default_rng([random_seed, 1]).random(scores.shape) < 0.2
+    return rd.Rankings.from_scores(scores.mask(gaps)), {}
+
+
+def scrambled(random_seed):
+    scores, rng = effects(random_seed=random_seed).data.scores, np.random.default_rng(random_seed)
+    at = rng.choice(len(scores), len(scores) // 100, replace=False)
+    scores.iloc[at, 1] = rng.choice(scores.iloc[:, 1], len(at), replace=False)
+    return rd.Rankings.from_scores(scores), {}
+
+
+def contradicted(lists, chosen):
+    return int((lists.ranks.reindex(chosen).max(axis=1) > 0.95 * lists.n_items).sum())
+
+
+def selected(lists, random_seed):
+    chosen = rd.replicability(lists, **SHORT, random_seed=random_seed).select(0.05)
+    found = {"real": (chosen < 400).sum(), "false": (chosen >= 400).sum()}
+    return found | {"complete": (lists.items < 400).sum(), "worst": contradicted(lists, chosen)}
+
+
+def gaps_and_outliers():
+    designs = {"gaps": with_gaps, "scrambled": scrambled}
+    means = study("gaps", designs, {"fit": selected}, 15).summary()["mean"].unstack("quantity")
+    gaps = means.loc["gaps"].iloc[0]
+    check("false share, with gaps", gaps["false"] / (gaps["false"] + gaps["real"]), high=0.055)
+    check("real items found, over all complete ones", gaps["real"] / gaps["complete"], low=1)
+    check("selected from a worst twentieth", means.loc["scrambled", "worst"].item(), high=0)
+    for names in ("AB", "AC", "BC", "ABC"):
+        lists = replicates().select(*(f"HAP1_T18{name}" for name in names))
+        chosen = rd.replicability(lists, progressbar=False).select(0.05)
+        check(f"the same, of {len(chosen)} in {names}", contradicted(lists, chosen), high=0)

@@ -1,0 +1,77 @@
+"""Whether one depth is greater than another. "Throughout" is deeper than any number."""
+
+import numpy as np
+from scipy.signal import fftconvolve
+from scipy.special import ndtr, ndtri, roots_hermitenorm
+
+from rankdepth.arrays import Floats, equal_tails
+from rankdepth.data.rankings import Rankings
+from rankdepth.inference.draws import pooled
+from rankdepth.models.depth.posterior import HEAD
+from rankdepth.models.depth.result import BayesDepth
+
+_LEAST_COMMON = 10
+#: The values of the shared error over which a difference is averaged.
+_NODES, _WEIGHTS = roots_hermitenorm(9)
+#: Beyond this share, so few values would no longer give back each fit's own posterior.
+_MOST_SHARED = 0.8
+
+
+def shared_part(fit: BayesDepth) -> float:
+    """The share of the variance of log K that is an error of shape which other fits have too."""
+    draws, rule = fit.group("posterior"), fit._rule
+    if not fit.rule or "width" not in draws:
+        return 0.0
+    head = pooled(draws["answer"]) == HEAD
+    if head.sum() < 2:
+        return 0.0
+    error = rule.shape_error**2 * pooled(draws["width"])[head].mean() / max(rule.wide, 1e-9)
+    total = max(np.log(pooled(draws["k"])[head]).var(), error, 1e-12)
+    return float(min(rule.shared_error * head.mean() * error / total, _MOST_SHARED))
+
+
+def difference_pmf(
+    first: Floats, second: Floats, shared: tuple[float, float] = (0, 0)
+) -> tuple[Floats, Floats]:
+    """The values of the first K less the second, and their probabilities.
+
+    The last entry of a pmf is "throughout". Two such differ by 0. One normal error explains the
+    `shared` part of each depth's normal score, and given that error the two are independent.
+    """
+    a, b = _given_error(first, shared[0]), _given_error(second, shared[1])
+    finite = np.maximum(fftconvolve(a[:, :-1], b[:, -2::-1], axes=1), 0)
+    finite[:, len(second) - 2] += a[:, -1] * b[:, -1]
+    values = np.concatenate([[-np.inf], np.arange(2 - len(second), len(first) - 1), [np.inf]])
+    table = np.column_stack([b[:, -1] * (1 - a[:, -1]), finite, a[:, -1] * (1 - b[:, -1])])
+    return values, np.average(table, axis=0, weights=_WEIGHTS)
+
+
+def _given_error(pmf: Floats, share: float) -> Floats:
+    """P(K), with a row for each value of the shared error."""
+    held, rows = np.flatnonzero(pmf), np.zeros((len(_NODES), len(pmf)))
+    scores = np.append(ndtri(np.minimum(pmf[held].cumsum()[:-1], 1)), np.inf)
+    below = ndtr((scores - np.sqrt(share) * _NODES[:, None]) / np.sqrt(1 - share))
+    rows[:, held] = np.diff(below, prepend=0)
+    return rows
+
+
+def p_positive(values: Floats, pmf: Floats) -> float:
+    """The probability that a difference is above 0."""
+    return float(min(pmf[values > 0].sum(), 1))
+
+
+def quantiles(values: Floats, pmf: Floats, probability: float) -> list[float]:
+    """The median and an equal-tailed interval."""
+    levels = np.array([0.5, *equal_tails(probability)]) * pmf.sum() - 1e-9
+    return [float(x) for x in values[np.searchsorted(pmf.cumsum(), levels)]]
+
+
+def share_a_list(first: Rankings, second: Rankings) -> bool:
+    """Whether some list of each puts the items that they have in common in the same order."""
+    ours, theirs = (each.ranks.rename(str) for each in (first, second))
+    for _, one in ours.items():
+        for _, other in theirs.items():
+            a, b = one.dropna().align(other.dropna(), join="inner")
+            if a.nunique() >= _LEAST_COMMON and np.array_equal(a.rank(), b.rank()):
+                return True
+    return False
