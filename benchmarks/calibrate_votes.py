@@ -106,3 +106,48 @@ def football():
                 losses.setdefault(name, []).append(loss)
     print(len(losses["drift"]), "matches", pd.DataFrame(losses).mean().round(4).to_dict())
     check("log loss with drift, times 10", 10 * np.mean(losses["drift"]), high=5.43)
+
+
+def knock_outs():
+    """Next year's forecasts, beside those of a fit that is told the true scales."""
+    from vote_designs import forecasts, knock_outs
+
+    true = {"scale": 0.9, "memory": 0.1, "drift": 0.6 * 20**0.5}
+    told = {name: {"mu": np.log(value), "sigma": 0.001} for name, value in true.items()}
+    frames = [knock_outs(seed) for seed in range(100, 112)]
+    ours, theirs = (pd.concat(forecasts(f, 7, p)[0] for f in frames) for p in (None, told))
+    chance = expit(ours["gap"].to_numpy())
+    losses = [
+        -np.mean(chance * np.log(x["p"]) + (1 - chance) * np.log1p(-x["p"])) for x in (ours, theirs)
+    ]
+    favourite = np.maximum(ours["p"], 1 - ours["p"]).to_numpy()
+    miss = pd.Series(favourite - np.where(ours["p"] > 0.5, chance, 1 - chance))
+    fifths = miss.groupby(pd.qcut(favourite, 5), observed=True).mean()
+    print(len(ours), "matches", np.round(losses, 4), fifths.round(3).tolist())
+    check("worst fifth of the forecasts", fifths.abs().max(), high=0.02)
+    check(
+        "log loss over that with the true scales, times 10", 10 * (losses[0] - losses[1]), high=0.03
+    )
+
+
+def causes():
+    from vote_designs import main_cause
+
+    for cause in ("step", "order", "shrinkage"):
+        named = np.mean([cause in main_cause(cause, seed) for seed in range(100, 150)])
+        check(f"share that names the cause, {cause}", named, low=0.9)
+
+
+def population_scale():
+    from vote_designs import with_tastes
+
+    normal = np.random.default_rng(0).normal(0, 2**0.5, (100_000, 1))
+    for sd in (0, 0.5, 1, 1.5):
+        errors = []
+        for seed in range(100, 110):
+            frame, strength = with_tastes(sd, seed)
+            votes = rd.Comparisons.from_frame(frame, group="group")
+            ratings = rd.bradley_terry(votes, varies_by="group", draws=50).ratings.sort_index()
+            truth = expit(strength[0] - strength + sd * normal).mean(axis=0)
+            errors.append(expit((ratings[0] - ratings) * np.log(10) / 400) - truth)
+        check(f"error of the expected score, taste {sd}", abs(np.mean(errors, 0)).max(), high=0.02)

@@ -10,7 +10,7 @@ from helpers import QUIET, doubts_allowed, within_binomial_error
 from scipy.special import expit
 
 import rankdepth as rd
-from rankdepth.inference.sparse import Design, SparsePrecision
+from rankdepth.inference.sparse import Chains, Design, SparsePrecision
 
 
 def played(strength, n_votes, seed=0, home=0.0):
@@ -37,19 +37,25 @@ def drifting():
 
 
 def test_sparse_solves_and_draws_equal_dense_algebra():
-    rng, linked = np.random.default_rng(0), np.array([0, 1, 1, 0, 1, 0], bool)
+    rng, linked = np.random.default_rng(0), np.array([0, 0.9, 0.5, 0, 1, 0])
     columns = np.column_stack([rng.integers(3, size=30), rng.integers(3, 6, 30)]).astype(np.int32)
     design, weight, prior = (
         Design(columns, rng.normal(size=(30, 2)), 6),
         rng.random(30),
         rng.random(6) + 1,
     )
-    precision = SparsePrecision(design, weight, prior, linked, slice(0))
+    owner = np.array([0, 0, 0, 1, 1])
+    precision = SparsePrecision(design, weight, Chains(prior, linked, owner, 2.0), slice(0))
     x = np.column_stack([design.times(unit) for unit in np.eye(6)])
     steps = np.eye(6) - np.diag(linked[1:], -1)
-    covariance = np.linalg.inv(x.T * weight @ x + steps.T * prior @ steps)
+    levels = np.append(owner, -1) == np.arange(2)[:, None]
+    before = np.linalg.inv(steps.T * prior @ steps) + 0.5 * levels.T @ levels
+    covariance = np.linalg.inv(x.T * weight @ x + np.linalg.inv(before))
+    seen = precision.prior.with_information(weight[:6])
+    apart = np.linalg.inv(before) + np.diag(weight[:6])
+    assert seen.variance == pytest.approx(np.diag(np.linalg.inv(apart)))
+    assert seen.log_determinant == pytest.approx(np.linalg.slogdet(apart)[1])
     assert precision.solve(np.eye(6), 1e-10) == pytest.approx(covariance)
-    assert precision.to_steps(np.eye(6)) == pytest.approx(np.linalg.inv(steps.T))
     drawn = np.cov(precision.draw(20_000, rng))
     assert drawn == pytest.approx(covariance, abs=4 * covariance.max() * (2 / 20_000) ** 0.5)
 
@@ -90,9 +96,7 @@ def test_laplace_agrees_with_nuts_on_drift_and_tastes():
         {"drift": True, "varies_by": "rater"},
     )
     with doubts_allowed():
-        nuts = rd.bradley_terry(
-            votes, method="nuts", draws=300, tune=300, chains=2, **options, **QUIET
-        )
+        nuts = rd.bradley_terry(votes, method="nuts", **options, **QUIET)
     laplace = rd.bradley_terry(votes, **options)
     for when in (2, 9):
         exact, near = (fit.at(when).summary().sort_index() for fit in (nuts, laplace))

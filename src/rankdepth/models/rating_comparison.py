@@ -10,7 +10,8 @@ import xarray as xr
 from rankdepth.classical.elo.result import Elo
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.draws import pooled
-from rankdepth.models.strengths import StrengthResult
+from rankdepth.models.rating_causes import CAUSES, causes
+from rankdepth.models.strengths import OWN, StrengthResult
 from rankdepth.models.validation import cross_validate
 from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau
 from rankdepth.results.base import check_same_input
@@ -18,6 +19,8 @@ from rankdepth.results.votes import VotesResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_FURTHER = ("drift", "varies_by", "order_effect", "rater_effects", "covariates")
 
 
 class RatingComparison(VotesResult):
@@ -31,6 +34,18 @@ class RatingComparison(VotesResult):
     def table(self) -> pd.DataFrame:
         """Ratings and ranks side by side, and whether the Elo rank is outside the 90% interval."""
         return self.group("items").to_dataframe().set_axis(self._items).sort_values("rank")
+
+    @property
+    def causes(self) -> pd.DataFrame:
+        """By item, the Elo rating less the Bayesian one, largest first, and what explains it.
+
+        The parts add up: the `order` of the votes, the `model`'s further terms, `shrinkage` of
+        items with few votes, and Elo's `step`.
+        """
+        if "causes" not in self._tree.children:
+            raise InputError("An earlier release saved this comparison. Make it again.")
+        table = self.group("causes").to_dataframe().set_axis(self._items)
+        return table.sort_values("difference", key=abs, ascending=False, kind="stable")
 
     @property
     def outside(self) -> pd.Index:
@@ -69,15 +84,15 @@ class RatingComparison(VotesResult):
 
     @property
     def heading(self) -> str:
-        return f"Elo against {self._model}"
+        return f"Elo against {self._fit}"
 
     @property
     def answer(self) -> str:
         low, high = self.tau_interval
         outside, loss = self.outside, self.log_loss
         sentences = [
-            f"Elo's order agrees with the {self._model} posterior at Kendall's τ = {self.tau:.2f} "
-            f"(90% interval {low:.2f} to {high:.2f})."
+            f"Elo's ranking agrees with the posterior of {self._fit} at Kendall's "
+            f"τ = {self.tau:.2f} (90% interval {low:.2f} to {high:.2f})."
             if np.isfinite(self.tau)
             else "All Elo ratings are equal, so Kendall's τ is not defined.",
             f"The Elo rank is outside the rank interval for {counted(len(outside), 'item')}: "
@@ -85,8 +100,19 @@ class RatingComparison(VotesResult):
             if len(outside)
             else "Every Elo rank is inside its rank interval.",
         ]
+        table = self.table
+        if table["elo_rank"].iloc[0] > table["elo_rank"].min():
+            sentences.append(
+                f"Elo puts {listing([table['elo_rank'].idxmin()])} first, and the Bayesian fit "
+                f"{listing(table.index[:1])}. Believe the Bayesian fit, whose probabilities say "
+                "how close that is."
+            )
+        sentences += self._why() if "causes" in self._tree.children else []
         if len(loss):
-            best, second = list(loss.itertuples())[:2]
+            tastes = " and tastes" * bool(self.settings["bayes"].get("varies_by"))
+            names = {self._model: self._model + tastes.replace("and", "with")}
+            names[f"{self._model} with drift"] = f"{self._model} with drift{tastes}"
+            best, second = list(loss.rename(names).itertuples())[:2]
             close = second.log_loss - best.log_loss <= 2 * second.se_of_gap
             sentences.append(
                 f"On {'later' if self._forwards else 'held-out'} votes {best.Index} predicts "
@@ -97,7 +123,7 @@ class RatingComparison(VotesResult):
             if self.group("validation").get("stand_in", False):
                 sentences.append(
                     "Those refits were of the built-in model, with the default "
-                    "families of its priors. To score your own, use ArviZ's loo."
+                    "families of its priors. To score your own, give a function as pymc_model."
                 )
         return " ".join(sentences)
 
@@ -106,16 +132,20 @@ class RatingComparison(VotesResult):
         if not len(self.log_loss):
             return ""
         how = self.group("validation")
+        refitted = f"{self._model} refitted by Laplace's method"
+        refitted = (
+            "the analyst's model refitted by NUTS" if OWN in self.log_loss.index else refitted
+        )
         design = (
             f"on the last quarter of the votes, in {int(how['folds'])} blocks that were each "
             "predicted from all earlier votes"
             if self._forwards
             else f"in {int(how['folds'])}-fold cross-validation over "
-            f"{'raters' if how['by_rater'] else 'votes'}"
+            f"{'raters' if how['by_rater'] else 'groups' if how.get('by_group') else 'votes'}"
         )
         return (
             f"Prediction was scored by log loss {design}, with ties as half wins, mean Elo over "
-            f"{int(how['runs']):,} orders, and {self._model} refitted by Laplace's method."
+            f"{int(how['runs']):,} orders, and {refitted}."
         )
 
     def summary(self) -> pd.DataFrame:
@@ -130,7 +160,7 @@ class RatingComparison(VotesResult):
             f"{len(self.outside):,} of {len(self._items):,} Elo ranks lie outside their "
             f"{self._model} interval"
         )
-        return versus_figure(title, self.table, self._model)
+        return versus_figure(title, self.table, self._model, self._movers)
 
     def plot_calibration(self) -> "Figure":
         """Predicted against observed scores on held-out votes."""
@@ -144,12 +174,48 @@ class RatingComparison(VotesResult):
         return calibration_figure(title, self.group("validation"))
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"summary": self.table} | ({"log_loss": self.log_loss} if len(self.log_loss) else {})
+        why = {"causes": self.causes} if "causes" in self._tree.children else {}
+        return {"summary": self.table, **why} | (
+            {"log_loss": self.log_loss} if len(self.log_loss) else {}
+        )
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         return {"figure": self.plot} | (
             {"calibration": self.plot_calibration} if len(self.log_loss) else {}
         )
+
+    def _why(self) -> list[str]:
+        table, causes = self.table, self.causes
+        squares = causes[list(CAUSES)].mul(causes["difference"], axis=0).sum()
+        if not len(movers := self._movers):
+            return ["The ratings hardly differ."]
+        cause, gaps = squares.idxmax(), causes["difference"]
+        shifted = (table["rating"] + gaps).loc[table.index]
+        beyond = int((~shifted.between(table["low"], table["high"])).sum())
+        way = "spreads" if gaps @ table["rating"] > 0 else "holds back"
+        because = {
+            "order": "the order of the votes, since Elo weighs late ones most",
+            "model": "what the Bayesian model allows for and Elo does not",
+            "shrinkage": "shrinkage, since few votes leave a rating near where it starts",
+            "step": f"Elo's step size (k = {self.settings['elo']['k']:g}), which {way} the ratings",
+        }[cause]
+        most = ", ".join(f"{listing([item])} ({gaps[item]:+.0f})" for item in movers[:3])
+        return [
+            f"Elo's ratings differ most for {most}, and {beyond:,} of {len(table):,} lie outside "
+            f"their intervals. The main cause, at {squares[cause] / squares.sum():.0%}, is "
+            f"{because}."
+        ]
+
+    @property
+    def _movers(self) -> pd.Index:
+        """The items whose ratings differ most, if by a point or more."""
+        if "causes" not in self._tree.children:
+            return self._items[:0]
+        return self.causes.query("abs(difference) >= 1").index[:5]
+
+    @property
+    def _fit(self) -> str:
+        return str(self.settings.get("fit", self._model))
 
     @property
     def _model(self) -> str:
@@ -165,7 +231,7 @@ class RatingComparison(VotesResult):
             "tau_interval": self.tau_interval,
             "outside": self.outside,
             "log_loss": self.log_loss["log_loss"],
-        }
+        } | ({"causes": self.causes} if "causes" in self._tree.children else {})
 
 
 def compare_ratings(
@@ -177,8 +243,10 @@ def compare_ratings(
     votes = elo.votes
     ours = elo.summary()[["rating", "rank"]].add_prefix("elo_")
     if bt.settings.get("drift"):
-        # Mean Elo is of all time, and this fit of the last date.
-        ours["elo_rating"] = elo.ratings_at(votes.details["time"].max())
+        # Mean Elo is of all time, and this fit of one date.
+        (when,) = votes.time_labels(np.array([bt.settings.get("at", votes.times("").max())]))
+        start = elo.group("runs")["start"].to_series().set_axis(elo._items)
+        ours["elo_rating"] = elo.ratings_at(when).reindex(start.index).fillna(start)
         ours["elo_rank"] = average_ranks(ours["elo_rating"].to_numpy())
     table = (
         bt.summary()[["rating", "low", "high", "rank", "rank_low", "rank_high"]]
@@ -199,16 +267,23 @@ def compare_ratings(
         .copy(data=tau.reshape(strength.shape[:2]))
         .to_dataset(name="tau"),
     }
+    richer = any(bt.settings.get(name) for name in _FURTHER) or bt.has_own_model
+    plain = bt.kind == "bradley_terry" and not richer
+    why = causes(elo, table["elo_rating"].to_numpy(), table["rating"].to_numpy(), plain, seed)
+    groups["causes"] = groups["items"][[]].assign(
+        {n: ("item", x.to_numpy()) for n, x in why.items()}
+    )
     if folds and votes.n_votes >= 10:
         groups["validation"] = cross_validate(elo, bt, folds, np.random.default_rng(seed))
     settings = {
         "elo": elo.settings,
         "bayes": bt.settings,
         "model": bt.title,
+        "fit": OWN if bt.has_own_model else bt.heading,
         "folds": folds,
         "random_seed": seed,
     }
-    return RatingComparison.build(votes, groups, settings)
+    return RatingComparison.build(votes, groups, settings, unsound=bt.unsound)
 
 
 RatingComparison.compares = Elo, StrengthResult, compare_ratings

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+import xarray as xr
+from scipy.special import expit, ndtr, ndtri
 
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints, equal_tails
@@ -15,8 +16,11 @@ from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.display.text import show_share
 from rankdepth.errors import check_count, counted, listing, warn
+from rankdepth.inference.density import Effort
 from rankdepth.inference.draws import pooled
+from rankdepth.inference.fit import Run, fit
 from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
 from rankdepth.ranks import discrete_summary, rank_draws
 from rankdepth.results.base import Estimate, index_of, summarised
@@ -29,7 +33,12 @@ if TYPE_CHECKING:
 
 #: Tables of all pairs, or of all ranks, cover at most this many of the best items.
 _MOST_SQUARED = 2000
-_LEARNED = ("drift", "rater_taste_sd", "group_taste_sd")
+#: What cross-validation calls a model of the user's.
+OWN = "your model"
+_LEARNED = ("drift", "memory", "rater_taste_sd", "group_taste_sd")
+#: `effects` shows so many elements of a parameter of the user's, and none of these.
+_MOST_OWN = 20
+_OF_BLOCKS = ("coefficient", "cut_step", "scaled_coefficient", "step", "rater_unit", "group_unit")
 #: From the votes that may be used, to side a's expected score in some rows.
 Refit: TypeAlias = Callable[[Comparisons, Ints, np.random.Generator], Floats]
 
@@ -84,18 +93,23 @@ class StrengthResult(VotesResult, BayesResult):
     def predict(self, a: Any, b: Any, *, neutral: bool = True) -> pd.Series:
         """The probabilities that `a` wins, loses and ties against `b`, for an average rater.
 
-        Covariates of the contest are 0. With `neutral=False`, `a` has the order effect.
+        After graded votes they are of each grade, above 0 for `a`. Covariates of the contest are 0.
+        With `neutral=False`, `a` has the order effect.
         """
         first, second = self._draws[:, self._places([a, b])].T
         gap = first - second + (0 if neutral else self._scalar(ORDER_EFFECT))
         for name in ("rater_taste_sd", "group_taste_sd"):
             if (sd := self.group("estimate").get(name)) is not None:
                 gap = gap + np.random.default_rng(0).normal(0, np.sqrt(2) * sd, len(gap))
+        if grades := self._grades:
+            chances = grades.chances(gap, pooled(self.group("posterior")["cut_step"]))
+            return pd.Series(chances.mean(axis=0), pd.Index(grades.labels, name="grade"))
         return pd.Series(self._chances(gap).mean(axis=1), ["win", "loss", "tie"])
 
     def win_probability(self, a: Any, b: Any, *, neutral: bool = True) -> float:
         """The probability that `a` wins its next contest with `b` outright."""
-        return float(self.predict(a, b, neutral=neutral)["win"])
+        chances = self.predict(a, b, neutral=neutral)
+        return float(chances[chances.index > 0].sum() if self._grades else chances["win"])
 
     def next_pairs(self, count: int = 10) -> pd.DataFrame:
         """The pairs most worth asking next.
@@ -124,9 +138,9 @@ class StrengthResult(VotesResult, BayesResult):
         return pd.DataFrame(rows, columns=["a", "b", "p_a_stronger", "worth"])
 
     def effects(self, probability: float = 0.9) -> pd.DataFrame:
-        """The order effect and the coefficients in log-odds, the tie parameter and the scales."""
+        """The order effect and the coefficients in log-odds, the scales and your own parameters."""
         posterior, estimate = self.group("posterior"), self.group("estimate")
-        named = [
+        named: list[Any] = [
             (name, estimate[name], posterior[name])
             for name in (ORDER_EFFECT, "tie", "scale", "rater_spread", *_LEARNED)
             if name in posterior and posterior[name].ndim == 2
@@ -134,15 +148,28 @@ class StrengthResult(VotesResult, BayesResult):
         if "coefficient" in posterior and "covariate" in posterior["coefficient"].dims:
             draws = posterior["coefficient"].transpose("covariate", ...)
             named += zip(index_of(draws["covariate"]), estimate["coefficient"], draws, strict=True)
+        if self._grades:
+            cuts = (
+                each["cut_step"].cumsum("cut").transpose("cut", ...)
+                for each in (estimate, posterior)
+            )
+            named += [(f"cut[{i}]", *own) for i, own in enumerate(zip(*cuts, strict=True))]
+        for name in self._record("free_variables", []):
+            if name not in posterior or name in [*(row[0] for row in named), *_OF_BLOCKS]:
+                continue
+            if not {"item", "rater"} & set((draws := posterior[name]).dims):
+                flat = pooled(draws).reshape(len(self._draws), -1).T
+                labels = [name] if draws.ndim == 2 else [f"{name}[{i}]" for i in range(len(flat))]
+                named += [(n, x.mean(), x) for n, x in zip(labels, flat, strict=True)][:_MOST_OWN]
         rows = [
             (name, float(value), float(draws.std()), *np.quantile(draws, equal_tails(probability)))
             for name, value, draws in named
         ]
-        rows += [
-            (name, float(estimate[name]), np.nan, np.nan, np.nan)
-            for name in _LEARNED
-            if name in estimate and name not in posterior
-        ]
+        learned = ["scale"] * ("memory" in estimate) + list(_LEARNED)
+        for name in (n for n in learned if n in estimate and n not in posterior):
+            value, error = float(estimate[name]), float(estimate.get(f"{name}_log_sd", np.nan))
+            bounds = value * np.exp(error * ndtri(equal_tails(probability)))
+            rows.append((name, value, value * error, *bounds))
         return pd.DataFrame(rows, columns=["effect", "estimate", "sd", "low", "high"]).set_index(
             "effect"
         )
@@ -174,7 +201,11 @@ class StrengthResult(VotesResult, BayesResult):
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
         ranks = summarised(self._ranks.astype(float), probability)
-        return super().estimates(probability, names) | {"rank": ranks}
+        return super().estimates(probability, names) | {"rank": ranks._replace(labels=self._items)}
+
+    @property
+    def _answer_draws(self) -> Floats:
+        return self._draws[:, np.argsort(-self._draws.mean(axis=0))[:_MOST_SQUARED]]
 
     def _headline(self) -> dict[str, Any]:
         return {"ratings": self.ratings, **self.tables()}
@@ -194,6 +225,10 @@ class StrengthResult(VotesResult, BayesResult):
                 ["This takes your model's link to be logistic. rd.blocks.observe_votes records it."]
             )
         return outcome_probabilities(gap, self._scalar("tie"))
+
+    @cached_property
+    def _grades(self) -> Grades | None:
+        return Grades.of(self.votes) if "cut_step" in self.group("posterior") else None
 
     def _scalar(self, name: str) -> Floats | float:
         posterior = self.group("posterior")
@@ -228,7 +263,8 @@ class StrengthResult(VotesResult, BayesResult):
         if shares.max() < 1.2 / len(items):
             return [f"None of the {len(items):,} items stands out as best."]
         sentences = [
-            f"{listing([items[first]])} has the highest rating of the {len(items):,} items, and "
+            f"{listing([items[first]])} has the highest rating of "
+            f"{'the ' * bool(known.all())}{len(items):,} items, and "
             f"its probability of truly being best is {show_share(shares[first])}."
         ]
         # A rival with far fewer votes than the leader is there for what is not known of it.
@@ -236,9 +272,21 @@ class StrengthResult(VotesResult, BayesResult):
         if rivals := [i for i in np.argsort(-shares, kind="stable") if rival[i] and i != first]:
             sentences.append(f"The best could also be {listing(items[rivals], 4)}.")
         if not known.all():
-            why = "have retired, or " * (not active.all())
-            others = counted((~known).sum(), "other")
-            sentences.append(f"That leaves out {others} that {why}have too few votes to place.")
+            apart = ~known & ~main & (main.mean() > 0.5)
+            reasons = {
+                "that no vote connects to these": apart,
+                "retired": ~known & ~apart & ~active,
+                "with too few votes to place": ~known & ~apart & active,
+            }
+            why = ", ".join(
+                f"{own.sum():,} {reason}" for reason, own in reasons.items() if own.any()
+            )
+            overall = show_share(np.mean(self._ranks[:, known][:, first] == 1))
+            among = f" Among all {len(known):,}, as in the table, its probability is {overall}."
+            sentences.append(
+                f"That leaves out {counted((~known).sum(), 'item')}: "
+                f"{why}.{among * (overall != show_share(shares[first]))}"
+            )
         return sentences
 
     @property
@@ -246,3 +294,19 @@ class StrengthResult(VotesResult, BayesResult):
         return (
             self.votes.active if "time" in self.group("input") else np.ones(len(self._items), bool)
         )
+
+
+def short_sample(model: Any, rng: np.random.Generator) -> xr.Dataset:
+    """Draws enough for a mean prediction."""
+    return fit(model, Run([Effort(150, 200, 2, 0.85)], 0, rng), "model").posterior
+
+
+def by_strength(
+    function: Any, data: Any, votes: Comparisons, rows: Ints, rng: np.random.Generator
+) -> Floats:
+    """Side a's expected score in some rows, by the logistic link, from a model of `data`."""
+    strength = short_sample(function(data), rng)["strength"]
+    places = pd.Index(strength["item"].values).astype(str).get_indexer(votes.items.astype(str))
+    # An item with no votes left is taken to be average.
+    draws = np.where(places < 0, 0, pooled(strength)[:, places])
+    return np.asarray(expit(draws[:, votes.a[rows]] - draws[:, votes.b[rows]]).mean(axis=0))

@@ -25,14 +25,18 @@ def cross_validate(
     """The log loss of each method's expected score on held-out votes, a tie being half a win.
 
     Dated votes are predicted from earlier ones only. Otherwise raters are held out whole when there
-    are any. The Bayesian model is refitted by Laplace's method.
+    are any, or else groups when there are many. The Bayesian model is refitted by Laplace's method,
+    and one of the user's by NUTS.
     """
     votes, start, home = elo.votes, np.array(elo.group("runs")["start"]), elo.home
     (packed, rows), outcome = pack_votes(votes, bool(home)), votes.single_votes()[1]
     fold = _forward_folds(votes, rows, folds)
     forwards = bool(fold.max() >= 0)
     by_rater = len(votes.raters) > 1 and not forwards
-    unit = votes.rater_codes("")[rows] if by_rater else np.arange(len(rows))
+    many = "group" in votes.details and votes.details["group"].nunique() >= 2 * folds
+    by_group, unit = many and not by_rater and not forwards, np.arange(len(rows))
+    if by_rater or by_group:
+        unit = votes.cluster_codes("rater" if by_rater else "group", "")[rows]
     if not forwards:
         fold = (rng.permutation(unit.max() + 1) % min(folds, int(unit.max()) + 1))[unit]
     folds, runs = (
@@ -58,20 +62,22 @@ def cross_validate(
             predicted[j, held] = refit(
                 replace(votes, counts=counts.reshape(-1, 3)), rows[held], rng
             )
-    predicted, outcome = predicted[:, fold >= 0], outcome[fold >= 0]
+    predicted, score = predicted[:, fold >= 0], votes.scores()[rows, outcome][fold >= 0]
     unit = np.unique(unit[fold >= 0], return_inverse=True)[1]
 
-    score, predicted = np.array([1, 0, 0.5])[outcome], np.clip(predicted, 1e-12, 1 - 1e-12)
+    predicted = np.clip(predicted, 1e-12, 1 - 1e-12)
     loss = -(score * np.log(predicted) + (1 - score) * np.log1p(-predicted))
     best = loss.mean(axis=1).argmin()
     excess = [np.bincount(unit, own - loss[best] - np.mean(own - loss[best])) for own in loss]
     error = np.sqrt(len(excess[0])) * np.std(excess, axis=1, ddof=1) / len(unit)
-    stand_in = bt.has_own_model or any(p["dist"] not in _NORMAL for p in bt.priors.values())
+    stand_in = bt.has_own_model and bt._function is None
+    stand_in |= any(p["dist"] not in _NORMAL for p in bt.priors.values())
     variables = {"log_loss": ("method", loss.mean(axis=1)), "se_of_gap": ("method", error)}
     how = {
         "folds": folds,
         "runs": runs,
         "by_rater": by_rater,
+        "by_group": by_group,
         "stand_in": stand_in,
         "forwards": forwards,
     }

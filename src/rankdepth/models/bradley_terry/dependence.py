@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Bools, Floats, Ints
+from rankdepth.data.comparisons import Comparisons
 from rankdepth.models.bradley_terry.model import outcome_probabilities
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
 from rankdepth.models.bradley_terry.structure import CLUSTERS, Cells
@@ -14,49 +15,57 @@ from rankdepth.models.bradley_terry.structure import CLUSTERS, Cells
 _LEAST_Z, _LEAST_INFLATION = 2.5, 1.1
 
 
-def dependence(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, float]:
+def dependence(
+    votes: Comparisons, contest: Ints, swapped: Bools, chances: Floats
+) -> dict[str, float]:
     """For "rater", "group" and "time", where there is one: how much too narrow it makes intervals.
 
-    This is the score test of a variance, against votes simulated with a fixed seed.
+    This is the score test of a variance, against votes simulated with a fixed seed. `contest` and
+    `swapped` place each row among the fit's `chances`, which are by contest and outcome.
     """
-    votes, found = spec.votes, dict[str, float]()
+    found, sides = dict[str, float](), np.empty((2, len(chances)), np.int64)
+    sides[:, contest] = np.where(swapped, [votes.b, votes.a], [votes.a, votes.b])
     parts = {
         n: [votes.details[n].cat.codes.to_numpy(np.int64)] for n in CLUSTERS if n in votes.details
     }
     if votes.dated:
         share = pd.Series(votes.times("")).rank(method="min").to_numpy() / (len(votes.a) + 1)
         parts["time"] = [(share * blocks).astype(np.int64) for blocks in (4, 20)]
-    counts = np.where(spec.swapped[:, None], votes.counts[:, [1, 0, 2]], votes.counts)
+    counts = np.where(swapped[:, None], votes.counts[:, [1, 0, 2]], votes.counts)
     for name, clusterings in parts.items():
         for cluster in (each for each in clusterings if each.any() and counts.dtype.kind != "f"):
-            z, inflation = _test(spec, _gaps(spec, estimate), counts, cluster)
+            z, inflation = _test(contest, sides, chances, counts, cluster)
             if z > _LEAST_Z and inflation > _LEAST_INFLATION:
                 found[name] = max(found.get(name, 1), float(np.sqrt(inflation)))
     return found
 
 
-def _gaps(spec: PairwiseSpec, estimate: xr.Dataset) -> tuple[Floats, float]:
-    """By contest, side a's fitted lead; and the tie parameter."""
+def fitted_chances(spec: PairwiseSpec, estimate: xr.Dataset) -> tuple[Ints, Bools, Floats]:
+    """What `dependence` takes, for the built-in link."""
     terms = [np.ravel(estimate[name]) for name in (ORDER_EFFECT, "coefficient") if name in estimate]
-    scaled = np.concatenate([[], *terms]) * spec.units
+    scaled = np.resize(np.concatenate([*terms, 0 * spec.units]), len(spec.units)) * spec.units
     own = estimate["strength"].values - spec.item_design @ scaled
     gap = own[spec.a] - own[spec.b] + spec.design @ scaled
     gap *= estimate["discrimination"].values[spec.rater] if spec.n_raters else 1
-    if spec.ties:
-        return gap, float(estimate["tie"])
+    if spec.grades:
+        chances = spec.grades.chances(gap, estimate["cut_step"].values) @ spec.grades.sides
+        return spec.contest, spec.swapped, chances
     # With ties as half wins, Davidson's model still serves to simulate them.
     tied = min(spec.votes.n_ties / spec.votes.n_votes, 0.99)
-    return gap / (1 - tied), 2 * tied / (1 - tied)
+    fit = gap / (1 - tied), 2 * tied / (1 - tied)
+    if "tie" in estimate and not estimate["tie"].ndim:
+        fit = gap, float(estimate["tie"])
+    return spec.contest, spec.swapped, outcome_probabilities(*fit).T
 
 
 def _test(
-    spec: PairwiseSpec, fit: tuple[Floats, float], counts: Ints, cluster: Ints
+    contest: Ints, sides: Ints, chances: Floats, counts: Ints, cluster: Ints
 ) -> tuple[float, float]:
     size, rng = cluster.max() + 1, np.random.default_rng(0)
-    keys, row = np.unique(spec.contest * size + cluster, return_inverse=True)
+    keys, row = np.unique(contest * size + cluster, return_inverse=True)
     contest, counts = keys // size, np.column_stack([np.bincount(row, own) for own in counts.T])
-    a, b, total = spec.a[contest], spec.b[contest], counts.sum(axis=1).astype(np.int64)
-    chances = outcome_probabilities(fit[0][contest], fit[1]).T
+    (a, b), chances = sides[:, contest], chances[contest]
+    total = counts.sum(axis=1).astype(np.int64)
     misses = np.array([1, -1, 0]) - (chances[:, :1] - chances[:, 1:2])
     variance, cells = total * (chances * misses**2).sum(axis=1), Cells.of(a, b, keys % size)
     by_item, by_cell = _signed(a, b), _signed(cells.a, cells.b)

@@ -9,25 +9,23 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth import limits
-from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.graph import check_estimate_exists, component_warnings, components
 from rankdepth.errors import InputError, check_choice, check_count, check_seed
-from rankdepth.inference.density import Effort
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides, changed_families
 from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
-from rankdepth.models.bradley_terry.checks import check_same_votes
-from rankdepth.models.bradley_terry.dependence import dependence
-from rankdepth.models.bradley_terry.laplace import likelihood_peak, posterior_peak
+from rankdepth.models.bradley_terry.approximate import approximate
+from rankdepth.models.bradley_terry.checks import check_same_votes, own_chances
+from rankdepth.models.bradley_terry.dependence import dependence, fitted_chances
 from rankdepth.models.bradley_terry.model import to_sample
 from rankdepth.models.bradley_terry.posterior import (
     free_variables,
-    label_effects,
     name_terms,
     result_terms,
 )
 from rankdepth.models.bradley_terry.result import BradleyTerry
+from rankdepth.models.bradley_terry.scale import elo_points
 from rankdepth.models.bradley_terry.sparse_laplace import Effects, SparsePeak, sparse_peak
 from rankdepth.models.bradley_terry.spec import (
     BRADLEY_TERRY_PRIORS,
@@ -43,10 +41,6 @@ from rankdepth.results.bayes import model_records
 _SPARSE_VALUES = 4e6
 #: Up to this many contests, NUTS takes over from a Laplace fit that tastes have thrown off.
 _NUTS_CONTESTS = 10_000
-_RUNAWAY = (
-    "Do not trust this fit: tastes are so strong that Laplace's method overstates them and the "
-    'gaps between ratings. Use --fit nuts (method="nuts").'
-)
 
 
 def bradley_terry(
@@ -55,7 +49,7 @@ def bradley_terry(
     method: Literal["auto", "nuts", "laplace", "mle"] = "auto",
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
-    ties: Literal["davidson", "half"] = "davidson",
+    tie_model: Literal["davidson", "half"] | None = None,
     order_effect: bool = False,
     rater_effects: bool = False,
     covariates: Sequence[str] | None = None,
@@ -69,6 +63,7 @@ def bradley_terry(
     target_accept: float | None = None,
     random_seed: int | None = 0,
     progressbar: bool = True,
+    ties: Literal["davidson", "half"] = "davidson",
 ) -> BradleyTerry:
     """The items' strengths from pairwise votes, under a prior whose scale is learned.
 
@@ -84,8 +79,9 @@ def bradley_terry(
         Whether strengths change over time. The result's are then those of the last date.
     varies_by : {"rater", "group"} or both, optional
         Who has a taste of their own. The result's strengths are then the population's.
-    ties : {"davidson", "half"}
+    tie_model : {"davidson", "half"}
         Whether a tie is an outcome of its own (Davidson 1970), or half a win for each side.
+        Graded votes have an ordered likelihood, and with "half" each is a share of a win.
     order_effect : bool
         Whether side a has an advantage, except on neutral ground.
     rater_effects : bool
@@ -106,6 +102,8 @@ def bradley_terry(
         The seed. None draws a fresh one.
     progressbar : bool
         Whether to show progress.
+    ties : str
+        An earlier name for `tie_model`.
 
     Returns
     -------
@@ -119,6 +117,7 @@ def bradley_terry(
     (5, 8)
     """
     check_choice("method", method, ("auto", "nuts", "laplace", "mle"))
+    ties = tie_model or ties
     spec = pairwise_spec(
         votes, order_effect, rater_effects, covariates, item_covariates, priors,
         drift=drift, varies_by=varies_by, ties=ties,
@@ -130,7 +129,7 @@ def bradley_terry(
     if method != "laplace":
         size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
         limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
-    size = len(Effects(spec).linked)
+    size = Effects(spec).size
     sparse = method == "laplace" and spec.sparse
     if draws is None and sparse:
         draws = int(np.clip(_SPARSE_VALUES / size, 200, 4000) / check_count("chains", chains))
@@ -150,7 +149,8 @@ def bradley_terry(
                 "Rater effects, item covariates, drift and tastes need a prior: fit with "
                 '"laplace" or "nuts".'
             )
-        check_estimate_exists(votes)
+        if not spec.grades:
+            check_estimate_exists(votes)
 
     model = None
     records: dict[str, Any] = {}
@@ -170,18 +170,21 @@ def bradley_terry(
         estimate = posterior.mean(("chain", "draw"))
         doubts += sample.diagnostics.warnings
     else:
-        posterior, estimate, unsettled = _approximate(spec, method, efforts[0], rng, found)
+        posterior, estimate, unsettled = approximate(
+            spec, method, (chains, efforts[0].draws), rng, found
+        )
         groups, doubts = {"posterior": posterior}, doubts + unsettled
     if method != "mle":
         records |= model_records(used, model, spec.priors)
     extras = {"component": ("item", component), "votes": ("item", votes.votes_by_item)}
-    tie = estimate["tie"] if "tie" in estimate and not estimate["tie"].ndim else 0
-    # Near a gap of 0, Davidson's expected score rises 2/(2 + tie) as fast as Elo's.
-    groups["estimate"] = estimate.assign(extras | {"points": ELO_SCALE * 2 / (2 + tie)})
+    groups["estimate"] = estimate.assign(extras | elo_points(estimate, spec.grades))
     if len(constants := _constants(spec)):
         groups["constant_data"] = constants
-    if used != "pymc_model" and not spec.varies:
-        records["dependence"] = dependence(spec, estimate)
+    known_link = model is None or "contest_of_row" in model.named_vars
+    if model is not None and known_link:
+        records["dependence"] = dependence(votes, *own_chances(model, posterior))
+    elif not spec.varies:
+        records["dependence"] = dependence(votes, *fitted_chances(spec, estimate))
     settings = {
         "method": method, "engine": used, "order_effect": ORDER_EFFECT in posterior,
         "rater_effects": "discrimination" in posterior and "rater" in posterior.dims,
@@ -189,8 +192,9 @@ def bradley_terry(
         "drift": "path" in posterior and bool(drift), "ties": ties,
         "varies_by": [name for name in spec.tastes if f"{name}_taste" in posterior],
     }  # fmt: skip
-    records["known_link"] = model is None or "contest_of_row" in model.named_vars
-    return BradleyTerry.build(votes, groups, settings, doubts, **records).holding(model)
+    records["known_link"] = known_link
+    result = BradleyTerry.build(votes, groups, settings, doubts, **records)
+    return result.holding(model, pymc_model)
 
 
 def ratings_by_group(
@@ -245,26 +249,6 @@ def _choose_method(spec: PairwiseSpec) -> tuple[Literal["nuts", "laplace"], Spar
         return "laplace", None
     found = sparse_peak(spec)
     return "nuts" if found.tastes_run_away else "laplace", found
-
-
-def _approximate(
-    spec: PairwiseSpec,
-    method: str,
-    effort: Effort,
-    rng: np.random.Generator,
-    found: SparsePeak | None,
-) -> tuple[xr.Dataset, xr.Dataset, list[str]]:
-    """Draws from the normal at the peak, the peak itself, and any doubt."""
-    unsettled = ["Do not trust this fit: the search for the mode did not settle."]
-    if method == "laplace" and spec.sparse:
-        found = found or sparse_peak(spec)
-        posterior = found.posterior(effort.chains, effort.draws, rng)
-        doubts = [_RUNAWAY] if found.tastes_run_away else unsettled * (not found.settled)
-        return posterior, found.estimate(), doubts
-    peak = likelihood_peak(spec) if method == "mle" else posterior_peak(spec)
-    effects = peak.draw(effort.chains * effort.draws, rng).reshape(effort.chains, effort.draws, -1)
-    estimate = label_effects(spec, peak.effects, peak.scales if method == "laplace" else None)
-    return label_effects(spec, effects), estimate, unsettled * (not peak.settled)
 
 
 def _constants(spec: PairwiseSpec) -> xr.Dataset:

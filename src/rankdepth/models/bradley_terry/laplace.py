@@ -8,7 +8,7 @@ from scipy import linalg, optimize, sparse
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError
 from rankdepth.inference.priors import Prior
-from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.bradley_terry.link import Link
 from rankdepth.models.bradley_terry.spec import PairwiseSpec
 
 
@@ -96,7 +96,7 @@ def _prior(spec: PairwiseSpec, scales: Floats | None) -> tuple[Floats, Floats]:
     place, size = spec.layout, spec.layout["rater"].stop
     mean, precision = np.zeros(size), np.zeros(size)
     if scales is not None:
-        fixed = slice(place["term"].start, place["tie"].stop)
+        fixed = slice(place["term"].start, place["link"].stop)
         mean[fixed], precision[fixed] = spec.fixed_priors[:, 0], spec.fixed_priors[:, 1] ** -2
         precision[place["item"]], precision[place["rater"]] = scales**-2.0
     matrix = np.diag(precision)
@@ -109,7 +109,9 @@ def _climb(spec: PairwiseSpec, effects: Floats, scales: Floats | None) -> Peak:
     mean, precision = _prior(spec, scales)
 
     def height(point: Floats) -> float:
-        likelihood = np.sum(spec.counts.T * np.log(np.maximum(_predict(spec, point)[0], 1e-300)))
+        link, gap, sharpness = _predict(spec, point)
+        chances = link.chances(gap * sharpness)[:, : spec.observed.shape[1]]
+        likelihood = np.sum(spec.observed * np.log(np.maximum(chances, 1e-300)))
         return float(likelihood - (point - mean) @ precision @ (point - mean) / 2)
 
     settled = False
@@ -136,18 +138,17 @@ def _climb(spec: PairwiseSpec, effects: Floats, scales: Floats | None) -> Peak:
     return Peak(effects, information, root, scales, settled, evidence)
 
 
-def _predict(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats, Floats]:
-    """By row: the outcome probabilities, the gap, and the discrimination that multiplies it."""
+def _predict(spec: PairwiseSpec, effects: Floats) -> tuple[Link, Floats, Floats]:
+    """The link, and by row the gap and the discrimination that multiplies it."""
     place = spec.layout
     gap = effects[spec.a] - effects[spec.b] + spec.design @ effects[place["term"]]
     sharpness = 1 + effects[place["rater"]][spec.rater] if spec.n_raters else np.ones(len(gap))
-    tie = np.exp(min(effects[place["tie"]][0], 300)) if spec.ties else 0.0
-    return outcome_probabilities(gap * sharpness, tie), gap, sharpness
+    return Link(spec.grades, np.exp(np.clip(effects[place["link"]], -30, 300))), gap, sharpness
 
 
 def _score(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats]:
-    (win, loss, tie), gap, sharpness = _predict(spec, effects)
-    place, total, lead = spec.layout, spec.counts.sum(axis=1), (win - loss) / 2
+    (link, gap, sharpness), place = _predict(spec, effects), spec.layout
+    own = link.slopes(spec, (gap * sharpness)[None], np.ones(1))
     columns = [
         spec.a,
         spec.b,
@@ -163,11 +164,9 @@ def _score(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats]:
         return sparse.csr_array((data, *structure), shape=(len(gap), len(effects)))
 
     slopes = jacobian(1.0).T
-    score = slopes @ ((spec.counts[:, 0] - spec.counts[:, 1]) / 2 - total * lead)
-    information = (slopes @ jacobian(total * (win * loss + tie * (1 - tie) / 4))).toarray()
-    if spec.ties:
-        at = place["tie"].start
-        score[at] = np.sum(spec.counts[:, 2] - total * tie)
-        information[at] = information[:, at] = slopes @ (-total * tie * lead)
-        information[at, at] = np.sum(total * tie * (1 - tie))
+    score, at = slopes @ own.pull, place["link"]
+    information = (slopes @ jacobian(own.weight)).toarray()
+    information[:, at] = slopes @ own.cross
+    information[at] = information[:, at].T
+    score[at], information[at, at] = own.score, own.information
     return score, information

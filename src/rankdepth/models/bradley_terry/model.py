@@ -14,6 +14,7 @@ from rankdepth.inference.arguments import argument, arguments
 from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.effects import centred, zero_sum
 from rankdepth.inference.priors import PriorOverrides
+from rankdepth.models.bradley_terry.reverting import SCALES, node_steps, transition
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
 from rankdepth.models.bradley_terry.structure import Path
 
@@ -30,8 +31,9 @@ def build_bradley_terry_model(
     item_covariates: pd.DataFrame | None = None,
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
-    ties: str = "davidson",
+    tie_model: str | None = None,
     priors: PriorOverrides = None,
+    ties: str = "davidson",
 ) -> Any:
     """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome.
 
@@ -41,8 +43,10 @@ def build_bradley_terry_model(
         The votes.
     order_effect, rater_effects, covariates, item_covariates : optional
         The effects, as for `bradley_terry`.
-    drift, varies_by, ties, priors : optional
+    drift, varies_by, tie_model, priors : optional
         As for `bradley_terry`.
+    ties : str
+        An earlier name for `tie_model`.
 
     Returns
     -------
@@ -65,7 +69,7 @@ def build_bradley_terry_model(
             priors,
             drift=drift,
             varies_by=varies_by,
-            ties=ties,
+            ties=tie_model or ties,
         )
     )
 
@@ -85,7 +89,13 @@ def to_sample(spec: PairwiseSpec) -> Any:
     if spec.varies:
         return model_of(spec)
     template = replace(spec, template=True)
-    return Recipe(model_of, template, (spec.priors, spec.term_priors), template.arrays, spec.coords)
+    return Recipe(
+        model_of,
+        template,
+        (spec.priors, spec.term_priors, spec.link_priors),
+        template.arrays,
+        spec.coords,
+    )
 
 
 def contests(
@@ -97,8 +107,9 @@ def contests(
     item_covariates: pd.DataFrame | None = None,
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
-    ties: str = "davidson",
+    tie_model: str | None = None,
     priors: PriorOverrides = None,
+    ties: str = "davidson",
 ) -> PairwiseSpec:
     """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`.
 
@@ -108,8 +119,10 @@ def contests(
         The votes.
     order_effect, rater_effects, covariates, item_covariates : optional
         The effects, as for `bradley_terry`.
-    drift, varies_by, ties, priors : optional
+    drift, varies_by, tie_model, priors : optional
         As for `bradley_terry`.
+    ties : str
+        An earlier name for `tie_model`.
 
     Returns
     -------
@@ -132,7 +145,7 @@ def contests(
         priors,
         drift=drift,
         varies_by=varies_by,
-        ties=ties,
+        ties=tie_model or ties,
     )
 
 
@@ -204,6 +217,7 @@ def observe_votes(
     link : callable, optional
         Maps gaps to the probability that `a` wins, or to a list of three: that `a` wins, that `b`
         wins, and of a tie. By default it is logistic, with Davidson's ties if the votes have any.
+        Graded votes have the ordered logistic link.
 
     Returns
     -------
@@ -223,9 +237,17 @@ def observe_votes(
     import pymc as pm
     import pytensor.tensor as pt
 
-    model, size = pm.modelcontext(None), 2 + contests.ties
+    model, size = pm.modelcontext(None), contests.observed.shape[1]
+    if contests.grades and link is not None:
+        raise InputError(
+            'Graded votes have the ordered logistic link. For another, pass tie_model="half" to '
+            "contests, which makes each grade a share of a win."
+        )
 
     def chances(gaps: Any) -> Any:
+        if contests.grades:
+            steps = contests.priors["cut_step"].variable("cut_step", dims="cut")
+            return contests.grades.chances(gaps, steps, pt)
         if link is None:
             tie = contests.priors["tie"].variable("tie") if contests.ties else 0.0
             half = pt.clip(gaps, -600, 600) / 2
@@ -247,7 +269,7 @@ def observe_votes(
         model.add_coord("gap", _GAPS.tolist())
         pm.Deterministic("response", chances(pt.as_tensor(_GAPS)), dims=("gap", "outcome"))
     pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
-    counts, dims = contests.counts[:, :size], ("contest", "outcome")
+    counts, dims = contests.observed, ("contest", "outcome")
     if contests.template or (counts % 1).any():
         counts = (
             argument("contest_counts", contests.arrays["contest_counts"])
@@ -280,17 +302,23 @@ def _fractional_random(total: Any, chances: Any, rng: Any, size: Any = None) -> 
 
 
 def _drifting(contests: PairwiseSpec, path: Path) -> tuple[Any, Any]:
-    """Random walks. Returns the strengths at the last date, and a's lead in each contest."""
+    """Returns the strengths at the last date, and a's lead in each contest."""
     import pymc as pm
     import pytensor.tensor as pt
 
-    scale, drift = (contests.priors[name].variable(name) for name in ("scale", "drift"))
-    sd = scale * (path.elapsed == 0) + drift * np.sqrt(path.elapsed)
-    walked = pt.cumsum(sd * pm.Normal("step", dims="node"))
-    before = pt.concatenate([pt.zeros(1), walked])[path.cells.first[path.cells.item]]
-    nodes = pm.Deterministic("path", walked - before, dims="node")
-    idle = drift * np.sqrt(1 - path.time[path.last]) * pm.Normal("idle_step", dims="item")
-    last = nodes[path.last] + idle
+    scale, drift, memory = (contests.priors[name].variable(name) for name in SCALES)
+    lasting = pm.Deterministic("lasting", scale * pm.Normal("level", dims="item"), dims="item")
+    kept, variance = node_steps(path, drift, memory, pt)
+    form, reach = pt.sqrt(variance) * pm.Normal("step", dims="node"), 1
+    # Each pass doubles the number of earlier steps that a node has summed.
+    while reach < np.bincount(path.cells.item).max():
+        earlier = np.maximum(np.arange(len(path.time)) - reach, 0)
+        form, kept, reach = form + kept * form[earlier], kept * kept[earlier], 2 * reach
+    nodes = pm.Deterministic("path", lasting[path.cells.item] + form, dims="node")
+    kept, variance = transition(np.maximum(1 - path.time[path.last], 1e-12), drift, memory, pt)
+    last = (
+        lasting + kept * form[path.last] + pt.sqrt(variance) * pm.Normal("idle_step", dims="item")
+    )
     return last - last.mean(), nodes[path.cells.a] - nodes[path.cells.b]
 
 

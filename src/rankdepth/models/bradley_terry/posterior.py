@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Floats
+from rankdepth.models.bradley_terry.reverting import node_steps
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
 from rankdepth.results.base import coordinate
 
@@ -21,7 +22,9 @@ def label_effects(spec: PairwiseSpec, effects: Floats, scales: Floats | None = N
         data["coefficient"] = ((*dims, "term"), part["term"] / spec.units)
         data = name_terms(data.assign_coords(term=coordinate(spec.terms)))
     if spec.ties:
-        data["tie"] = (dims, np.exp(part["tie"][..., 0]))
+        data["tie"] = (dims, np.exp(part["link"][..., 0]))
+    if spec.grades:
+        data["cut_step"] = ((*dims, "cut"), np.exp(part["link"]))
     if spec.n_raters:
         data["discrimination"] = ((*dims, "rater"), 1 + part["rater"])
         data.coords["rater"] = votes.raters.to_numpy()
@@ -63,12 +66,17 @@ def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataAr
             scaled, {"term": coordinate(spec.terms)}, ("chain", "draw", "term")
         )
     if spec.path:
-        first = spec.path.elapsed == 0
-        steps = draws["path"] - draws["path"].roll(node=1) * ~first
-        sd = draws["scale"] * xr.DataArray(first, dims="node")
-        free["step"] = steps / (
-            sd + draws["drift"] * xr.DataArray(spec.path.elapsed**0.5, dims="node")
-        )
+        path = spec.path
+        if "memory" not in draws:
+            # An earlier release fitted a random walk from each item's first node.
+            start = draws["path"].values[..., path.cells.first]
+            free["memory"], lasting = 1e6 + 0 * draws["drift"], draws["strength"].copy(data=start)
+            draws = draws.assign(memory=free["memory"], lasting=lasting)
+        rates = (draws[name].values[..., None] for name in ("drift", "memory"))
+        kept, variance = node_steps(path, *rates)
+        form = draws["path"].values - draws["lasting"].values[..., path.cells.item]
+        free["step"] = draws["path"].copy(data=(form - kept * np.roll(form, 1, -1)) / variance**0.5)
+        free["level"] = draws["lasting"] / draws["scale"]
         free["idle_step"] = 0 * free.pop("own_strength")
     for name in spec.tastes:
         free[f"{name}_unit"] = draws[f"{name}_taste"] / draws[f"{name}_taste_sd"]

@@ -7,10 +7,13 @@ import numpy as np
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.inference.priors import Priors, as_tables, default_families, from_tables
+from rankdepth.models.bradley_terry.checks import own_chances
 from rankdepth.models.bradley_terry.laplace import posterior_peak
-from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.bradley_terry.link import Link
+from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.sparse_laplace import SparsePeak, sparse_peak
 from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS, PairwiseSpec, contest_terms
+from rankdepth.models.strengths import by_strength, short_sample
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry
@@ -33,8 +36,22 @@ class LaplaceRefit:
         if not spec.sparse:
             return _from_draws(self.bt, spec, rows, rng)
         self.last = sparse_peak(spec, self.last)
-        win, _, tie = self.last.chances[:, spec.contest[rows]]
-        return np.where(spec.swapped[rows], 1 - win - tie / 2, win + tie / 2)
+        expected = self.last.expected[spec.contest[rows]]
+        return np.where(spec.swapped[rows], 1 - expected, expected)
+
+
+def own_refit(
+    bt: "BradleyTerry", votes: Comparisons, rows: Ints, rng: np.random.Generator
+) -> Floats:
+    """The same for the user's model, by NUTS."""
+    if not bt._record("known_link", True):
+        return by_strength(bt._function, votes.take(votes.counts.any(axis=1)), votes, rows, rng)
+    # Held-out rows keep their places with no votes, so one compiled program serves every fold.
+    model = bt._function(votes)
+    grades = Grades.of(votes) if "cut" in model.coords else None
+    contest, swapped, chances = own_chances(model, short_sample(model, rng), bool(grades))
+    expected = chances[contest[rows]] @ (grades.scores if grades else np.array([1, 0, 0.5]))
+    return np.where(swapped[rows], 1 - expected, expected)
 
 
 def _from_draws(
@@ -50,6 +67,5 @@ def _from_draws(
     draws, total = peak.draw(50 if len(needed) < 50_000 else 5, rng), np.zeros(len(needed))
     for effects in (*draws, *(2 * peak.effects - draws)):
         gap = effects[a] - effects[b] + design @ effects[place["term"]]
-        win, _, tie = outcome_probabilities(gap, np.exp(effects[place["tie"]]).sum())
-        total += win + tie / 2
+        total += Link(spec.grades, np.exp(effects[place["link"]])).expected(gap)
     return np.asarray(total[back] / (2 * len(draws)))

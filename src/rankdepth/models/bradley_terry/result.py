@@ -1,27 +1,36 @@
 """The result of `bradley_terry`."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import Bools, equal_tails
+from rankdepth.arrays import Bools, Floats, equal_tails
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.errors import InputError, as_list, check_choice, check_count, listing
+from rankdepth.errors import InputError, as_list, check_choice, check_count, check_seed, listing
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.models.bradley_terry.checks import vote_check, vote_log_likelihood
+from rankdepth.models.bradley_terry import wording
+from rankdepth.models.bradley_terry.checks import vote_check, vote_log_likelihood, won_by_a
+from rankdepth.models.bradley_terry.controls import grade_shares, term_sizes, without_controls
 from rankdepth.models.bradley_terry.model import model_of
+from rankdepth.models.bradley_terry.plan import plan
 from rankdepth.models.bradley_terry.posterior import free_variables, name_terms
 from rankdepth.models.bradley_terry.raters import contradictions, is_steady
-from rankdepth.models.bradley_terry.refit import LaplaceRefit
+from rankdepth.models.bradley_terry.refit import LaplaceRefit, own_refit
+from rankdepth.models.bradley_terry.scale import TASTES
 from rankdepth.models.bradley_terry.sparse_laplace import Effects
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec, pairwise_spec
+from rankdepth.models.bradley_terry.spec import (
+    ORDER_EFFECT,
+    PairwiseSpec,
+    pairwise_spec,
+)
+from rankdepth.models.bradley_terry.structure import CLUSTERS
 from rankdepth.models.bradley_terry.varying import Paths, group_strengths
-from rankdepth.models.strengths import Refit, StrengthResult
+from rankdepth.models.strengths import OWN, Refit, StrengthResult
 from rankdepth.results.base import index_of
 
 if TYPE_CHECKING:
@@ -44,7 +53,7 @@ class BradleyTerry(StrengthResult):
         return dict(self._record("dependence", {}))
 
     def at(self, when: Any) -> "BradleyTerry":
-        """A fit with drift as it stood on a date, for its ratings, ranks and predictions then."""
+        """A fit with drift as it stood on a date, or its forecast for a later one."""
         times = self.votes.times("A date")
         time = (self.votes.time_of(when) - times.min()) / np.ptp(times)
         centre, draws = self._paths.at(time, self.settings["random_seed"])
@@ -133,94 +142,99 @@ class BradleyTerry(StrengthResult):
         table = pd.DataFrame(columns, index_of(estimate["rater"]))
         return table.sort_values("discrimination", kind="stable")
 
-    def with_log_likelihood(self, *, by: Literal["vote", "rater"] = "vote") -> Self:
-        """This result with the log-likelihood of each vote or rater, for ArviZ's `loo`.
+    def plan(
+        self,
+        *,
+        raters: Sequence[int] | None = None,
+        votes: Sequence[int] | None = None,
+        n_surveys: int = 40,
+        random_seed: int | None = 0,
+    ) -> pd.DataFrame:
+        """The precision to expect of a survey like this one with so many `raters`, or `votes`.
+
+        More `votes` come from the same raters. Each size has the mean `interval_width` of the
+        ratings at 90%, Kendall's `tau` with the truth, and `p_best_found`, over `n_surveys`.
+        """
+        return plan(self, raters, votes, n_surveys, random_seed).summary()
+
+    def plot_plan(self, **options: Any) -> "Figure":
+        """`plan` as a figure. It takes the same options."""
+        return plan(self, **options).plot()
+
+    def without_controls(self) -> pd.DataFrame:
+        """Ratings and ranks, beside those without the order effect and the contests' covariates."""
+        if not self._controlled:
+            raise InputError("This needs the built-in model, with an order effect or covariates.")
+        return self._without_controls.copy()
+
+    def plot_effects(self) -> "Figure":
+        """What the order effect and the covariates are worth, in rating points."""
+        from rankdepth.display.survey_figures import effects_figure
+
+        if (sizes := term_sizes(self)).empty:
+            raise InputError("This fit has no order effect and no covariates.")
+        return effects_figure(sizes)
+
+    def plot_grades(self) -> "Figure":
+        """The share of each grade, beside what the strengths and the cut points give."""
+        from rankdepth.display.survey_figures import grades_figure
+
+        if not (grades := self._grades):
+            raise InputError("This fit has no grades. Name their column with --grade (grade=).")
+        return grades_figure(grade_shares(self, grades))
+
+    def with_log_likelihood(self, *, by: Literal["vote", "rater", "group"] = "vote") -> Self:
+        """This result with the log-likelihood of each vote, rater or group, for ArviZ's `loo`.
 
         By rater, `loo` asks how well the model predicts a rater whom it has not seen.
         """
-        check_choice("by", by, ("vote", "rater"))
+        check_choice("by", by, ("vote", *CLUSTERS))
         votes = self.votes
         if not self._by_vote:
-            if by == "rater":
-                raise InputError(
-                    'by="rater" needs whole votes, and a model that uses rd.blocks.observe_votes.'
-                )
+            self._need_whole_votes(None if by == "vote" else by)
             return super().with_log_likelihood()
-        units = votes.n_votes if by == "vote" else len(votes.raters)
+        units = votes.n_votes if by == "vote" else int(votes.cluster_codes(by, "That").max()) + 1
         self._check_size("log-likelihood values", each=units)
         values = vote_log_likelihood(self.pymc_model, self._model_draws(), votes, by)
         return self._with(log_likelihood=values)
 
-    def predictive_check(self) -> pd.DataFrame:
+    def with_posterior_predictive(
+        self, *, by: Literal["contest", "vote"] = "contest", random_seed: int | None = 0
+    ) -> Self:
+        """This result with a replicate of the votes for each draw.
+
+        By "contest" they are counts. By "vote" they say whether side a won, for `plot_ppc_pava`.
+        """
+        check_choice("by", by, ("contest", "vote"))
+        if by == "contest":
+            return super().with_posterior_predictive(random_seed=random_seed)
+        self._need_whole_votes(by)
+        self._check_size("replicated values", each=self.votes.n_votes)
+        rng = np.random.default_rng(check_seed(random_seed))
+        replicated, seen = won_by_a(self.pymc_model, self._model_draws(), self.votes, rng)
+        return self._with(posterior_predictive=replicated, observed_data=seen)
+
+    def predictive_check(self, *, by: Literal["rater", "group"] | None = None) -> pd.DataFrame:
         """Whether votes replicated from the fit look like the real ones, with a verdict.
 
-        A scatter is the squared misses of the model's predictions, over what chance gives.
+        A scatter is the squared misses of the model's predictions, over what chance gives. `by`
+        gives a row for each rater or group, of which one in a hundred is a misfit by chance.
         """
+        if by is not None:
+            check_choice("by", by, CLUSTERS)
         if not self._by_vote:
+            self._need_whole_votes(by)
             return super().predictive_check()
         rng = np.random.default_rng(self.settings["random_seed"])
-        return vote_check(self.pymc_model, self._some_draws(), self.votes, rng)
+        return vote_check(self.pymc_model, self._some_draws(), self.votes, by, rng)
 
     @property
     def answer(self) -> str:
-        effects, settings, sentences = self.effects() * self._points, self.settings, self._leader()
-        if settings.get("drift"):
-            times = self.votes.times("")
-            (when,) = self.votes.time_labels(np.array([settings.get("at", times.max())]))
-            dates = isinstance(when, pd.Timestamp)
-            yearly = dates and np.ptp(times) > 730
-            change = effects["estimate"]["drift"] * np.sqrt(365.25 / np.ptp(times) if yearly else 1)
-            sentences[0] = f"At {when:{'%Y-%m-%d' if dates else 'g'}}: {sentences[0]}"
-            span = "a year" if yearly else "the whole period"
-            sentences.append(f"Ratings typically move by {change:.0f} points in {span}.")
-        for name in settings.get("varies_by", ()):
-            sd = effects["estimate"][f"{name}_taste_sd"]
-            sentences.append(
-                f"That allows for tastes: a typical {name} rates an item {sd:.0f} points from the "
-                "population."
-            )
-        if self.settings["order_effect"]:
-            size, _, low, high = effects.loc[[ORDER_EFFECT]].iloc[0]
-            sentences.append(
-                f"Coming first, or at home, is worth {size:.0f} points (90% interval {low:.0f} to "
-                f"{high:.0f})."
-            )
-        if settings["rater_effects"]:
-            flagged = self.rater_table().query("flag != ''")
-            meanings = {
-                False: "look careless or contrary",
-                True: "have a steady taste of their own",
-            }
-            for steady, own in flagged.groupby("steady"):
-                sentences.append(f"These raters {meanings[steady]}: {listing(own.index)}.")
-        return " ".join(sentences)
+        return wording.answer(self)
 
     @property
     def caveats(self) -> list[str]:
-        votes, estimate = self.votes, self.group("estimate")
-        caveats = [
-            "Strengths change over time, and these are their averages. Use --drift (drift=True)."
-            if name == "time"
-            else f"Votes that share a {name} are not independent, which makes these intervals "
-            f'about {factor:.1f} times too narrow. Use --varies-by {name} (varies_by="{name}").'
-            for name, factor in self.dependence.items()
-        ]
-        if "tie" in estimate and "points" not in estimate:
-            wide = 1 + float(estimate["tie"]) / 2
-            caveats.append(
-                f"An earlier release saved these ratings, {wide:.2f} times as wide as Elo's."
-            )
-        points = np.bincount(
-            np.append(votes.a, votes.b), (votes.counts @ [[1, 0], [0, 1], [0.5, 0.5]]).T.ravel()
-        )
-        one_sided = votes.items[(points == 0) | (points == votes.votes_by_item)]
-        plain = not self.settings.get("drift") and not self.settings.get("varies_by")
-        if self.settings["method"] == "laplace" and len(one_sided) and plain:
-            caveats.append(
-                f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or "
-                "never won. NUTS gets them right."
-            )
-        return caveats
+        return wording.caveats(self)
 
     @property
     def heading(self) -> str:
@@ -232,27 +246,7 @@ class BradleyTerry(StrengthResult):
     def methods(self) -> str:
         if self.has_own_model:
             return f"{self._own_model_sentence()} {self._sampled_by()}"
-        settings, posterior = self.settings, self.group("posterior")
-        parts = ["Davidson's (1970) ties"] * ("tie" in posterior) + ["an order effect"] * settings[
-            "order_effect"
-        ]
-        parts += ["covariates"] * ("coefficient" in posterior)
-        parts += ["a hierarchical discrimination for each rater"] * settings["rater_effects"]
-        parts += ["ties as half wins"] * (settings.get("ties") == "half")
-        parts += ["a random walk in time for each item"] * bool(settings.get("drift"))
-        parts += [f"a normal effect for each {n} and item" for n in settings.get("varies_by", ())]
-        model = (
-            "Strengths were estimated in a Bradley–Terry (1952) "
-            f"model{' with ' * bool(parts)}{', '.join(parts)}"
-        )
-        if settings["method"] == "mle":
-            return f"{model}, by maximum likelihood with asymptotic normal intervals."
-        fitted = (
-            self._sampled_by()
-            if self.diagnostics
-            else "The posterior was approximated by Laplace's method."
-        )
-        return f"{model}, under a sum-to-zero normal prior with a learned scale. {fitted}"
+        return wording.methods(self)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {
@@ -261,24 +255,53 @@ class BradleyTerry(StrengthResult):
             "next_pairs": self.next_pairs(),
         }
         tables |= {"raters": self.rater_table()} if self.settings["rater_effects"] else {}
+        tables |= {"without_controls": self.without_controls()} if self._controlled else {}
         if "group" in self.settings.get("varies_by", ()):
             tables["groups"] = self.group_ratings()
         return {name: table for name, table in tables.items() if len(table)}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
-        paths = {"trajectory": self.plot_trajectory} if self.settings.get("drift") else {}
-        return super().figures() | paths
+        further: dict[str, tuple[Any, Any]] = {
+            "trajectory": (self.settings.get("drift"), self.plot_trajectory),
+            "grades": (self._grades, self.plot_grades),
+            "effects": (len(term_sizes(self)), self.plot_effects),
+        }
+        return super().figures() | {name: plot for name, (has, plot) in further.items() if has}
+
+    @property
+    def _controlled(self) -> bool:
+        terms = self.settings["order_effect"] or self.settings["covariates"]
+        return bool(terms) and not self.has_own_model
+
+    @cached_property
+    def _without_controls(self) -> pd.DataFrame:
+        return without_controls(self)
 
     def _refits(self, forwards: bool) -> dict[str, Refit]:
+        if self._function is not None:
+            return {OWN: partial(own_refit, self)}
         drifting = {f"{self.title} with drift": LaplaceRefit(self, True)} if forwards else {}
         return {self.title: LaplaceRefit(self, False), **drifting}
 
     @property
     def _by_vote(self) -> bool:
         """Whether the model gives each vote a probability."""
-        halved = self.settings.get("ties") == "half" and self.votes.n_ties
+        halved = self.settings.get("ties") == "half" and (
+            self.votes.n_ties or "grade" in self.group("input")
+        )
         whole = self.group("input")["counts"].dtype.kind != "f"
         return bool(self._record("known_link", True) and whole and not halved)
+
+    def _need_whole_votes(self, by: str | None) -> None:
+        if by and not self._by_vote:
+            raise InputError(
+                f'by="{by}" needs whole votes, and a model that uses rd.blocks.observe_votes.'
+            )
+
+    @property
+    def _points_within(self) -> float:
+        """`_points` for the votes of one rater or group."""
+        return float(self.group("estimate").get("points_within", self._points))
 
     @property
     def _active(self) -> Bools:
@@ -300,7 +323,7 @@ class BradleyTerry(StrengthResult):
         draws = group_strengths(self.group("posterior"), self.group("constant_data"), by)
         cluster, item = (draws.index.get_level_values(i) for i in range(2))
         labels = [index_of(self.group("input")[by])[cluster], self._items[item]]
-        return draws.set_axis(pd.MultiIndex.from_arrays(labels)) * self._points
+        return draws.set_axis(pd.MultiIndex.from_arrays(labels)) * self._points_within
 
     def _spec_for(self, votes: Comparisons, priors: PriorOverrides, **changes: Any) -> PairwiseSpec:
         """The built-in model's data for these votes, with this fit's options."""
@@ -320,6 +343,20 @@ class BradleyTerry(StrengthResult):
     def _build_model(self) -> Any:
         return model_of(self._spec_for(self.votes, self.priors))
 
+    @property
+    def _answer_draws(self) -> Floats:
+        posterior = self.group("posterior")
+        terms = [pooled(posterior[n]) for n in (ORDER_EFFECT, "coefficient") if n in posterior]
+        return np.column_stack([super()._answer_draws, *terms])
+
+    def _top_variables(self) -> dict[str, Floats]:
+        posterior, found = self.group("posterior"), dict(super()._top_variables())
+        if "coefficient" in found:
+            units = self._spec_for(self.votes, None).units[int(self.settings["order_effect"]) :]
+            found["coefficient"] = found["coefficient"] * units
+        tastes = [pooled(posterior[name]) for name in TASTES if name in posterior and self.priors]
+        return found | ({"taste": np.column_stack(tastes)} if tastes else {})
+
     def _free_variables(self) -> dict[str, xr.DataArray]:
         spec, posterior, estimate = (
             self._spec_for(self.votes, None),
@@ -329,8 +366,8 @@ class BradleyTerry(StrengthResult):
         # Laplace's method has the scales only as estimates.
         fixed = {
             n: zero + estimate[n]
-            for n in Effects(spec).scaled
-            if n not in posterior and spec.varies
+            for n in Effects(spec).priors
+            if n not in posterior and n in estimate
         }
         return fixed | free_variables(spec, posterior.assign(fixed))
 

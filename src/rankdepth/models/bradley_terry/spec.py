@@ -15,12 +15,13 @@ from rankdepth.errors import InputError, as_list, check_choice, check_flag, chec
 from rankdepth.inference.arguments import like_size, padded
 from rankdepth.inference.effects import effect_arrays
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
+from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.structure import (
     CLUSTERS,
     Cells,
     Path,
-    cluster_codes,
     periods,
+    row_weights,
     unit_times,
 )
 from rankdepth.models.bradley_terry.traits import item_traits
@@ -28,10 +29,12 @@ from rankdepth.models.bradley_terry.traits import item_traits
 BRADLEY_TERRY_PRIORS: Priors = {
     "scale": log_normal(0.0, 0.75),
     "tie": log_normal(-0.5, 1.5),
+    "cut_step": log_normal(0.0, 1.0),
     "order_effect": normal(0.0, 1.0),
     "coefficient": normal(0.0, 1.0),
     "rater_spread": log_normal(-1.0, 0.75),
     "drift": log_normal(-0.7, 1.0),
+    "memory": log_normal(-0.5, 1.5),
     "taste": log_normal(-1.2, 1.0),
 }
 ORDER_EFFECT = "order_effect"
@@ -69,6 +72,9 @@ class PairwiseSpec:
     tastes: dict[str, Cells]
     #: What the covariates' reading has to warn of.
     doubts: list[str]
+    #: The scale of graded votes, and their counts by contest and grade.
+    grades: Grades | None
+    grade_counts: Floats | None
     #: Whether the model is padded to one of a few sizes, for compiling.
     template: bool = False
 
@@ -76,6 +82,16 @@ class PairwiseSpec:
     def varies(self) -> bool:
         """Whether an item has more than one strength."""
         return self.path is not None or bool(self.tastes)
+
+    @property
+    def observed(self) -> Floats:
+        """The counts that the likelihood sees: by grade, or else by win, loss and any tie."""
+        return self.counts[:, : 2 + self.ties] if self.grade_counts is None else self.grade_counts
+
+    @property
+    def link_priors(self) -> list[str]:
+        """The name of the prior of each of the link's own parameters."""
+        return ["cut_step"] * self.grades.n_steps if self.grades else ["tie"] * self.ties
 
     @property
     def sparse(self) -> bool:
@@ -87,6 +103,8 @@ class PairwiseSpec:
         """The labels of the dimensions, for `pm.Model`."""
         coords = {"item": list(self.votes.items), "contest": range(len(self.a))}
         coords |= {"outcome": ["a", "b", "tie"][: 2 + self.ties]}
+        if self.grades:
+            coords |= {"outcome": self.grades.labels, "cut": range(self.grades.n_steps)}
         coords |= {"term": list(self.terms)} if self.terms else {}
         coords |= {"node": range(len(self.path.time))} if self.path else {}
         coords |= {f"{name}_cell": range(len(own.item)) for name, own in self.tastes.items()}
@@ -109,7 +127,7 @@ class PairwiseSpec:
         """The model's arguments. A vote tells about a fifth as much as a unit prior does."""
         sizes, votes = self.sizes, self.counts.sum(axis=1) / 5
         rows = {"a": self.a, "b": self.b, "rater": self.rater, "design": self.design}
-        rows["counts"] = self.counts[:, : 2 + self.ties]
+        rows["counts"] = self.observed
         arrays = {f"contest_{name}": padded(x, sizes["contest"]) for name, x in rows.items()}
         arrays |= {"item_design": padded(self.item_design, sizes["item"]), "units": self.units}
         by_item = np.bincount(np.append(self.a, self.b), np.tile(votes, 2), self.n_items)
@@ -130,7 +148,7 @@ class PairwiseSpec:
         sizes = {
             "item": self.n_items,
             "term": len(self.terms),
-            "tie": int(self.ties),
+            "link": len(self.link_priors),
             "rater": self.n_raters,
         }
         stops = np.cumsum(list(sizes.values())).tolist()
@@ -140,10 +158,10 @@ class PairwiseSpec:
 
     @property
     def fixed_priors(self) -> Floats:
-        """The mean and standard deviation of each term's prior, and of the log tie parameter's."""
+        """The mean and standard deviation of each term's prior, and of the link's in logs."""
         rows = [
             [self.priors[name]["mu"], self.priors[name]["sigma"]]
-            for name in self.term_priors + ["tie"] * self.ties
+            for name in self.term_priors + self.link_priors
         ]
         return np.reshape(rows, (-1, 2)).astype(float)
 
@@ -165,10 +183,10 @@ def pairwise_spec(
     check_kind(votes, Comparisons, "Comparisons.from_frame or read_comparisons")
     n_raters = len(votes.raters) * bool(rater_effects)
     rater = votes.rater_codes("rater_effects") if rater_effects else np.zeros_like(votes.a)
-    check_choice("ties", ties, ("davidson", "half"))
+    check_choice("tie_model", ties, ("davidson", "half"))
     for name in (clusters := as_list(varies_by)):
         check_choice("varies_by", name, CLUSTERS)
-    parts = {name: cluster_codes(votes, name) for name in CLUSTERS if name in clusters}
+    parts = {name: votes.cluster_codes(name, "varies_by") for name in CLUSTERS if name in clusters}
     parts |= {"time": periods(votes)} if check_flag("drift", drift) else {}
     contest = contest_terms(votes, order_effect, covariates)
     traits, doubts = item_traits(votes.items, item_covariates)
@@ -194,8 +212,14 @@ def pairwise_spec(
     first = np.empty(row.max() + 1, np.int64)
     first[row] = np.arange(len(row))
     wins, losses, tied = votes.counts.T
+    grades, by_grade = None if ties == "half" else Grades.of(votes), None
     if ties == "half":
-        wins, losses, tied = wins + tied / 2, losses + tied / 2, 0 * tied
+        wins = (votes.counts * votes.scores()).sum(axis=1)
+        losses, tied = sizes - wins, 0 * tied
+    if grades:
+        size = len(grades.values)
+        cell = row * size + grades.places(np.where(swap, -1, 1) * votes.details["grade"].to_numpy())
+        by_grade = np.bincount(cell, sizes, len(first) * size).reshape(-1, size).astype(float)
     outcomes = (np.where(swap, losses, wins), np.where(swap, wins, losses), tied)
     counts = np.column_stack([np.bincount(row, each) for each in outcomes])
     a, b, rater, *own = (key[first] for key in keys)
@@ -204,7 +228,9 @@ def pairwise_spec(
     limits.check_limit("strengths and raters", size, limits.SPARSE_EFFECTS, "Use elo.")
     if nodes := cells.pop("time", None):
         node = np.append(nodes.a[row], nodes.b[row])
-        path = Path(nodes, np.bincount(node, np.tile(unit_times(votes), 2)) / np.bincount(node))
+        weight = np.tile(row_weights(votes), 2)
+        total = np.bincount(node, weight * np.tile(unit_times(votes), 2))
+        path = Path(nodes, total / np.bincount(node, weight))
 
     item_design = np.hstack([np.zeros((len(traits), len(own))), traits - traits.mean()]) / units
     design = item_design[a] - item_design[b]
@@ -212,7 +238,8 @@ def pairwise_spec(
     resolved = resolve_priors(BRADLEY_TERRY_PRIORS, priors)
     return PairwiseSpec(
         len(votes.items), n_raters, a, b, rater, counts, design, terms, units, item_design,
-        votes.n_ties > 0 and ties == "davidson", resolved, votes, row, swap, path, cells, doubts,
+        votes.n_ties > 0 and ties == "davidson" and not grades, resolved, votes, row, swap, path,
+        cells, doubts, grades, by_grade,
     )  # fmt: skip
 
 

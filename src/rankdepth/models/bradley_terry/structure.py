@@ -10,7 +10,7 @@ from rankdepth.errors import InputError
 
 CLUSTERS = ("rater", "group")
 #: Time is cut into periods in which a busy item has about this many votes, within these bounds.
-_VOTES_A_PERIOD, _FEWEST, _MOST = 4, 12, 400
+_VOTES_A_PERIOD, _FEWEST, _MOST = 4, 48, 400
 
 
 class Cells(NamedTuple):
@@ -64,20 +64,20 @@ def unit_times(votes: Comparisons) -> Floats:
     return (times - times.min()) / np.ptp(times)
 
 
+def row_weights(votes: Comparisons) -> Floats:
+    """By row, its votes. One whose votes are held out still holds its place in time."""
+    total = votes.counts.sum(axis=1)
+    return np.where(total > 0, total, 1.0)
+
+
 def periods(votes: Comparisons) -> Ints:
     """By row, its period. A strength is taken to stand still within one."""
-    times, rows = unit_times(votes), np.bincount(np.append(votes.a, votes.b))
+    times, rows = (
+        unit_times(votes),
+        np.bincount(np.append(votes.a, votes.b), np.tile(row_weights(votes), 2)),
+    )
     count = np.clip(rows @ rows / rows.sum() / _VOTES_A_PERIOD, _FEWEST, _MOST)
     distinct, own = np.unique(times, return_inverse=True)
     return (
         own if len(distinct) <= 2 * count else (times * int(count) * (1 - 1e-12)).astype(np.int64)
     )
-
-
-def cluster_codes(votes: Comparisons, name: str) -> Ints:
-    """By row, the number of its rater or group."""
-    if name not in votes.details or len(votes.details[name].cat.categories) < 2:
-        raise InputError(
-            f"varies_by needs two or more {name}s. Name their column with --{name} ({name}=)."
-        )
-    return np.asarray(votes.details[name].cat.codes, np.int64)

@@ -1,0 +1,147 @@
+"""A Bradley–Terry fit in words."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.errors import counted, listing
+from rankdepth.models.bradley_terry.controls import term_sizes
+from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
+
+if TYPE_CHECKING:
+    from rankdepth.models.bradley_terry.result import BradleyTerry
+
+_MOST_TERMS = 6
+
+
+def answer(fit: "BradleyTerry") -> str:
+    """Who leads, and what else the model learned."""
+    effects, settings, sentences = fit.effects(), fit.settings, fit._leader()
+    if settings.get("drift"):
+        sentences = _over_time(fit, effects, sentences)
+    for name in settings.get("varies_by", ()):
+        size = _size(effects.loc[f"{name}_taste_sd"] * fit._points_within, "points")
+        sentences.append(
+            f"That allows for tastes: a typical rater departs on an item by {size}."
+            if name == "rater"
+            else "That allows for votes that share a group: in a typical one, an item departs from "
+            f"its rating by {size}."
+        )
+    for name, row in term_sizes(fit).head(_MOST_TERMS).iterrows():
+        what = f"A lead of {row['difference']:,g} in {listing([name])}"
+        what = "Coming first, or at home," if name == ORDER_EFFECT else what
+        sentences.append(f"{what} is worth {_size(row, 'points')}.")
+    sentences += [_moved(fit.without_controls())] if fit._controlled else []
+    if settings["rater_effects"]:
+        meanings = {False: "look careless or contrary", True: "have a steady taste of their own"}
+        for steady, own in fit.rater_table().query("flag != ''").groupby("steady"):
+            sentences.append(f"These raters {meanings[steady]}: {listing(own.index)}.")
+    return " ".join(sentences)
+
+
+def _moved(table: pd.DataFrame) -> str:
+    """The ranks that controlling changes, the greatest moves first."""
+    table = table.assign(move=np.abs(np.log(table["rank"] / table["rank_without"])))
+    moved = table[table["move"] > 0].sort_values("move", ascending=False, kind="stable")
+    if moved.empty:
+        return "Allowing for that changes no rank."
+    most = (
+        f"{listing([item])} from {before:,} to {after:,}"
+        for item, before, after in moved[["rank_without", "rank"]].head(3).itertuples()
+    )
+    return f"Allowing for that changes {counted(len(moved), 'rank')}: {', '.join(most)}" + (
+        ", and others." if len(moved) > 3 else "."
+    )
+
+
+def _over_time(fit: "BradleyTerry", effects: pd.DataFrame, sentences: list[str]) -> list[str]:
+    times, at = fit.votes.times(""), fit.settings.get("at")
+    (when,) = fit.votes.time_labels(np.array([times.max() if at is None else at]))
+    dates, span = isinstance(when, pd.Timestamp), np.ptp(times)
+    yearly, ahead = dates and span > 730, at is not None and at > times.max()
+    lead = f"{'Forecast for' if ahead else 'At'} {when:{'%Y-%m-%d' if dates else 'g'}}: "
+    elapsed = 365.25 / span if yearly else 1
+    memory = effects["estimate"].get("memory", 1e12)
+    change = effects.loc["drift"] * np.sqrt(-memory * np.expm1(-elapsed / memory)) * fit._points
+    period = "a year" if yearly else "the whole period"
+    said = [f"In {period} a rating typically moves by {_size(change, 'points')}."]
+    if "memory" in effects.index:
+        unit, word = (365.25, "years") if yearly else (1, "days" if dates else "units of time")
+        half = effects.loc["memory"] * np.log(2) * span / unit
+        said.append(f"Half of a change is gone after {_size(half, word)}.")
+    said += ["For a forecast, name a later date with --at (fit.at(date))."] * (at is None)
+    return [lead + sentences[0], *sentences[1:], *said]
+
+
+def _size(effect: Any, unit: str) -> str:
+    value, low, high = (
+        f"{x:,.0f}" if abs(x) >= 10 or unit == "points" else f"{x:.2g}"
+        for x in effect[["estimate", "low", "high"]]
+    )
+    return f"{value} {unit}" + f" (90% interval {low} to {high})" * bool(np.isfinite(effect["low"]))
+
+
+def caveats(fit: "BradleyTerry") -> list[str]:
+    """Where the votes depart from the model."""
+    votes, estimate, caveats = fit.votes, fit.group("estimate"), []
+    for name, factor in fit.dependence.items():
+        flag, option = f"--varies-by {name}", f'varies_by="{name}"'
+        found = (
+            f"Votes that share a {name} are not independent, which makes these intervals about "
+            f"{factor:.1f} times too narrow."
+        )
+        if name == "time":
+            flag, option = "--drift", "drift=True"
+            found = "Strengths change over time, and these are their averages."
+        own = f"Add that to your model, as rd.blocks.contests does with {option}."
+        caveats.append(f"{found} {own if fit.has_own_model else f'Use {flag} ({option}).'}")
+    if fit.settings.get("varies_by") and "points_within" not in estimate:
+        caveats.append(
+            "An earlier release saved these ratings, whose gaps are those within one rater or "
+            "group. The population's are narrower."
+        )
+    if "tie" in estimate and "points" not in estimate:
+        wide = 1 + float(estimate["tie"]) / 2
+        caveats.append(
+            f"An earlier release saved these ratings, {wide:.2f} times as wide as Elo's."
+        )
+    won = (votes.counts * votes.scores()).sum(axis=1)
+    points = np.bincount(
+        np.append(votes.a, votes.b), np.append(won, votes.counts.sum(axis=1) - won)
+    )
+    one_sided = votes.items[(points == 0) | (points == votes.votes_by_item)]
+    plain = not fit.settings.get("drift") and not fit.settings.get("varies_by")
+    if fit.settings["method"] == "laplace" and len(one_sided) and plain:
+        caveats.append(
+            f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or "
+            "never won. NUTS gets them right."
+        )
+    return caveats
+
+
+def methods(fit: "BradleyTerry") -> str:
+    """The built-in model, for a paper."""
+    settings, posterior = fit.settings, fit.group("posterior")
+    parts = ["Davidson's (1970) ties"] * ("tie" in posterior) + ["an order effect"] * settings[
+        "order_effect"
+    ]
+    parts += ["an ordered logistic likelihood for the grades"] * ("cut_step" in posterior)
+    parts += ["covariates"] * ("coefficient" in posterior)
+    parts += ["a hierarchical discrimination for each rater"] * settings["rater_effects"]
+    parts += ["ties as half wins"] * (settings.get("ties") == "half")
+    process = "an Ornstein–Uhlenbeck process" if "lasting" in posterior else "a random walk"
+    parts += [f"{process} in time for each item"] * bool(settings.get("drift"))
+    parts += [f"a normal effect for each {n} and item" for n in settings.get("varies_by", ())]
+    model = (
+        "Strengths were estimated in a Bradley–Terry (1952) "
+        f"model{' with ' * bool(parts)}{', '.join(parts)}"
+    )
+    if settings["method"] == "mle":
+        return f"{model}, by maximum likelihood with asymptotic normal intervals."
+    fitted = (
+        fit._sampled_by()
+        if fit.diagnostics
+        else "The posterior was approximated by Laplace's method."
+    )
+    return f"{model}, under a sum-to-zero normal prior with a learned scale. {fitted}"

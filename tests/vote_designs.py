@@ -1,0 +1,76 @@
+"""Simulated votes that the tests and the calibrations share."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import rankdepth as rd
+
+
+def random_pairs(n_items, n_votes, rng):
+    a = rng.integers(n_items, size=n_votes)
+    return a, (a + rng.integers(1, n_items, n_votes)) % n_items
+
+
+def decided(a, b, lead, rng, **more):
+    won = rng.random(len(a)) < expit(lead)
+    return pd.DataFrame({"a": a, "b": b, "outcome": np.where(won, "a", "b"), **more})
+
+
+def knock_outs(seed, years=8, per_year=24, pool=200, sd=0.9, form=0.6, memory=0.7):
+    """Tournaments of 32, among players whose form reverts and whose careers are mostly short."""
+    rng, keep = np.random.default_rng(seed), np.exp(-1 / per_year / memory)
+    player, level, own = np.arange(pool), rng.normal(0, sd, pool), rng.normal(0, form, pool)
+    career, rounds = rng.choice([1, 6], pool), []
+    for week in range(years * per_year):
+        own = keep * own + rng.normal(0, form * np.sqrt(1 - keep**2), pool)
+        gone = rng.random(pool) < 1 / (career * per_year)
+        player[gone] = player.max() + 1 + np.arange(gone.sum())
+        level[gone], own[gone] = rng.normal(0, [[sd], [form]], (2, gone.sum()))
+        left = rng.permutation(pool)[:32]
+        while len(left) > 1:
+            a, b = left.reshape(2, -1)
+            gap = (level + own)[a] - (level + own)[b]
+            rounds.append(decided(player[a], player[b], gap, rng, time=week / per_year, gap=gap))
+            left = np.where(rounds[-1]["outcome"] == "a", a, b)
+    return pd.concat(rounds, ignore_index=True)
+
+
+def forecasts(frame, start, priors=None):
+    """The chance of side a in each later match of two known players, from the earlier ones."""
+    known, later = frame[frame["time"] < start], frame[frame["time"] >= start]
+    votes = rd.Comparisons.from_frame(known.drop(columns="gap"), time="time")
+    fit = rd.bradley_terry(votes, drift=True, draws=100, priors=priors)
+    later = later[later["a"].isin(votes.items) & later["b"].isin(votes.items)]
+    parts = []
+    for time, own in later.groupby("time"):
+        strength = fit.at(time).group("posterior")["strength"]
+        a, b = (strength.sel(item=own[side].to_numpy()).values for side in "ab")
+        parts.append(own.assign(p=expit(a - b).mean(axis=(0, 1))))
+    return pd.concat(parts), fit
+
+
+def with_cause(cause, seed):
+    """Votes, and Elo's options, under which one cause parts Elo from the Bayesian ratings."""
+    rng = np.random.default_rng(seed)
+    n_items, n_votes = (30, 120) if cause == "shrinkage" else (12, 2400)
+    strength, (a, b) = rng.normal(size=n_items), random_pairs(n_items, n_votes, rng)
+    frame = decided(a, b, strength[a] - strength[b], rng)
+    if cause == "order":
+        wins = np.where(frame["outcome"] == "a", a, b) == strength.argsort()[n_items // 2]
+        frame = frame.iloc[np.argsort(wins & (rng.random(n_votes) < 0.3), kind="stable")]
+    options = {"step": {"k": 150}, "order": {"k": 16, "runs": 1}, "shrinkage": {}}[cause]
+    return rd.Comparisons.from_frame(frame), options
+
+
+def main_cause(cause, seed):
+    votes, options = with_cause(cause, seed)
+    both = rd.compare(rd.elo(votes, **options), rd.bradley_terry(votes, method="laplace"), folds=0)
+    return both.answer.partition("The main cause")[2]
+
+
+def with_tastes(sd, seed, n_items=5, n_groups=150, each=20):
+    rng, group = np.random.default_rng(seed), np.arange(n_groups).repeat(each)
+    strength, (a, b) = np.linspace(2, -2, n_items), random_pairs(n_items, len(group), rng)
+    own = strength + rng.normal(0, sd, (n_groups, n_items))
+    return decided(a, b, own[group, a] - own[group, b], rng, group=group), strength
