@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, doubts_allowed
+from helpers import QUIET
 from scipy import stats
 
 import rankdepth as rd
@@ -34,16 +34,14 @@ def test_every_layout_gives_the_same_ballots(write):
     wide = write("1st,2nd,3rd,n\na,c,b,1\nc,b,,3\n")
     assert same(rd.read_ballots(wide, places=["1st", "2nd", "3rd"], weight="n"), expected)
     by_item = write("a,b,c,n\n1,3,2,1\n,2,1,3\n")
-    assert same(rd.read_ballots(by_item, items=list("abc"), weight="n"), expected)
+    assert same(rd.read_ballots(by_item, items=list("abc"), weight="n", top_k=False), expected)
     names = "".join(f"# ALTERNATIVE NAME {i + 1}: {name}\n" for i, name in enumerate("abc"))
     assert same(rd.read_ballots(write(f"{names}1: 1,3,2\n3: 3,2\n", "x.soi")), expected)
     top = rd.Ballots.from_orders([list("acb"), ["c"]], top_k=True)
     assert same(rd.read_ballots(write(f"{names}1: 1,3,2\n1: 3,{{1,2}}\n", "x.toc")), top)
 
 
-def test_ties_and_repeats_are_refused_by_name(write):
-    with pytest.raises(rd.InputError, match="'x' ties 'a', 'b'"):
-        rd.read_ballots(write("ballot,item,place\nx,a,1\nx,b,1\nx,c,2\n"))
+def test_repeats_are_refused_by_name():
     with pytest.raises(rd.InputError, match="'2' has 'a' twice"):
         rd.Ballots.from_orders([["a", "b"], ["a", "b", "a"]])
     with pytest.warns(rd.RankdepthWarning, match="Dropped 1 ballot"):
@@ -58,7 +56,7 @@ def test_a_ballot_gives_only_the_pairs_that_it_tells():
 
 def test_drawn_choices_follow_the_log_probability():
     strength, one = np.array([1, 0, -0.5, 0.3]), Slots.of(rd.Ballots.from_frame(CHOICES[:4]))
-    many = Slots(*(np.repeat(field, 20_000, axis=0) for field in one))
+    many = Slots(*(np.repeat(field, 20_000, axis=0) for field in one[:-1]), one.sets)
     drawn = draw_orders(many, strength, np.random.default_rng(0))
     orders = [order for order in permutations(range(4)) if order[1] < order[2]]
     chances = np.exp([ballot_logp(one, strength[None, order])[0] for order in orders])
@@ -121,13 +119,12 @@ def test_nascar_has_choixs_estimates_and_four_drivers_have_none(data):
 
 def test_nuts_agrees_with_laplace_and_a_saved_fit_predicts(root, tmp_path):
     ballots = rd.read_ballots(root / "examples/simulated_ballots.csv")
-    with doubts_allowed():
-        fit = rd.plackett_luce(ballots, draws=300, tune=200, chains=2, **QUIET)
+    fit = rd.plackett_luce(ballots, **QUIET)
     near, draws = rd.plackett_luce(ballots, method="laplace"), fit.group("posterior")["strength"]
     error = float(draws.std(("chain", "draw")).max())
     assert fit.strength.to_dict() == pytest.approx(near.strength.to_dict(), abs=0.3 * error)
     again = rd.load(fit.save(tmp_path / "fit.nc")).with_log_likelihood().with_posterior_predictive()
-    assert again.group("log_likelihood")["ballots"].shape == (2, 300, 60)
+    assert again.group("log_likelihood")["ballots"].shape == (*draws.shape[:2], 60)
     replicated = again.group("posterior_predictive")["ballots"].values[0, 0]
     assert np.sort(replicated).tolist() == np.sort(Slots.of(ballots).item).tolist()
     assert not fit.predictive_check()["verdict"].str.startswith("misfit").any()

@@ -113,7 +113,9 @@ def plackett_luce(
     extras = {"component": ("item", component), "votes": ("item", ballots.ballots_by_item)}
     groups["estimate"] = estimate.assign(extras)
     settings = {"method": method, "engine": used, "random_seed": seed}
-    return PlackettLuce.build(ballots, groups, settings, doubts, **records).holding(model)
+    return PlackettLuce.build(ballots, groups, settings, doubts, **records).holding(
+        model, pymc_model
+    )
 
 
 def _result_terms(ballots: Ballots, draws: xr.Dataset) -> xr.Dataset:
@@ -132,6 +134,8 @@ def _links(ballots: Ballots) -> Comparisons:
     below, above = (entry > start) & (ranked > 0), worst & (entry < start + size - 1)
     winner = np.append(np.minimum(entry - 1, start + ranked - 1)[below], entry[above])
     loser, n = np.append(entry[below], (start + size - 1)[above]), len(ballots.items)
+    if ballots.tied is not None:
+        winner, loser, _ = ballots.pair_entries()
     a, b = np.divmod(pd.unique(ballots.item[winner] * n + ballots.item[loser]), n)
     none = pd.DataFrame(index=range(len(a)))
     return Comparisons(

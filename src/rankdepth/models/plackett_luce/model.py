@@ -1,7 +1,7 @@
 """The Plackett–Luce model: its equations, and its PyMC form.
 
 A ballot picks its ranked items one by one, each with the weight exp(s) among those that remain.
-It picks a worst with the weight exp(−s).
+It picks a worst with the weight exp(−s). A tie hides the order of some picks.
 """
 
 from dataclasses import dataclass, replace
@@ -13,10 +13,11 @@ import numpy as np
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.ballots import Ballots
 from rankdepth.errors import check_kind
-from rankdepth.inference.arguments import argument, like_size, padded
+from rankdepth.inference.arguments import arguments, like_size, padded
 from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.effects import effect_arrays, zero_sum
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, resolve_priors
+from rankdepth.models.plackett_luce.ties import Sets, log_ahead
 
 PLACKETT_LUCE_PRIORS: Priors = {"scale": log_normal(0.0, 0.75)}
 
@@ -31,25 +32,46 @@ class Slots(NamedTuple):
     rest: Bools
     worst: Bools
     weight: Floats
+    #: The ranked slots that are in no tie. The tied sets number their slots across all rows.
+    alone: Bools
+    sets: Sets
 
     @classmethod
-    def of(cls, ballots: Ballots) -> "Slots":
-        """Pad the ballots to the longest."""
-        slot, size = np.arange(ballots.size.max()), ballots.size[:, None]
+    def of(cls, ballots: Ballots, width: int | None = None) -> "Slots":
+        """Pad the ballots to this width, or to the longest."""
+        slot, size = np.arange(width or ballots.size.max()), ballots.size[:, None]
         offered, ranked = slot < size, slot < ballots.n_ranked[:, None]
         item, rest = (
             np.zeros(offered.shape, np.int64),
             ballots.has_worst[:, None] & offered & ~ranked,
         )
         item[offered] = ballots.item
-        return cls(item, offered, ranked, rest, rest & (slot == size - 1), ballots.weight)
+        alone, sets, flat = ranked.copy(), Sets.of(ballots), np.flatnonzero(offered)
+        alone[offered] &= ~ballots.in_tie
+        sets = sets._replace(member=flat[sets.member], after=flat[sets.after])
+        return cls(
+            item, offered, ranked, rest, rest & (slot == size - 1), ballots.weight, alone, sets
+        )
 
 
-def ballot_logp(slots: Slots, strength: Any, xp: Any = np, worsts: bool = True) -> Any:
-    """Each ballot's log probability times its weight, from the strengths in its slots."""
+def ballot_logp(
+    slots: Slots, strength: Any, xp: Any = np, worsts: bool = True, nodes: int = 0
+) -> Any:
+    """Each ballot's log probability times its weight, from the strengths in its slots.
+
+    `nodes` is for the integral over a tie's orders, and 0 where there is no tie.
+    """
     up = xp.exp(strength) * slots.offered
     left = xp.cumsum(up[:, ::-1], axis=1)[:, ::-1] + ~slots.offered
-    logp = (slots.ranked * (strength - xp.log(left))).sum(axis=1)
+    logp = (slots.alone * (strength - xp.log(left))).sum(axis=1)
+    if nodes:
+        sets = slots.sets
+        ratio = up.ravel()[sets.member] / left.ravel()[sets.after][:, None]
+        ahead = log_ahead(ratio, sets.present, nodes, xp) * sets.present[:, 0]
+        if xp is np:
+            logp += np.bincount(sets.ballot, ahead, len(logp))
+        else:
+            logp = xp.inc_subtensor(logp[sets.ballot], ahead)
     if worsts:
         down = (xp.exp(-strength) * slots.rest).sum(axis=1) + ~slots.rest.any(axis=1)
         logp -= (slots.worst * strength).sum(axis=1) + xp.log(down)
@@ -105,7 +127,8 @@ class BallotSpec:
     @cached_property
     def arrays(self) -> dict[str, Any]:
         """The model's arguments. An item learns a little from every pick that it is offered in."""
-        slots, n = Slots.of(self.ballots), len(self.ballots.items)
+        width = like_size(int(self.ballots.size.max()), 4)
+        slots, n = Slots.of(self.ballots, width), len(self.ballots.items)
         picks = np.minimum(
             slots.ranked.sum(axis=1) + slots.worst.any(axis=1), self.ballots.size - 1
         )
@@ -113,14 +136,19 @@ class BallotSpec:
         information = np.bincount(slots.item.ravel(), each.ravel(), n) / 2
         if not self.template:
             return effect_arrays("strength", information, n)
-        shape = like_size(len(slots.item), 32), like_size(slots.item.shape[1], 4)
-        rows = {f"slot_{name}": padded(x, *shape[: x.ndim]) for name, x in slots._asdict().items()}
+        shape, fields = (like_size(len(slots.item), 32), width), slots._asdict()
+        sets = fields.pop("sets")._asdict() if self.ballots.tied is not None else {}
+        rows = {
+            f"slot_{name}": padded(fields[name], *shape[: fields[name].ndim])
+            for name in Slots._fields[:-1]
+        }
+        rows |= {f"set_{name}": padded(x, like_size(len(x), 32)) for name, x in sets.items()}
         return rows | effect_arrays("strength", information, like_size(n, 16))
 
     def to_sample(self) -> Recipe:
         """The built-in model in the form that compiles least often. Its strengths need centring."""
         template, coords = replace(self, template=True), {"item": list(self.ballots.items)}
-        options = self.priors, bool(self.ballots.has_worst.any())
+        options = self.priors, _terms(self.ballots)
         return Recipe(model_of, template, options, template.arrays, coords)
 
 
@@ -134,8 +162,12 @@ def model_of(spec: BallotSpec) -> Any:
             "strength", spec.priors["scale"].variable("scale"), ("item",), spec.arrays
         )
         if spec.template:
-            slots = Slots(*(argument(f"slot_{n}", spec.arrays[f"slot_{n}"]) for n in Slots._fields))
-            _observe(slots, strength, bool(spec.ballots.has_worst.any()))
+            data: Any = arguments(
+                {n: x for n, x in spec.arrays.items() if n.startswith(("slot", "set"))}
+            )
+            sets = Sets._make(data.get(f"set_{name}") for name in Sets._fields)
+            slots = Slots._make(data.get(f"slot_{name}", sets) for name in Slots._fields)
+            _observe(slots, strength, _terms(spec.ballots))
         else:
             observe_ballots(spec.ballots, strength)
     return model
@@ -170,17 +202,22 @@ def observe_ballots(ballots: Ballots, strength: Any) -> Any:
     pm.modelcontext(None).add_coords(
         dict(zip(("ballot", "slot"), map(range, slots.item.shape), strict=True))
     )
-    return _observe(slots, strength, bool(slots.worst.any()), dims=("ballot", "slot"))
+    return _observe(slots, strength, _terms(ballots), dims=("ballot", "slot"))
 
 
-def _observe(slots: Slots, strength: Any, worsts: bool, **options: Any) -> Any:
+def _terms(ballots: Ballots) -> tuple[bool, int]:
+    """The options of `ballot_logp` that leave out what these ballots do not need."""
+    return bool(ballots.has_worst.any()), 0 if ballots.tied is None else Sets.of(ballots).n_nodes
+
+
+def _observe(slots: Slots, strength: Any, terms: tuple[bool, int], **options: Any) -> Any:
     import pymc as pm
 
     return pm.CustomDist(
         "ballots",
         strength,
         slots.item,
-        logp=partial(_logp, slots, worsts),
+        logp=partial(_logp, slots, terms),
         random=partial(_random, slots),
         signature="(i),(s)->(s)",
         dtype="int64",
@@ -189,10 +226,10 @@ def _observe(slots: Slots, strength: Any, worsts: bool, **options: Any) -> Any:
     )
 
 
-def _logp(slots: Slots, worsts: bool, value: Any, strength: Any, _offers: Any) -> Any:
+def _logp(slots: Slots, terms: tuple[bool, int], value: Any, strength: Any, _offers: Any) -> Any:
     import pytensor.tensor as pt
 
-    return ballot_logp(slots, strength.ravel()[value], pt, worsts)
+    return ballot_logp(slots, strength.ravel()[value], pt, *terms)
 
 
 def _random(slots: Slots, strength: Any, _offers: Any, rng: Any, size: Any = None) -> Ints:

@@ -8,6 +8,7 @@ from scipy import linalg, optimize
 from rankdepth.arrays import Bools, Floats, Ints, kernel
 from rankdepth.data.ballots import Ballots
 from rankdepth.inference.priors import Prior
+from rankdepth.models.plackett_luce.ties import Sets, derivatives
 
 
 class Peak(NamedTuple):
@@ -23,14 +24,19 @@ class Peak(NamedTuple):
 
 def likelihood_peak(ballots: Ballots, scale: float = np.inf, start: Floats | None = None) -> Peak:
     """The peak under a normal prior of this scale. By default there is none."""
-    n, fields = len(ballots.items), (ballots.size, ballots.n_ranked, ballots.has_worst)
-    arrays: list[Any] = [np.array(each) for each in (ballots.item, *fields, ballots.weight)]
+    n, sets, in_tie = len(ballots.items), Sets.of(ballots), ballots.in_tie
+    fields = ballots.item, ballots.size, ballots.n_ranked, ballots.has_worst, ballots.weight, in_tie
+    arrays: list[Any] = [np.array(each) for each in fields]
     # The ones hold the strengths' mean at zero.
     strength, precision = np.zeros(n) if start is None else start, np.eye(n) / scale**2 + 1
     step: Floats = np.zeros(n)
     before = -np.inf
     for _ in range(200):
-        height, slope, information = _derivatives(strength, *arrays)
+        height, slope, half, passed = _of_ties(ballots, sets, strength)
+        given: list[Any] = [*arrays, passed, slope, half]
+        height += _of_picks(strength, *given)
+        # Adding one number to all strengths changes nothing, so each row sums to zero.
+        information = np.diag((half + half.T).sum(axis=1)) - half - half.T
         height -= float(strength @ precision @ strength) / 2
         if not height >= before - 1e-9 * abs(height):
             step /= 2
@@ -61,20 +67,62 @@ def posterior_peak(ballots: Ballots, prior: Prior) -> Peak:
     return peaks[-1]
 
 
+def _of_ties(
+    ballots: Ballots, sets: Sets, strength: Floats
+) -> tuple[float, Floats, Floats, Floats]:
+    """The tied sets' log-likelihood, and their members' part of its gradient and of its Hessian.
+
+    The last array holds, at the entry after each set, what the set adds to the rest's part.
+    """
+    n, passed = len(strength), np.zeros((len(ballots.item), 2))
+    if not len(sets.after):
+        return 0.0, np.zeros(n), np.zeros((n, n)), passed
+    worth, weight = np.exp(strength)[ballots.item], ballots.weight[sets.ballot]
+    stop = (ballots.starts + ballots.size)[sets.ballot]
+    rest = np.add.reduceat(np.append(worth, 0), np.column_stack([sets.after, stop]).ravel())[::2]
+    logp, slope, hessian = derivatives(worth[sets.member] / rest[:, None], sets)
+    slope, hessian = slope * weight[:, None], hessian * weight[:, None, None]
+    pull, bend = slope.sum(axis=1), hessian.sum(axis=2)
+    passed[sets.after] = np.column_stack([pull / rest, (pull + bend.sum(axis=1)) / rest**2])
+    item = np.array(ballots.item)
+    half = _set_pairs(item, worth, sets.member, sets.after, stop, hessian, -bend / rest[:, None], n)
+    own: Any = np.bincount(item[sets.member].ravel(), slope.ravel(), n)
+    return float(weight @ logp), own, half, passed
+
+
 @kernel
-def _derivatives(
-    strength: Floats, item: Ints, size: Ints, n_ranked: Ints, has_worst: Bools, weight: Floats
-) -> tuple[float, Floats, Floats]:
-    """The log-likelihood, its gradient and the information, in time square in a ballot's length."""
-    n, worth, start = len(strength), np.exp(strength), 0
-    logp, slope, half, left = 0.0, np.zeros(n), np.zeros((n, n)), np.empty(size.max() + 1)
+def _set_pairs(
+    item: Ints, worth: Floats, member: Ints, after: Ints, stop: Ints, hessian: Floats,
+    toward: Floats, n: int,
+) -> Floats:  # fmt: skip
+    half = np.zeros((n, n))
+    for s in range(len(after)):
+        first = member[s, 0]
+        for j in range(after[s] - first):
+            row = half[item[first + j]]
+            for k in range(j):
+                row[item[first + k]] += hessian[s, j, k]
+            for entry in range(after[s], stop[s]):
+                row[item[entry]] += toward[s, j] * worth[entry]
+    return half
+
+
+@kernel
+def _of_picks(
+    strength: Floats, item: Ints, size: Ints, n_ranked: Ints, has_worst: Bools, weight: Floats,
+    in_tie: Bools, passed: Floats, slope: Floats, half: Floats,
+) -> float:  # fmt: skip
+    """The other picks' log-likelihood. It adds to `slope` and to `half` of the Hessian."""
+    worth, logp, left, stop = np.exp(strength), 0.0, np.empty(size.max() + 1), 0
     for b in range(len(size)):
-        own, w, start = item[start : start + size[b]], weight[b], start + size[b]
+        start, stop = stop, stop + size[b]
+        own, w = item[start:stop], weight[b]
         left[len(own)] = once = twice = 0.0
         for j in range(len(own) - 1, -1, -1):
             left[j] = left[j + 1] + worth[own[j]]
         for j, i in enumerate(own):
-            if j < n_ranked[b]:
+            once, twice = once + passed[start + j, 0], twice + passed[start + j, 1]
+            if j < n_ranked[b] and not in_tie[start + j]:
                 logp, slope[i] = logp + w * np.log(worth[i] / left[j]), slope[i] + w
                 once, twice = once + w / left[j], twice + w / left[j] ** 2
             slope[i] -= worth[i] * once
@@ -88,6 +136,4 @@ def _derivatives(
                 slope[i] += w * share[j]
                 for k in range(j):
                     half[i, rest[k]] += w * share[j] * share[k]
-    # Adding one number to all strengths changes nothing, so each row sums to zero.
-    between = half + half.T
-    return logp, slope, np.diag(between.sum(axis=1)) - between
+    return logp

@@ -20,7 +20,7 @@ from rankdepth.models.plackett_luce.model import (
     draw_orders,
 )
 from rankdepth.models.plackett_luce.peak import posterior_peak
-from rankdepth.models.strengths import Refit, StrengthResult
+from rankdepth.models.strengths import OWN, Refit, StrengthResult, by_strength
 from rankdepth.results.bayes import check_table
 
 
@@ -46,16 +46,20 @@ class PlackettLuce(StrengthResult):
         """Whether the first and the last items of ballots are as strong as the model expects."""
         ballots, rng = self.ballots, np.random.default_rng(self.settings["random_seed"])
         slots, known = Slots.of(ballots), ballots.has_worst | (ballots.n_ranked == ballots.size - 1)
+        slot, top = (
+            np.arange(slots.item.shape[1]),
+            ballots.levels[1][ballots.starts] - ballots.starts,
+        )
         ends = {
-            "first": (ballots.n_ranked > 0, 0 * ballots.size),
-            "last": (known, ballots.size - 1),
+            "first": slots.ranked & (slot < top[:, None]),
+            "last": known[:, None] & (slot == ballots.size[:, None] - 1),
         }
         rows: dict[str, list[list[float]]] = {}
         for strength in self._draws[:: max(len(self._draws) // 200, 1)]:
             orders = slots.item, draw_orders(slots, strength, rng)
-            for name, (kept, slot) in ends.items():
+            for name, kept in ends.items():
                 if kept.any():
-                    means = [strength[own[kept, slot[kept]]].mean() for own in orders]
+                    means = [strength[own[kept]].mean() for own in orders]
                     rows.setdefault(f"strength of the {name} item", []).append(means)
         return check_table({name: list(np.transpose(own)) for name, own in rows.items()})
 
@@ -68,7 +72,8 @@ class PlackettLuce(StrengthResult):
         ballots, caveats = self.ballots, []
         whole = ballots.has_worst | (ballots.n_ranked == ballots.size - 1)
         offers, n = np.bincount(ballots.item), len(ballots.items)
-        first = np.bincount(ballots.item[ballots.starts], ballots.n_ranked > 0, n)
+        alone = (ballots.n_ranked > 0) & ~ballots.in_tie[ballots.starts]
+        first = np.bincount(ballots.item[ballots.starts], alone, n)
         last = np.bincount(ballots.item[ballots.starts + ballots.size - 1], whole, n)
         one_sided = ballots.items[(first == offers) | (last == offers)]
         if self.settings["method"] == "laplace" and len(one_sided):
@@ -88,6 +93,7 @@ class PlackettLuce(StrengthResult):
         if self.has_own_model:
             return f"{self._own_model_sentence()} {self._sampled_by()}"
         model = "Strengths were estimated in a Plackett–Luce model (Luce 1959; Plackett 1975)"
+        model += " that summed over the orders within each tie" * ("tied" in self.group("input"))
         if self.settings["method"] == "mle":
             return f"{model}, by maximum likelihood with asymptotic normal intervals."
         fitted = (
@@ -112,15 +118,19 @@ class PlackettLuce(StrengthResult):
         )
         ballot = ballots.pair_entries()[2]
 
-        def refit(votes: Comparisons, rows: Ints, _: np.random.Generator) -> Floats:
+        def refit(votes: Comparisons, rows: Ints, rng: np.random.Generator) -> Floats:
             weight = np.bincount(ballot, votes.counts[:, 0]) / np.bincount(ballot)
+            if self._function is not None:
+                return by_strength(
+                    self._function, replace(ballots, weight=weight), votes, rows, rng
+                )
             peak = posterior_peak(replace(ballots, weight=weight), priors["scale"])
             a, b, covariance = votes.a[rows], votes.b[rows], peak.root @ peak.root.T
             variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
             gap = peak.strength[a] - peak.strength[b]
             return np.asarray(expit(gap / np.sqrt(1 + np.pi * variance / 8)))
 
-        return {self.title: refit}
+        return {self.title if self._function is None else OWN: refit}
 
     @property
     def _source(self) -> Ballots:
