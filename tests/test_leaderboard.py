@@ -49,9 +49,7 @@ def test_the_tests_are_scipys_with_holms_correction():
 def test_the_bayesian_board_needs_no_complete_table(tmp_path):
     gaps = TABLE.mask(np.eye(4, 30, dtype=bool))
     with doubts_allowed():
-        fit = rd.bayes_leaderboard(
-            scores(all=gaps), margin=0.03, draws=300, tune=200, chains=2, **QUIET
-        )
+        fit = rd.bayes_leaderboard(scores(all=gaps), margin=0.03, **QUIET)
     fit = rd.load(fit.save(tmp_path / "fit.nc"))
     assert fit.p_better("m2", "m3") > 0.99 > fit.p_best.max()
     assert fit.difference("m1", "m2")["equal"] > 0.95

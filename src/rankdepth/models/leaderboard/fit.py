@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from rankdepth.classical.friedman import one_condition
+from rankdepth.classical.leaderboard.fit import one_condition
 from rankdepth.data.scores import Scores
 from rankdepth.errors import check_number
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
-from rankdepth.models.leaderboard.model import both_scales, model_of, result_terms, table_of
+from rankdepth.models.leaderboard.model import both_scales, result_terms, table_of
+from rankdepth.models.leaderboard.questions import BayesQuestionLeaderboard, QuestionSpec
 from rankdepth.models.leaderboard.result import BayesLeaderboard
-from rankdepth.models.sensitivity.model import to_sample
 from rankdepth.results.bayes import model_records
 
 
@@ -34,7 +34,8 @@ def bayes_leaderboard(
     Parameters
     ----------
     scores : Scores
-        The benchmark. A score weighs by its seeds, and some may be missing.
+        The benchmark. A score weighs by its seeds, and some may be missing. For results by
+        question, `score` is the share correct.
     condition : optional
         Which condition to use, if there are several.
     margin : float
@@ -62,16 +63,17 @@ def bayes_leaderboard(
     >>> board = rd.bayes_leaderboard(rd.simulate.benchmark().data, 0)  # doctest: +SKIP
     >>> board.p_best, board.p_better(1, 2)  # doctest: +SKIP
     """
-    scores = one_condition(scores, condition)
-    table, margin = table_of(scores, priors), check_number("margin", margin, -1e-300)
+    scores, margin = one_condition(scores, condition), check_number("margin", margin, -1e-300)
+    table = QuestionSpec.of(scores, priors) if scores.by_question else table_of(scores, priors)
+    size = len(scores.models) + len(scores.datasets) * (not scores.by_question)
     used = whose_model(engine, pymc_model, priors)
-    efforts = plan_efforts(draws, tune, chains, target_accept, sum(table.scores.shape), 0.9)
+    efforts = plan_efforts(draws, tune, chains, target_accept, size, 0.9)
     labels = {dim: scores.cells[dim].values for dim in ("model", "dataset")}
     with running(efforts, random_seed, progressbar) as run:
         if pymc_model is None:
             model, sample = (
                 None,
-                fit(to_sample(model_of, table), run, "leaderboard model", result_terms),
+                fit(table.to_sample(), run, "leaderboard model", result_terms),
             )
         else:
             model = user_model(
@@ -79,8 +81,14 @@ def bayes_leaderboard(
             )
             sample = fit(model, run, "leaderboard model")
     drawn = in_order(sample.posterior, labels)
-    groups = sample.groups | {"posterior": drawn if model else drawn.assign(both_scales(drawn))}
+    groups = sample.groups | {
+        "posterior": drawn if model or scores.by_question else drawn.assign(both_scales(drawn))
+    }
     settings = {"margin": margin, "engine": used, "random_seed": run.seed}
     records = model_records(used, model, table.priors) | sample.records
-    doubts = sample.diagnostics.warnings
-    return BayesLeaderboard.build(scores, groups, settings, doubts, **records).holding(model)
+    records["alike"], doubts = (
+        getattr(table, "alike", ()) if model is None else (),
+        sample.diagnostics.warnings,
+    )
+    kind = BayesQuestionLeaderboard if scores.by_question else BayesLeaderboard
+    return kind.build(scores, groups, settings, doubts, **records).holding(model)

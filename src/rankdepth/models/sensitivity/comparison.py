@@ -9,7 +9,7 @@ import xarray as xr
 from rankdepth.classical.bootstrap import RankSensitivity
 from rankdepth.errors import InputError, listing
 from rankdepth.inference.draws import pooled
-from rankdepth.models.sensitivity.result import BayesSensitivity
+from rankdepth.models.sensitivity.result import SURE, BayesSensitivity
 from rankdepth.results.scores import ScoresResult
 
 if TYPE_CHECKING:
@@ -39,11 +39,29 @@ class SensitivityComparison(ScoresResult):
             for row in self.summary().itertuples()
         )
         return (
-            f"Between {self.conditions[0]!r} and {self.conditions[1]!r}, the observed leaderboards "
-            f"have τ = {observed}, and "
-            f"the true ones {true}. Noise alone lowers the first, so the second says whether the "
-            "condition matters."
+            f"Between {self.conditions[0]!r} and {self.conditions[1]!r}, the observed "
+            f"leaderboards have τ = {observed}, and the true ones {true}. Noise alone lowers the "
+            f"first, so the second says whether the condition matters.{self._verdict}"
         )
+
+    @property
+    def _model_prevails(self) -> bool:
+        """Whether the model finds a swap that the test misses."""
+        return bool(self.settings.get("swaps") and self.settings["p_noise"] > 0.05)
+
+    @property
+    def _verdict(self) -> str:
+        if self._model_prevails:
+            return (
+                " The test finds no change, and the model finds a swap. Believe the model: it "
+                "weighs the scores of each pair, where a test of ranks can miss a single swap."
+            )
+        if not self.settings.get("swaps") and self.settings.get("p_noise", 1) <= 0.05:
+            return (
+                " The test finds a change, and the model no clear swap. Believe both: the ranking "
+                "moves, though no one pair is sure to have swapped."
+            )
+        return ""
 
     @property
     def methods(self) -> str:
@@ -113,6 +131,10 @@ def compare_sensitivities(
             }
         ),
     }
+    findings = {
+        "p_noise": bootstrap.pairs["p_noise"].iloc[0],
+        "swaps": int((bayes.swaps(first, second)["p_swap"] > SURE).sum()),
+    }
     doubts = []
     if len(scores.models) < len(bayes.scores.models):
         doubts.append(
@@ -120,7 +142,11 @@ def compare_sensitivities(
             "dropped some."
         )
     return SensitivityComparison.build(
-        scores, groups, {"bootstrap": bootstrap.settings, "bayes": bayes.settings}, doubts
+        scores,
+        groups,
+        {"bootstrap": bootstrap.settings, "bayes": bayes.settings} | findings,
+        doubts,
+        unsound=bayes.unsound,
     )
 
 

@@ -25,7 +25,7 @@ from rankdepth.results.scores import ScoresResult
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SURE = 0.95
+SURE = 0.95
 
 
 class BayesSensitivity(ScoresResult, BayesResult):
@@ -111,7 +111,11 @@ class BayesSensitivity(ScoresResult, BayesResult):
         first, second = self._least
         low, high = self.tau_interval(first=first, second=second)
         swaps = self.swaps(first, second)
-        likeliest, sure = swaps.head(1).astype(object).iloc[0], int((swaps["p_swap"] > _SURE).sum())
+        sure = int((swaps["p_swap"] > SURE).sum())
+        likeliest = [
+            f"{row.model_a!r} and {row.model_b!r} (probability {show_share(row.p_swap)})"
+            for row in swaps.head(min(max(sure, 1), 3)).astype(object).itertuples()
+        ]
         finding = (
             f"{counted(sure, 'pair')} of models really {'swap' if sure > 1 else 'swaps'}"
             if sure
@@ -119,11 +123,10 @@ class BayesSensitivity(ScoresResult, BayesResult):
         )
         return (
             f"{finding} between {first!r} and "
-            f"{second!r}{', the conditions that agree least' * (len(self._pairs) > 1)}. "
-            f"The likeliest swap is of {likeliest['model_a']!r} and {likeliest['model_b']!r} "
-            "(probability "
-            f"{show_share(likeliest['p_swap'])}). Between the true rankings, Kendall's τ is "
-            f"{self.pairs['tau'].min():.2f} (90% interval {low:.2f} to {high:.2f})."
+            f"{second!r}{', the conditions that agree least' * (len(self._pairs) > 1)}. The "
+            f"likeliest {'swaps are' if sure > 1 else 'swap is'} of {', and of '.join(likeliest)}. "
+            "Between the true rankings, "
+            f"Kendall's τ is {self.pairs['tau'].min():.2f} (90% interval {low:.2f} to {high:.2f})."
         )
 
     @property
@@ -133,7 +136,7 @@ class BayesSensitivity(ScoresResult, BayesResult):
         return (
             "Scaled scores were modelled with hierarchical effects of model, dataset and "
             "condition, their two-way interactions, and multivariate t residuals that included "
-            f"the variance between seeds. A swap counts as real above a probability of {_SURE}. "
+            f"the variance between seeds. A swap counts as real above a probability of {SURE}. "
             f"{self._sampled_by()}"
         )
 
@@ -159,7 +162,7 @@ class BayesSensitivity(ScoresResult, BayesResult):
         a, b, _ = self._pair(first, second)
         order = np.argsort(self._ranks[:, a].mean(axis=0))
         shares = self.swap_probabilities(first, second).iloc[order, order]
-        sure = counted((shares.to_numpy() > _SURE).sum() // 2, "clear swap")
+        sure = counted((shares.to_numpy() > SURE).sum() // 2, "clear swap")
         return swap_figure(f"{sure} between {self.conditions[a]} and {self.conditions[b]}", shares)
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -182,6 +185,10 @@ class BayesSensitivity(ScoresResult, BayesResult):
         if version == 1:
             tree["posterior"] = label_pairs(tree.children["posterior"].to_dataset())
         return tree
+
+    @property
+    def _answer_draws(self) -> Floats:
+        return np.asarray(self._draws - self._draws.mean(axis=-1, keepdims=True))
 
     @property
     def _source(self) -> Scores:
