@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import QUIET, doubts_allowed
+from helpers import QUIET, doubts_allowed, short_chains
 from scipy import stats
 
 import rankdepth as rd
@@ -75,7 +75,7 @@ def test_a_dask_cluster_gives_the_numbers_of_local_processes():
         "bayes": {"function": "bayes_depth", "draws": 100, "other_floors": []},
         "window": "window_depth",
     }
-    with doubts_allowed():
+    with short_chains():
         local = rd.run_study(DESIGNS, estimators, replicates=2, workers=2, **QUIET)
         with Client(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -101,7 +101,7 @@ def test_threaded_dask_workers_keep_their_warnings_and_a_dead_one_is_named():
 
     local = {"host": "127.0.0.1", "dashboard_address": None}
     with (
-        doubts_allowed(),
+        short_chains(),
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         Client(n_workers=1, threads_per_worker=2, **local) as client,
     ):
@@ -170,12 +170,9 @@ def test_bad_specs_name_the_cause(write, text, message):
 def test_a_short_calibration_finds_uniform_ranks(design, estimator):
     with doubts_allowed():
         study = rd.run_study(
-            {"prior": design},
-            {"nuts": estimator | {"draws": 150, "tune": 150, "chains": 1}},
-            replicates=30,
-            workers=1,
-            **QUIET,
+            {"prior": design}, {"nuts": estimator}, replicates=30, workers=1, **QUIET
         )
+    assert not any("Do not trust" in each for each in study.dataset["warning"].values.ravel())
     assert study.failures.empty
     assert study.uniformity()[["p_value", "p_spread"]].min(axis=None) > 1e-4
 

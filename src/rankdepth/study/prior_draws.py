@@ -3,8 +3,6 @@
 Each builds its model on stand-in data of the right size, and draws parameters and data from it.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -13,13 +11,13 @@ from rankdepth.data.penalties import order_from_penalties
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import check_count, check_seed
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.models.bradley_terry.model import contests, model_of
 from rankdepth.models.depth.model import build_depth_model
 from rankdepth.models.depth.own_models import draw_depths
 from rankdepth.models.sensitivity.model import build_sensitivity_model
 from rankdepth.models.sensitivity.spec import SCALES
 from rankdepth.ranks import average_ranks
+from rankdepth.study.from_prior import draw_once
 from rankdepth.study.simulate import Simulation, benchmark, simulated_scores, survey
 
 _DEPTH_TRUTH = (
@@ -42,7 +40,7 @@ def depth_prior(
     many = check_count("n_lists", n_lists) > 1
     names = [f"list {i + 1}" for i in range(n_lists)] if many else ["other"]
     same = Rankings.from_orders(dict.fromkeys(["reference", *names], order))
-    drawn = _draw(build_depth_model(same, shape=shape, tail=tail, priors=priors), rng)
+    drawn = draw_once(build_depth_model(same, shape=shape, tail=tail, priors=priors), rng)
     truth = {name: drawn[name] for name in _DEPTH_TRUTH if name in drawn}
     if shape == "cliff":
         depth = draw_depths(drawn["k_log_pmf"], rng)
@@ -64,7 +62,7 @@ def survey_prior(
     rng = np.random.default_rng(check_seed(random_seed))
     asked = survey(n_items, n_raters, votes_per_rater, tie=2, random_seed=int(rng.integers(2**62)))
     spec = contests(asked.data, order_effect=True, rater_effects=True, priors=priors)
-    drawn, swapped = _draw(model_of(spec), rng), spec.design[:, :1] < 0
+    drawn, swapped = draw_once(model_of(spec), rng), spec.design[:, :1] < 0
     sides, counts = np.column_stack([spec.a, spec.b]), drawn["votes"]
     frame = pd.DataFrame(np.where(swapped, sides[:, ::-1], sides), columns=["a", "b"])
     frame[["wins_a", "wins_b", "ties"]] = np.where(swapped, counts[:, [1, 0, 2]], counts)
@@ -84,17 +82,7 @@ def benchmark_prior(
     """Scores from the prior of `bayes_sensitivity`. Fit them with `standardize=False`."""
     rng = np.random.default_rng(check_seed(random_seed))
     table = benchmark(n_models, n_datasets, random_seed=0).data
-    drawn = _draw(build_sensitivity_model(table, standardize=False, priors=priors), rng)
+    drawn = draw_once(build_sensitivity_model(table, standardize=False, priors=priors), rng)
     runs = drawn["scores"].T.reshape(2, n_models, n_datasets, 1)
     data, truth = simulated_scores(runs, drawn["score"])
     return Simulation(data, truth | {name: drawn[name] for name in SCALES})
-
-
-def _draw(model: Any, rng: np.random.Generator) -> dict[str, Any]:
-    """One joint draw of every named variable."""
-    import pymc as pm
-
-    variables = [*model.basic_RVs, *model.deterministics]
-    with np.errstate(all="ignore"):
-        values = pm.draw(variables, random_seed=rng, mode=uncompiled())
-    return {each.name: value[()] for each, value in zip(variables, values, strict=True)}

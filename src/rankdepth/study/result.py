@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from rankdepth import limits
 from rankdepth.display.text import printable
 from rankdepth.errors import InputError, check_choice, counted, listing
 from rankdepth.results.base import Result, coordinate, index_of
-from rankdepth.study.estimates import LEVEL, MEASURES
+from rankdepth.study.estimates import BY_ITEM, LEVEL, MEASURES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +26,7 @@ _MEANS = {
     "mae": "absolute_error",
     "rmse": "squared_error",
     "coverage": "covered",
+    "slope": "slope_on_truth",
 }
 _FIT = ("design", "estimator", "replicate")
 
@@ -46,8 +48,13 @@ class Study(Result):
         return self.dataset[["failure"]].to_dataframe().query("failure != ''")
 
     def summary(self) -> pd.DataFrame:
-        """Bias, error and coverage, each with its Monte Carlo standard error."""
-        names = ["fits", *(f"{name}{suffix}" for name in _MEANS for suffix in ("", "_mcse"))]
+        """Bias, error and coverage, each with its Monte Carlo standard error.
+
+        An array also has the `slope` of its estimates on the truth, which shrinkage puts below 1.
+        """
+        data = self.dataset
+        kept = [n for n in _MEANS if n != "slope" or (n in data and data[n].notnull().any())]
+        names = ["fits", *(f"{name}{suffix}" for name in kept for suffix in ("", "_mcse"))]
         return (
             self.dataset[names].to_dataframe(["quantity", "design", "estimator"]).query("fits > 0")
         )
@@ -106,8 +113,28 @@ class Study(Result):
         )
         return study_figure(title, self.summary().loc[quantity], quantity, LEVEL)
 
+    def plot_calibration(self, design: str | None = None, estimator: str | None = None) -> "Figure":
+        """ArviZ's rank ECDF of each quantity, by default for the first design and estimator."""
+        from rankdepth.display.study_figures import calibration_figure
+
+        ranks = self.dataset["calibration_rank"]
+        for dim, name in {"design": design, "estimator": estimator}.items():
+            names = list(index_of(ranks[dim]))
+            check_choice(dim, name or names[0], names)
+            ranks = ranks.sel({dim: name or names[0]})
+        if (table := pd.DataFrame(ranks.to_pandas()).dropna(axis=1, how="all")).empty:
+            raise InputError("This estimator gave no posterior draws, so it has no ranks.")
+        tests = self.uniformity().loc[ranks["design"].item(), ranks["estimator"].item()]
+        least = min(tests[["p_value", "p_spread"]].min(axis=None) * 2 * len(tests), 1)
+        verdict = "are not uniform" if least < 0.01 else "are consistent with calibration"
+        return calibration_figure(f"The truth's ranks {verdict} (adjusted p = {least:.2g})", table)
+
     def tables(self) -> dict[str, pd.DataFrame]:
-        fits = self.dataset[list(MEASURES)].to_dataframe().dropna(how="all")
+        fits = (
+            self.dataset[[name for name in MEASURES if name in self.dataset]]
+            .to_dataframe()
+            .dropna(how="all")
+        )
         return {"summary": self.summary(), "fits": fits} | (
             {"failures": self.failures} if len(self.failures) else {}
         )
@@ -165,6 +192,7 @@ def assemble(
     data["rmse"] = data["rmse"] ** 0.5
     data["rmse_mcse"] = data["rmse_mcse"] / (2 * data["rmse"]).where(data["rmse"] > 0, 1)
 
+    data = data.merge(_by_item(records, quantities, shape))
     doubts = []
     if failures:
         doubts.append(
@@ -186,3 +214,21 @@ def assemble(
     return Study.build(
         _Plan(notes), {"study": data, "timing": seconds}, settings | {"random_seed": seed}, doubts
     )
+
+
+def _by_item(records: list[dict[str, Any]], quantities: list[str], shape: Any) -> xr.Dataset:
+    """For each array quantity, such as `strength_estimate` by fit and `strength_item`."""
+    data = xr.Dataset()
+    for name in quantities:
+        found = {i: own[name] for i, r in enumerate(records) if name in (own := r.get("items", {}))}
+        labels = pd.Index(dict.fromkeys(x for own in found.values() for x in own["labels"]))
+        if not 0 < len(labels) * len(records) * len(BY_ITEM) <= limits.DENSE_VALUES / 10:
+            continue
+        table = np.full((len(BY_ITEM), len(records), len(labels)), np.nan)
+        for i, own in found.items():
+            table[:, i, labels.get_indexer(own["labels"])] = own["values"]
+        dim = f"{name}_item"
+        data.coords[dim] = coordinate(list(labels))
+        for part, values in zip(BY_ITEM, table, strict=True):
+            data[f"{name}_{part}"] = (*_FIT, dim), values.reshape(*shape[:2], -1, len(labels))
+    return data

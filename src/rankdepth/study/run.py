@@ -22,7 +22,7 @@ from rankdepth.errors import ONE_RECORDER, InputError, RankdepthWarning, check_c
 from rankdepth.files import staged
 from rankdepth.inference.progress import progress_bar
 from rankdepth.results.base import library_versions
-from rankdepth.study.estimates import score
+from rankdepth.study.estimates import MEASURES, score
 from rankdepth.study.result import Study, assemble
 from rankdepth.study.spec import Step, make_steps, read_spec
 
@@ -102,7 +102,7 @@ def run_study(
     tasks = []
     for design, estimator in product(made, fitted):
         parts = (design.fingerprint, estimator.fingerprint, seed, library_versions()["rankdepth"])
-        stem = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        stem = hashlib.sha256(repr((parts, MEASURES)).encode()).hexdigest()[:16]
         tasks += [_Task(f"{stem}-{i}", design, estimator, i, seed) for i in range(count)]
 
     store = None if folder is None else Path(folder)
@@ -145,7 +145,8 @@ def _run(task: _Task) -> tuple[str, dict[str, Any]]:
             started = time.perf_counter()
             returned = task.estimator(data, random_seed=seeds[1])
             truth = truth if isinstance(truth, Mapping) else {"value": truth}
-            record["measures"] = score(returned, truth, np.random.default_rng(seeds[2]))
+            items = getattr(data, "items", None)
+            record |= score(returned, truth, np.random.default_rng(seeds[2]), items)
         except Exception as error:
             record["failure"] = f"{type(error).__name__}: {error}"
     doubts = [str(each.message) for each in caught if each.category is RankdepthWarning]

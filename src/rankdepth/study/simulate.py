@@ -1,9 +1,7 @@
 """Data with a known truth. Each simulator returns a `Simulation(data, truth)`."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,30 +9,44 @@ import scipy
 from numpy.typing import ArrayLike
 
 from rankdepth import limits
-from rankdepth.arrays import Floats, Ints
-from rankdepth.data.comparisons import Comparisons
+from rankdepth.arrays import Floats
 from rankdepth.data.penalties import draw_penalties, order_from_penalties
 from rankdepth.data.rankings import Rankings
-from rankdepth.data.scores import Scores
 from rankdepth.errors import (
     InputError,
-    RankdepthWarning,
     check_choice,
     check_count,
     check_number,
     check_seed,
 )
-from rankdepth.models.bradley_terry.model import outcome_probabilities
-from rankdepth.models.sensitivity.model import draw_residuals
-from rankdepth.ranks import average_ranks, kendall_tau
+from rankdepth.ranks import average_ranks
 from rankdepth.study.copulas import FAMILIES
+from rankdepth.study.evaluations import (
+    ballots,
+    benchmark,
+    questions,
+    simulated_scores,
+    survey,
+    verdicts,
+)
+from rankdepth.study.from_prior import Simulation, from_prior
 
-
-class Simulation(NamedTuple):
-    """Simulated input, and the true value of each quantity that an estimator may report."""
-
-    data: Any
-    truth: dict[str, Any]
+__all__ = [
+    "Simulation",
+    "ballots",
+    "benchmark",
+    "copula",
+    "effects",
+    "from_prior",
+    "multistage",
+    "planted",
+    "questions",
+    "shuffled_top",
+    "simulated_scores",
+    "survey",
+    "theta_curve",
+    "verdicts",
+]
 
 
 def theta_curve(
@@ -327,170 +339,6 @@ def copula(
     scores, joined = rng.random((n, 2)), round(n * check_number("share", share, 0, 1 + 1e-9))
     scores[:joined] = FAMILIES[family](check_number("tau", tau, 0, 0.96), joined, rng)
     return Simulation(_two_lists(scores), {"k": np.nan})
-
-
-def survey(
-    n_items: int = 20,
-    n_raters: int = 30,
-    votes_per_rater: int = 40,
-    *,
-    scale: float = 1.0,
-    tie: float = 0.0,
-    order_effect: float = 0.0,
-    n_careless: int = 0,
-    discrimination: ArrayLike = 1.0,
-    random_seed: int | None = None,
-) -> Simulation:
-    """Votes on random pairs, from the Bradley–Terry model.
-
-    Parameters
-    ----------
-    n_items, n_raters, votes_per_rater : int
-        The survey's size.
-    scale : float
-        The standard deviation of the strengths, in log-odds.
-    tie : float
-        Davidson's weight of a tie. At 0 there are none.
-    order_effect : float
-        Side a's advantage, in log-odds.
-    n_careless : int
-        How many raters, from the first, guess.
-    discrimination : array_like
-        What the raters, or each of them, multiply the gaps by.
-    random_seed : int, optional
-        The seed. None draws a fresh one.
-
-    Returns
-    -------
-    Simulation
-        The votes, and the true strengths, ranks and discriminations.
-
-    Examples
-    --------
-    >>> survey(5, 10, 20, random_seed=1).data.n_votes
-    200
-    """
-    rng, n = np.random.default_rng(check_seed(random_seed)), check_count("n_items", n_items, 2)
-    size = check_count("n_raters", n_raters) * check_count("votes_per_rater", votes_per_rater)
-    limits.check_limit("votes", size, limits.VOTES, "Simulate fewer.")
-    strength, sharpness = (
-        rng.normal(0, scale, n),
-        np.ones(n_raters) * np.asarray(discrimination, float),
-    )
-    sharpness[: check_count("n_careless", n_careless, 0, n_raters)] = 0
-    rater, a = np.arange(size) // votes_per_rater, rng.permutation(size) % n
-    b = (a + rng.integers(1, n, size)) % n
-    chances = outcome_probabilities(
-        (strength[a] - strength[b] + order_effect) * sharpness[rater], tie
-    )
-    outcome = (rng.random(size) > chances.cumsum(axis=0)[:2]).sum(axis=0)
-    frame = pd.DataFrame(
-        {"a": a, "b": b, "outcome": np.array(["a", "b", "tie"])[outcome], "rater": rater}
-    )
-    votes = Comparisons.from_frame(frame)
-    seen: Ints = votes.items.to_numpy()
-    truth = {
-        "strength": strength[seen] - strength[seen].mean(),
-        "rank": average_ranks(strength[seen]),
-    }
-    return Simulation(votes, truth | {"discrimination": sharpness})
-
-
-def benchmark(
-    n_models: int = 10,
-    n_datasets: int = 10,
-    *,
-    n_conditions: int = 2,
-    n_seeds: int = 1,
-    model_sd: float = 0.06,
-    model_condition_sd: float = 0.03,
-    dataset_sd: float = 0.1,
-    dataset_condition_sd: float = 0.02,
-    model_dataset_sd: float = 0.03,
-    noise_sd: float = 0.03,
-    seed_sd: float = 0.0,
-    tail_df: float = 5.0,
-    level: ArrayLike = 0.6,
-    random_seed: int | None = None,
-) -> Simulation:
-    """Scores from the model of `bayes_sensitivity`.
-
-    Parameters
-    ----------
-    n_models, n_datasets, n_conditions, n_seeds : int
-        The table's size.
-    model_sd, dataset_sd : float
-        The standard deviations of the models' and the datasets' effects.
-    model_condition_sd, dataset_condition_sd : float
-        How much those effects differ between conditions.
-    model_dataset_sd : float
-        The scale of a model's own effect on a dataset.
-    noise_sd, seed_sd : float
-        The scales of the noise in a cell, and between its seeds.
-    tail_df : float
-        The degrees of freedom of the residuals' t distribution.
-    level : array_like
-        The mean score, in all conditions or in each.
-    random_seed : int, optional
-        The seed. None draws a fresh one.
-
-    Returns
-    -------
-    Simulation
-        The scores, the models' true ones, and the true τ of the first two conditions.
-
-    Examples
-    --------
-    >>> benchmark(n_conditions=3, random_seed=1).data.conditions
-    [0, 1, 2]
-    """
-    rng = np.random.default_rng(check_seed(random_seed))
-    sizes = {"condition": n_conditions, "model": n_models, "dataset": n_datasets, "seed": n_seeds}
-    shape = [
-        check_count(f"n_{name}s", size, 1 if name == "seed" else 2) for name, size in sizes.items()
-    ]
-    limits.check_limit("scores", np.prod(shape, dtype=float), limits.SCORE_CELLS, "Simulate fewer.")
-
-    def effects(count: int, main_sd: float, by_condition_sd: float) -> Floats:
-        by_condition = rng.normal(0, by_condition_sd, (n_conditions, count))
-        values = rng.normal(0, main_sd, count) + by_condition - by_condition.mean(axis=0)
-        return values - values.mean(axis=1, keepdims=True)
-
-    ability = np.reshape(level, (-1, 1)) + effects(n_models, model_sd, model_condition_sd)
-    mean = ability[:, :, None] + effects(n_datasets, dataset_sd, dataset_condition_sd)[:, None]
-    cells = mean + draw_residuals(model_dataset_sd, noise_sd, tail_df, tuple(shape[:3]), rng)
-    return simulated_scores(cells[..., None] + rng.normal(0, seed_sd, shape), ability)
-
-
-def simulated_scores(runs: Floats, ability: Floats) -> Simulation:
-    """A simulated benchmark from arrays of your own.
-
-    Parameters
-    ----------
-    runs : ndarray
-        The scores, by condition, model, dataset and seed.
-    ability : ndarray
-        The models' true scores, by condition and model.
-
-    Returns
-    -------
-    Simulation
-        The scores, the true ones, and the true τ of the first two conditions.
-
-    Examples
-    --------
-    >>> runs = np.linspace(0, 1, 24).reshape(2, 3, 4, 1)
-    >>> simulated_scores(runs, runs.mean(axis=(2, 3))).truth["tau"]
-    1.0
-    """
-    names = ["condition", "model", "dataset", "seed"]
-    index = pd.MultiIndex.from_product(map(range, runs.shape), names=names)
-    frame = pd.DataFrame({"score": runs.ravel()}, index)
-    truth = {"tau": float(kendall_tau(ability[:1], ability[1:2])[0]), "score": ability.ravel()}
-    # These bounds leave the scores as they are, wherever they fall.
-    with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
-        scores = Scores.from_frame(frame.reset_index(), low=0, high=1)
-    return Simulation(replace(scores, warnings=()), truth)
 
 
 def _distribution(what: str, words: Sequence[Any]) -> Any:

@@ -10,16 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
+import pandas as pd
 
 from rankdepth.errors import InputError, listing
 from rankdepth.registry import estimators
 from rankdepth.study import prior_draws, simulate
+from rankdepth.study.from_prior import PriorSimulation
 from rankdepth.user_code import import_named
 
 _DESIGNS: tuple[Callable[..., Any], ...] = (
     simulate.multistage, simulate.effects, simulate.planted, simulate.shuffled_top, simulate.copula,
-    simulate.survey, simulate.benchmark,
+    simulate.survey, simulate.verdicts, simulate.ballots, simulate.benchmark, simulate.questions,
+    simulate.from_prior,
     prior_draws.depth_prior, prior_draws.survey_prior, prior_draws.benchmark_prior,
 )  # fmt: skip
 _KEYS = ("designs", "estimators", "replicates", "random_seed")
@@ -61,6 +65,7 @@ def make_steps(role: str, given: Any) -> list[Step]:
     functions = _DESIGNS if role == "design" else estimators()
     built_in, steps = {function.__name__: function for function in functions}, []
     for name, entry in given.items():
+        entry = entry.design if isinstance(entry, PriorSimulation) else entry
         options = dict(entry) if isinstance(entry, Mapping) else {"function": entry}
         function = options.pop("function", None)
         function = built_in.get(function) if isinstance(function, str) else function
@@ -135,6 +140,8 @@ def _describe(value: Any) -> Any:
             [c for c in cells if c is not value],
             _constants(value, set()),
         ]
+    if hasattr(value, "to_dataset") or isinstance(value, pd.DataFrame):
+        return joblib.hash(value)
     if inspect.iscode(value):
         return [value.co_code.hex(), value.co_consts, value.co_names]
     if isinstance(value, set | frozenset):
