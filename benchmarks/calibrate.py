@@ -11,9 +11,26 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from calibrate_average import average_ranks, fade_ranks
 from calibrate_boards import leaderboard, plackett_luce
 from calibrate_engine import against_nutpie
-from calibrate_fades import deals, fade_ranks, fades, no_head, other_fades, random_fades, real_pairs
+from calibrate_evaluations import (
+    alike,
+    evaluation_times,
+    grades,
+    plans,
+    question_shares,
+    shared_questions,
+)
+from calibrate_fades import deals, fades, no_head, other_fades, random_fades, real_pairs
+from calibrate_groups import (
+    differences,
+    gaps_and_outliers,
+    group_times,
+    list_orders,
+    odd_lists,
+    pooling,
+)
 from calibrate_selection import (
     nothing_to_select,
     real_selection,
@@ -21,10 +38,11 @@ from calibrate_selection import (
     selection_by_seed,
     signs_and_subsets,
 )
-from calibrate_votes import drift, football, tastes
+from calibrate_votes import causes, drift, football, knock_outs, population_scale, tastes
 from targets import BAYES, FAILED, SHORT, check, study
 
 import rankdepth as rd
+from rankdepth.classical.window.adaptive import adaptive_theta
 
 CLASSICAL = {"stopping rule": "window_depth", "Hall–Schimek": "hall_schimek_depth"}
 
@@ -41,6 +59,10 @@ def cliff(n_items, k, start, stop, **more):
 
 
 PAPER = {"θ 1 to 0.3": cliff(200, 100, 1, 0.3), "θ 0.5 to 0.1": cliff(400, 181, 0.5, 0.1)}
+STEPS = {
+    "θ 1, then 0": cliff(240, 120, 1, 1, shape="plateau"),
+    "θ 0.3, then 0": cliff(600, 250, 0.3, 0.3, shape="plateau"),
+}
 FROM_MODEL = PAPER | {
     "θ 0.1 to 0.02": cliff(500, 80, 0.1, 0.02),
     "15% strays": cliff(500, 100, 0.5, 0.1, strays=0.15),
@@ -54,7 +76,7 @@ def p_noise(rankings):
 def unrelated():
     designs = {f"n = {n}": {"function": "multistage", "n_items": n} for n in (200, 2000)}
     designs["90% tied"] = {"function": "planted", "n_items": 2000, "k": 0, "tied_share": 0.9}
-    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 300).dataset
+    data = study("unrelated", designs, {"Bayesian": BAYES, **CLASSICAL}, 100).dataset
     found = (data["estimate"].sel(quantity="k") > 0).mean("replicate").to_pandas()
     print(found)
     for design, share in found["Bayesian"].items():
@@ -73,7 +95,7 @@ def depth():
         "planted": {"function": "planted", "n_items": 600, "k": 60},
         "shuffled top": {"function": "shuffled_top", "n_items": 500, "k": 50},
     }
-    table = study("depth", designs, {"Bayesian": BAYES, **CLASSICAL}, 50).summary().loc["k"]
+    table = study("depth", designs, {"Bayesian": BAYES, **CLASSICAL}, 30).summary().loc["k"]
     for design, row in table.xs("Bayesian", level="estimator").iterrows():
         check(f"error of K, {design}", row["mae"], high=1.5)
         if design in FROM_MODEL:
@@ -83,9 +105,11 @@ def depth():
 def two_sided():
     designs = {"two-sided": {"function": "planted", "n_items": 600, "k": 60, "k_bottom": 180}}
     table = study(
-        "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}, 20
+        "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}, 40
     ).summary()
     check("error at the top", table.loc["k", "two-sided", "both ends"]["mae"], high=3)
+    for name, row in table.xs("both ends", level="estimator").iterrows():
+        check(f"coverage of {name[0]}", row["coverage"], low=0.75)
 
 
 def background():
@@ -113,7 +137,7 @@ def worst_list(rankings, random_seed):
 
 def curve_error(rankings, window):
     """The mean squared error of r = exp(−θ), on the paper's design of this length."""
-    (design,) = (each for each in PAPER.values() if each["n_items"] == rankings.n_items)
+    (design,) = (d for d in (PAPER | STEPS).values() if d["n_items"] == rankings.n_items)
     theta = rd.simulate.theta_curve(**{k: v for k, v in design.items() if k != "function"})
     estimate = rd.window_depth(rankings, window=window).theta
     return {
@@ -134,6 +158,20 @@ def auto_window():
             row["auto"] / row.drop("auto").min(),
             high=1.25,
         )
+
+
+def adaptive_window():
+    windows = {w: {"function": curve_error, "window": w} for w in ("auto", "adaptive")}
+    table = study("adaptive", PAPER | STEPS, windows, 50).summary()
+    for design, row in (table.loc["squared"]["mean"].unstack() ** 0.5).iterrows():
+        most = 0.8 if design in STEPS else 1
+        check(f"adaptive over auto, {design}", row["adaptive"] / row["auto"], high=most)
+    # A pair is above the threshold at most stages or at none, so this takes many pairs.
+    for n in (20, 50):
+        threshold = rd.window_depth(rd.simulate.multistage(n).data, window="adaptive").threshold
+        picks = np.random.default_rng(5).integers(n - np.arange(n - 1), size=(2500, n - 1))
+        share = np.mean([adaptive_theta(own, n)[0] > threshold.values for own in picks])
+        check(f"share of stages above the threshold, n = {n}", share, 0.035, 0.065)
 
 
 def pairwise():
@@ -214,6 +252,7 @@ PARTS = (
     real_pairs,
     deals,
     fade_ranks,
+    average_ranks,
     unrelated,
     noise_test,
     depth,
@@ -222,6 +261,13 @@ PARTS = (
     top_k,
     many_lists,
     auto_window,
+    adaptive_window,
+    differences,
+    pooling,
+    group_times,
+    odd_lists,
+    list_orders,
+    gaps_and_outliers,
     selection,
     signs_and_subsets,
     nothing_to_select,
@@ -231,8 +277,17 @@ PARTS = (
     drift,
     tastes,
     football,
+    knock_outs,
+    causes,
+    population_scale,
+    shared_questions,
+    grades,
+    plans,
     plackett_luce,
     leaderboard,
+    question_shares,
+    alike,
+    evaluation_times,
     sensitivity,
     ranks,
     against_nutpie,

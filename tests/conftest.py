@@ -16,11 +16,24 @@ gc.set_threshold(100_000)
 
 #: These files need the same kernels, which two workers would each compile at the same time.
 DEPTH_KERNELS = {"cli", "cliff", "depth_answers", "released", "results"}
+#: The slow tests, by part of their name. CI has time to run them under one version of PyMC only.
+LONG = (
+    "test_caching.py", "test_cli.py", "test_cliff.py", "test_depth_answers.py", "test_groups.py",
+    "test_elo_against_bayes.py", "test_plain_answers.py", "test_replicability.py",
+    "test_sensitivity.py", "test_shared_ties.py", "test_study.py", "test_nutpie_finds",
+    "test_own_forms.py", "test_a_change_to_the_graph",
+)  # fmt: skip
+
+
+def pytest_addoption(parser):
+    parser.addoption("--brief", action="store_true", help="leave out the slow tests in LONG")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Give each file to one worker, and those of `DEPTH_KERNELS` to the same one."""
+    if config.getoption("brief"):
+        items[:] = [item for item in items if not any(part in item.nodeid for part in LONG)]
     for item in items:
         name = item.path.stem.removeprefix("test_")
         item.add_marker(pytest.mark.xdist_group("depth" if name in DEPTH_KERNELS else name))

@@ -12,10 +12,22 @@ DEPTH = {"progressbar": False, "other_floors": ()}
 CLIFF = DEPTH | {"shape": "cliff", "tail": "noise"}
 
 
+UNCONVERGED = "(.*first: )?Do not trust this fit"
+
+
 @contextmanager
 def doubts_allowed(kind=rd.RankdepthWarning):
+    """Any warning of this kind passes, but that a fit has not converged."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", kind)
+        warnings.filterwarnings("error", UNCONVERGED)
+        yield
+
+
+@contextmanager
+def short_chains():
+    """For a test of plumbing, which asserts nothing of a fit's accuracy."""
+    with warnings.catch_warnings(action="ignore", category=rd.RankdepthWarning):
         yield
 
 

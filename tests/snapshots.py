@@ -41,10 +41,11 @@ def callables():
     found = {name: getattr(rd, name) for name in rd.__all__}
     for name, value in list(found.items()):
         if inspect.ismodule(value):
+            home = value.__name__.removesuffix("simulate")
             found |= {
                 f"{name}.{key}": own
                 for key, own in vars(value).items()
-                if getattr(own, "__module__", "") == value.__name__ and key[0] != "_"
+                if getattr(own, "__module__", "").startswith(home) and key[0] != "_"
             }
         elif inspect.isclass(value) and not issubclass(value, Exception):
             found |= {f"{name}.{key}": getattr(value, key) for key in dir(value) if key[0] != "_"}
@@ -81,6 +82,9 @@ def json_keys(name):
 def numbers(result):
     """What a user reads from a result, as lists by name."""
     tables = dict(result.tables())
+    if isinstance(result, rd.Replicability):
+        # The folder's table of items is of all ends together.
+        tables["items"] = result.item_table()
     if isinstance(result, rd.BayesDepth):
         for end in result.ends:
             for name in result.k_by_list.index:

@@ -3,11 +3,12 @@
 from importlib import import_module
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, pymc_logp, summaries
+from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, pymc_logp, short_chains, summaries
 from scipy import stats
 
 import rankdepth as rd
@@ -27,6 +28,13 @@ def ballots(seed):
 
 def scores(seed):
     return simulate.benchmark(4 + seed, 7 + seed, random_seed=seed).data
+
+
+def twins(seed):
+    rng = np.random.default_rng(seed)
+    table = rng.normal(size=(4 + seed, 1)) + rng.normal(size=(4 + seed, 10 + seed))
+    table[0] = rng.normal(table[1], 0.1)
+    return rd.Scores.from_frames({0: pd.DataFrame(table)})
 
 
 #: By model: the fit and its options, its data by seed, the module with its `model_of`, a variable.
@@ -53,7 +61,7 @@ MODELS = {
     "ballots": (rd.plackett_luce, QUIET, ballots, "plackett_luce.model", "scale"),
     "sensitivity": (rd.bayes_sensitivity, QUIET, scores, "sensitivity.fit", "noise_sd"),
     "leaderboard": (
-        rd.bayes_leaderboard, QUIET | {"condition": 0}, scores, "leaderboard.fit", "level",
+        rd.bayes_leaderboard, QUIET | {"condition": 0}, twins, "leaderboard.model", "level",
     ),
 }  # fmt: skip
 each_model = pytest.mark.parametrize("name", MODELS)
@@ -61,8 +69,8 @@ each_model = pytest.mark.parametrize("name", MODELS)
 
 def fitted(name, seed=1, **how):
     function, options, data, *_ = MODELS[name]
-    with doubts_allowed():
-        return function(data(seed), **options | {"draws": 400, "tune": 200, "chains": 2} | how)
+    with short_chains() if "draws" in how else doubts_allowed():
+        return function(data(seed), **options | how)
 
 
 class Caught(Exception):
@@ -91,6 +99,15 @@ def test_the_data_reach_a_graph_only_as_its_arguments(name, monkeypatch):
     assert set(first.layout.arguments) <= recipes[0].arrays.keys()
 
 
+@each_model
+def test_the_gradient_is_finite_far_from_the_start(name, monkeypatch):
+    density = compiling.density_of(recipe_of(name, 1, monkeypatch))
+    start = density.layout.start
+    logp, gradient = density.at(np.random.default_rng(0).normal(start, 1.5, (500, len(start))))
+    assert np.isfinite(logp).all()
+    assert np.isfinite(gradient).all()
+
+
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in ("cliff", "fade")])
 def test_the_compiled_density_is_the_public_models_with_normals_for_padding(name, monkeypatch):
     density = compiling.density_of(recipe_of(name, 1, monkeypatch))
@@ -102,7 +119,9 @@ def test_the_compiled_density_is_the_public_models_with_normals_for_padding(name
             *rows, size = (shape := start[value.name].shape) or (1,)
             own = point[density.layout.places[variable.name]].reshape(*rows, -1)
             values[value.name] = own[..., :size].reshape(shape)
-            spare += stats.norm.logpdf(own[..., size:]).sum()
+            # This one's padding has its own prior, on the log scale.
+            prior = stats.norm(-3, 1.5) if variable.name == "alike_sd" else stats.norm
+            spare += prior.logpdf(own[..., size:]).sum()
         with np.errstate(all="ignore"):
             gaps.append(density(point)[0] - spare - logp(values))
     assert np.ptp(gaps) < 1e-6
@@ -143,7 +162,7 @@ def test_nutpie_finds_the_same_means_and_quantiles(name, monkeypatch):
     ours = fitted(name).group("posterior")
     monkeypatch.setattr(programs.CompiledDensity, "sample", NutpieDensity.sample)
     monkeypatch.setattr(programs.CompiledDensity, "_chain", NutpieDensity._chain, raising=False)
-    theirs = fitted(name, draws=250, tune=150).group("posterior")
+    theirs = fitted(name).group("posterior")
     assert list(ours) == list(theirs)
     for variable in (n for n in ours if ours[n].dtype == float and n not in ("curve", "tau")):
         (first, error), (second, more) = (summaries(x[variable].values) for x in (ours, theirs))

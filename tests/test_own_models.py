@@ -84,7 +84,7 @@ def test_the_gaussian_process_finds_the_depth_and_the_curve(smooth):
 def test_it_runs_in_a_study(design, estimator, model, quantity, error, write):
     path = write(
         f"designs.a = {{ function = {design} }}\n[estimators.own]\nfunction = '{estimator}'\n"
-        f"pymc_model = '{EXAMPLES / 'own_models.py'}:{model}'\ndraws = 200\nchains = 2",
+        f"pymc_model = '{EXAMPLES / 'own_models.py'}:{model}'",
         "study.toml",
     )
     with doubts_allowed():

@@ -10,6 +10,8 @@ from helpers import doubts_allowed
 import rankdepth as rd
 
 SURFACES = [json.loads(path.read_text()) for path in snapshots.SAVED.glob("*/surface.json")]
+#: The count's upper end did not hold, and is now the number of items.
+CORRECTED = {"summary/count_high"}
 
 
 def test_every_released_name_and_argument_exists():
@@ -48,5 +50,7 @@ def test_a_saved_result_opens_whole_with_its_numbers(path, tmp_path):
     with doubts_allowed():
         now = snapshots.numbers(rd.load(result.save(tmp_path / "again.nc")))
     for name, then in json.loads(path.with_suffix(".json").read_text()).items():
+        if name in CORRECTED:
+            continue
         close = [pytest.approx(x, rel=1e-6, abs=1e-8) if isinstance(x, float) else x for x in then]
         assert now[name] == close, name

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from rankdepth.classical.elo.raters import RaterProgress as RaterProgress
     from rankdepth.classical.elo.raters import rater_progress as rater_progress
     from rankdepth.classical.elo.result import Elo as Elo
-    from rankdepth.classical.friedman import Leaderboard as Leaderboard
-    from rankdepth.classical.friedman import leaderboard as leaderboard
     from rankdepth.classical.hall_schimek import HallSchimekDepth as HallSchimekDepth
     from rankdepth.classical.hall_schimek import hall_schimek_depth as hall_schimek_depth
+    from rankdepth.classical.leaderboard.fit import leaderboard as leaderboard
+    from rankdepth.classical.leaderboard.result import Leaderboard as Leaderboard
     from rankdepth.classical.overlap.result import Overlap as Overlap
     from rankdepth.classical.overlap.result import overlap as overlap
     from rankdepth.classical.window.fit import window_depth as window_depth
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rankdepth.data.comparisons import read_comparisons as read_comparisons
     from rankdepth.data.files.peaks import read_peaks as read_peaks
     from rankdepth.data.files.ranking_files import read_rankings as read_rankings
+    from rankdepth.data.files.ranking_groups import read_ranking_groups as read_ranking_groups
     from rankdepth.data.penalties import order_from_penalties as order_from_penalties
     from rankdepth.data.penalties import penalties as penalties
     from rankdepth.data.penalties import stage_logpmf as stage_logpmf
@@ -52,6 +53,9 @@ if TYPE_CHECKING:
     from rankdepth.models.depth.result import BayesDepth as BayesDepth
     from rankdepth.models.depth.stage_distribution import stage_logp as stage_logp
     from rankdepth.models.depth.stage_distribution import stage_penalty as stage_penalty
+    from rankdepth.models.depth_and_selection import DepthAndSelection as DepthAndSelection
+    from rankdepth.models.depth_groups.fit import depth_by_group as depth_by_group
+    from rankdepth.models.depth_groups.result import GroupDepths as GroupDepths
     from rankdepth.models.leaderboard.fit import bayes_leaderboard as bayes_leaderboard
     from rankdepth.models.leaderboard.result import BayesLeaderboard as BayesLeaderboard
     from rankdepth.models.leaderboard.result import (
@@ -86,6 +90,10 @@ _NAMES = {
     "comparing": "compare",
     "data.comparisons": "Comparisons read_comparisons",
     "data.files.ranking_files": "read_rankings",
+    "data.files.ranking_groups": "read_ranking_groups",
+    "models.depth_groups.fit": "depth_by_group",
+    "models.depth_groups.result": "GroupDepths",
+    "models.depth_and_selection": "DepthAndSelection",
     "data.rankings": "Rankings",
     "data.scores": "Scores read_scores",
     "models.depth.fit": "bayes_depth",
@@ -123,7 +131,8 @@ _NAMES = {
     "models.plackett_luce.fit": "plackett_luce",
     "models.plackett_luce.result": "PlackettLuce",
     "models.plackett_luce.model": "build_plackett_luce_model",
-    "classical.friedman": "Leaderboard leaderboard",
+    "classical.leaderboard.fit": "leaderboard",
+    "classical.leaderboard.result": "Leaderboard",
     "models.leaderboard.fit": "bayes_leaderboard",
     "models.leaderboard.result": "BayesLeaderboard LeaderboardComparison",
     "study.result": "Study",

@@ -11,6 +11,7 @@ import typer
 
 from rankdepth.cli.data import data
 from rankdepth.cli.depth import depth
+from rankdepth.cli.help import GroupedHelp
 from rankdepth.cli.leaderboard import leaderboard
 from rankdepth.cli.rate import rate
 from rankdepth.cli.replicate import replicate
@@ -27,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (depth, replicate, rate, leaderboard, sensitivity, study, show, data):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 @app.callback(invoke_without_command=True)

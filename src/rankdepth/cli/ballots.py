@@ -12,13 +12,14 @@ COLUMNS = ("ballot", "item", "place", "best", "worst", "places", "items", "weigh
 _VOTES_ONLY = (
     "winner", "loser", "a", "b", "outcome", "outcomes", "score_a", "score_b", "wins_a", "wins_b",
     "ties", "count", "time", "neutral", "covariates", "item_covariates", "order_effect",
-    "rater_effects", "drift", "varies_by", "largest", "rater_progress",
+    "rater_effects", "drift", "varies_by", "largest", "rater_progress", "grade", "plan_raters",
+    "plan_votes",
 )  # fmt: skip
 
 
 def named_as_ballots(values: Mapping[str, Any]) -> bool:
     """Whether the flags, or the file's suffix, say that it holds ballots."""
-    from rankdepth.data.files.ballot_columns import is_preflib
+    from rankdepth.data.files.preflib import is_preflib
 
     return is_preflib(values["file"]) or any(values[name] for name in COLUMNS)
 

@@ -1,6 +1,8 @@
 """`rankdepth depth`."""
 
 import warnings
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -27,6 +29,10 @@ def depth(
     absolute: reading.Absolute = False,
     list_column: reading.ListColumn = None,
     lists: reading.Lists = None,
+    group: reading.Group = None,
+    deeper: Annotated[
+        list[str] | None, flag("Two groups, to ask whether one is deeper: A,B or repeated.")
+    ] = None,
     layout: reading.Layout = None,
     n_items: reading.NItems = None,
     duplicates: reading.Duplicates = "error",
@@ -35,7 +41,8 @@ def depth(
     ] = "both",
     end: reading.End = "top",
     window: Annotated[
-        str | None, flag("Stages per window, or auto. By default 20, or auto for lists under 40.")
+        str | None,
+        flag("Stages per window, a share such as 0.05, auto or adaptive. By default 20."),
     ] = None,
     alpha: Annotated[float, Option(help="The stopping rule's level.")] = 0.05,
     weights: Annotated[Literal["flat", "linear"], Option(help="Weights within a window.")] = "flat",
@@ -51,9 +58,7 @@ def depth(
     ] = "auto",
     reference: Annotated[
         str | None,
-        flag(
-            "The reference list, consensus or both. By default both of two lists, else the first."
-        ),
+        flag("The reference list, consensus or both. By default both of two, else consensus."),
     ] = None,
     floor: Annotated[float | None, flag("The least strength that counts as agreement.")] = None,
     other_floors: Annotated[
@@ -90,43 +95,57 @@ def depth(
     """How deep do two or more rankings agree?"""
     values = dict(locals())
     with plain_messages(out):
-        rankings = reading.read_lists(values)
-        pooled = {"consensus", "both"} - {*rankings.names}
-        if reference is None and len(rankings.names) == 2 and "both" in pooled and not pymc_model:
-            values["reference"] = "both"
-        if reference is not None and reference not in pooled:
-            rankings = rankings.select(
-                reference, *(name for name in rankings.names if name != reference)
-            )
+        lists_read = reading.read_lists(values)
+        grouped = isinstance(lists_read, dict)
+        names = next(iter(lists_read.values())).names if grouped else lists_read.names
+        if deeper and not grouped:
+            raise rd.InputError("--deeper compares two groups. Name their column with --group.")
+        if reference is None and not pymc_model:
+            pooled = "consensus" if names[2:] else "both"
+            values["reference"] = None if pooled in names else pooled
+        elif (
+            reference is not None
+            and reference not in {"consensus", "both"} - {*names}
+            and not grouped
+        ):
+            lists_read = lists_read.select(reference, *(n for n in names if n != reference))
+
+        def run(function: Any) -> Any:
+            return reading.each_group(function, lists_read) if grouped else function(lists_read)
+
         classical: dict[str, Result] = {}
         sides: Any = {"": "top", "_bottom": "bottom"} if end == "both" else {"": end}
-        if method != "bayes":
-            width: Any = window or ("20" if min(rankings.n_ranked[1:]) >= 40 else "auto")
-            width = int(width) if width.isdecimal() else width
-            for suffix, side in sides.items():
-                classical[f"window{suffix}"] = rd.window_depth(
-                    rankings, window=width, end=side, **given(values, _WINDOW)
-                )
+        for suffix, side in sides.items() if method != "bayes" else ():
+            own = given(values, _WINDOW) | {"end": side}
+            classical[f"window{suffix}"] = run(partial(_window, window=window, **own))
         results: dict[str, Any] = {}
         if method != "window":
             options = given(values, (*_BAYES, *shared.SAMPLING))
             options["extra_forms"] = _by_name(extra_forms or [])
-            results = within_limits(
-                {"bayes": lambda: rd.bayes_depth(rankings, **options)}, classical
-            )
+            fit = rd.depth_by_group if grouped else rd.bayes_depth
+            results = within_limits({"bayes": partial(fit, lists_read, **options)}, classical)
         results |= classical
-        if {"bayes", "window"} <= results.keys() and results["bayes"].settings[
-            "reference"
-        ] is not None:
+        single = "bayes" in results and not grouped
+        if deeper and "bayes" in results:
+            if len(pair := deeper[0].split(",") if len(deeper) == 1 else deeper) != 2:
+                raise rd.InputError("--deeper takes two groups, as A,B.")
+            results["bayes"] = results["bayes"].comparing(*pair)
+        if single and "window" in results and results["bayes"].settings["reference"] is not None:
             results["comparison"] = rd.compare(results["window"], results["bayes"])
-        counts = {
-            f"overlap{suffix}": rd.overlap(rankings, end=side) for suffix, side in sides.items()
-        }
+        counts = {f"overlap{s}": run(partial(rd.overlap, end=side)) for s, side in sides.items()}
         results = dict([*results.items()][:1]) | counts | results
-        facts = reading.facts_of(rankings)
-        if as_json and "bayes" in results and shape == tail == "auto" and not pymc_model:
+        facts = reading.facts_of(lists_read)
+        if as_json and single and shape == tail == "auto" and not pymc_model:
             facts |= _other_tail(results["bayes"], given(values, ("end", "floor", "strays")))
-        present("How deep do the lists agree?", results, facts, out, as_json, inputs=files)
+        tables = {"pairs": counts["overlap"].pairs()} if names[2:] and not grouped else {}
+        present("How deep do the lists agree?", results, facts, out, as_json, tables, inputs=files)
+
+
+def _window(rankings: "rd.Rankings", window: str | None, **options: Any) -> "rd.WindowDepth":
+    width: Any = window or ("20" if min(rankings.n_ranked[1:]) >= 40 else "auto")
+    with suppress(ValueError):
+        width = int(width) if width.isdecimal() else float(width)
+    return rd.window_depth(rankings, window=width, **options)
 
 
 def _by_name(references: list[str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ def leaderboard(
     condition: reading.Condition = None,
     model: reading.Model = None,
     dataset: reading.Dataset = None,
+    question: reading.Question = None,
     score: reading.Score = None,
     seed: reading.Seed = None,
     metric: reading.Metric = None,
@@ -78,4 +79,5 @@ def leaderboard(
         if len(results) == 2:
             results["comparison"] = rd.compare(results["classical"], results["bayes"])
         facts = {"n_models": len(scores.models), "n_datasets": len(scores.datasets)}
+        facts |= {"n_questions": len(scores.datasets)} if scores.by_question else {}
         present("Which models are better?", results, facts, out, as_json, inputs=[file])

@@ -1,6 +1,7 @@
 """What every command prints and writes, and how it fails."""
 
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
     from rankdepth.results.base import Result
 
-_ROWS = 20
+_ROWS, _GROUPS = 20, 60
 
 
 @contextmanager
@@ -101,7 +102,7 @@ def present(
             dict.fromkeys(doubt for result in results.values() for doubt in result.warnings)
         )
         whole = {
-            "answer": lead.answer,
+            "answer": " ".join(filter(None, [lead.answer, lead.direction])),
             **facts,
             **{name: result.to_dict() for name, result in results.items()},
         }
@@ -121,19 +122,27 @@ def _print_text(
     heed = ["Read the warnings before you use this."] * bool(lead.warnings)
     print(_wrap(" ".join([lead.statement, *heed])), end="\n\n")
     for result in list(results.values())[1:]:
-        print(_wrap(f"{result.heading}: {result.answer}"), end="\n\n")
+        new = [each for each in re.split(r"(?<=\.) ", result.answer) if each not in lead.answer]
+        print(_wrap(f"{result.heading}: {' '.join(new) or 'The same.'}"), end="\n\n")
     shown = {"": lead.summary(), **lead.printed_tables(), **tables}
+    shown |= results["plan"].printed_tables() if "plan" in results else {}
     if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
         shown["The stopping rule, by pair"] = results["window"].summary()
     for name, table in shown.items():
+        rows = _GROUPS if "group" in table.index.names else _ROWS
         parts = [
             name and f"{name}:",
-            text.as_lines(table, _ROWS),
-            text.more_rows(table, _ROWS),
+            text.as_lines(table, rows),
+            text.more_rows(table, rows),
         ]
         print("\n".join(filter(None, parts)), end="\n\n")
-    if sampled := next((r for r in results.values() if r.diagnostics), None):
-        print(_wrap(text.describe_checks(sampled.diagnostics)))
+    for result in (each for each in results.values() if each.diagnostics):
+        whose = f"{result.heading}, which gave a later answer above: " * (result is not lead)
+        print(_wrap(whose + text.describe_checks(result.diagnostics)))
+    if lead.settings.get("method") == "laplace":
+        print(
+            _wrap(f"{lead.heading} was fitted by Laplace's method, which has no chains to check.")
+        )
     print("How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
 
 

@@ -13,9 +13,12 @@ from rankdepth.cli.options import flag, given, switch
 from rankdepth.cli.output import plain_messages, present, within_limits
 
 _COLUMNS = (
-    "winner", "loser", "a", "b", "outcome", "outcome_is", "score_a", "score_b", "wins_a", "wins_b",
-    "ties", "count", "rater", "group", "time", "time_format", "neutral", "covariates",
+    "winner", "loser", "a", "b", "outcome", "outcome_is", "grade", "score_a", "score_b", "wins_a",
+    "wins_b", "ties", "count", "rater", "group", "time", "time_format", "neutral",
+    "covariates",
 )  # fmt: skip
+#: Past this many groups, none is rated apart.
+_MOST_APART = 30
 _RULES = ("curve", "rounding", "random_seed")
 
 
@@ -34,6 +37,9 @@ def rate(
     outcome_is: Annotated[
         Literal["name", "side"] | None, flag("For outcomes that could be either.")
     ] = None,
+    grade: Annotated[
+        str | None, flag("A graded verdict, such as −3 to 3. Above 0 favours side a.", "COL")
+    ] = None,
     score_a: Annotated[str | None, flag("Side a's score.", "COL")] = None,
     score_b: Annotated[str | None, flag("Side b's score.", "COL")] = None,
     wins_a: Annotated[str | None, flag("Side a's count of wins.", "COL")] = None,
@@ -44,7 +50,7 @@ def rate(
     count: Annotated[str | None, flag("How many votes a row stands for.", "COL")] = None,
     rater: Annotated[str | None, flag("Who voted.", "COL")] = None,
     group: Annotated[
-        str | None, flag("The rater's group. Adds ratings for each group.", "COL")
+        str | None, flag("What votes share: a question, or a kind of rater.", "COL")
     ] = None,
     time: Annotated[str | None, flag("When each vote was cast: a date or a number.", "COL")] = None,
     time_format: Annotated[
@@ -70,8 +76,13 @@ def rate(
     ] = None,
     weight: Annotated[str | None, flag("How many ballots one stands for.", "COL")] = None,
     top_k: Annotated[
-        bool, switch("--top-k", "Items that a ballot leaves out rank below the rest.")
-    ] = False,
+        bool | None,
+        Option(
+            "--top-k/--no-top-k",
+            help="Items that a ballot leaves out rank below the rest, or were not on offer.",
+            show_default=False,
+        ),
+    ] = None,
     largest: Annotated[
         bool, switch("--largest", "Keep only the largest group of items that votes connect.")
     ] = False,
@@ -90,10 +101,18 @@ def rate(
     ] = False,
     start: Annotated[float, Option(help="Every item's first Elo rating.")] = 0,
     n_bootstrap: Annotated[int, Option(help="Resamples for Elo's intervals.")] = 0,
-    resample: Annotated[Literal["votes", "raters"], Option(help="What to resample.")] = "votes",
+    resample: Annotated[
+        Literal["votes", "raters", "groups"], Option(help="What to resample.")
+    ] = "votes",
     rater_progress: Annotated[
         bool, switch("--rater-progress", "Ask how many raters are enough.")
     ] = False,
+    plan_raters: Annotated[
+        str | None, flag("Give the precision to expect with so many raters.", "N,N")
+    ] = None,
+    plan_votes: Annotated[
+        str | None, flag("The same with so many votes, from the same raters.", "N,N")
+    ] = None,
     fit: Annotated[
         Literal["auto", "nuts", "laplace", "mle"], Option(help="How to fit Bradley–Terry.")
     ] = "auto",
@@ -104,6 +123,9 @@ def rate(
             help="Let strengths change over time. By default, if that predicts better.",
             show_default=False,
         ),
+    ] = None,
+    at: Annotated[
+        str | None, flag("Give the ratings of this date, or forecast them for it.", "DATE")
     ] = None,
     varies_by: Annotated[
         list[str] | None,
@@ -146,6 +168,9 @@ def rate(
         elo_options["k"] = _number_or_auto("k", k)
         if ballots.named_as_ballots(values):
             return ballots.rate_ballots(values, elo_options)
+        sizes = [_sizes(text) for text in (plan_raters, plan_votes)]
+        if any(sizes) and method == "elo":
+            raise rd.InputError("A plan needs the Bayesian model. Leave out --method elo.")
         spellings = dict(each.rpartition("=")[::2] for each in outcomes or ())
         try:
             votes = rd.read_comparisons(
@@ -160,7 +185,7 @@ def rate(
         elo_options["home"] = _number_or_auto("home", home)
         bayes_options: dict[str, Any] = given(
             values, ("order_effect", "rater_effects", *shared.SAMPLING)
-        ) | {"method": fit, "ties": tie_model}
+        ) | {"method": fit, "tie_model": tie_model}
         if item_covariates:
             from rankdepth.data.files.cells import read_item_table
 
@@ -172,33 +197,47 @@ def rate(
             "varies_by": [n for n in varies_by or () if n != "none"],
         }
         effects = order_effect or rater_effects or covariates or item_covariates
-        if method == "elo" and (effects or any(named.values())):
+        if method == "elo" and (effects or at or any(named.values())):
             raise rd.InputError("Elo has no effects or covariates. Leave out --method elo.")
         calls: dict[str, Any] = {
             "bayes": lambda: rd.bradley_terry(votes, **bayes_options, **named),
             "elo": lambda: rd.elo(votes, **elo_options),
         }
         results = within_limits({n: call for n, call in calls.items() if method in (n, "both")})
-        if len(results) == 2:
-            results["comparison"] = rd.compare(
-                results["elo"], results["bayes"], folds=folds, random_seed=random_seed
-            )
-        if "bayes" in results and fit != "mle" and not any(named.values()):
+        compare = partial(rd.compare, folds=folds, random_seed=random_seed)
+        if "bayes" in results and fit != "mle" and not any(named.values()) and not pymc_model:
             found = results["bayes"].dependence
-            validated = "comparison" in results and len(results["comparison"].log_loss)
-            drifts = results["comparison"].favours_drift if validated else "time" in found
+            drifts = drift is None and "time" in found
+            if len(results) == 2 and votes.dated and drift is None:
+                results["comparison"] = plain = compare(results["elo"], results["bayes"])
+                drifts = plain.favours_drift if len(plain.log_loss) else drifts  # type: ignore[attr-defined]
             needed: dict[str, Any] = {
-                "drift": drifts and drift is None,
+                "drift": drifts or at is not None,
                 "varies_by": [] if varies_by or rater_effects else sorted(found.keys() - {"time"}),
             }
             if any(needed.values()):
                 richer = partial(rd.bradley_terry, votes, **bayes_options, **needed)
                 results = within_limits({"varying": richer}, results)
+        if (lead := next(iter(results))) != "elo":
+            if at is not None:
+                when = (
+                    at
+                    if votes.time_labels(votes.times("--at")).dtype.kind == "M"
+                    else _number_or_auto("at", at)
+                )
+                results[lead] = results[lead].at(when)
+            if "elo" in results and (lead == "varying" or "comparison" not in results):
+                results["comparison"] = compare(results["elo"], results[lead])
         if rater_progress:
             step = results["elo"].rules.k if "elo" in results else elo_options["k"]
             results["rater_progress"] = rd.rater_progress(votes, k=step, **given(values, _RULES))
+        if any(sizes) and lead != "elo":
+            from rankdepth.models.bradley_terry.plan import plan
+
+            results["plan"] = plan(results[lead], sizes[0], sizes[1], random_seed=random_seed)
         by_group = {"method": "elo", **elo_options} if method == "elo" else bayes_options
-        tables = {"groups": rd.ratings_by_group(votes, **by_group)} if group else {}
+        apart = group and votes.details["group"].nunique() <= _MOST_APART
+        tables = {"groups": rd.ratings_by_group(votes, **by_group)} if apart else {}
         facts = {
             "n_items": len(votes.items),
             "n_votes": votes.n_votes,
@@ -215,6 +254,15 @@ def rate(
             inputs=[file, item_covariates],
         )
     return None
+
+
+def _sizes(text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(size) for size in text.split(",")]
+    except ValueError:
+        raise rd.InputError(
+            f"A plan takes whole numbers, such as 20,40,80; got {text!r}."
+        ) from None
 
 
 def _number_or_auto(name: str, text: str) -> Any:

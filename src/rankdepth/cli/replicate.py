@@ -1,13 +1,14 @@
 """`rankdepth replicate`."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Option
 
 import rankdepth as rd
 from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import flag, given
+from rankdepth.cli.options import flag, given, switch
 from rankdepth.cli.output import plain_messages, present
 
 
@@ -20,6 +21,7 @@ def replicate(
     absolute: reading.Absolute = False,
     list_column: reading.ListColumn = None,
     lists: reading.Lists = None,
+    group: reading.Group = None,
     layout: reading.Layout = None,
     n_items: reading.NItems = None,
     duplicates: reading.Duplicates = "error",
@@ -28,6 +30,9 @@ def replicate(
         int | None, flag("In how many lists an item must be real. By default in all.")
     ] = None,
     fdr: Annotated[float, Option(help="The false discovery rate of the selection.")] = 0.05,
+    depth: Annotated[
+        bool, switch("--depth", "Find the depth too, and say how the counts relate.")
+    ] = False,
     priors: shared.Priors = None,
     engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
@@ -55,8 +60,21 @@ def replicate(
 
         check_number("fdr", fdr, 0, 1)
         rankings = reading.read_lists(values)
-        fit = rd.replicability(rankings, **given(values, ("end", "at_least", *shared.SAMPLING)))
-        results = {"replicability": fit.with_fdr(fdr)}
+        options = given(values, ("end", "at_least", *shared.SAMPLING))
+        if isinstance(rankings, dict):
+            if depth:
+                raise rd.InputError("For the depth by group, use rankdepth depth --group.")
+            options["progressbar"] = False
+            each = partial(_select, fdr=fdr, **options)
+            results = {"replicability": reading.each_group(each, rankings, True, progressbar)}
+        else:
+            results = {"replicability": _select(rankings, fdr, **options)}
+        if depth:
+            own = given(values, ("end", "draws", "tune", "chains", "random_seed", "progressbar"))
+            fit = rd.bayes_depth(
+                rankings, reference="consensus" if rankings.names[2:] else "both", **own
+            )
+            results |= {"bayes": fit, "comparison": rd.compare(fit, results["replicability"])}
         present(
             "Which items replicate?",
             results,
@@ -65,3 +83,7 @@ def replicate(
             as_json,
             inputs=files,
         )
+
+
+def _select(rankings: "rd.Rankings", fdr: float, **options: Any) -> Any:
+    return rd.replicability(rankings, **options).with_fdr(fdr)

@@ -13,13 +13,17 @@ if TYPE_CHECKING:
 
 _COLUMNS = (
     "condition", "model", "dataset", "score", "seed", "metric", "use_metric", "rows",
-    "drop_incomplete", "lower_is_better",
+    "drop_incomplete", "lower_is_better", "question",
 )  # fmt: skip
 _BOUND = "a number, a model's name, or DATASET=NUMBER repeated"
 
 Condition = Annotated[str | None, flag("The column of conditions.", "COL")]
 Model = Annotated[list[str] | None, flag("The column of models. Repeat it to join two.", "COL")]
 Dataset = Annotated[list[str] | None, flag("The column of datasets. Repeatable too.", "COL")]
+Question = Annotated[
+    list[str] | None,
+    flag("The column of questions, where a score is right, wrong or a share.", "COL"),
+]
 Score = Annotated[str | None, flag("The column of scores.", "COL")]
 Seed = Annotated[
     str | None, flag("The column that tells repeated runs apart. See also --random-seed.", "COL")
@@ -30,10 +34,11 @@ Rows = Annotated[Literal["models", "datasets"] | None, flag("What the rows of a 
 Low = Annotated[list[str] | None, flag(f"The lower bound: {_BOUND}.")]
 High = Annotated[list[str] | None, flag(f"The upper bound: {_BOUND}.")]
 LowerIsBetter = Annotated[
-    list[str] | None, flag("A dataset or metric on which less is better. Repeatable.", "NAME")
+    list[str] | None,
+    flag("A dataset or metric on which less is better, or all. Repeatable.", "NAME"),
 ]
 DropIncomplete = Annotated[
-    bool, switch("--drop-incomplete", "Drop models and datasets with missing scores.")
+    bool, switch("--drop-incomplete", "Drop what has missing scores, but keep the leading model.")
 ]
 Agg = Annotated[
     Literal["trimmed_mean", "mean", "median"], Option(help="How to aggregate over datasets.")

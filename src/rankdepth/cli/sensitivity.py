@@ -23,6 +23,7 @@ def sensitivity(
     condition: reading.Condition = None,
     model: reading.Model = None,
     dataset: reading.Dataset = None,
+    question: reading.Question = None,
     score: reading.Score = None,
     seed: reading.Seed = None,
     metric: reading.Metric = None,
@@ -87,6 +88,8 @@ def sensitivity(
             )
         if len(results) == 2:
             results["comparison"] = rd.compare(results["bootstrap"], results["bayes"])
+            if results["comparison"]._model_prevails:
+                results = {"bayes": results["bayes"]} | results
         facts = {
             "n_models": len(scores.models),
             "n_datasets": len(scores.datasets),

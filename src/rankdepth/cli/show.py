@@ -12,15 +12,19 @@ from rankdepth.cli.output import plain_messages, present
 
 def show(
     file: Annotated[Path, Argument(metavar="RESULT.nc", help="A saved result.")],
+    other: Annotated[
+        Path | None, Argument(metavar="[OTHER.nc]", help="A second one, to compare with it.")
+    ] = None,
     out: shared.Out = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Print a saved result, or write its report."""
+    """Print a saved result or compare two, or write its report."""
     with plain_messages(out):
         from rankdepth.errors import warn
 
         result = rd.load(file)
         warn(result.warnings)
+        result = result if other is None else rd.compare(result, rd.load(other))
         facts = {"kind": result.kind} | (
             {"n_items": result.n_items} if hasattr(result, "n_items") else {}
         )
@@ -30,5 +34,5 @@ def show(
             facts,
             out,
             as_json,
-            inputs=[file],
+            inputs=[file, other],
         )

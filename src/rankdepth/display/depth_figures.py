@@ -8,7 +8,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from rankdepth.display.style import BLUE, COLOURS, GREY, ORANGE, RED, new_figure, plain
+from rankdepth.display.style import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, new_figure, plain
+from rankdepth.display.text import show_depth
 
 
 def depth_figure(
@@ -38,17 +39,46 @@ def depth_figure(
         _window_curves(axes[1], window)
     if bayes is not None:
         _band(axes[1], bayes)
-        _posterior(axes[2], bayes)
+        _posterior(axes[2], bayes, n_items)
         median = np.searchsorted(bayes["k_pmf"].values.cumsum(), 0.5)
         if 0 < median < len(stage) / 15 and len(stage) > 300:
             axes[0].set_xscale("log")
-        for each in axes[:2]:
+        for each in axes[:2] if median < n_items - 1 else ():
             each.axvline(median, color=BLUE, linewidth=1)
     axes[1].set_yscale("symlog", linthresh=10 ** np.floor(np.log10(3 / n_items)), linscale=0.4)
     axes[1].set(xlabel="stage (place in the list)", ylabel="agreement θ")
     axes[1].set_ylim(bottom=-0.1 / n_items)
     axes[1].xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes[1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+    return figure
+
+
+def widths_figure(
+    windows: dict[str, xr.Dataset], n_items: int, band: xr.Dataset | None, truth: Any
+) -> Figure:
+    """θ̂ by width, each with its threshold and its stopping rule."""
+    depths = [int(each["k"]) for each in windows.values()]
+    span = f"{min(depths):,}" + f" to {max(depths):,}" * (min(depths) < max(depths))
+    columns = min(len(windows), 2)
+    rows = -(-len(windows) // columns)
+    title = f"Over these windows, the stopping rule gives a depth of {span}"
+    figure, axes = new_figure(title, (9, 2.6 * rows + 1), rows, columns, sharex=True, sharey=True)
+    for each, (name, window) in zip(axes, windows.items(), strict=False):
+        _window_curves(each, window)
+        each.lines[-1].set_label("stopping rule")
+        if band is not None:
+            _band(each, band)
+        if truth is not None:
+            each.plot(np.arange(len(truth)) + 1, truth, color=GREEN, label="true θ", zorder=5)
+        each.set_title(f"window {name}: K* = {int(window['k']):,}", fontsize=9)
+        each.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(30 / n_items)), linscale=0.6)
+        each.set(xlabel="stage", ylabel="agreement θ")
+        each.label_outer()
+    axes[0].set_ylim(bottom=-0.1 / n_items)
+    for spare in axes[len(windows) :]:
+        spare.remove()
+    labels = {k: v for each in axes for v, k in zip(*each.get_legend_handles_labels(), strict=True)}
+    figure.legend(labels.values(), labels, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
@@ -145,7 +175,7 @@ def _band(axes: Any, bayes: xr.Dataset) -> None:
     )
 
 
-def _posterior(axes: Any, bayes: xr.Dataset) -> None:
+def _posterior(axes: Any, bayes: xr.Dataset, n_items: int) -> None:
     by_list = bayes["k_pmf_by_list"]
     shown = by_list[: len(COLOURS)] if len(by_list) > 1 else [bayes["k_pmf"]]
     limits = np.array([np.searchsorted(pmf.values.cumsum(), [0.002, 0.998]) for pmf in shown])
@@ -158,5 +188,9 @@ def _posterior(axes: Any, bayes: xr.Dataset) -> None:
         axes.stairs(mass, edges - 0.5, fill=True, color=colour, alpha=0.75, label=label)
     axes.set(xlabel="depth K (close-up)", ylabel="probability")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if high >= n_items - 1:
+        room = high - 0.15 * (high - low)
+        ticks = [*(k for k in axes.get_xticks() if low <= k < room and low < n_items - 5), high]
+        axes.set_xticks(ticks, [show_depth(k, n_items) for k in ticks])
     if len(shown) > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)

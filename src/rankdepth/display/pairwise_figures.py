@@ -61,8 +61,8 @@ def rank_figure(title: str, probabilities: pd.DataFrame) -> Figure:
     return figure
 
 
-def versus_figure(title: str, table: pd.DataFrame, model: str) -> Figure:
-    """Elo against Bradley–Terry, in ratings and in ranks."""
+def versus_figure(title: str, table: pd.DataFrame, model: str, movers: pd.Index) -> Figure:
+    """Elo against Bradley–Terry, in ratings and in ranks. The `movers` differ most in rating."""
     figure, (ratings, ranks) = new_figure(title, (9.5, 5), 1, 2)
     size, outside = 4 if len(table) <= 100 else 2, table[table["outside"]]
     for axes, name, low, high in (
@@ -87,6 +87,7 @@ def versus_figure(title: str, table: pd.DataFrame, model: str) -> Figure:
             linewidth=0.8,
         )
         axes.set(xlabel=f"{model} {name}, with 90% interval", ylabel=f"Elo {name}")
+    label_points(ratings, table["rating"][movers], table["elo_rating"][movers], movers)
     ranks.xaxis.set_major_locator(MaxNLocator(integer=True))
     ranks.yaxis.set_major_locator(MaxNLocator(integer=True))
     if len(outside):

@@ -68,7 +68,10 @@ def tau_figure(title: str, bootstrap: Floats, posterior: Floats) -> Figure:
     edges = np.arange(values[0] - step / 2, values[-1] + step, step)
     weights = [np.full(len(sample), 1 / max(len(sample), 1)) for sample in samples]
     labels = ["observed leaderboards (bootstrap)", "true leaderboards (posterior)"]
-    axes.hist(samples, edges, weights=weights, color=[ORANGE, BLUE], label=labels)
+    for sample, weight, colour, label, width in zip(
+        samples, weights, (ORANGE, BLUE), labels, (0.9, 0.5), strict=True
+    ):
+        axes.hist(sample, edges, weights=weight, color=colour, label=label, rwidth=width)
     axes.set(xlabel="Kendall's τ", ylabel="probability")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

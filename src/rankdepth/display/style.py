@@ -47,6 +47,14 @@ def new_figure(
     return figure, axes
 
 
+def mark_unsound(figure: Figure) -> Figure:
+    """Put a warning above the title."""
+    warning = "Do not trust this fit: it failed its convergence checks."
+    title = figure.get_suptitle().removeprefix(f"{warning}\n")
+    figure.suptitle(f"{warning}\n{title}", fontsize=11, fontweight="bold", color=RED)
+    return figure
+
+
 def label_points(axes: Any, x: Any, y: Any, labels: Any, limit: int = 25) -> None:
     """Label points in the order given, passing over any label that would cover an earlier one."""
     axes.figure.draw_without_rendering()

@@ -60,9 +60,23 @@ def describe_checks(checks: Mapping[str, Any]) -> str:
     )
 
 
+def worded(table: pd.DataFrame, columns: Iterable[str], value: float, word: str) -> pd.DataFrame:
+    """Mark a number that only stands for a word, so that the word is shown in its place."""
+    table.attrs["words"] = table.attrs.get("words", {}) | dict.fromkeys(columns, (value, word))
+    return table
+
+
+def show_depth(depth: Any, n_items: int) -> str:
+    """A depth. The greatest is no count, and says that agreement never ends."""
+    return "throughout" if depth >= n_items - 1 else f"{depth:,.0f}"
+
+
 def as_cells(table: pd.DataFrame, rows: int) -> pd.DataFrame:
     """The first rows as text, with the index among the columns."""
     flat = table.head(rows).astype(object)
+    for name, (value, word) in table.attrs.get("words", {}).items():
+        if name in flat:
+            flat[name] = flat[name].mask(flat[name] == value, word)
     flat = flat.reset_index(allow_duplicates=True) if any(table.index.names) else flat
     return flat.map(show_number).rename(columns=printable)
 
