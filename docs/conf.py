@@ -2,7 +2,14 @@
 
 project = "rankdepth"
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "models/*/*.md", "notebooks/*.ipynb"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "docs/*.md",
+    "docs/*.rst",
+    "models/*/*.md",
+    "notebooks/*.ipynb",
+]
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_title = "rankdepth"
