@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := .venv-lowest/bin/rankdepth
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -c constraints.txt
 
 .PHONY: demo test lint examples docs lowest calibrate bench bench-commands pins
@@ -12,12 +13,12 @@ demo: $(VENV)/.installed
 
 # Two workers fill two cores, so further threads in linear algebra would only spin. Compiling takes
 # longer than sampling here, so Numba optimises lightly, into a cache that no benchmark reads.
-test: export OPENBLAS_NUM_THREADS = 1
-test: export NUMBA_OPT = 1
-test: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
-test: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
+test examples: export OPENBLAS_NUM_THREADS = 1
+test examples: export NUMBA_OPT = 1
+test examples: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
+test examples: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadgroup $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -26,18 +27,26 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports --no-cache
 
 examples: $(VENV)/.installed-dev
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -q -m examples tests/test_examples.py
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -q -n 2 -m examples tests/test_examples.py
 
 docs: $(VENV)/.installed-docs
 	$(BIN)/sphinx-build -q -W --keep-going -E -c docs -d out/doctrees . out/site
 	@echo "Open out/site/docs/index.html."
 
-# The demo, with each dependency at the lowest version that pyproject.toml allows.
+# Every command, with each dependency at the lowest version that pyproject.toml allows.
 lowest:
 	$(PYTHON) -m venv .venv-lowest
 	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
 	.venv-lowest/bin/python -m pip install --quiet --compile -r .venv-lowest/lowest.txt .
-	.venv-lowest/bin/rankdepth depth examples/simulated_fade.csv --out out/lowest
+	$(LOWEST) depth examples/simulated_fade.csv --out out/lowest/depth
+	$(LOWEST) replicate examples/simulated_fade.csv --out out/lowest/replicate
+	$(LOWEST) rate examples/simulated_votes.csv --out out/lowest/votes
+	$(LOWEST) rate examples/simulated_ballots.csv --fit laplace --out out/lowest/ballots
+	$(LOWEST) leaderboard examples/simulated_scores.csv --where optimiser=Adam --out out/lowest/board
+	$(LOWEST) sensitivity examples/simulated_scores.csv --condition optimiser --out out/lowest/change
+	$(LOWEST) study examples/study.toml --replicates 2 --out out/lowest/study
+	$(LOWEST) show out/lowest/depth/bayes.nc
+	$(LOWEST) data
 
 calibrate: $(VENV)/.installed
 	$(BIN)/python benchmarks/calibrate.py $(PARTS)
