@@ -17,8 +17,9 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.op import Op
 from pytensor.scalar.basic import Switch
-from pytensor.scalar.math import Erfcinv, Erfcx, Log1mexp, Softplus
+from pytensor.scalar.math import Erfc, Erfcinv, Erfcx, Log1mexp, Softplus
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from rankdepth.inference.graph import Graph, in_python
 
@@ -60,8 +61,8 @@ jax_funcify.register(Softplus, lambda *_, **__: jax.nn.softplus)
 jax_funcify.register(Log1mexp, lambda *_, **__: lambda x: jax.nn.log1mexp(-x))
 
 
-class _Backward(Op):  # type: ignore[misc]
-    """The identity, with a `rule` for the gradient that JAX passes back through it."""
+class _Marked(Op):  # type: ignore[misc]
+    """The identity, which JAX runs as a `rule` that steers its gradient or its compiler."""
 
     __props__ = ("rule",)
 
@@ -81,7 +82,7 @@ def _without_nan(x: Any) -> Any:
 
 
 _without_nan.defvjp(lambda x: (x, None), lambda _, slope: (jnp.where(jnp.isnan(slope), 0, slope),))
-jax_funcify.register(_Backward, lambda op, **_: op.rule)
+jax_funcify.register(_Marked, lambda op, **_: op.rule)
 
 
 def _guard_branches(fgraph: FunctionGraph) -> None:
@@ -99,7 +100,27 @@ def _guard_branches(fgraph: FunctionGraph) -> None:
     for node in [n for n in fgraph.toposort() if n in guarded and isinstance(n.op, Elemwise)]:
         for place, given in enumerate(node.inputs):
             if given.owner and given.dtype == "float64":
-                fgraph.change_node_input(node, place, _Backward(_without_nan)(given))
+                fgraph.change_node_input(node, place, _Marked(_without_nan)(given))
+
+
+def _compute_once(fgraph: FunctionGraph) -> None:
+    """Keep XLA from repeating costly work in each reader of a value.
+
+    It takes the error function's polynomials for cheap, and works out a vector's entry anew each
+    time that an index names it.
+    """
+    varying, costly = {fgraph.inputs[0]}, {}
+    for node in fgraph.toposort():
+        if not varying.isdisjoint(node.inputs):
+            varying.update(node.outputs)
+        if isinstance(getattr(node.op, "scalar_op", None), Erfc | Erfcinv):
+            costly |= dict.fromkeys([*node.inputs, *node.outputs])
+        elif isinstance(node.op, AdvancedSubtensor):
+            costly[node.inputs[0]] = None
+    for value in [each for each in costly if each in varying and each.dtype == "float64"]:
+        kept = _Marked(jax.lax.optimization_barrier)(value)
+        for reader, place in list(fgraph.clients[value]):
+            fgraph.change_node_input(reader, place, kept)
 
 
 class Traced(NamedTuple):
@@ -139,12 +160,13 @@ def trace(graph: Graph) -> Traced:
     for node in fgraph.toposort():
         if isinstance(node.op, DisconnectedGrad | ZeroGrad):
             # JAX takes the gradient, and PyTensor would drop these marks before that.
-            fgraph.replace(node.outputs[0], _Backward(jax.lax.stop_gradient)(*node.inputs))
+            fgraph.replace(node.outputs[0], _Marked(jax.lax.stop_gradient)(*node.inputs))
     with in_python(), warnings.catch_warnings():
         # Assertions on shapes are dropped, and tracing checks the shapes instead.
         warnings.filterwarnings("ignore", "Skipping .* as JAX tracing would remove it")
         JAX.excluding("fusion").optimizer.rewrite(fgraph)
         _guard_branches(fgraph)
+        _compute_once(fgraph)
         logp, named = (_function(fgraph, part) for part in (slice(1), slice(1, None)))
     arguments = [jax.ShapeDtypeStruct(each.type.shape, each.dtype) for each in graph.inputs]
     named = jax.jit(named)

@@ -113,8 +113,8 @@ def fade_arrays(spec: DepthSpec) -> dict[str, Any]:
         rows.append({
             "places": np.array(places), "curve_weights": spec.curve_weights(places.stage),
             "block_picks": np.bincount(cells.block, cells.picks, n_blocks).astype(float),
-            "edge_block": block,
-            "edge": np.vstack([u, quantile, series.T]), "cell_picks": padded(count, len(u) - 1),
+            "edge_block": block, "edge": np.vstack([u, quantile]), "edge_series": series.T,
+            "cell_picks": padded(count, len(u) - 1),
         })  # fmt: skip
     bins = sum(cells.picks @ np.log(cells.high - cells.low) for cells in pooled)
     arrays = {name: np.array([row[name] for row in rows]) for name in rows[0]}

@@ -56,9 +56,8 @@ def _pooled(data: Mapping[str, Any], curve: Any, fades: fade.Fade, floor: Any) -
         far = 1 - u * by_edge(places.within)
     else:
         gap = by_edge(copula.mean_gap(places.left(passed), pt))
-        series = (copula.powers(fades.correlation, pt).transpose(1, 2, 0) @ data["edge"][:, 2:])[
-            :, 0
-        ]
+        powers = copula.powers(fades.correlation, pt).transpose(1, 2, 0)
+        series = (powers @ data["edge_series"])[:, 0]
         far = copula.tail(data["edge"][:, 1], gap + series, fades.correlation, pt)
     far *= by_edge(1 - share)
     chance = (near + far)[:, :-1] - (near + far)[:, 1:]
