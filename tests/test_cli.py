@@ -190,3 +190,12 @@ def test_files_are_written_when_nobody_reads_the_output(examples, tmp_path):
     with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert (tmp_path / "report.html").exists()
+
+
+def test_looking_up_a_kind_of_result_loads_no_slow_part_of_scipy(python):
+    script = (
+        "import sys\nfrom rankdepth.registry import result_kinds\nresult_kinds()\n"
+        "sys.exit(', '.join({'scipy.signal', 'scipy.stats'} & set(sys.modules)) or 0)"
+    )
+    done = python("-c", script)
+    assert done.returncode == 0, done.stderr

@@ -1,7 +1,6 @@
 """Whether one depth is greater than another. "Throughout" is deeper than any number."""
 
 import numpy as np
-from scipy.signal import fftconvolve
 from scipy.special import ndtr, ndtri, roots_hermitenorm
 
 from rankdepth.arrays import Floats, equal_tails
@@ -38,6 +37,9 @@ def difference_pmf(
     The last entry of a pmf is "throughout". Two such differ by 0. One normal error explains the
     `shared` part of each depth's normal score, and given that error the two are independent.
     """
+    # This import takes most of a second, and every command loads this module.
+    from scipy.signal import fftconvolve
+
     a, b = _given_error(first, shared[0]), _given_error(second, shared[1])
     finite = np.maximum(fftconvolve(a[:, :-1], b[:, -2::-1], axes=1), 0)
     finite[:, len(second) - 2] += a[:, -1] * b[:, -1]
