@@ -184,13 +184,22 @@ class EndPosterior:
         parts = np.geomspace(1, n, 50), np.linspace(1, n, 25), depth * np.linspace(0.6, 1.6, 41)
         return np.unique(np.clip(np.concatenate(parts), 1, n).round()).astype(np.int64)
 
+    @cached_property
+    def _banded(self) -> dict[int, tuple[Ints, Floats]]:
+        """By list, the stages of a fade's band and λ at them, which are slow to work out."""
+        return {}
+
     def band(self, each: int, levels: list[float], stage: Ints) -> Floats:
         """Quantiles of θ, by level and stage."""
         draws = self.some_draws(1000)
         if self.fades[:, each].any():
-            near = np.quantile(self.depth[:, each], np.linspace(0, 1, 41)).round()[:, None] + [0, 1]
-            grid = np.union1d(self._grid(each), np.clip(near, 1, stage[-1])).astype(np.int64)
-            on_grid = np.quantile(self.strength(each, grid, draws[::2]), levels, axis=0)
+            if each not in self._banded:
+                near = np.quantile(self.depth[:, each], np.linspace(0, 1, 41)).round()[:, None]
+                near = np.clip(np.add(near, [0, 1]), 1, len(self.spec.lists[each].low))
+                grid = np.union1d(self._grid(each), near).astype(np.int64)
+                self._banded[each] = grid, self.strength(each, grid, draws[::2])
+            grid, by_draw = self._banded[each]
+            on_grid = np.quantile(by_draw, levels, axis=0)
             strength = np.expm1([np.interp(stage, grid, row) for row in np.log1p(on_grid)])
             return np.asarray(strength / self.spec.lists[each].remaining[stage - 1])
         chunks = np.array_split(stage, len(stage) // 2000 + 1)
