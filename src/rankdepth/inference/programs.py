@@ -19,7 +19,7 @@ import xarray as xr
 from jax.experimental import serialize_executable
 from llvmlite import binding
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Floats, in_threads
 from rankdepth.caching import cache_folder
 from rankdepth.files import staged
 from rankdepth.inference.density import Density, Effort, Layout
@@ -149,12 +149,13 @@ class CompiledDensity(Density):
         parts = [
             points[i : i + self.program.rows] for i in range(0, len(points), self.program.rows)
         ]
-        found = [
-            self._run(self._plain, x, [len(x) * each for each in tasks])[output] for x in parts
-        ]
-        return np.concatenate(
-            [np.asarray(own)[: len(x)] for own, x in zip(found, parts, strict=True)]
-        )
+
+        def found(x: Floats) -> Floats:
+            table = self._run(self._plain, x, [len(x) * each for each in tasks])[output]
+            return np.asarray(table)[: len(x)]
+
+        # A climb asks for one point at a time, which is quicker than starting a thread.
+        return np.concatenate(in_threads(found, parts) if parts[1:] else [found(points)])
 
     @cached_property
     def _data(self) -> Any:
