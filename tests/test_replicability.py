@@ -215,3 +215,4 @@ def test_the_command_selects_encodes_peaks_and_writes_them_as_bed(data, cli, tmp
     assert (bed[0] + ":" + bed[1].astype(str) + "-" + bed[2].astype(str)).equals(bed[3])
     # R's idr selects 1,653, and is known to select too many.
     assert 800 < len(bed) < 1653
+    assert any("is not determined" in each for each in fit["warnings"])

@@ -23,7 +23,7 @@ from rankdepth.models.replicability.checks import region_counts
 from rankdepth.models.replicability.classes import MOST_REAL, class_shares
 from rankdepth.models.replicability.items import item_chances, p_same_way
 from rankdepth.models.replicability.model import to_sample
-from rankdepth.models.replicability.presence import find_modes, p_distinct
+from rankdepth.models.replicability.presence import find_modes, p_distinct, rival_warnings
 from rankdepth.models.replicability.result import Replicability, all_items
 from rankdepth.models.replicability.spec import (
     DIMS,
@@ -136,6 +136,7 @@ def replicability(
         run.report("Weighing each item", None)
         asked = KINDS if end == "both" else [end]
         kinds = {kind: p_distinct(spec, weighed, modes, KINDS.index(kind)) for kind in asked}
+        doubts += [] if model else rival_warnings(spec, density, modes, list(asked))
         items = _items(spec, sample.posterior, kinds, at_least or len(names), rng)
         items = _with_tied(items, ties, spec.rankings.partly)
         groups = sample.groups | ties.groups
