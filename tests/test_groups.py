@@ -83,16 +83,36 @@ def test_the_shared_error_is_that_of_the_shape_and_a_rule_sets_it(depths):
     fit = depths["T cells"].with_rule(shape_error=0.1, shape_bias=0, stray_bias=0)
     draws = fit.group("posterior")
     part = np.log(draws["k"] / draws["head_end"][..., 0]).var() / np.log(draws["k"]).var()
-    assert shared_part(fit) == pytest.approx(part / 2, rel=4 * np.sqrt(2 / draws["k"].size))
+    assert shared_part(fit) == pytest.approx(min(part, 0.8), rel=4 * np.sqrt(2 / draws["k"].size))
     assert shared_part(depths["T cells"].with_rule(shape_error=0)) == 0
     apart, alike = (rd.compare(*[fit.with_rule(shared_error=share)] * 2) for share in (0, 1))
     assert np.ptp(alike.difference_interval()) < 0.9 * np.ptp(apart.difference_interval())
     assert "correlation of 1" in alike.methods
 
 
+def test_only_fades_of_like_shape_share_their_error():
+    designs = {
+        "one": {"n_real": 400},
+        "deeper": {"n_real": 480},
+        "correlated": {"n_real": 480, "correlation": 0.4},
+    }
+    made = {
+        name: rd.simulate.effects(5000, effect=("norm", 3.5, 1), **own, random_seed=i).data
+        for i, (name, own) in enumerate(designs.items())
+    }
+    fits = rd.depth_by_group(made, progressbar=False)
+
+    def narrowing(other):
+        apart = rd.compare(*(fits[name].with_rule(shared_error=0) for name in ("one", other)))
+        return np.ptp(fits.difference_interval("one", other)) / np.ptp(apart.difference_interval())
+
+    assert narrowing("deeper") < 0.8
+    assert narrowing("correlated") == pytest.approx(1, abs=0.03)
+
+
 def test_the_methods_of_a_comparison_are_those_of_both_fits(depths):
     fit = depths["T cells"]
-    methods = rd.compare(fit, fit.with_rule(shape_error=0.2, shared_error=0.72)).methods
+    methods = rd.compare(fit, fit.with_rule(shape_error=0.2, shared_error=0.36)).methods
     assert "error of 4.5 to 20.0%" in methods
     assert "For 'second': These thresholds were changed: shape_error = 0.2" in methods
     assert "correlation of 0.6," in methods

@@ -28,8 +28,8 @@ class Rule(NamedTuple):
     shape_bias: float = 0.55
     #: What that mean loses for each unit of strays times width. Strays are no real items either.
     stray_bias: float = 5.0
-    #: The share of that error's variance that two fits have in common, when they are compared.
-    shared_error: float = 0.5
+    #: The share of that error's variance that two fits of one shape have in common.
+    shared_error: float = 1.0
     #: The share of three or more lists that must agree for their population to.
     least_lists: float = 0.5
     #: An answer that is this probable is given without its rivals.

@@ -14,10 +14,12 @@ _LEAST_COMMON = 10
 _NODES, _WEIGHTS = roots_hermitenorm(9)
 #: Beyond this share, so few values would no longer give back each fit's own posterior.
 _MOST_SHARED = 0.8
+#: A parameter that a form lacks is 0 in every draw.
+_LEAST_VARIANCE = 1e-5
 
 
 def shared_part(fit: BayesDepth) -> float:
-    """The share of the variance of log K that is an error of shape which other fits have too."""
+    """The share of the variance of log K that is an error of shape, which like fits have too."""
     draws, rule = fit.group("posterior"), fit._rule
     if not fit.rule or "width" not in draws:
         return 0.0
@@ -27,6 +29,24 @@ def shared_part(fit: BayesDepth) -> float:
     error = rule.shape_error**2 * pooled(draws["width"])[head].mean() / max(rule.wide, 1e-9)
     total = max(np.log(pooled(draws["k"])[head]).var(), error, 1e-12)
     return float(min(rule.shared_error * head.mean() * error / total, _MOST_SHARED))
+
+
+def shape_of(fit: BayesDepth) -> Floats:
+    """The posterior means and variances of what describes a fade, apart from its depth."""
+    end, head = fit._end(None), pooled(fit.group("posterior")["answer"]) == HEAD
+    rows = []
+    for each, fades in enumerate(end.fades.T):
+        own = end.fade(each, np.flatnonzero(head & fades))
+        logs = np.log(np.maximum([own.width, own.decay, own.scatter], 1e-9))
+        rows.append(np.hstack([*logs, own.stray, own.correlation]))
+    draws = np.vstack(rows)
+    return np.array([draws.mean(axis=0), draws.var(axis=0)]) if len(draws) else np.zeros((2, 5))
+
+
+def likeness(first: Floats, second: Floats) -> float:
+    """1 for two of `shape_of` that differ no more than chance would make them, and then less."""
+    squares = (first[0] - second[0]) ** 2 / (first[1] + second[1] + _LEAST_VARIANCE)
+    return float(np.exp(min(len(squares) - squares.sum(), 0) / 2))
 
 
 def difference_pmf(

@@ -14,8 +14,10 @@ from rankdepth.models.depth import findings
 from rankdepth.models.depth.unsettled import unsettled
 from rankdepth.models.depth_groups.difference import (
     difference_pmf,
+    likeness,
     p_positive,
     quantiles,
+    shape_of,
     share_a_list,
     shared_part,
 )
@@ -126,7 +128,8 @@ class GroupDepths(ByGroup):
         )
         shared = (
             " In a difference of two depths, their errors of shape were taken to have a "
-            "correlation of {:g}, and the rest to be independent."
+            "correlation of {:g}, or less as far as the two fades differed in shape, and the rest "
+            "to be independent."
         )
         shares = [fit._rule.shared_error for fit in self._fits.values()]
         shared = shared.format(np.sqrt(min(shares) * max(shares))) * any(self._shared.values())
@@ -212,8 +215,14 @@ class GroupDepths(ByGroup):
         if self._place(first) == self._place(second):
             raise InputError("Name two different groups.")
         pmfs = self._pmf(first), self._pmf(second)
-        a, b = (self._shared[self.problems.index[self._place(name)]] for name in (first, second))
-        return difference_pmf(*pmfs, (a, b))
+        names = [self.problems.index[self._place(name)] for name in (first, second)]
+        a, b = (self._shared[name] for name in names)
+        alike = likeness(*(self._shapes[name] for name in names)) if a and b else 0
+        return difference_pmf(*pmfs, (a * alike, b * alike))
+
+    @cached_property
+    def _shapes(self) -> dict[Any, Floats]:
+        return {name: shape_of(fit) for name, fit in self._fits.items() if self._shared[name]}
 
     @cached_property
     def _shared(self) -> dict[Any, float]:
