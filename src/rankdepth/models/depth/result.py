@@ -382,6 +382,8 @@ class BayesDepth(DepthResult, BayesResult):
         return numbers | found | {"summary": self.summary()}
 
     def _depth_estimate(self, probability: float) -> dict[str, Estimate]:
+        if self.k == self.n_items - 1:
+            warn([f"The lists agree throughout, which a study scores as K = {self.k:,}."])
         draws = pooled(self.group("posterior")["k"])
         return {"k": Estimate(self.k, *self.k_interval(probability), draws)}
 
