@@ -109,7 +109,7 @@ def _compute_once(fgraph: FunctionGraph) -> None:
     It takes the error function's polynomials for cheap, and works out a vector's entry anew each
     time that an index names it.
     """
-    varying, costly = {fgraph.inputs[0]}, {}
+    varying, costly = {fgraph.inputs[0]}, dict[Any, None]()
     for node in fgraph.toposort():
         if not varying.isdisjoint(node.inputs):
             varying.update(node.outputs)
