@@ -33,9 +33,10 @@ def run(words, source, cache):
     command, file, *flags = words.split()
     places = {"PYTHONPATH": source, "RANKDEPTH_CACHE": cache}
     places["PYTENSOR_FLAGS"] = f"base_compiledir={cache}"
-    began = time.perf_counter()
+    # The first fetch imports pandas, which is no part of either command's time.
+    path, began = rd.datasets.fetch(file), time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, "-m", "rankdepth", command, rd.datasets.fetch(file), *flags],
+        [sys.executable, "-m", "rankdepth", command, path, *flags],
         stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | places,
     )  # fmt: skip
     _, status, usage = os.wait4(process.pid, 0)
