@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from rankdepth import limits
 from rankdepth.errors import check_count, check_number, check_seed, warn
@@ -103,7 +104,9 @@ def running(efforts: list[Effort], random_seed: Any, progressbar: bool) -> Itera
         run = Run(efforts, seed, np.random.default_rng(seed), report)
         token = on_fallback.set(run.falls_back)
         try:
-            yield run
+            # The matrices are small, and idle threads of linear algebra would spin on the cores.
+            with threadpool_limits(1):
+                yield run
         finally:
             on_fallback.reset(token)
 
