@@ -13,7 +13,7 @@ from rankdepth.inference.compiling import density_of
 from rankdepth.models.replicability import classes
 from rankdepth.models.replicability.items import draws_of, error_rates
 from rankdepth.models.replicability.model import to_sample
-from rankdepth.models.replicability.presence import find_modes
+from rankdepth.models.replicability.presence import find_modes, rival_warnings
 from rankdepth.models.replicability.spec import rank_cells
 
 EFFECTS = rd.simulate.effects(2000, 200, effect=("norm", 3.5, 1), random_seed=1).data
@@ -216,3 +216,16 @@ def test_the_command_selects_encodes_peaks_and_writes_them_as_bed(data, cli, tmp
     # R's idr selects 1,653, and is known to select too many.
     assert 800 < len(bed) < 1653
     assert any("is not determined" in each for each in fit["warnings"])
+
+
+def test_a_rival_start_with_no_density_does_not_fail_the_fit(monkeypatch):
+    spec = rank_cells(EFFECTS)
+    density = density_of(to_sample(spec))
+    modes, whole = find_modes(spec, density), type(density).at
+
+    def bounded(self, points):
+        logp, gradient = whole(self, points)
+        return np.where(points[:, self.layout.places["odds"]][:, 1] > 1, -np.inf, logp), gradient
+
+    monkeypatch.setattr(type(density), "at", bounded)
+    assert rival_warnings(spec, density, modes, ["top"]) == []

@@ -36,7 +36,9 @@ def rival_warnings(
 
     Such a class may only stand in for the weak items, so the fit does not move there.
     """
-    rival = major_modes(density, [_start(spec, density, [-1, 2, -6], 0.7, 0.2)])[0]
+    peak = climb(density, _start(spec, density, [-1, 2, -6], 0.7, 0.2))
+    # The priors may rule that start out, so the fit's own mode stands beside it.
+    rival = major_modes(density, [peak, modes[0].point])[0]
     if rival.log_mass < modes[0].log_mass + _HEAVIER:
         return []
     odds = density.values(np.array([modes[0].point, rival.point]))["odds"]
