@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import rankdepth as rd
 from rankdepth.display.style import plain
+from rankdepth.display.text import as_lines
 
 LABELS = [
     "<script>alert(1)</script>",
@@ -213,3 +214,15 @@ def test_a_failed_write_leaves_earlier_output_whole(tmp_path, monkeypatch, error
     with pytest.raises(expected):
         other.save(tmp_path / "window.nc")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_printed_table_lines_up_whatever_the_script():
+    names = ["Zoe\u0308", "東京", "x" * 70, "plain"]
+    lines = as_lines(pd.DataFrame({"votes": [1, 20, 3, 4]}, pd.Index(names, name="item")), 9)
+    assert lines.splitlines() == [
+        " " * 56 + "item votes",
+        " " * 57 + "Zoe\u0308     1",
+        " " * 56 + "東京    20",
+        "x" * 57 + "...     3",
+        " " * 55 + "plain     4",
+    ]

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_WIDEST = 60
 
 
 def printable(value: Any) -> str:
@@ -88,7 +90,15 @@ def more_rows(table: pd.DataFrame, rows: int) -> str:
 
 def as_lines(table: pd.DataFrame, rows: int) -> str:
     """The first rows for a terminal. One long label is cut, and does not pad the others."""
-    return str(as_cells(table, rows).to_string(index=False, max_colwidth=60))
+    columns = [_aligned([name, *cells]) for name, cells in as_cells(table, rows).items()]
+    return "\n".join(map(" ".join, zip(*columns, strict=True)))
+
+
+def _aligned(texts: list[str]) -> list[str]:
+    """To the right, by their width on a terminal, where an accent has none and an ideograph two."""
+    texts = [text if len(text) <= _WIDEST else f"{text[: _WIDEST - 3]}..." for text in texts]
+    width = max(map(cell_len, texts))
+    return [" " * (width - cell_len(text)) + text for text in texts]
 
 
 def as_text(title: str, answer: str, table: pd.DataFrame, doubts: Iterable[str]) -> str:
