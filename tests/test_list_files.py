@@ -74,3 +74,17 @@ def test_no_item_is_in_the_consensus_of_both_ends():
     assert fit.k > 80
     assert top.intersection(bottom).empty
     assert {"score_0", "score_1"} < set(fit.item_table())
+
+
+@pytest.mark.parametrize("remarks", [["", "see", "", "odd"], ["ok", "ok", "see", "ok"]])
+def test_remarks_beside_ordered_lists_are_named_as_no_list(write, remarks):
+    rows = map(",".join, zip("abcd", "badc", remarks, strict=True))
+    path = write("\n".join(["first,second,remarks", *rows]))
+    with pytest.raises(rd.InputError, match=r"'remarks' shares no item.*--lists first,second"):
+        rd.read_rankings(path)
+    assert rd.read_rankings(path, lists=["first", "second"]).names == ("first", "second")
+
+
+def test_a_top_list_that_shares_no_item_is_still_a_list(write):
+    path = write("first,second,third\na,b,w\nb,a,x\nc,d,y\nd,c,\n")
+    assert rd.read_rankings(path, n_items=100).names == ("first", "second", "third")

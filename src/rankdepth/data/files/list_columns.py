@@ -235,7 +235,11 @@ def long_table(table: Table, by: pd.Series, choices: Choices) -> list[Column]:
 
 
 def wide_table(
-    table: Table, choices: Choices, layout: Layout | None, wanted: Sequence[str]
+    table: Table,
+    choices: Choices,
+    layout: Layout | None,
+    wanted: Sequence[str],
+    duplicates: Duplicates,
 ) -> list[Column]:
     """A list for each column, of items or of scores."""
     if choices.sign is not None:
@@ -247,6 +251,7 @@ def wide_table(
     if layout == "orders":
         columns = [cells for cells in columns if not (text and _counts_rows(cells))]
         names = [str(cells.name) for cells in columns]
+        _check_no_remarks(table, columns, duplicates)
         _warn_of_no_scores(table, choices)
         table.notes.append(f"A column of items, best first, for each list: {listing(names)}.")
         found = [
@@ -286,6 +291,20 @@ def wide_table(
             "separator with --sep."
         )
     return found
+
+
+def _check_no_remarks(table: Table, columns: list[pd.Series], duplicates: Duplicates) -> None:
+    """Name the cause where a column can be no list, and has none of the others' items."""
+    filled = [cells[~blank(cells) & (cells != "NA")] for cells in columns]
+    holders = pd.concat(cells.drop_duplicates() for cells in filled).value_counts()
+    lists = [str(cells.name) for cells in filled if (holders.loc[cells] > 1).any()]
+    for cells, own in zip(columns, filled, strict=True):
+        unfit = blank(cells.iloc[: len(own)]).any() or (duplicates == "error" and not own.is_unique)
+        if unfit and lists and str(cells.name) not in lists:
+            raise InputError(
+                f"In {table.source}, {cells.name!r} shares no item with the other columns. If it "
+                f"is no list, name those that are: --lists {','.join(lists)}."
+            )
 
 
 def _check_no_numbered_items(table: Table, columns: list[pd.Series]) -> None:

@@ -165,7 +165,8 @@ class ListReader:
         elif (by := self.list_column or long_table_column(tables[0], choices)) is not None:
             columns = long_table(tables[0], find_column(tables[0], by, "list-column"), choices)
         else:
-            columns, lists = wide_table(tables[0], choices, self.layout, scores or lists), []
+            columns = wide_table(tables[0], choices, self.layout, scores or lists, self.duplicates)
+            lists = []
         by_name = {column.name: column for column in columns}
         for name in lists:
             check_choice("Each of lists", name, by_name)
