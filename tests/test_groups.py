@@ -12,7 +12,8 @@ import rankdepth as rd
 from rankdepth.classical.overlap.odd_list import odd_list
 from rankdepth.data.alignment import CUT_OFF
 from rankdepth.display.merged_text import merged
-from rankdepth.models.depth_groups.difference import difference_pmf, shared_part
+from rankdepth.models.depth.fade import Fade, Places, in_head
+from rankdepth.models.depth_groups.difference import count_variance, difference_pmf, shared_part
 from rankdepth.models.depth_groups.population import pooled_pmfs
 from rankdepth.results.groups import ByGroup
 
@@ -79,12 +80,28 @@ def test_a_shared_error_cancels_as_it_does_between_normal_depths(shared):
     assert pmf @ (values - 100) ** 2 == pytest.approx(variance, rel=1e-3)
 
 
-def test_the_shared_error_is_that_of_the_shape_and_a_rule_sets_it(depths):
+@pytest.mark.parametrize(("width", "decay"), [(0.05, 2.0), (0.2, 1.0)])
+def test_a_fixed_count_of_real_items_takes_its_variance_from_the_midpoint(width, decay):
+    places, midpoints = Places(*[np.arange(1.0, 601)] * 4, np.ones(600)), np.arange(60, 140, 0.1)
+    shares = in_head(places, Fade(midpoints[:, None], width, decay, 0, 0, 0))[0].clip(0, 1 - 1e-12)
+    real = np.random.default_rng(0).random((4000, 600)) < shares[400]
+    fitted = midpoints[(real @ np.log(shares.T) + ~real @ np.log1p(-shares.T)).argmax(axis=1)]
+    explained = np.corrcoef(fitted, real.sum(axis=1))[0, 1] ** 2 * fitted.var()
+    found = count_variance(places, Fade(np.array([[100.0]]), width, decay, 0, 0, 0))
+    assert found.item() == pytest.approx(explained, rel=4 * np.sqrt(2 / 4000))
+
+
+def test_the_shared_error_is_that_of_the_shape_and_the_count_and_a_rule_sets_it(depths):
     fit = depths["T cells"].with_rule(shape_error=0.1, shape_bias=0, stray_bias=0)
     draws = fit.group("posterior")
     part = np.log(draws["k"] / draws["head_end"][..., 0]).var() / np.log(draws["k"]).var()
+    plain = fit.with_rule(shape_error=0)
+    of_count = shared_part(plain) * np.log(plain.group("posterior")["k"]).var()
+    part += of_count / np.log(draws["k"]).var()
     assert shared_part(fit) == pytest.approx(min(part, 0.8), rel=4 * np.sqrt(2 / draws["k"].size))
-    assert shared_part(depths["T cells"].with_rule(shape_error=0)) == 0
+    # Under a logistic fall, a random count of picks gives the midpoint a variance of its reach.
+    reach = (draws["width"] * draws["midpoint"]).mean()
+    assert 0.5 * reach < of_count * plain.k**2 < 1.2 * reach
     apart, alike = (rd.compare(*[fit.with_rule(shared_error=share)] * 2) for share in (0, 1))
     assert np.ptp(alike.difference_interval()) < 0.9 * np.ptp(apart.difference_interval())
     assert "correlation of 1" in alike.methods

@@ -28,7 +28,7 @@ class Rule(NamedTuple):
     shape_bias: float = 0.55
     #: What that mean loses for each unit of strays times width. Strays are no real items either.
     stray_bias: float = 5.0
-    #: The share of that error's variance that two fits of one shape have in common.
+    #: The share of the errors besides the lists' noise that two fits of one shape have in common.
     shared_error: float = 1.0
     #: The share of three or more lists that must agree for their population to.
     least_lists: float = 0.5

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.special import ndtr, ndtri, roots_hermitenorm
 
-from rankdepth.arrays import Floats, equal_tails
+from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.rankings import Rankings
 from rankdepth.inference.draws import pooled
-from rankdepth.models.depth.posterior import HEAD
+from rankdepth.models.depth.fade import Fade, Places, in_head
+from rankdepth.models.depth.posterior import HEAD, EndPosterior
 from rankdepth.models.depth.result import BayesDepth
 
 _LEAST_COMMON = 10
@@ -16,19 +17,49 @@ _NODES, _WEIGHTS = roots_hermitenorm(9)
 _MOST_SHARED = 0.8
 #: A parameter that a form lacks is 0 in every draw.
 _LEAST_VARIANCE = 1e-5
+#: At most so many draws cost a pass over the stages. A slope is taken over this part of a stage.
+_DRAWS, _STEP = 50, 1e-3
 
 
 def shared_part(fit: BayesDepth) -> float:
-    """The share of the variance of log K that is an error of shape, which like fits have too."""
+    """The share of the variance of log K that is no noise of the lists, and that like fits share.
+
+    It is the error of shape, and what the model allows for a random count of real items.
+    """
     draws, rule = fit.group("posterior"), fit._rule
     if not fit.rule or "width" not in draws:
         return 0.0
     head = pooled(draws["answer"]) == HEAD
     if head.sum() < 2:
         return 0.0
+    k = pooled(draws["k"])[head]
     error = rule.shape_error**2 * pooled(draws["width"])[head].mean() / max(rule.wide, 1e-9)
-    total = max(np.log(pooled(draws["k"])[head]).var(), error, 1e-12)
+    error += _of_count(fit._end(None), np.flatnonzero(head)) / k.mean() ** 2
+    total = max(np.log(k).var(), error, 1e-12)
     return float(min(rule.shared_error * head.mean() * error / total, _MOST_SHARED))
+
+
+def _of_count(end: EndPosterior, draws: Ints) -> float:
+    """The mean of `count_variance`, which is 0 for a cliff. A population's K averages its lists."""
+    some, found = draws[:: len(draws) // _DRAWS + 1], []
+    for each, stages in enumerate(end.spec.lists):
+        places = end.places(each, np.arange(1, len(stages.low) + 1))
+        fades = some[end.fades[some, each] & (end.depth[some, each] > 0)]
+        found.append(count_variance(places, end.fade(each, fades)).sum() / len(some))
+    return float(np.mean(found)) / (1 if end.spec.directions else len(found))
+
+
+def count_variance(places: Places, fade: Fade) -> Floats:
+    """By draw, the variance that the midpoint has only because the head's count of picks varies.
+
+    The model puts each pick in the head independently. Given items hold a fixed count of real ones.
+    """
+    share, later = (
+        in_head(places, fade._replace(midpoint=fade.midpoint + step))[0] for step in (0, _STEP)
+    )
+    slope, variance = (later - share) / _STEP, share * (1 - share) + 1e-12
+    information = np.maximum((slope**2 / variance).sum(axis=1), 1e-12)
+    return np.asarray((slope.sum(axis=1) / information) ** 2 / variance.sum(axis=1))
 
 
 def shape_of(fit: BayesDepth) -> Floats:

@@ -127,9 +127,9 @@ class GroupDepths(ByGroup):
             "between those a normal distribution of log(K + 10)."
         )
         shared = (
-            " In a difference of two depths, their errors of shape were taken to have a "
-            "correlation of {:g}, or less as far as the two fades differed in shape, and the rest "
-            "to be independent."
+            " In a difference of two depths, the errors that are not the lists' noise were taken "
+            "to have a correlation of {:g}, or less as far as the two fades differed in shape, and "
+            "the rest to be independent."
         )
         shares = [fit._rule.shared_error for fit in self._fits.values()]
         shared = shared.format(np.sqrt(min(shares) * max(shares))) * any(self._shared.values())
