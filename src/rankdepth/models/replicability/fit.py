@@ -108,8 +108,8 @@ def replicability(
         at_least = check_count("at_least", at_least, 2, len(rankings.names))
     used = whose_model(engine, pymc_model, priors)
     # The odds of rare effects have steep upper tails, which need small steps.
-    first = (0.94, 250, 600) if rankings.names[2:] else (0.96, 250, 1000)
-    efforts = plan_efforts(draws, tune, chains, target_accept, 100, *first)
+    accept = 0.94 if rankings.names[2:] else 0.96
+    efforts = plan_efforts(draws, tune, chains, target_accept, 100, accept, 250)
     names, doubts = (rankings.names, []) if used == "pymc_model" else _related(rankings)
     if len(names) < len(rankings.names):
         spec = rank_cells(rankings.select(*names), priors=priors)
