@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, doubts_allowed
+from helpers import QUIET, doubts_allowed, short_chains
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import rankdata
@@ -13,6 +13,8 @@ from vote_designs import decided, random_pairs
 
 import rankdepth as rd
 from rankdepth.classical.leaderboard import wilcoxon
+from rankdepth.inference.modes import climb
+from rankdepth.models.replicability.presence import find_modes
 
 
 @settings(max_examples=150)
@@ -88,6 +90,22 @@ def test_reversed_lists_are_called_opposed_at_once():
         )
     assert "opposed" in fit.answer
     assert fit.group("sample_stats")["n_steps"].mean() < 64
+
+
+def test_effects_in_single_lists_cannot_mimic_opposed_lists(monkeypatch):
+    scores = rd.simulate.effects(2000, 200, random_seed=0).data.scores
+    scores, gains = scores.assign(other=-scores["reference"]), []
+
+    def modes_and_gain(spec, density):
+        modes = find_modes(spec, density)
+        far = density.point(own_odds=[-5, 1, -3, -2], correlation_odds=0, effect=2, loading=[0, 1])
+        gains.append(density(climb(density, far))[0] - density(modes[0].point)[0])
+        return modes
+
+    monkeypatch.setattr("rankdepth.models.replicability.fit.find_modes", modes_and_gain)
+    with short_chains():
+        rd.replicability(rd.Rankings.from_scores(scores), draws=20, tune=20, **QUIET)
+    assert gains[0] < 1
 
 
 def test_unrelated_lists_that_are_mostly_tied_have_no_sizes_that_agree():

@@ -70,7 +70,8 @@ def bin_chances(
     real, each = class_shares(spec, values), np.ones((len(spec.rankings.names), 1))
     odds = values["correlation_odds"][np.arange(len(each)) * (len(each) > 2)][:, None]
     rho = odds / (1 + odds)
-    own = values["own_odds"] / (1 + values["own_odds"].sum(axis=1, keepdims=True))
+    own = values["own_odds"] * values.get("own_effects", spec.own_effects)
+    own = own / (1 + own.sum(axis=1, keepdims=True))
     loading = values["loading"] / xp.exp(xp.log(values["loading"]).mean())
     excess = values["effect"] * xp.exp(values["effect_spread"] * SIZES)
     sizes = (

@@ -121,7 +121,8 @@ def replicability(
     opposed = any(doubt.startswith(_DISAGREE) for doubt in doubts)
     opposed &= end != "both" or bool(np.corrcoef(rankings.ahead).min() < -0.9)
     if same or opposed:
-        spec = replace(spec, present=(False, False, False))
+        # Many effects in single lists can mimic an opposed order, in modes that trap a chain.
+        spec = replace(spec, present=(False, False, False), own_effects=not opposed)
     with running(efforts, seed, progressbar) as run:
         model, rng = None, run.rng
         if pymc_model is not None:

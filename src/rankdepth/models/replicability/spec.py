@@ -54,6 +54,8 @@ class ReplicabilitySpec:
     present: tuple[bool, bool, bool]
     #: Whether the counts are arguments, for compiling.
     template: bool = False
+    #: Whether an item may have an effect in one list alone.
+    own_effects: bool = True
 
     @property
     def pairs(self) -> Ints:
@@ -134,7 +136,8 @@ class ReplicabilitySpec:
     @property
     def arrays(self) -> dict[str, Any]:
         """The model's arguments."""
-        data = {"present": np.array(self.present, float), "edge_share": self.shares}
+        data: dict[str, Any] = {"present": np.array(self.present, float), "edge_share": self.shares}
+        data |= {"own_effects": float(self.own_effects)}
         return data | {"n_items": float(self.rankings.n_items), "cell_items": self.counts}
 
     @property
