@@ -98,7 +98,9 @@ def test_effects_in_single_lists_cannot_mimic_opposed_lists(monkeypatch):
 
     def modes_and_gain(spec, density):
         modes = find_modes(spec, density)
-        far = density.point(own_odds=[-5, 1, -3, -2], correlation_odds=0, effect=2, loading=[0, 1])
+        many = {"own_odds": [-5, 1, -3, -1.7], "effect": 2, "loading": [0, 1.1]}
+        narrow = {"effect_spread": -1.1, "heterogeneity": -3.3, "outlier_odds": -4.5}
+        far = density.point(odds=-4, correlation_odds=0, **many, **narrow)
         gains.append(density(climb(density, far))[0] - density(modes[0].point)[0])
         return modes
 
