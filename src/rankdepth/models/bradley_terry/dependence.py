@@ -13,6 +13,8 @@ from rankdepth.models.bradley_terry.structure import CLUSTERS, Cells
 
 #: A dependence counts if it is this many standard deviations, and adds this much variance.
 _LEAST_Z, _LEAST_INFLATION = 2.5, 1.1
+#: About so many rows are simulated at once.
+_BATCH = 100_000
 
 
 def dependence(
@@ -70,21 +72,39 @@ def _test(
     variance, cells = total * (chances * misses**2).sum(axis=1), Cells.of(a, b, keys % size)
     by_item, by_cell = _signed(a, b), _signed(cells.a, cells.b)
     information = abs(by_item) @ variance + 1e-300
+    among_items, on_cells = (each @ (by_item * variance).T for each in (by_item, by_cell))
 
-    def excess(counts: Floats | Ints) -> float:
-        """The products of the misses of different votes in one cell."""
-        miss = (counts * misses).sum(axis=1)
+    def excess(miss: Floats, squares: Floats) -> Floats:
+        """By column, the products of the misses of different votes in one cell."""
+        slope, moved = by_item @ miss, np.zeros((len(information), miss.shape[1]))
         # What a refit of the strengths would absorb is taken out.
         for _ in range(4):
-            miss -= variance * (by_item.T @ (by_item @ miss / information)) * 0.6
-        return float(np.sum((by_cell @ miss) ** 2) - 2 * np.sum(counts * misses**2))
+            moved += 0.6 * (slope - among_items @ moved) / information[:, None]
+        left = by_cell @ miss - on_cells @ moved
+        return np.asarray(np.einsum("cs,cs->s", left, left) - 2 * squares)
 
-    n_simulations = int(np.clip(1e6 / len(total), 20, 200))
-    null = [excess(rng.multinomial(total, chances)) for _ in range(n_simulations)]
-    beyond = excess(counts) - np.mean(null)
+    count = int(np.clip(1e6 / len(total), 20, 200))
+    sizes = map(len, np.array_split(range(count), min(count * len(total) // _BATCH + 1, count)))
+    null = np.hstack([excess(*_simulated(total, chances, misses, each, rng)) for each in sizes])
+    seen = (counts * misses).sum(axis=1, keepdims=True), np.sum(counts * misses**2)
+    beyond = excess(*seen)[0] - np.mean(null)
     # With few clusters, the strengths absorb a part of each one's departure.
     inflation = 1 + beyond / (2 * variance.sum() * (1 - 1 / size))
     return float(beyond / (np.std(null, ddof=1) + 1e-9)), float(inflation)
+
+
+def _simulated(
+    total: Ints, chances: Floats, misses: Floats, count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The summed misses by row and simulation, and each simulation's sum of their squares."""
+    # Most rows hold one vote, for which a uniform number is much quicker than a multinomial.
+    level, many = rng.random((len(total), count)), total != 1
+    miss = misses[:, 2:] + (level < chances[:, :1]) - (level > 1 - chances[:, 1:2])
+    miss[many] = 0
+    squares = np.einsum("rs,rs->s", miss, miss)
+    drawn = rng.multinomial(total[many], chances[many], (count, many.sum()))
+    miss[many] = np.einsum("sro,ro->rs", drawn, misses[many])
+    return miss, squares + np.einsum("sro,ro->s", drawn, misses[many] ** 2)
 
 
 def _signed(a: Ints, b: Ints) -> sparse.csr_array:
