@@ -1,6 +1,6 @@
 """Sampath and Verducci's windowed MLE and stopping rule."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, islice, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -109,10 +109,10 @@ def window_depth(
         windows = FixedWindows(n, by_stage, null_sums(n, deepest, by_stage, alpha))
 
     pairs = list(combinations(lists.names, 2))
-    found = [_one_pair(lists.select(*pair), windows, alpha, seed) for pair in pairs[1:]]
     pair = lists.select(*pairs[0]) if pairs[1:] else lists
-    found.insert(0, _one_pair(pair, windows, alpha, seed))
-    columns = ("k", "k_low", "k_high", "p_noise", "breaking")
+    row, ranks, penalty = _one_pair(pair, windows, alpha, seed)
+    found = [row, *(_one_pair(lists.select(*p), windows, alpha, seed)[0] for p in pairs[1:])]
+    columns = ("k", "k_low", "k_high", "p_noise")
     table = xr.Dataset(
         {
             name: ("pair", list(values))
@@ -123,7 +123,6 @@ def window_depth(
             for i, name in enumerate(("reference", "other"))
         }
     )
-    ranks = next(r for i, r in enumerate(strict_ranks(pair, seed)) if i == found[0][-1])
     settings = {
         "window": "adaptive" if adaptive else width, "alpha": alpha, "weights": weights,
         "auto_window": isinstance(window, str) and not adaptive, "end": end, "random_seed": seed,
@@ -131,7 +130,7 @@ def window_depth(
     }  # fmt: skip
     above = int(ties.capped(end).sum())
     table = table.assign({name: table[name] + above * (table[name] > 0) for name in columns[:3]})
-    groups = _curves(pair, ranks, windows, above) | {"pairs": table.drop_vars("breaking")}
+    groups = _curves(pair, ranks, penalty, windows, above) | {"pairs": table}
     return WindowDepth.build(rankings, groups | ties.groups, settings)
 
 
@@ -188,21 +187,20 @@ def choose_window(penalty: Ints, n_items: int, weights: str) -> int:
 
 def _one_pair(
     pair: Rankings, windows: Windows, alpha: float, seed: int
-) -> tuple[int, int, int, float, int]:
-    depths, p_values = [], []
-    for ranks in strict_ranks(pair, seed):
-        penalty = strict_penalties(*ranks)[: pair.n_ranked[1]]
-        depths.append(stopping_rule(windows.exceeds(penalty), alpha, windows.first))
-        p_values.append(noise_p_value(penalty, pair.n_items))
+) -> tuple[tuple[int, int, int, float], tuple[Ints, Ints], Ints]:
+    """The pair's row of the table, and the ranks and penalties of its median breaking of ties."""
+    penalties = [strict_penalties(*r)[: pair.n_ranked[1]] for r in strict_ranks(pair, seed)]
+    depths = [stopping_rule(windows.exceeds(each), alpha, windows.first) for each in penalties]
+    p_noise = float(np.median([noise_p_value(each, pair.n_items) for each in penalties]))
     middle = median_breaking(depths)
-    return depths[middle], min(depths), max(depths), float(np.median(p_values)), middle
+    ranks = next(islice(strict_ranks(pair, seed), middle, None))
+    return (depths[middle], min(depths), max(depths), p_noise), ranks, penalties[middle]
 
 
 def _curves(
-    pair: Rankings, ranks: tuple[Ints, Ints], windows: Windows, above: int
+    pair: Rankings, ranks: tuple[Ints, Ints], penalty: Ints, windows: Windows, above: int
 ) -> dict[str, xr.Dataset]:
     first, n_stages = windows.first, pair.n_ranked[1]
-    penalty = strict_penalties(*ranks)[:n_stages]
     theta, widths = windows.theta(penalty)
     reverse = np.full(len(theta), np.nan)
     if pair.n_ranked[0] >= first:

@@ -29,7 +29,7 @@ def null_sums(n_items: int, n_stages: int, weights: Ints, alpha: float) -> Ints:
         m, squares = last[~short].astype(float), weights.astype(float) ** 2
         spread = m**2 * squares.sum() + 2 * m * (squares @ lags) + squares @ (lags**2 - 1.0)
         knots = np.unique(np.geomspace(m[-1], m[0], 30).round())
-        z = [_standard_quantile(knot + lags, weights, alpha) for knot in knots]
+        z = _standard_quantiles(knots[:, None] + lags, weights, alpha)
         quantile = np.interp(np.log(m), np.log(knots), z) * np.sqrt(spread / 12)
         sums[~short] = np.floor(((m - 1) * total + weights @ lags) / 2 + quantile + 0.5 + 1e-9)
     return np.maximum(sums, 0)
@@ -77,7 +77,7 @@ def _null_maxima(n_items: int, n_stages: int) -> tuple[Ints, Floats]:
 
 def _convolved_quantile(remaining: Ints, weights: Ints, alpha: float) -> int:
     pmf = np.ones(1)
-    for m, weight in zip(remaining, weights, strict=True):
+    for m, weight in zip(remaining.tolist(), weights.tolist(), strict=True):
         # Adding a uniform multiple of the weight is a running sum down each column of this table.
         table = np.zeros((-(-len(pmf) // weight) + m - 1, weight))
         table.ravel()[: len(pmf)] = pmf
@@ -87,17 +87,17 @@ def _convolved_quantile(remaining: Ints, weights: Ints, alpha: float) -> int:
     return int(np.argmax(pmf.cumsum() > alpha * (1 + 1e-9)))
 
 
-def _standard_quantile(remaining: Floats, weights: Ints, alpha: float) -> float:
-    """The standardised α quantile of the sum, with each of its values spread over a unit cell."""
-    sd = np.sqrt((weights**2 * (remaining**2 - 1)).sum() / 12)
-    reach = min((weights @ (remaining - 1) + 1) / 2, 9 * sd)
+def _standard_quantiles(remaining: Floats, weights: Ints, alpha: float) -> Floats:
+    """By row, the sum's standardised α quantile, with each value spread over a unit cell."""
+    sd = np.sqrt((remaining**2 - 1) @ weights**2 / 12)
+    reach = np.minimum(((remaining - 1) @ weights + 1) / 2, 9 * sd)
     terms = np.arange(1, 4000 if len(weights) < 4 else 300 if len(weights) < 12 else 40)
-    cycles = terms[:, None] * weights / (2 * reach)
-    factors = np.sinc(cycles * remaining) / np.sinc(cycles)
-    coefficients = factors.prod(axis=1) * np.sinc(terms / (2 * reach)) / (np.pi * terms)
-    low, high = -1.0, 1.0
-    for _ in range(45):
-        x = (low + high) / 2
-        below = (1 + x) / 2 + coefficients @ np.sin(np.pi * terms * x) <= alpha
-        low, high = (x, high) if below else (low, x)
-    return float(x * reach / sd)
+    coefficients = np.sinc(terms / (2 * reach[:, None])) / (np.pi * terms)
+    for row, own, half in zip(coefficients, remaining, reach, strict=True):
+        cycles = terms[:, None] * weights / (2 * half)
+        row *= (np.sinc(cycles * own) / np.sinc(cycles)).prod(axis=1)
+    x = np.zeros(len(sd))
+    for step in 0.5 ** np.arange(1, 45):
+        waves = (coefficients * np.sin(np.pi * terms * x[:, None])).sum(axis=1)
+        x += np.where((1 + x) / 2 + waves <= alpha, step, -step)
+    return np.asarray(x * reach / sd)
