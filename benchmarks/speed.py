@@ -236,7 +236,7 @@ def drift():
 
     ratio("drift, kickscore's seconds over ours", seconds(theirs, 1), seconds(ours, 3), low=5)
     many, few = (changing("walk", 1, 300, size)[0] for size in (250_000, 25_000))
-    times = [seconds(lambda v=v: rd.bradley_terry(v, drift=True), 1) for v in (many, few)]
+    times = [seconds(lambda v=v: rd.bradley_terry(v, drift=True), 3) for v in (many, few)]
     ratio("drift, seconds at ten times the votes", *times, high=12)
 
 
