@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rankdepth as rd
-from rankdepth.display.style import plain
+from rankdepth.display.style import label_points, new_figure, plain
 from rankdepth.display.text import as_lines
 
 LABELS = [
@@ -226,3 +226,11 @@ def test_a_printed_table_lines_up_whatever_the_script():
         "x" * 57 + "...     3",
         " " * 55 + "plain     4",
     ]
+
+
+def test_a_label_goes_to_the_side_that_has_no_points():
+    _, (axes,) = new_figure("", (5, 5))
+    axes.plot([0, 10, 5, 5.5, 4.5], [0, 10, 5, 5.2, 5.2], "o")
+    label_points(axes, [5], [5], ["a long name"])
+    (note,) = axes.texts
+    assert note.get_window_extent().y1 < axes.transData.transform((5, 5))[1]

@@ -56,19 +56,32 @@ def mark_unsound(figure: Figure) -> Figure:
 
 
 def label_points(axes: Any, x: Any, y: Any, labels: Any, limit: int = 25) -> None:
-    """Label points in the order given, passing over any label that would cover an earlier one."""
+    """Label points in the order given, each on the side where it covers the fewest others.
+
+    A label that would cover an earlier one is passed over.
+    """
     axes.figure.draw_without_rendering()
-    taken: list[Any] = []
+    marked = [line.get_xydata() for line in axes.lines if line.get_linestyle() == "None"]
+    points, taken = axes.transData.transform(np.vstack([np.empty((0, 2)), *marked])), list[Any]()
     for a, b, label in list(zip(x, y, labels, strict=True))[:limit]:
-        for dx, dy in ((6, 3), (-6, 3), (6, -10), (-6, -10)):
-            note = axes.annotate(
+        notes = [
+            axes.annotate(
                 plain(label, 28), (a, b), (dx, dy), textcoords="offset points", fontsize=8,
-                ha="left" if dx > 0 else "right",
-            )  # fmt: skip
-            box = note.get_window_extent()
-            inside = axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1 + 10
-            if inside and not box.count_overlaps(taken):
-                taken.append(box)
-                note.set_in_layout(False)
-                break
-            note.remove()
+                ha="left" if dx > 0 else "right", in_layout=False,
+            )
+            for dx, dy in ((6, 3), (-6, 3), (6, -10), (-6, -10))
+        ]  # fmt: skip
+        free = {
+            note: box
+            for note in notes
+            if axes.bbox.x0 <= (box := note.get_window_extent()).x0
+            and box.x1 <= axes.bbox.x1 + 10
+            and not box.count_overlaps(taken)
+        }
+        covered = {note: box.padded(2).count_contains(points) for note, box in free.items()}
+        best = min(covered, key=covered.__getitem__, default=None)
+        for note in notes:
+            if note is best:
+                taken.append(free[note])
+            else:
+                note.remove()
