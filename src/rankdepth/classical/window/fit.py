@@ -110,7 +110,8 @@ def window_depth(
 
     pairs = list(combinations(lists.names, 2))
     pair = lists.select(*pairs[0]) if pairs[1:] else lists
-    row, ranks, penalty = _one_pair(pair, windows, alpha, seed)
+    row, breaking, penalty = _one_pair(pair, windows, alpha, seed)
+    ranks = next(islice(strict_ranks(pair, seed), breaking, None))
     found = [row, *(_one_pair(lists.select(*p), windows, alpha, seed)[0] for p in pairs[1:])]
     columns = ("k", "k_low", "k_high", "p_noise")
     table = xr.Dataset(
@@ -187,14 +188,13 @@ def choose_window(penalty: Ints, n_items: int, weights: str) -> int:
 
 def _one_pair(
     pair: Rankings, windows: Windows, alpha: float, seed: int
-) -> tuple[tuple[int, int, int, float], tuple[Ints, Ints], Ints]:
-    """The pair's row of the table, and the ranks and penalties of its median breaking of ties."""
+) -> tuple[tuple[int, int, int, float], int, Ints]:
+    """The pair's row of the table, its median breaking of ties, and that one's penalties."""
     penalties = [strict_penalties(*r)[: pair.n_ranked[1]] for r in strict_ranks(pair, seed)]
     depths = [stopping_rule(windows.exceeds(each), alpha, windows.first) for each in penalties]
     p_noise = float(np.median([noise_p_value(each, pair.n_items) for each in penalties]))
     middle = median_breaking(depths)
-    ranks = next(islice(strict_ranks(pair, seed), middle, None))
-    return (depths[middle], min(depths), max(depths), p_noise), ranks, penalties[middle]
+    return (depths[middle], min(depths), max(depths), p_noise), middle, penalties[middle]
 
 
 def _curves(
