@@ -1,6 +1,7 @@
 """A density's integral, by importance sampling from t distributions around its modes."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
@@ -15,6 +16,8 @@ _ENOUGH, _MOST_ROUNDS = 0.25, 10
 _FLATTEN = 0.4
 #: Rare large weights make the usual standard error too small, by about this factor over seeds.
 _RARE = 1.75
+#: Points from one proposal, and their log weights.
+Round: TypeAlias = tuple[Floats, Floats]
 
 
 class Integral(NamedTuple):
@@ -32,6 +35,7 @@ class Evidence(NamedTuple):
     points: Floats
     #: Kish's effective number of the weighted points.
     ess: float
+    rounds: list[Round]
 
 
 def log_mean(logs: Floats) -> Integral:
@@ -47,38 +51,54 @@ def log_evidence(
     count: int = 500,
     least_ess: float = 0,
     n_points: int = 200,
+    earlier: Sequence[Round] = (),
 ) -> Evidence:
     """A first round draws around the modes. Later ones use the mean and covariance found so far.
 
     A point is weighed only by the proposal that drew it. One that was later fitted to the point
-    would make it count for too little, and the integral too low.
+    would make it count for too little, and the integral too low. `earlier` rounds are of the same
+    density, and this goes on from them.
     """
-    around, size = [(mode.point, mode.root) for mode in modes], len(modes[0].point)
-    parts, points, log_weights = around, np.empty((0, size)), np.empty(0)
-    for done in range(_MOST_ROUNDS * (4 if least_ess else 1)):
-        steps = rng.normal(size=(len(parts), count // len(parts), size))
-        steps *= np.sqrt(_DF / rng.chisquare(_DF, (*steps.shape[:2], 1)))
-        drawn = np.vstack([c + own @ root.T for (c, root), own in zip(parts, steps, strict=True)])
-        found = density.at(drawn)[0]
-        proposal = logsumexp([_t_logpdf(drawn, *part) for part in parts], axis=0)
-        own = np.where(np.isfinite(found), found, -np.inf) - proposal + np.log(len(parts))
-        points, log_weights = np.vstack([points, drawn]), np.append(log_weights, own)
-        # The earlier half of the rounds only serves to learn the proposal.
-        kept = slice((done + 1) // 2 * (len(points) // (done + 1)), None)
-        value, error = log_mean(log_weights[kept])
-        error *= _RARE
-        ess = 1 / np.sum((shares := softmax(log_weights[kept])) ** 2)
-        if done > 2 and error < _ENOUGH * np.sqrt(500 / count) and ess >= least_ess:
-            break
+    rounds = list(earlier)
+    while True:
+        if len(rounds) > 3:
+            # The first rounds only serve to learn the proposal.
+            points, log_weights = _joined(rounds[max(len(rounds) // (3 if least_ess else 2), 2) :])
+            value, error = log_mean(log_weights)
+            error *= _RARE
+            ess = 1 / np.sum((shares := softmax(log_weights)) ** 2)
+            enough = error < _ENOUGH * np.sqrt(500 / count) and ess >= least_ess
+            if enough or len(rounds) >= _MOST_ROUNDS * (4 if least_ess else 1):
+                chosen = rng.choice(points, n_points, p=shares)
+                return Evidence(value, error, chosen, float(ess), rounds)
+        rounds.append(_next_round(density, modes, rounds, count, rng))
+
+
+def _next_round(
+    density: Density, modes: list[Mode], rounds: list[Round], count: int, rng: np.random.Generator
+) -> Round:
+    parts = [(mode.point, mode.root) for mode in modes]
+    repeats = np.ones(len(parts), int)
+    if rounds:
+        points, log_weights = _joined(rounds)
         # Flattened weights give a steadier covariance.
-        weights = np.exp(_FLATTEN * (log_weights - log_weights.max()))
-        covariance = (
-            np.cov(points.T, aweights=weights, ddof=0) + 0.1 * around[0][1] @ around[0][1].T
-        )
+        weights, root = softmax(_FLATTEN * log_weights), modes[0].root
+        covariance = np.cov(points.T, aweights=weights, ddof=0) + 0.1 * root @ root.T
         variances, axes = np.linalg.eigh(covariance)
-        fitted = weights @ points / weights.sum(), axes * np.sqrt(np.maximum(variances, 1e-12))
-        parts = [fitted] * (3 * len(around)) + around
-    return Evidence(value, error, rng.choice(points[kept], n_points, p=shares), float(ess))
+        parts.insert(0, (weights @ points, axes * np.sqrt(np.maximum(variances, 1e-12))))
+        repeats = np.append(3 * len(modes), repeats)
+    steps = rng.normal(size=(repeats.sum(), count // repeats.sum(), len(modes[0].point)))
+    steps *= np.sqrt(_DF / rng.chisquare(_DF, (*steps.shape[:2], 1)))
+    by_part = zip(parts, np.split(steps, repeats.cumsum()[:-1]), strict=True)
+    drawn = np.vstack([centre + np.vstack(own) @ root.T for (centre, root), own in by_part])
+    found, each = density.at(drawn)[0], np.array([_t_logpdf(drawn, *part) for part in parts])
+    proposal = np.logaddexp.reduce(each + np.log(repeats / repeats.sum())[:, None])
+    return drawn, np.where(np.isfinite(found), found, -np.inf) - proposal
+
+
+def _joined(rounds: Sequence[Round]) -> Round:
+    points, log_weights = map(np.concatenate, zip(*rounds, strict=True))
+    return points, log_weights
 
 
 def _t_logpdf(points: Floats, centre: Floats, root: Floats) -> Floats:

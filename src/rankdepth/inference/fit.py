@@ -16,7 +16,7 @@ from rankdepth.inference.compiling import Recipe, density_of, on_fallback
 from rankdepth.inference.density import Density, Effort
 from rankdepth.inference.diagnostics import MIN_ESS, Diagnostics, diagnose
 from rankdepth.inference.draws import with_labels
-from rankdepth.inference.evidence import log_evidence
+from rankdepth.inference.evidence import Round, log_evidence
 from rankdepth.inference.modes import Mode, one_mode, starts_for
 from rankdepth.inference.nuts import STATS, sample_stats
 from rankdepth.inference.progress import Report, progress_bar, silent
@@ -138,12 +138,16 @@ def run_chains(
     effort: Effort,
     rng: np.random.Generator,
     report: Callable[[float], None],
+    weighed: Sequence[Round] = (),
 ) -> tuple[Any, xr.Dataset]:
-    """Points by chain and draw, and the sampler's statistics. Known modes shorten the tuning."""
+    """Points by chain and draw, and the sampler's statistics. Known modes shorten the tuning.
+
+    Importance sampling goes on from the rounds that `weighed` this density.
+    """
     if effort.importance and modes:
         shape = effort.chains, effort.draws
         found = log_evidence(
-            density, modes, rng, 500, MIN_ESS * effort.importance, int(np.prod(shape))
+            density, modes, rng, 500, MIN_ESS * effort.importance, int(np.prod(shape)), weighed
         )
         stats = sample_stats(dict.fromkeys(STATS, np.zeros(shape)))[["diverging"]]
         return found.points.reshape(*shape, -1), stats.assign_attrs(

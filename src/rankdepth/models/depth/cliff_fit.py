@@ -1,6 +1,7 @@
 """Find a cliff's modes, weigh it, and sample it."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -21,8 +22,12 @@ MAX_BLOCK_ERROR = 0.5
 _FINENESS = (1, 2, 5)
 
 
+@dataclass(frozen=True, eq=False)
 class CliffFit(ShapeFit):
     """A cliff, whose stages are pooled in blocks that narrow where K may lie."""
+
+    #: The pooled picks on which the `rounds` were drawn.
+    weighed: dict[str, Any] = field(default_factory=dict, init=False)
 
     def depth(self, mode: Mode) -> Ints:
         return np.concatenate(
@@ -33,7 +38,8 @@ class CliffFit(ShapeFit):
         pmf = self._resolve(self._arrays, draw_near(self.modes, 30, rng, 0.7), rng)[1]
         density = self.with_pooling(arrays := self._refined(pmf, 1))
         modes = major_modes(density, [mode.point for mode in self.modes])
-        value, error, points, _ = log_evidence(density, modes, rng)
+        value, error, points, _, self.rounds[:] = log_evidence(density, modes, rng)
+        self.weighed.update(arrays)
         lost = log_mean(self._errors(arrays, points))
         total = value + lost.value - self.spec.uniform_logp
         return Integral(total, float(np.hypot(error, lost.error))), float(pmf[0, 0])
@@ -45,10 +51,13 @@ class CliffFit(ShapeFit):
         flat = draw_near(self.modes, 100, rng, 0.7)
         pmf, error = self._resolve(self._arrays, flat, rng)[1], 0.0
         for fineness in _FINENESS:
-            arrays, final = self._refined(pmf, fineness), rough or fineness == _FINENESS[-1]
+            rounds = self.rounds * (effort.importance > 0 and fineness == 1)
+            arrays = self.weighed if rounds else self._refined(pmf, fineness)
+            final = rough or fineness == _FINENESS[-1]
             if not final and self._errors(arrays, flat).std() > 0.6 * MAX_BLOCK_ERROR:
                 continue
-            points, stats = run_chains(self.with_pooling(arrays), self.modes, effort, rng, report)
+            density = self.with_pooling(arrays)
+            points, stats = run_chains(density, self.modes, effort, rng, report, rounds)
             depth, pmf = self._resolve(arrays, flat := points.reshape(-1, points.shape[-1]), rng)
             if rough or (error := float(self._errors(arrays, flat).std())) <= MAX_BLOCK_ERROR:
                 break

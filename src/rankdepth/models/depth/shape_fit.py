@@ -12,7 +12,7 @@ import xarray as xr
 from rankdepth.arrays import Floats, Ints
 from rankdepth.inference.compiling import Recipe, density_of
 from rankdepth.inference.density import Density, Effort
-from rankdepth.inference.evidence import Integral
+from rankdepth.inference.evidence import Integral, Round
 from rankdepth.inference.modes import Mode, major_modes
 from rankdepth.models.depth.model import model_of
 from rankdepth.models.depth.parameters import shared_arrays
@@ -34,6 +34,8 @@ class ShapeFit(ABC):
     near: Sequence[Floats] = ()
     #: The model as it has been compiled so far, which copies of this fit share.
     compiled: list[Density] = field(default_factory=list)
+    #: The weighted draws that gave the evidence.
+    rounds: list[Round] = field(default_factory=list, init=False)
 
     @cached_property
     def density(self) -> Density:
