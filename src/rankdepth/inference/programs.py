@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -151,7 +151,7 @@ class CompiledDensity(Density):
         ]
 
         def found(x: Floats) -> Floats:
-            table = self._run(self._plain, x, [len(x) * each for each in tasks])[output]
+            table = self._run(_plain(x.shape[1]), x, [len(x) * each for each in tasks])[output]
             return np.asarray(table)[: len(x)]
 
         # A climb asks for one point at a time, which is quicker than starting a thread.
@@ -161,10 +161,10 @@ class CompiledDensity(Density):
     def _data(self) -> Any:
         return _on_device(list(self.data))
 
-    @cached_property
-    def _plain(self) -> Any:
-        size = len(self.layout.start)
-        return _on_device(Metric.diagonal(np.zeros(size), np.ones(size)).operands())
+
+@lru_cache(maxsize=4)
+def _plain(size: int) -> Any:
+    return _on_device(Metric.diagonal(np.zeros(size), np.ones(size)).operands())
 
 
 def _on_device(arrays: list[Any]) -> Any:

@@ -20,6 +20,8 @@ _GROWTH = 0.08
 _BINS_PER_OCTAVE = 1.5
 #: The least number of cells that a program has room for. It has a third as many blocks.
 _LEAST_CELLS = 576
+#: A shorter list than this has room for a cell and a block at every stage.
+_SHORT = 128
 
 
 def first_ends(spec: DepthSpec, fineness: float = 1.0) -> list[Ints]:
@@ -62,23 +64,24 @@ def cliff_arrays(spec: DepthSpec, ends_by_list: Sequence[Ints]) -> dict[str, Any
     pooled, size, rows = list(map(_cells, spec.lists, blocks)), _LEAST_CELLS, []
     while size < max(*(len(owner) + 1 for owner, _ in pooled), *(3 * len(own) for own in sizes)):
         size *= 2
+    size, n_blocks = (_SHORT, _SHORT) if spec.n_stages < _SHORT else (size, size // 3)
     for stages, block, own, (owner, cells) in zip(spec.lists, blocks, sizes, pooled, strict=True):
         stage, remaining, end = (
-            padded(values, size // 3, fill=None)
+            padded(values, n_blocks, fill=None)
             for values in (
                 np.bincount(block, positions(stages)) / own,
                 np.bincount(block, stages.remaining) / own,
                 own.cumsum(),
             )
         )
-        weights = np.bincount(block, spec.depth_weights(stages), size // 3).astype(float)
+        weights = np.bincount(block, spec.depth_weights(stages), n_blocks).astype(float)
         # An empty cell comes first, so that sums over the cells start from 0.
         cells = padded(np.vstack([[0, 0, 1], cells]), size)
         rows.append({
             "curve_weights": spec.curve_weights(stage), "block_remaining": remaining,
             "block_end": end, "block_log_depth": np.log(end + spec.priors["depth"]["offset"]),
             "block_log_weight": log_weights(weights),
-            "last_cell": np.searchsorted(owner, np.arange(size // 3 + 1)),
+            "last_cell": np.searchsorted(owner, np.arange(n_blocks + 1)),
             "cell_block": padded(np.append(0, owner), size), "cell_picks": cells[:, 0],
             "cell_start": cells[:, 1], "cell_width": np.where(cells[:, 0] > 0, cells[:, 2], 1),
         })  # fmt: skip

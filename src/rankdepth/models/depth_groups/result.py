@@ -89,6 +89,10 @@ class GroupDepths(ByGroup):
 
     def summary(self) -> pd.DataFrame:
         """A row for each group. A depth that is "throughout" is infinite here."""
+        return self._summary.copy()
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
         rows, end = {}, self._first.ends[0]
         for name, fit in self._fits.items():
             pmf = self._pmf(name)
