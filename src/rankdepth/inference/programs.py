@@ -5,13 +5,13 @@ import os
 import pickle
 import platform
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -117,6 +117,10 @@ class CompiledDensity(Density):
     ) -> tuple[Floats, xr.Dataset]:
         return run_nuts(self._advance, starts, effort, rng, report, root)
 
+    def with_data(self, arrays: Mapping[str, Any]) -> Self:
+        # What stays the same is not handed to JAX again.
+        return Density.with_data(replace(self, data=self._data), arrays)
+
     def _advance(
         self, metric: Metric, z: Floats, keys: Any, target: float, tuning: Floats
     ) -> Iterator[tuple[Floats, Floats]]:
@@ -169,4 +173,4 @@ def _plain(size: int) -> Any:
 
 def _on_device(arrays: list[Any]) -> Any:
     with own_settings():
-        return jax.device_put(arrays)
+        return [x if isinstance(x, jax.Array) else jax.device_put(x) for x in arrays]

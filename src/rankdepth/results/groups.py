@@ -73,9 +73,8 @@ class ByGroup(Result):
         ]
         source = _Sources((*notes, *by_message(own_notes, "has a note")))
         tree = cls.build(source, nodes | dict(groups or {}), settings, doubts, unsound=unsound).data
-        for i, fit in enumerate(fits.values()):
-            if isinstance(fit, Result):
-                tree[f"group_{i}"] = fit.data
+        places = {name: f"group_{i}" for i, name in enumerate(fits)}
+        tree.update({places[name]: fit._tree for name, fit in done.items()})
         return cls(tree)
 
     def __getitem__(self, name: Any) -> Any:

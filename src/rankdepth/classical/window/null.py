@@ -24,7 +24,8 @@ def null_sums(n_items: int, n_stages: int, weights: Ints, alpha: float) -> Ints:
     lags, total = np.arange(window - 1, -1, -1), float(weights.sum())
     short = (last <= 100) & (window * total * (last + window / 2) <= 2e6)
     sums = np.empty(len(last), np.int64)
-    sums[short] = [_convolved_quantile(m + lags, weights, alpha) for m in last[short]]
+    shape = tuple(weights.tolist())
+    sums[short] = [_convolved_quantile(m, shape, alpha) for m in last[short].tolist()]
     if not short.all():
         m, squares = last[~short].astype(float), weights.astype(float) ** 2
         spread = m**2 * squares.sum() + 2 * m * (squares @ lags) + squares @ (lags**2 - 1.0)
@@ -75,9 +76,10 @@ def _null_maxima(n_items: int, n_stages: int) -> tuple[Ints, Floats]:
     return depths, maxima
 
 
-def _convolved_quantile(remaining: Ints, weights: Ints, alpha: float) -> int:
+@lru_cache(maxsize=1024)
+def _convolved_quantile(last: int, weights: tuple[int, ...], alpha: float) -> int:
     pmf = np.ones(1)
-    for m, weight in zip(remaining.tolist(), weights.tolist(), strict=True):
+    for m, weight in zip(range(last + len(weights) - 1, last - 1, -1), weights, strict=True):
         # Adding a uniform multiple of the weight is a running sum down each column of this table.
         table = np.zeros((-(-len(pmf) // weight) + m - 1, weight))
         table.ravel()[: len(pmf)] = pmf

@@ -48,13 +48,13 @@ class CliffFit(ShapeFit):
         self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None], rough: bool
     ) -> EndDraws:
         """Sample with blocks, check them against the exact density, and refine them if need be."""
-        flat = draw_near(self.modes, 100, rng, 0.7)
-        pmf, error = self._resolve(self._arrays, flat, rng)[1], 0.0
+        flat, error = draw_near(self.modes, 100, rng, 0.7), 0.0
+        again = effort.importance and self.rounds
+        pmf = None if again else self._resolve(self._arrays, flat, rng)[1]
         for fineness in _FINENESS:
-            rounds = self.rounds * (effort.importance > 0 and fineness == 1)
-            arrays = self.weighed if rounds else self._refined(pmf, fineness)
-            final = rough or fineness == _FINENESS[-1]
-            if not final and self._errors(arrays, flat).std() > 0.6 * MAX_BLOCK_ERROR:
+            arrays = self.weighed if pmf is None else self._refined(pmf, fineness)
+            rounds, final = self.rounds * (pmf is None), rough or fineness == _FINENESS[-1]
+            if not (final or rounds) and self._errors(arrays, flat).std() > 0.6 * MAX_BLOCK_ERROR:
                 continue
             density = self.with_pooling(arrays)
             points, stats = run_chains(density, self.modes, effort, rng, report, rounds)

@@ -15,7 +15,7 @@ _NEAR_FLOOR = 2.0
 
 def unsettled(result: "BayesDepth", end: str) -> str:
     """How far K moves, as a clause. It is empty if K stays put."""
-    table, n = result.summary().query("end == @end"), result.n_items
+    table, n = result.summary().loc[lambda rows: rows["end"] == end], result.n_items
     row, far = table.iloc[0], result._rule.far
 
     def apart(one: float, other: float) -> bool:
