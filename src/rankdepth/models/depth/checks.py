@@ -20,10 +20,15 @@ def stray_probability(end: EndPosterior, each: int, whole: Stages) -> Floats:
     """
     stages = end.spec.lists[each]
     total, draws = np.zeros(len(stages.low)), end.some_draws(200)
-    uncut = fade.Places.of(whole)
-    for draw in draws:
-        head = np.arange(min(end.depth[draw, each], end.in_head[draw, each]))
-        theta = end.head_strength(each, head + 1, draw[None])[0] / stages.remaining[head]
+    uncut, depths = fade.Places.of(whole), np.minimum(end.depth, end.in_head)[:, each]
+    strengths = (
+        strength
+        for some in np.array_split(draws, min(len(draws), 1 + depths.max() // 2000))
+        for strength in end.head_strength(each, np.arange(depths[some].max()) + 1, some)
+    )
+    for draw, strength in zip(draws, strengths, strict=True):
+        head = np.arange(depths[draw])
+        theta = strength[head] / stages.remaining[head]
         low, width, remaining = whole.low[head], whole.width[head], whole.remaining[head]
         if end.fades[draw, each]:
             cells = uncut.at(head), low / remaining, (low + width) / remaining, theta * remaining
