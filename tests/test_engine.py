@@ -98,6 +98,19 @@ def test_importance_sampling_finds_a_known_integral_within_its_stated_error(scal
     assert values.mean() == pytest.approx(np.log(3), abs=4 * values.std() / np.sqrt(20))
 
 
+def test_importance_sampling_goes_on_from_earlier_rounds():
+    means = np.outer([0, 9], np.ones(SIZE))
+    density = density_of(bumps(means, [np.eye(SIZE) * sd for sd in (1, 0.5)], [2, 1], 6))
+    modes, rng = major_modes(density, list(means + 0.3)), np.random.default_rng(0)
+    first = log_evidence(density, modes, rng)
+    same = log_evidence(density, modes, rng, least_ess=first.ess, earlier=first.rounds)
+    assert (len(same.rounds), same.value) == (len(first.rounds), first.value)
+    more = log_evidence(density, modes, rng, 500, 4 * first.ess, 20_000, first.rounds)
+    assert more.ess >= 4 * first.ess
+    at_second = np.mean(more.points.mean(axis=1) > 4.5)
+    assert at_second == pytest.approx(1 / 3, abs=4 * np.sqrt(2 / 9 * (1 / more.ess + 1 / 20_000)))
+
+
 def test_very_many_parameters_and_an_impossible_region():
     """JAX drops PyMC's checks of parameters. The sd below must still be positive."""
     sd = np.geomspace(0.01, 100, 300)

@@ -49,11 +49,11 @@ class CliffFit(ShapeFit):
     ) -> EndDraws:
         """Sample with blocks, check them against the exact density, and refine them if need be."""
         flat, error = draw_near(self.modes, 100, rng, 0.7), 0.0
-        again = effort.importance and self.rounds
-        pmf = None if again else self._resolve(self._arrays, flat, rng)[1]
+        rounds = self.rounds if effort.importance else []
+        pmf = np.empty(0) if rounds else self._resolve(self._arrays, flat, rng)[1]
         for fineness in _FINENESS:
-            arrays = self.weighed if pmf is None else self._refined(pmf, fineness)
-            rounds, final = self.rounds * (pmf is None), rough or fineness == _FINENESS[-1]
+            arrays = self.weighed if rounds else self._refined(pmf, fineness)
+            final = rough or fineness == _FINENESS[-1]
             if not (final or rounds) and self._errors(arrays, flat).std() > 0.6 * MAX_BLOCK_ERROR:
                 continue
             density = self.with_pooling(arrays)
@@ -61,6 +61,7 @@ class CliffFit(ShapeFit):
             depth, pmf = self._resolve(arrays, flat := points.reshape(-1, points.shape[-1]), rng)
             if rough or (error := float(self._errors(arrays, flat).std())) <= MAX_BLOCK_ERROR:
                 break
+            rounds = []
         return EndDraws(self.draws(points), stats, depth, pmf, error)
 
     @cached_property
