@@ -268,7 +268,8 @@ def test_an_undetermined_depth_is_not_compared_or_given_an_interval(depths, monk
     monkeypatch.setattr(
         "rankdepth.models.depth_groups.result.unsettled", lambda fit, _: "it moves" * (fit.k > 70)
     )
-    answer = depths.comparing("T cells", "B cells").answer
+    depths = depths.comparing("T cells", "B cells")
+    answer = depths.answer
     assert "cannot be told" in answer
     assert answer.count("not determined in 'T cells'") == 1
     assert "interval" not in answer

@@ -78,7 +78,8 @@ def test_long_lists_get_the_quantile_of_an_exact_convolution(window, kind, alpha
     weights = stage_weights(window, kind)
     sums = null_sums(1500, 1499, weights, alpha)
     for j in range(0, len(sums), 97):
-        assert abs(sums[j] - _convolved_quantile(1500 - j - np.arange(window), weights, alpha)) <= 1
+        exact = _convolved_quantile(1501 - j - window, tuple(weights.tolist()), alpha)
+        assert abs(sums[j] - exact) <= 1
 
 
 @pytest.mark.parametrize("kind", ["flat", "linear"])

@@ -13,6 +13,8 @@ from rankdepth.inference.modes import Mode
 _DF = 5
 #: Rounds go on until the standard error is this small, up to so many.
 _ENOUGH, _MOST_ROUNDS = 0.25, 10
+#: Rounds that stand in for chains go on while they cost less than those would.
+_MOST_TO_SAMPLE = 120
 _FLATTEN = 0.4
 #: Rare large weights make the usual standard error too small, by about this factor over seeds.
 _RARE = 1.75
@@ -68,7 +70,7 @@ def log_evidence(
             error *= _RARE
             ess = 1 / np.sum((shares := softmax(log_weights)) ** 2)
             enough = error < _ENOUGH * np.sqrt(500 / count) and ess >= least_ess
-            if enough or len(rounds) >= _MOST_ROUNDS * (4 if least_ess else 1):
+            if enough or len(rounds) >= (_MOST_TO_SAMPLE if least_ess else _MOST_ROUNDS):
                 chosen = rng.choice(points, n_points, p=shares)
                 return Evidence(value, error, chosen, float(ess), rounds)
         rounds.append(_next_round(density, modes, rounds, count, rng))
