@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, optimize
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError
@@ -25,13 +25,17 @@ class Peak(NamedTuple):
     settled: bool
     #: Laplace's approximation to the log marginal likelihood, up to a constant.
     evidence: float
+    #: The likelihood's gradient, and its log.
+    score: Floats
+    log_likelihood: float
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         """Draws of the effects, a row each. Given enough, their mean and covariance are exact."""
         normal, root = rng.standard_normal((count, len(self.effects))), self.root.T
         if count >= 4 * len(self.effects):
             normal -= normal.mean(axis=0)
-            root = linalg.solve_triangular(linalg.cholesky(normal.T @ normal / count), root)
+            # SciPy's own threads of linear algebra would compete with those of these products.
+            root = np.linalg.solve(np.linalg.cholesky(normal.T @ normal / count).T, root)
         return self.effects + normal @ root
 
 
@@ -41,9 +45,8 @@ def posterior_peak(spec: PairwiseSpec) -> Peak:
         (name, spec.layout[part]) for name, part in (("scale", "item"), ("rater_spread", "rater"))
     ]
     scales = np.exp([spec.priors[name]["mu"] for name, _ in blocks])
-    effects = np.zeros(spec.layout["rater"].stop)
+    peak = _climb(spec, scales)
     for _ in range(50):
-        peak = _climb(spec, effects, scales)
         effects, variance = peak.effects, (peak.root**2).sum(axis=1)
         scales = scales.copy()
         for i, (name, block) in enumerate(blocks[: 1 + bool(spec.n_raters)]):
@@ -54,12 +57,14 @@ def posterior_peak(spec: PairwiseSpec) -> Peak:
             scales[i] = scale_mode(np.sum(effects[block] ** 2), informed, spec.priors[name])
         if np.allclose(scales, peak.scales, rtol=2e-3):
             break
+        peak = _climb(spec, scales, peak)
 
     # The update above holds the information fixed, which makes the scale too small on sparse votes.
     peaks, prior = [peak], spec.priors["scale"]
 
     def downhill(log_scale: float) -> float:
-        peaks.append(_climb(spec, peaks[-1].effects, np.array([np.exp(log_scale), scales[1]])))
+        near = min(peaks, key=lambda each: abs(np.log(each.scales[0]) - log_scale))
+        peaks.append(_climb(spec, np.array([np.exp(log_scale), scales[1]]), near))
         return ((log_scale - prior["mu"]) / prior["sigma"]) ** 2 / 2 - peaks[-1].evidence
 
     bounds = np.log(scales[0]) + np.array([-0.1, 1.5])
@@ -70,7 +75,7 @@ def posterior_peak(spec: PairwiseSpec) -> Peak:
 def likelihood_peak(spec: PairwiseSpec) -> Peak:
     """The maximum likelihood estimate and its asymptotic covariance."""
     try:
-        peak = _climb(spec, np.zeros(spec.layout["rater"].stop), None)
+        peak = _climb(spec, None)
     except linalg.LinAlgError:
         peak = None
     if peak is None or not peak.settled or np.abs(peak.root).max() > 300:
@@ -105,37 +110,45 @@ def _prior(spec: PairwiseSpec, scales: Floats | None) -> tuple[Floats, Floats]:
     return mean, matrix
 
 
-def _climb(spec: PairwiseSpec, effects: Floats, scales: Floats | None) -> Peak:
+def _climb(spec: PairwiseSpec, scales: Floats | None, near: Peak | None = None) -> Peak:
+    """From zero, or from the peak at other scales, where the likelihood is already known."""
     mean, precision = _prior(spec, scales)
 
-    def height(point: Floats) -> float:
+    def likelihood(point: Floats) -> float:
         link, gap, sharpness = _predict(spec, point)
         chances = link.chances(gap * sharpness)[:, : spec.observed.shape[1]]
-        likelihood = np.sum(spec.observed * np.log(np.maximum(chances, 1e-300)))
-        return float(likelihood - (point - mean) @ precision @ (point - mean) / 2)
+        return float(np.sum(spec.observed * np.log(np.maximum(chances, 1e-300))))
 
-    settled = False
+    def prior(point: Floats) -> float:
+        return float(-(point - mean) @ precision @ (point - mean) / 2)
+
+    effects = near.effects if near else np.zeros(len(mean))
+    score, information = (near.score, near.information) if near else _score(spec, effects)
+    fit = near.log_likelihood if near else likelihood(effects)
     for _ in range(100):
-        score, information = _score(spec, effects)
         factor = linalg.cholesky(information + precision, check_finite=False)
         step = linalg.cho_solve(
             (factor, False), score - precision @ (effects - mean), check_finite=False
         )
         if settled := bool(np.abs(step).max() < (1e-7 if scales is None else 1e-3)):
-            effects = effects + step
+            # Over so short a step, the log-likelihood is a parabola.
+            fit += step @ (score - information @ step / 2)
+            effects, score = effects + step, score - information @ step
             break
-        base = height(effects)
-        while height(effects + step) < base - 1e-9 * abs(base) and np.abs(step).max() > 1e-9:
-            step /= 2
+        base = fit + prior(effects)
+        while (fit := likelihood(effects + step)) + prior(effects + step) < base - 1e-9 * abs(base):
+            if np.abs(step := step / 2).max() <= 1e-9:
+                break
         effects = effects + step
+        score, information = _score(spec, effects)
     root = linalg.lapack.dtrtri(factor)[0]
     scales = np.ones(2) if scales is None else scales
     # The penalty that holds the strengths' mean at zero gives that direction its own precision.
     prior_volume = (spec.n_items - 1) * np.log(scales[0]) - np.log(
         spec.n_items + scales[0] ** -2
     ) / 2
-    evidence = height(effects) - np.log(np.diag(factor)).sum() - prior_volume
-    return Peak(effects, information, root, scales, settled, evidence)
+    evidence = fit + prior(effects) - np.log(np.diag(factor)).sum() - prior_volume
+    return Peak(effects, information, root, scales, settled, evidence, score, fit)
 
 
 def _predict(spec: PairwiseSpec, effects: Floats) -> tuple[Link, Floats, Floats]:
@@ -157,16 +170,16 @@ def _score(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats]:
     values = [sharpness, -sharpness, *(spec.design.T * sharpness)]
     if spec.n_raters:
         columns, values = [*columns, place["rater"].start + spec.rater], [*values, gap]
-    structure = np.ravel(columns, "F"), np.arange(len(gap) + 1) * len(columns)
+    size, at, column, slope = len(effects), place["link"], np.array(columns), np.array(values)
 
-    def jacobian(weight: Floats | float) -> sparse.csr_array:
-        data = np.ravel(np.multiply(values, weight), "F")
-        return sparse.csr_array((data, *structure), shape=(len(gap), len(effects)))
+    def by_effect(by_row: Floats) -> Floats:
+        return np.bincount(column.ravel(), (slope * by_row).ravel(), size)
 
-    slopes = jacobian(1.0).T
-    score, at = slopes @ own.pull, place["link"]
-    information = (slopes @ jacobian(own.weight)).toarray()
-    information[:, at] = slopes @ own.cross
+    score, information = by_effect(own.pull), np.zeros((size, size))
+    for other, its_slope in zip(column, slope, strict=True):
+        products = slope * (its_slope * own.weight)
+        np.add.at(information.ravel(), (column * size + other).ravel(), products.ravel())
+    information[:, at] = np.reshape([by_effect(each) for each in own.cross.T], (-1, size)).T
     information[at] = information[:, at].T
     score[at], information[at, at] = own.score, own.information
     return score, information
