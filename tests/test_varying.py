@@ -248,3 +248,10 @@ def test_item_covariates_may_be_categories_or_missing():
     estimate, sd = effects.loc["kind: good against plain", ["estimate", "sd"]]
     assert estimate == pytest.approx(2, abs=4 * sd)
     assert {"kind: missing", "size", "size: missing"} < set(effects.index)
+
+
+def test_the_plainer_model_says_what_it_lacks(cli, tmp_path):
+    played(WALK, 1500).to_csv(path := tmp_path / "votes.csv", index=False)
+    said = cli("rate", path, "--time", "day", "--fit", "laplace", "--runs", 5).stdout
+    assert "\nBradley–Terry without drift: " in said
+    assert "\nElo: " in said

@@ -123,7 +123,7 @@ def _print_text(
     print(_wrap(" ".join([lead.statement, *heed])), end="\n\n")
     for result in list(results.values())[1:]:
         new = [each for each in re.split(r"(?<=\.) ", result.answer) if each not in lead.answer]
-        print(_wrap(f"{result.heading}: {' '.join(new) or 'The same.'}"), end="\n\n")
+        print(_wrap(f"{_beside(lead, result)}: {' '.join(new) or 'The same.'}"), end="\n\n")
     shown = {"": lead.summary(), **lead.printed_tables(), **tables}
     shown |= results["plan"].printed_tables() if "plan" in results else {}
     if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
@@ -137,13 +137,19 @@ def _print_text(
         ]
         print("\n".join(filter(None, parts)), end="\n\n")
     for result in (each for each in results.values() if each.diagnostics):
-        whose = f"{result.heading}, which gave a later answer above: " * (result is not lead)
+        whose = f"{_beside(lead, result)}, which gave a later answer above: " * (result is not lead)
         print(_wrap(whose + text.describe_checks(result.diagnostics)))
     if lead.settings.get("method") == "laplace":
         print(
             _wrap(f"{lead.heading} was fitted by Laplace's method, which has no chains to check.")
         )
     print("How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
+
+
+def _beside(lead: "Result", result: "Result") -> str:
+    """A later answer's heading. That of a plainer model says what it lacks."""
+    model, _, extras = lead.heading.partition(" with ")
+    return f"{model} without {extras}" if extras and model == result.heading else result.heading
 
 
 def _wrap(line: str, indent: str = "") -> str:
