@@ -25,6 +25,7 @@ from calibrate_evaluations import (
 from calibrate_fades import deals, fades, no_head, other_fades, random_fades, real_pairs
 from calibrate_groups import (
     differences,
+    differences_both_ways,
     gaps_and_outliers,
     group_times,
     list_orders,
@@ -263,6 +264,7 @@ PARTS = (
     auto_window,
     adaptive_window,
     differences,
+    differences_both_ways,
     pooling,
     group_times,
     odd_lists,

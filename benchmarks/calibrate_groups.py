@@ -35,8 +35,8 @@ def unlike_pairs(random_seed):
     return {"a": a.data, "deeper": other.data}, {"difference": other.truth["k"] - a.truth["k"]}
 
 
-def differences_of(groups, random_seed):
-    depths = rd.depth_by_group(groups, random_seed=random_seed, progressbar=False)
+def differences_of(groups, random_seed, **options):
+    depths = rd.depth_by_group(groups, random_seed=random_seed, progressbar=False, **options)
     found = {"sure": float(depths.p_deeper("same", "a") > 0.95)} if "same" in groups else {}
     for other in groups.keys() - {"a"}:
         name = "nothing" if other == "same" else "difference"
@@ -44,13 +44,19 @@ def differences_of(groups, random_seed):
     return found
 
 
-def differences():
-    table = study("differences", {"alike": three_pairs}, {"fit": differences_of}).summary()
+def differences(label="one direction", **options):
+    fit = {"fit": {"function": differences_of, **options}}
+    table = study(f"differences, {label}", {"alike": three_pairs}, fit).summary()
     for name in ("difference", "nothing"):
         check(f"coverage, {name}", table["coverage"][name].item(), 0.85, 0.95)
     check("share with p_deeper > 0.95 at equal depths", table["mean"]["sure"].item(), high=0.08)
-    table = study("unlike", {"unlike": unlike_pairs}, {"fit": differences_of}).summary()
+    table = study(f"unlike, {label}", {"unlike": unlike_pairs}, fit).summary()
     check("coverage, unlike pairs", table["coverage"].item(), 0.85, 0.95)
+
+
+def differences_both_ways():
+    """As the command fits a pair."""
+    differences("both directions", reference="both")
 
 
 def seconds(table, *flags):

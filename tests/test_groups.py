@@ -107,6 +107,18 @@ def test_the_shared_error_is_that_of_the_shape_and_the_count_and_a_rule_sets_it(
     assert "correlation of 1" in alike.methods
 
 
+def test_the_gap_between_two_directions_adds_nothing_to_a_difference(markers):
+    fit = rd.bayes_depth(markers["T cells"], reference="both", method="importance", **FADE, **DEPTH)
+    plain, tree = fit.with_rule(shape_error=0), fit.with_rule(shape_error=0).data
+    k = tree["posterior"]["k"]
+    tree["posterior"]["k"] = k * np.resize([1 / 1.03, 1.03], k.sizes["draw"])
+    noise = [
+        (1 - shared_part(each)) * np.log(each.group("posterior")["k"].values).var()
+        for each in (plain, type(fit)(tree))
+    ]
+    assert noise[1] == pytest.approx(noise[0], rel=0.01)
+
+
 def test_only_fades_of_like_shape_share_their_error():
     designs = {
         "one": {"n_real": 400},

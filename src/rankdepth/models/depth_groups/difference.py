@@ -24,7 +24,8 @@ _DRAWS, _STEP = 50, 1e-3
 def shared_part(fit: BayesDepth) -> float:
     """The share of the variance of log K that is no noise of the lists, and that like fits share.
 
-    It is the error of shape, and what the model allows for a random count of real items.
+    It is the error of shape, what the model allows for a random count of real items, and the gap
+    between a pair's two directions, since their pooled K lies between them.
     """
     draws, rule = fit.group("posterior"), fit._rule
     if not fit.rule or "width" not in draws:
@@ -35,6 +36,10 @@ def shared_part(fit: BayesDepth) -> float:
     k = pooled(draws["k"])[head]
     error = rule.shape_error**2 * pooled(draws["width"])[head].mean() / max(rule.wide, 1e-9)
     error += _of_count(fit._end(None), np.flatnonzero(head)) / k.mean() ** 2
+    if (spec := fit._end(None).spec).directions:
+        turn = np.tile(spec.turns(draws.sizes["draw"]), draws.sizes["chain"])[head]
+        means = np.bincount(turn, np.log(k)) / np.maximum(np.bincount(turn), 1)
+        error += means[turn].var()
     total = max(np.log(k).var(), error, 1e-12)
     return float(min(rule.shared_error * head.mean() * error / total, _MOST_SHARED))
 
