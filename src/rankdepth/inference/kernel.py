@@ -22,11 +22,13 @@ from rankdepth.inference.to_jax import Traced
 #: A call returns at most this many rows, and about this many values.
 _ROWS, _VALUES = 64, 1_000_000
 #: Chains already fill the cores. The arrays are too small for library calls or sums by parts.
+#: LLVM's third level takes longer to compile, and its code is no quicker.
 _OPTIONS = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_disable_hlo_passes": "tree_reduction_rewriter",
     "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 2,
 }
 
 
