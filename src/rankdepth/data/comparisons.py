@@ -207,16 +207,14 @@ class Comparisons:
 
     def to_dataset(self) -> xr.Dataset:
         """The votes, as a result stores them."""
-        data = xr.Dataset(
-            {
-                "a": ("row", self.a),
-                "b": ("row", self.b),
-                "counts": (("row", "outcome"), self.counts),
-                "ordered": self.ordered,
-                "sided": self.sided,
-            },
-            {"item": self.items.to_numpy(), "outcome": np.array(OUTCOMES, object)},
-        )
+        data: dict[str, Any] = {
+            "a": ("row", self.a),
+            "b": ("row", self.b),
+            "counts": (("row", "outcome"), self.counts),
+            "ordered": self.ordered,
+            "sided": self.sided,
+        }
+        labels = {"item": self.items.to_numpy(), "outcome": np.array(OUTCOMES, object)}
         for name, cells in self.details.items():
             if name in ("grade", "neutral"):
                 data[name] = ("row", cells.to_numpy())
@@ -224,11 +222,11 @@ class Comparisons:
                 data[name], data["time_is_date"] = ("row", self.times("")), cells.dtype.kind == "M"
             else:
                 data[f"{name}_index"] = ("row", cells.cat.codes.to_numpy())
-                data.coords[name] = as_labels(cells.cat.categories).to_numpy()
+                labels[name] = as_labels(cells.cat.categories).to_numpy()
         if len(self.covariates.columns):
             data["covariates"] = (("row", "covariate"), self.covariates.to_numpy())
-            data.coords["covariate"] = self.covariates.columns.to_numpy(object)
-        return data
+            labels["covariate"] = self.covariates.columns.to_numpy(object)
+        return xr.Dataset(data, labels)
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset) -> "Comparisons":
