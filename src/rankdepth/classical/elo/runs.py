@@ -163,14 +163,16 @@ def _shuffle(votes: Ints, order: Ints, seed: int) -> None:
     if piles > 1:
         for i in range(n):
             starts[np.int64(_random(seed, n + i) % np.uint64(_PILES)) + 1] += 1
+        starts = starts.cumsum()
+        filled = starts.copy()
+        for i in range(n):
+            dealt = np.int64(_random(seed, n + i) % np.uint64(_PILES))
+            order[filled[dealt]] = votes[i]
+            filled[dealt] += 1
     else:
         starts[1] = n
-    starts = starts.cumsum()
-    filled = starts.copy()
-    for i in range(n):
-        pile = np.int64(_random(seed, n + i) % np.uint64(_PILES)) if piles > 1 else 0
-        order[filled[pile]] = votes[i]
-        filled[pile] += 1
+        for i in range(n):
+            order[i] = votes[i]
     for pile in range(piles):
         own = order[starts[pile] : starts[pile + 1]]
         for i in range(1, len(own)):
