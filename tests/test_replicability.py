@@ -76,6 +76,20 @@ def test_each_edge_lies_at_the_score_that_has_its_share(effect):
     assert found == pytest.approx(special.ndtr(-scores), rel=0.01, abs=1e-5)
 
 
+@pytest.mark.parametrize("effect", [10, 60, -200])
+def test_an_edge_is_found_among_effects_of_any_size(effect):
+    mean = np.append(0, effect * np.exp(0.4 * classes.SIZES))
+    sd, weight = 1 + 0.15 * abs(mean), np.append(0.9, 0.1 * classes.normal_weights(classes.SIZES))
+    nodes = classes._Nodes(*(x[None, None] for x in (mean, 1 / sd, weight)), 0.0)
+    shares = np.array([0.002, 0.03, 0.5, 0.97, 0.998])
+    scores = [
+        optimize.brentq(lambda x, p: stats.norm.sf(x, mean, sd) @ weight - p, -1e3, 1e3, (share,))
+        for share in shares
+    ]
+    exact = stats.norm.sf(np.array(scores)[:, None], mean, sd)
+    assert classes._above_edges(shares[None], nodes, np)[0][0] == pytest.approx(exact, abs=0.01)
+
+
 def test_the_cells_are_those_of_simulated_scores():
     """Background at ρ = 0.5 with outliers, effects in one list, and real items up."""
     n, rng = 200_000, np.random.default_rng(0)

@@ -26,7 +26,8 @@ SIZES = np.linspace(-2.5, 2.5, 11)
 BLUR = 0.5 * float(SIZES[1] - SIZES[0])
 #: Added to each cell's chance, since a difference of distribution functions can underflow.
 TINY = 1e-13
-_SCORES = np.sinh(np.linspace(-4, 4, 24))
+#: The grid on which an edge is sought reaches at least to the sinh of this.
+_REACH = 4.0
 
 
 class Chances(NamedTuple):
@@ -157,9 +158,13 @@ def _above_edges(shares: Any, nodes: _Nodes, xp: Any) -> Any:
         share = xp.clip(share, 1e-200, 1 - 1e-15)
         return xp.log(share / (1 - share))
 
-    on_grid, wanted = logit(nodes.total(nodes.above(_SCORES[None], xp)[0]))[:, None], logit(shares)
+    # The grid stretches where an effect would lie beyond it.
+    largest = xp.abs(nodes.mean).max(axis=2)
+    grid = xp.sinh(np.linspace(-1, 1, 24) * xp.maximum(_REACH, xp.arcsinh(1.3 * largest)))
+    on_grid, wanted = logit(nodes.total(nodes.above(grid, xp)[0]))[:, None], logit(shares)
     steps = (on_grid[..., :-1] - wanted[..., None]) / (on_grid[..., :-1] - on_grid[..., 1:] + 1e-12)
-    score = _SCORES[0] + (xp.clip(steps, 0, 1) * np.diff(_SCORES)).sum(axis=2)
+    gaps = grid[:, None, 1:] - grid[:, None, :-1]
+    score = grid[:, :1] + (xp.clip(steps, 0, 1) * gaps).sum(axis=2)
     reach = 0.2 * xp.sqrt(1 + score**2)
     tail, density = map(nodes.total, nodes.above(score, xp))
     score += xp.clip((logit(tail) - wanted) * tail * (1 - tail) / (density + 1e-300), -reach, reach)
