@@ -64,7 +64,8 @@ def read_lists(values: Mapping[str, Any]) -> Any:
 
 def each_group(function: Any, groups: Any, slow: bool = False, shown: bool = False) -> Any:
     """One result that holds the function's result for each group."""
-    from rankdepth.results.groups import ByGroup, fit_each
+    from rankdepth.results.each_group import fit_each
+    from rankdepth.results.groups import ByGroup
 
     return ByGroup.of(fit_each(function, groups, shown, slow))
 

@@ -1,28 +1,22 @@
 """One analysis of each of several groups, in one result."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-import joblib
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import n_threads
 from rankdepth.data.files.ranking_groups import by_message
 from rankdepth.display.merged_text import merged
 from rankdepth.display.text import show_count
-from rankdepth.errors import InputError, RankdepthWarning, counted, listing
-from rankdepth.inference.progress import progress_bar
+from rankdepth.errors import InputError, counted, listing
 from rankdepth.results.base import KINDS, Result, coordinate, index_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-#: With fewer groups than this, starting processes costs more than it saves.
-_IN_PARALLEL = 4
 #: The number in each kind's summary that a figure shows, and its axis's label.
 _SHOWN = {
     "window_depth": ("k", "depth by the stopping rule"),
@@ -176,30 +170,3 @@ class ByGroup(Result):
             for name, node in nodes.items()
             if node is not None
         }
-
-
-def fit_each(
-    function: Callable[..., Result],
-    groups: Mapping[Any, Any],
-    progressbar: bool,
-    parallel: bool = True,
-) -> dict[Any, Result | str]:
-    """Each group's result, or why it has none. Slow fits run on one process for each core."""
-    if not isinstance(groups, Mapping) or not groups:
-        raise InputError("Give a mapping from each group's name to its lists.")
-    workers = n_threads() if parallel and len(groups) >= _IN_PARALLEL else 1
-    pool, fits = joblib.Parallel(workers, return_as="generator", batch_size=1), {}
-    with progress_bar(progressbar, step := f"Fitting {counted(len(groups), 'group')}") as report:
-        done = pool(joblib.delayed(_tried)(function, each) for each in groups.values())
-        for name, fit in zip(groups, done, strict=True):
-            fits[name] = fit
-            report(step, len(fits) / len(groups))
-    return fits | dict(getattr(groups, "problems", {}))
-
-
-def _tried(function: Callable[..., Result], data: Any) -> Result | str:
-    with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
-        try:
-            return function(data)
-        except (ValueError, ArithmeticError) as error:
-            return str(error) or type(error).__name__

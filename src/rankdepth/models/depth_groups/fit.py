@@ -14,7 +14,7 @@ from rankdepth.models.depth.fit import bayes_depth
 from rankdepth.models.depth.result import BayesDepth
 from rankdepth.models.depth_groups.population import kept, pooled_pmfs
 from rankdepth.models.depth_groups.result import GroupDepths, pmf_of
-from rankdepth.results.groups import fit_each
+from rankdepth.results.each_group import fit_each
 
 #: From this many groups on, their depths are pooled.
 MANY = 10
