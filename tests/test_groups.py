@@ -293,8 +293,6 @@ def test_equal_depths_are_not_led_by_a_winner(depths):
 
 
 def test_the_classical_figures_of_groups_show_what_chance_does(markers):
-    from rankdepth.results.groups import ByGroup
-
     with doubts_allowed():
         shared, window = (
             ByGroup.of({name: method(own) for name, own in markers.items()}).plot().axes[0]

@@ -2,17 +2,21 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
-
-import joblib
 
 from rankdepth.arrays import n_threads
 from rankdepth.errors import InputError, RankdepthWarning, counted
 from rankdepth.inference.progress import progress_bar
+from rankdepth.processes import on_processes
 from rankdepth.results.base import Result
 
 #: With fewer groups than this, starting processes costs more than it saves.
 _IN_PARALLEL = 4
+_DIED = (
+    "A worker process died, perhaps for lack of memory. To fit fewer groups at a time, set the "
+    "environment variable NUMBA_NUM_THREADS to that number."
+)
 
 
 def fit_each(
@@ -25,18 +29,19 @@ def fit_each(
     if not isinstance(groups, Mapping) or not groups:
         raise InputError("Give a mapping from each group's name to its lists.")
     workers = n_threads() if parallel and len(groups) >= _IN_PARALLEL else 1
-    pool, fits = joblib.Parallel(workers, return_as="generator", batch_size=1), {}
-    with progress_bar(progressbar, step := f"Fitting {counted(len(groups), 'group')}") as report:
-        done = pool(joblib.delayed(_tried)(function, each) for each in groups.values())
-        for name, fit in zip(groups, done, strict=True):
-            fits[name] = fit
+    running = on_processes(partial(_tried, function), enumerate(groups.values()), workers, _DIED)
+    step, fits = f"Fitting {counted(len(groups), 'group')}", {}
+    with progress_bar(progressbar, step) as report, running as done:
+        for place, fit in done:
+            fits[place] = fit
             report(step, len(fits) / len(groups))
-    return fits | dict(getattr(groups, "problems", {}))
+    return {name: fits[i] for i, name in enumerate(groups)} | dict(getattr(groups, "problems", {}))
 
 
-def _tried(function: Callable[..., Result], data: Any) -> Result | str:
+def _tried(function: Callable[..., Result], task: tuple[int, Any]) -> tuple[int, Result | str]:
+    place, data = task
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
         try:
-            return function(data)
+            return place, function(data)
         except (ValueError, ArithmeticError) as error:
-            return str(error) or type(error).__name__
+            return place, str(error) or type(error).__name__

@@ -6,14 +6,13 @@ import os
 import time
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from collections.abc import Generator, Mapping
+from contextlib import closing
 from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 
 from rankdepth import limits
@@ -21,6 +20,7 @@ from rankdepth.arrays import n_threads, one_thread
 from rankdepth.errors import ONE_RECORDER, InputError, RankdepthWarning, check_count, check_seed
 from rankdepth.files import staged
 from rankdepth.inference.progress import progress_bar
+from rankdepth.processes import on_processes
 from rankdepth.results.base import library_versions
 from rankdepth.study.estimates import MEASURES, score
 from rankdepth.study.result import Study, assemble
@@ -109,10 +109,13 @@ def run_study(
     records = _saved(store, tasks, retry_failed) if store else {}
     pending = [task for task in tasks if task.key not in records]
     step = f"Running {len(pending):,} of {len(tasks):,} fits"
-    with progress_bar(progressbar, step) as report:
-        for key, record in (
-            _on_cluster(pending, client) if client else _on_processes(pending, workers)
-        ):
+    running = (
+        closing(_on_cluster(pending, client))
+        if client
+        else on_processes(_run, pending, workers if pending else 1, _DIED)
+    )
+    with progress_bar(progressbar, step) as report, running as done:
+        for key, record in done:
             records[key] = record
             if store:
                 with staged(store) as scratch:
@@ -156,17 +159,7 @@ def _run(task: _Task) -> tuple[str, dict[str, Any]]:
     }
 
 
-def _on_processes(tasks: list[_Task], workers: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not tasks:
-        return
-    pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-    try:
-        yield from pool(joblib.delayed(_run)(task) for task in tasks)
-    except BrokenExecutor as error:
-        raise InputError(_DIED) from error
-
-
-def _on_cluster(tasks: list[_Task], client: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+def _on_cluster(tasks: list[_Task], client: Any) -> Generator[tuple[str, dict[str, Any]]]:
     try:
         import distributed
 

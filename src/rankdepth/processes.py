@@ -1,0 +1,34 @@
+"""Tasks on worker processes, one for each core."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import joblib
+
+from rankdepth.errors import InputError
+
+
+@contextmanager
+def on_processes(
+    function: Callable[[Any], Any], tasks: Iterable[Any], workers: int, if_killed: str
+) -> Iterator[Iterator[Any]]:
+    """The function's values, as they come. One worker is this process itself."""
+    pool = joblib.Parallel(
+        workers, return_as="generator_unordered", batch_size=1, initializer=_start_worker
+    )
+    with warnings.catch_warnings():
+        # Joblib takes a task that needs more memory than the first for a leak. Nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        try:
+            yield pool(map(joblib.delayed(function), tasks))
+        except BrokenExecutor as error:
+            raise InputError(if_killed) from error
+
+
+def _start_worker() -> None:
+    """Keep JAX to this process's core. Joblib does so only for NumPy and Numba."""
+    os.environ["PJRT_NPROC"] = "1"

@@ -1,0 +1,62 @@
+"""Worker processes, as studies and groups use them."""
+
+import builtins
+import os
+import time
+import warnings
+
+import numpy as np
+import pytest
+
+import rankdepth as rd
+from rankdepth.processes import on_processes
+from rankdepth.results.each_group import fit_each
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.setattr("rankdepth.results.each_group.n_threads", lambda: 2)
+
+
+@pytest.mark.parametrize(("workers", "expected"), [(1, None), (2, "1")])
+def test_a_worker_keeps_jax_to_one_core_and_the_caller_keeps_all(workers, expected, monkeypatch):
+    monkeypatch.delenv("PJRT_NPROC", raising=False)
+    with on_processes(os.getenv, ["PJRT_NPROC"] * 4, workers, "") as found:
+        assert list(found) == [expected] * 4
+    assert "PJRT_NPROC" not in os.environ
+
+
+def test_a_task_that_needs_more_memory_than_the_first_raises_no_alarm():
+    def grow(_):
+        if hasattr(builtins, "held"):
+            builtins.held = np.ones(45_000_000)
+            time.sleep(1.1)
+        else:
+            builtins.held = None
+        return os.getpid()
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with on_processes(grow, range(6), 2, "") as found:
+            processes = list(found)
+    assert len(processes) == 6
+    assert len(set(processes)) > 2
+    assert not caught
+
+
+@pytest.mark.usefixtures("two_cores")
+def test_groups_keep_their_order_when_the_first_ends_last():
+    def late(seconds):
+        time.sleep(seconds)
+        return f"after {seconds}"
+
+    found = fit_each(late, {"d": 1, "c": 0, "b": 0.01, "a": 0.02}, False)
+    assert list(found.items()) == [
+        ("d", "after 1"), ("c", "after 0"), ("b", "after 0.01"), ("a", "after 0.02"),
+    ]  # fmt: skip
+
+
+@pytest.mark.usefixtures("two_cores")
+def test_a_worker_that_dies_is_explained():
+    with pytest.raises(rd.InputError, match="fewer groups at a time"):
+        fit_each(os._exit, dict.fromkeys("abcd", 1), False)
