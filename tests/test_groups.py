@@ -15,6 +15,7 @@ from rankdepth.display.merged_text import merged
 from rankdepth.models.depth.fade import Fade, Places, in_head
 from rankdepth.models.depth_groups.difference import count_variance, difference_pmf, shared_part
 from rankdepth.models.depth_groups.population import pooled_pmfs
+from rankdepth.results.each_group import fit_each
 from rankdepth.results.groups import ByGroup
 
 effects, FADE = rd.simulate.effects, {"shape": "fade", "tail": "noise"}
@@ -194,6 +195,26 @@ def test_a_small_or_missing_group_gets_a_row_and_the_rest_are_reported(cli, mark
     assert "only 2 items" in rows["tiny"]["problem"]
     assert "missing from" in rows["only donor_1"]["problem"]
     assert out["window"]["groups"]["T cells"]["p_noise"] < 0.001
+
+
+@pytest.mark.parametrize(
+    ("error", "problem"),
+    [
+        (rd.InputError("Too flat."), "Too flat."),
+        (MemoryError(), "MemoryError"),
+        (RuntimeError("no initial point"), "RuntimeError: no initial point"),
+    ],
+)
+def test_a_group_that_fails_to_fit_gets_a_row_whatever_the_error(markers, error, problem):
+    def model(lists):
+        if lists is markers["B cells"]:
+            raise error
+        return rd.overlap(lists)
+
+    found = ByGroup.of(fit_each(model, markers, False))
+    assert found.problems[lambda text: text != ""].to_dict() == {"B cells": problem}
+    assert found["T cells"].to_dict() == rd.overlap(markers["T cells"]).to_dict()
+    assert "no result for 'B cells'" in found.answer
 
 
 def test_trec_runs_need_no_flags(write):

@@ -43,5 +43,7 @@ def _tried(function: Callable[..., Result], task: tuple[int, Any]) -> tuple[int,
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
         try:
             return place, function(data)
-        except (ValueError, ArithmeticError) as error:
-            return place, str(error) or type(error).__name__
+        except InputError as error:
+            return place, str(error)
+        except Exception as error:  # Whatever stops one group, the others are still reported.
+            return place, f"{type(error).__name__}: {error}".removesuffix(": ")
