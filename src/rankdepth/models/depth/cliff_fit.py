@@ -1,7 +1,6 @@
 """Find a cliff's modes, weigh it, and sample it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,12 +21,8 @@ MAX_BLOCK_ERROR = 0.5
 _FINENESS = (1, 2, 5)
 
 
-@dataclass(frozen=True, eq=False)
 class CliffFit(ShapeFit):
     """A cliff, whose stages are pooled in blocks that narrow where K may lie."""
-
-    #: The pooled picks on which the `rounds` were drawn.
-    weighed: dict[str, Any] = field(default_factory=dict, init=False)
 
     def depth(self, mode: Mode) -> Ints:
         return np.concatenate(
@@ -38,8 +33,8 @@ class CliffFit(ShapeFit):
         pmf = self._resolve(self._arrays, draw_near(self.modes, 30, rng, 0.7), rng)[1]
         density = self.with_pooling(arrays := self._refined(pmf, 1))
         modes = major_modes(density, [mode.point for mode in self.modes])
-        value, error, points, _, self.rounds[:] = log_evidence(density, modes, rng)
-        self.weighed.update(arrays)
+        value, error, points, _, self.weighed.rounds = log_evidence(density, modes, rng)
+        self.weighed.arrays = arrays
         lost = log_mean(self._errors(arrays, points))
         total = value + lost.value - self.spec.uniform_logp
         return Integral(total, float(np.hypot(error, lost.error))), float(pmf[0, 0])
@@ -48,11 +43,12 @@ class CliffFit(ShapeFit):
         self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None], rough: bool
     ) -> EndDraws:
         """Sample with blocks, check them against the exact density, and refine them if need be."""
-        flat, error = draw_near(self.modes, 100, rng, 0.7), 0.0
-        rounds = self.rounds if effort.importance else []
-        pmf = np.empty(0) if rounds else self._resolve(self._arrays, flat, rng)[1]
+        rounds, error = self.weighed.rounds if effort.importance else (), 0.0
+        if not rounds:
+            flat = draw_near(self.modes, 100, rng, 0.7)
+            pmf = self._resolve(self._arrays, flat, rng)[1]
         for fineness in _FINENESS:
-            arrays = self.weighed if rounds else self._refined(pmf, fineness)
+            arrays = self.weighed.arrays if rounds else self._refined(pmf, fineness)
             final = rough or fineness == _FINENESS[-1]
             if not (final or rounds) and self._errors(arrays, flat).std() > 0.6 * MAX_BLOCK_ERROR:
                 continue
@@ -61,7 +57,7 @@ class CliffFit(ShapeFit):
             depth, pmf = self._resolve(arrays, flat := points.reshape(-1, points.shape[-1]), rng)
             if rough or (error := float(self._errors(arrays, flat).std())) <= MAX_BLOCK_ERROR:
                 break
-            rounds = []
+            rounds = ()
         return EndDraws(self.draws(points), stats, depth, pmf, error)
 
     @cached_property

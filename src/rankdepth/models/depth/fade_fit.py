@@ -34,7 +34,7 @@ class FadeFit(ShapeFit):
     def evidence(self, rng: np.random.Generator) -> tuple[Integral, float]:
         """What the bins leave out is averaged over the posterior, so a cliff is a fair rival."""
         spec, stages = self.spec, self.spec.lists[0]
-        value, error, points, _, self.rounds[:] = log_evidence(
+        value, error, points, _, self.weighed.rounds = log_evidence(
             self.density, self.modes, rng, 125 if self.near else 500
         )
         points = points[: int(np.clip(_EXACT_PICKS / len(stages.low), 6, len(points)))]
@@ -63,7 +63,9 @@ class FadeFit(ShapeFit):
     def sample(
         self, effort: Effort, rng: np.random.Generator, report: Callable[[float], None], rough: bool
     ) -> EndDraws:
-        points, stats = run_chains(self.density, self.modes, effort, rng, report, self.rounds)
+        points, stats = run_chains(
+            self.density, self.modes, effort, rng, report, self.weighed.rounds
+        )
         return EndDraws.of(self.spec, self.draws(points), stats)
 
     @cached_property

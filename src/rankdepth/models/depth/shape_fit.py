@@ -23,6 +23,14 @@ from rankdepth.models.depth.spec import DepthSpec
 _BY_PICK = ("k_log_pmf", "pooling_error")
 
 
+@dataclass
+class Weighed:
+    """What `evidence` leaves for `sample`: weighted draws, and the pooled picks behind them."""
+
+    rounds: Sequence[Round] = ()
+    arrays: Mapping[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class ShapeFit(ABC):
     """One shape of the model, with a head, for lists that are fitted together."""
@@ -34,8 +42,7 @@ class ShapeFit(ABC):
     near: Sequence[Floats] = ()
     #: The model as it has been compiled so far, which copies of this fit share.
     compiled: list[Density] = field(default_factory=list)
-    #: The weighted draws that gave the evidence.
-    rounds: list[Round] = field(default_factory=list, init=False)
+    weighed: Weighed = field(default_factory=Weighed, init=False)
 
     @cached_property
     def density(self) -> Density:
