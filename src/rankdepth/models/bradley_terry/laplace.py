@@ -62,14 +62,15 @@ def posterior_peak(spec: PairwiseSpec) -> Peak:
     # The update above holds the information fixed, which makes the scale too small on sparse votes.
     peaks, prior = [peak], spec.priors["scale"]
 
+    def nearest(log_scale: float) -> Peak:
+        return min(peaks, key=lambda each: abs(np.log(each.scales[0]) - log_scale))
+
     def downhill(log_scale: float) -> float:
-        near = min(peaks, key=lambda each: abs(np.log(each.scales[0]) - log_scale))
-        peaks.append(_climb(spec, np.array([np.exp(log_scale), scales[1]]), near))
+        peaks.append(_climb(spec, np.array([np.exp(log_scale), scales[1]]), nearest(log_scale)))
         return ((log_scale - prior["mu"]) / prior["sigma"]) ** 2 / 2 - peaks[-1].evidence
 
     bounds = np.log(scales[0]) + np.array([-0.1, 1.5])
-    best = optimize.minimize_scalar(downhill, bounds=bounds, options={"xatol": 0.03}).x
-    return min(peaks, key=lambda each: abs(np.log(each.scales[0]) - best))
+    return nearest(optimize.minimize_scalar(downhill, bounds=bounds, options={"xatol": 0.03}).x)
 
 
 def likelihood_peak(spec: PairwiseSpec) -> Peak:
