@@ -61,10 +61,15 @@ def cliff_arrays(spec: DepthSpec, ends_by_list: Sequence[Ints]) -> dict[str, Any
     """What the pooled likelihood reads, by list, padded to one of a few sizes."""
     sizes = [np.diff(ends, prepend=0) for ends in ends_by_list]
     blocks = [np.repeat(np.arange(len(own)), own) for own in sizes]
-    pooled, size, rows = list(map(_cells, spec.lists, blocks)), _LEAST_CELLS, []
-    while size < max(*(len(owner) + 1 for owner, _ in pooled), *(3 * len(own) for own in sizes)):
-        size *= 2
-    size, n_blocks = (_SHORT, _SHORT) if spec.n_stages < _SHORT else (size, size // 3)
+    pooled, rows = list(map(_cells, spec.lists, blocks)), []
+    if spec.n_stages < _SHORT:
+        size, n_blocks = _SHORT, _SHORT
+    else:
+        needed = max(*(len(owner) + 1 for owner, _ in pooled), *(3 * len(own) for own in sizes))
+        size = _LEAST_CELLS
+        while size < needed:
+            size *= 2
+        n_blocks = size // 3
     for stages, block, own, (owner, cells) in zip(spec.lists, blocks, sizes, pooled, strict=True):
         stage, remaining, end = (
             padded(values, n_blocks, fill=None)
