@@ -2,8 +2,8 @@
 
     python benchmarks/calibrate.py [PART ...]
 
-Each part is a study. Finished replicates are kept in out/calibration, so a run can be resumed.
-Delete that folder after changing the package.
+Each part is a study. Finished replicates are kept in out/calibration, so a run of the same code
+can be resumed.
 """
 
 import sys

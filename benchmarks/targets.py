@@ -1,5 +1,6 @@
 """Run a study, and hold a figure to its target."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -14,6 +15,9 @@ import rankdepth as rd
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 OUT = Path("out/calibration")
 FAILED = []
+# Replicates are resumed only while the package's code is the same.
+_CODE = b"".join(path.read_bytes() for path in sorted(Path(rd.__file__).parent.rglob("*.py")))
+KEPT = OUT / f"replicates-{hashlib.sha256(_CODE).hexdigest()[:8]}"
 
 #: The default model. Short chains only add Monte Carlo error, and the fits at other floors come
 #: after the main one and do not change it.
@@ -23,7 +27,7 @@ BAYES = {"function": "bayes_depth", **SHORT}
 
 def study(name, designs, estimators, replicates=100):
     result = rd.run_study(
-        designs, estimators, replicates=replicates, folder=OUT / "replicates", progressbar=False
+        designs, estimators, replicates=replicates, folder=KEPT, progressbar=False
     )
     result.save(OUT / f"{name}.nc")
     print(f"\n## {name}")
