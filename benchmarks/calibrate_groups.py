@@ -59,10 +59,10 @@ def differences_both_ways():
     differences("both directions", reference="both")
 
 
-def seconds(table, *flags):
+def seconds(table, *flags, saved):
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := f"{folder}/lists.csv")
-        return timed("depth", path, *flags)[0]
+        return timed("depth", path, *flags, *["--out", f"{folder}/out"] * saved)[0]
 
 
 def in_groups(n_items, counts):
@@ -79,8 +79,11 @@ def group_times():
     clusters = in_groups(5000, [0, 30, 60, 110, 170, 250, 340, 460])
     for name, made, most in (("8 clusters", clusters, 4), ("50 queries", queries(), 6)):
         table = pd.concat({g: x.data.scores for g, x in made.items()}, names=["cluster", "gene"])
-        one, every = seconds(table.loc["group 4"]), seconds(table, "--group", "cluster")
-        check(f"{name} over one pair ({every:.1f} s over {one:.1f} s)", every / one, high=most)
+        for saved, how in ((False, "printed"), (True, "with --out")):
+            one = seconds(table.loc["group 4"], saved=saved)
+            every = seconds(table, "--group", "cluster", saved=saved)
+            label = f"{name} over one pair, {how} ({every:.1f} s over {one:.1f} s)"
+            check(label, every / one, high=most)
 
 
 def pooling():
