@@ -11,6 +11,8 @@ from rankdepth.models.depth.posterior import EndPosterior
 
 PARTS = ("head", "tail")
 _BINS = 10
+#: About so many picks, over several draws, are worked out in one pass.
+_AT_ONCE = 50_000
 
 
 def stray_probability(end: EndPosterior, each: int, whole: Stages) -> Floats:
@@ -21,22 +23,22 @@ def stray_probability(end: EndPosterior, each: int, whole: Stages) -> Floats:
     stages = end.spec.lists[each]
     total, draws = np.zeros(len(stages.low)), end.some_draws(200)
     uncut, depths = fade.Places.of(whole), np.minimum(end.depth, end.in_head)[:, each]
-    strengths = (
-        strength
-        for some in np.array_split(draws, min(len(draws), 1 + depths.max() // 2000))
-        for strength in end.head_strength(each, np.arange(depths[some].max()) + 1, some)
-    )
-    for draw, strength in zip(draws, strengths, strict=True):
-        head = np.arange(depths[draw])
-        theta = strength[head] / stages.remaining[head]
+    draws = draws[np.argsort(depths[draws], kind="stable")]
+    passes = min(len(draws), 1 + len(draws) * depths[draws[-1]] // _AT_ONCE)
+    for some in np.array_split(draws, passes):
+        head, fades = np.arange(depths[some].max()), end.fades[some, each]
+        theta = end.head_strength(each, head + 1, some) / stages.remaining[head]
         low, width, remaining = whole.low[head], whole.width[head], whole.remaining[head]
-        if end.fades[draw, each]:
-            cells = uncut.at(head), low / remaining, (low + width) / remaining, theta * remaining
-            agrees, other = fade.pick_chances(*cells, end.fade(each, draw[None]))
-            total[head] += (other / np.maximum(agrees + other, 1e-300))[0]
-        elif share := end.stray[draw, each]:
-            logp = cliff.pick_logp(low, width, remaining, theta, share)
-            total[head] += share * width / remaining / np.exp(logp)
+        chance, cliffs = np.zeros(theta.shape), ~fades & (end.stray[some, each] > 0)
+        if fades.any():
+            cells = uncut.at(head), low / remaining, (low + width) / remaining
+            own = theta[fades] * remaining, end.fade(each, some[fades])
+            agrees, other = fade.pick_chances(*cells, *own)
+            chance[fades] = other / np.maximum(agrees + other, 1e-300)
+        share = end.stray[some[cliffs], each, None]
+        logp = cliff.pick_logp(low, width, remaining, theta[cliffs], share)
+        chance[cliffs] = share * width / remaining / np.exp(logp)
+        total[head] += chance.sum(axis=0, where=head < depths[some, None])
     return total / len(draws)
 
 
