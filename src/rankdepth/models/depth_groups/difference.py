@@ -1,6 +1,7 @@
 """Whether one depth is greater than another. "Throughout" is deeper than any number."""
 
 import numpy as np
+from scipy import fft
 from scipy.special import ndtr, ndtri, roots_hermitenorm
 
 from rankdepth.arrays import Floats, Ints, equal_tails
@@ -93,11 +94,11 @@ def difference_pmf(
     The last entry of a pmf is "throughout". Two such differ by 0. One normal error explains the
     `shared` part of each depth's normal score, and given that error the two are independent.
     """
-    # This import takes most of a second, and every command loads this module.
-    from scipy.signal import fftconvolve
-
     a, b = _given_error(first, shared[0]), _given_error(second, shared[1])
-    finite = np.maximum(fftconvolve(a[:, :-1], b[:, -2::-1], axes=1), 0)
+    # SciPy's own convolution takes half a second to import.
+    padded = fft.next_fast_len(size := len(first) + len(second) - 3, real=True)
+    product = fft.rfft(a[:, :-1], padded) * fft.rfft(b[:, -2::-1], padded)
+    finite = np.maximum(fft.irfft(product, padded)[:, :size], 0)
     finite[:, len(second) - 2] += a[:, -1] * b[:, -1]
     values = np.concatenate([[-np.inf], np.arange(2 - len(second), len(first) - 1), [np.inf]])
     table = np.column_stack([b[:, -1] * (1 - a[:, -1]), finite, a[:, -1] * (1 - b[:, -1])])
