@@ -21,6 +21,8 @@ from rankdepth.inference.to_jax import Traced
 
 #: A call returns at most this many rows, and about this many values.
 _ROWS, _VALUES = 64, 1_000_000
+#: A call costs as much as ten gradients of a small model, which gets more rows within fewer values.
+_MORE_ROWS, _FEW_VALUES = 256, 32_000
 #: Chains already fill the cores. The arrays are too small for library calls or sums by parts.
 #: LLVM's third level takes longer to compile, and its code is no quicker.
 _OPTIONS = {
@@ -35,7 +37,8 @@ _OPTIONS = {
 def compile_loop(model: Traced) -> tuple[Any, int]:
     """The executable, and its number of rows. `CompiledDensity._run` describes its arguments."""
     (size,), width = model.arguments[0].shape, sum(int(np.prod(shape)) for shape, _ in model.kinds)
-    rows = int(np.clip(_VALUES // (size + width), 2, _ROWS))
+    most = np.clip(_FEW_VALUES // (size + width), _ROWS, _MORE_ROWS)
+    rows = int(np.clip(_VALUES // (size + width), 2, most))
 
     def loop(data: Any, metric: Any, given: Any) -> Any:
         # One array passes from Python more quickly than three.
