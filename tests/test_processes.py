@@ -1,6 +1,8 @@
-"""Worker processes, as studies and groups use them."""
+"""Worker processes, as studies, groups and reports use them."""
 
 import builtins
+import gc
+import multiprocessing
 import os
 import time
 import warnings
@@ -54,6 +56,32 @@ def test_groups_keep_their_order_when_the_first_ends_last():
     assert list(found.items()) == [
         ("d", "after 1"), ("c", "after 0"), ("b", "after 0.01"), ("a", "after 0.02"),
     ]  # fmt: skip
+
+
+def test_an_error_of_the_caller_ends_the_tasks_and_is_the_only_message():
+    def save_the_first():
+        with on_processes(time.sleep, [0.2, 60, 60, 60], 2, "") as done:
+            next(done)
+            raise OSError("The disk is full.")
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with pytest.raises(OSError, match="full"):
+            save_the_first()
+        gc.collect()
+    assert not caught
+    assert not multiprocessing.active_children()
+
+
+def test_results_that_other_processes_save_are_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("rankdepth.results.storage.n_threads", lambda: 2)
+    monkeypatch.setattr("rankdepth.results.storage._MANY_NODES", 1)
+    results = {
+        f"of_{n}": rd.overlap(rd.simulate.planted(n, 10, random_seed=1).data) for n in (900, 40)
+    }
+    rd.write_report(results, tmp_path)
+    for name, result in results.items():
+        assert rd.load(tmp_path / f"{name}.nc").to_dict() == result.to_dict()
 
 
 @pytest.mark.usefixtures("two_cores")

@@ -11,7 +11,7 @@ from rankdepth.display import text
 from rankdepth.errors import InputError, check_kind
 from rankdepth.files import owned
 from rankdepth.results.base import Result
-from rankdepth.results.storage import to_netcdf
+from rankdepth.results.storage import netcdf_files
 
 
 def write_report(
@@ -63,11 +63,11 @@ def write_report(
             raise InputError(
                 f"{name!r} becomes a file's name, so it can hold only letters, digits, - and _."
             )
-    sections = []
-    with owned(Path(folder), keep) as scratch:
+    for result in results.values():
+        check_kind(result, Result, "the result of an analysis")
+    trees, sections = {name: result.data for name, result in results.items()}, []
+    with owned(Path(folder), keep) as scratch, netcdf_files(trees) as saved:
         for name, result in results.items():
-            check_kind(result, Result, "the result of an analysis")
-            (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))
             for label, content in result.files().items():
                 (scratch / f"{name}_{label}").write_bytes(content)
             images = [
@@ -78,6 +78,8 @@ def write_report(
             checks = text.describe_checks(result.diagnostics) if result.diagnostics else ""
             parts = result.heading, result.statement, images, own, checks
             sections.append(Section(*parts, result.shown_first))
+        for name, content in saved:
+            (scratch / f"{name}.nc").write_bytes(content)
         if tables:
             sections.append(Section("Further tables", "", [], dict(tables), ""))
         for section in sections:
