@@ -1,6 +1,5 @@
 """Run a study, and hold a figure to its target."""
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -10,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 import rankdepth as rd
+from rankdepth.caching import source_digest
 
 # The tests hold the simulated designs that both use.
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 OUT = Path("out/calibration")
 FAILED = []
 # Replicates are resumed only while the package's code is the same.
-_CODE = b"".join(path.read_bytes() for path in sorted(Path(rd.__file__).parent.rglob("*.py")))
-KEPT = OUT / f"replicates-{hashlib.sha256(_CODE).hexdigest()[:8]}"
+KEPT = OUT / f"replicates-{source_digest()[:8]}"
 
 #: The default model. Short chains only add Monte Carlo error, and the fits at other floors come
 #: after the main one and do not change it.
