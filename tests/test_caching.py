@@ -1,5 +1,6 @@
 """Compiled code on disk is never stale, and never required."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 
 import rankdepth as rd
 from rankdepth.inference import compiling, programs
+from rankdepth.inference.arguments import argument
 
 PROBE = """
 from rankdepth.arrays import kernel
@@ -31,21 +33,38 @@ def model_of(_):
         pm.Potential("p", 3 * argument("slope", 1.0) * pm.Flat("x"))
     return model
 """
+OTHER = """
+from rankdepth.arrays import kernel
+
+
+@kernel
+def scaled(x):
+    return 5 * x
+"""
+#: Only tracing a model imports PyMC, and only compiling it imports BlackJAX.
 RUN = """
 import sys, numpy as np
 from rankdepth import probe
 from rankdepth.inference.compiling import Recipe, density_of
 density = density_of(Recipe(probe.model_of, None, (), {"slope": float(sys.argv[1])}, {}))
-print(probe.twice(1), density(np.ones(1))[0], "pymc" in sys.modules)
+loaded = [name for name in ("pymc", "blackjax") if name in sys.modules]
+print(probe.twice(1), density(np.ones(1))[0], *loaded)
 """
 
 
-def test_two_processes_fill_a_cache_a_third_needs_no_pymc_and_an_edit_is_seen(tmp_path):
-    installed = tmp_path / "site/rankdepth"
-    shutil.copytree(Path(rd.__file__).parent, installed)
-    (installed / "probe.py").write_text(PROBE)
-    other = "from rankdepth.arrays import kernel\n@kernel\ndef scaled(x): return {} * x"
-    (installed / "other.py").write_text(other.format(5))
+@pytest.fixture
+def installed(tmp_path):
+    """A copy of the package, with a model and two kernels of its own."""
+    copy = tmp_path / "site/rankdepth"
+    shutil.copytree(Path(rd.__file__).parent, copy)
+    (copy / "probe.py").write_text(PROBE)
+    (copy / "other.py").write_text(OTHER)
+    return copy
+
+
+@pytest.fixture
+def printed(installed, tmp_path):
+    """What the copy prints for each slope, in processes that run at the same time."""
     env = os.environ | {"PYTHONPATH": str(installed.parent), "RANKDEPTH_CACHE": str(tmp_path / "c")}
 
     def printed(*slopes):
@@ -55,11 +74,65 @@ def test_two_processes_fill_a_cache_a_third_needs_no_pymc_and_an_edit_is_seen(tm
         ]
         return [process.communicate()[0].strip() for process in started]
 
-    assert printed(1, 2) == ["10 3.0 True", "10 6.0 True"]
-    assert printed(4) == ["10 12.0 False"]
-    (installed / "probe.py").write_text(PROBE.replace("3 *", "17 *"))
-    (installed / "other.py").write_text(other.format(50))
-    assert printed(1) == ["100 17.0 True"]
+    return printed
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+
+
+def test_two_processes_fill_a_cache_a_third_needs_no_pymc_and_an_edit_is_seen(installed, printed):
+    first, second = printed(1, 2)
+    assert first.startswith("10 3.0 pymc")
+    assert second.startswith("10 6.0 pymc")
+    assert printed(4) == ["10 12.0"]
+    edit(installed / "probe.py", "3 *", "17 *")
+    edit(installed / "other.py", "5 *", "50 *")
+    assert printed(1) == ["100 17.0 pymc blackjax"]
+
+
+def test_an_edit_to_words_compiles_nothing_and_an_edit_to_the_loop_does(installed, printed):
+    assert printed(1) == ["10 3.0 pymc blackjax"]
+    loop = installed / "inference/kernel.py"
+    edit(installed / "probe.py", "@kernel", "# A comment.\n@kernel")
+    edit(loop, '"""The one loop', '# A comment.\n"""The only loop')
+    edit(loop, '"""The executable', '"""The machine code')
+    edit(installed / "inference/diagnostics.py", "MIN_ESS = 400", "MIN_ESS = 500")
+    assert printed(2) == ["10 6.0 pymc"]
+    assert printed(3) == ["10 9.0"]
+    edit(loop, '"lp": state.logdensity', '"lp": -state.logdensity')
+    assert printed(1) == ["10 -3.0 pymc blackjax"]
+
+
+def test_all_that_the_loop_imports_is_part_of_a_programs_name():
+    tree = ast.parse(Path(programs.__file__).with_name("kernel.py").read_text())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    for node in (node for node in imports if node.module.startswith("rankdepth")):
+        if node.module.rpartition(".")[2] + ".py" not in programs._LOOP_FILES:
+            assert {each.name for each in node.names} <= {"Traced", *programs._LOOP_CONSTANTS}
+
+
+def sloped(name):
+    with pm.Model() as model:
+        pm.Potential("p", argument("slope", 1.0) * pm.Flat(name))
+    return model
+
+
+def test_recipes_that_share_a_program_keep_their_names_and_outlive_its_loss(compiled, tmp_path):
+    def names_and_count(name):
+        compiling._built_in.clear()
+        density = compiling._of_recipe(compiling.Recipe(sloped, name, name, {"slope": 2.0}, {}), ())
+        assert density(np.ones(1))[0] == 2
+        return list(density.values(np.ones((1, 1)))), compiled.count
+
+    assert [names_and_count(name) for name in "xyxy"] == [(["x"], 1), (["y"], 1)] * 2
+    for pointer in tmp_path.glob("pointers/*"):
+        pointer.write_bytes(pointer.read_bytes()[:-1])
+    assert names_and_count("x") == (["x"], 1)
+    shutil.rmtree(tmp_path / "programs")
+    assert [names_and_count(name) for name in "xy"] == [(["x"], 2), (["y"], 2)]
 
 
 @pytest.fixture
@@ -128,7 +201,6 @@ def test_a_kept_program_has_its_large_constants_in_full(monkeypatch, tmp_path):
     traced = compiling._traced(graph)._replace(
         value_and_gradient=lambda x: (jnp.sin(held * x).sum(), 0 * x)
     )
-    programs.keep("key", compiling._compiled(traced), graph.layout)
-    program, layout = programs.load("key")
-    found = programs.CompiledDensity(layout, [], {}, program)(np.ones(1))[0]
+    programs.keep("digest", compiling._compiled(traced))
+    found = programs.CompiledDensity(graph.layout, [], {}, programs.load("digest"))(np.ones(1))[0]
     assert found == pytest.approx(np.sin(weights).sum(), rel=1e-13)

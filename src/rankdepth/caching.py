@@ -1,5 +1,6 @@
 """Where compiled code is kept between runs."""
 
+import ast
 import hashlib
 import os
 import re
@@ -30,6 +31,17 @@ def source_digest() -> str:
     """A name for the package's source, which any edit or upgrade changes."""
     texts = [file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py"))]
     return hashlib.sha256(b"\0".join(texts)).hexdigest()
+
+
+def code_of(source: bytes) -> str:
+    """What a file of Python does: its syntax tree, without comments, docstrings or layout."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            del node.body[0]
+    return ast.dump(tree)
 
 
 @cache

@@ -1,7 +1,8 @@
 """From a PyMC model to its `Density`, with as little work as earlier fits allow.
 
-A model of the user's is known by the JAX code that it becomes. A built-in one is known by the
-package's source and its options, so that a later process need not even import PyMC.
+A program is known by the digest of the JAX code that its model becomes. A built-in model also has a
+quick key, of the package's source and its options, which points to that digest. So a later process
+need not even import PyMC, and after an edit it compiles only the models that changed.
 """
 
 import os
@@ -93,7 +94,7 @@ def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
     name = recipe.build.__module__, recipe.build.__qualname__
     key = repr([_SOURCE, name, recipe.options, shapes, sorted(skip)])
     known = f"{key} {cache_folder()}"
-    if not (found := _built_in.get(known) or programs.load(key)):
+    if not (found := _built_in.get(known) or _pointed_to(key)):
         with warnings.catch_warnings():
             # ArviZ 0.23, which PyMC 5 imports, announces its successor.
             warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
@@ -110,12 +111,23 @@ def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
             except NotImplementedError:
                 # A prior's family may have no JAX form.
                 return _of_model(model, arrays, skip, recipe.coords)
+        digest = _digest(traced) or key
         # A start that came from the first data would make a seeded fit depend on the cache.
-        found = _compiled(traced), graph.layout._replace(start=0 * graph.layout.start)
-        programs.keep(key, *found)
+        layout = graph.layout._replace(start=0 * graph.layout.start)
+        found = _kept_or_compiled(digest, traced), layout
+        programs.keep_pointer(key, programs.Pointer(digest, layout))
     program, layout = _built_in[known] = found
     data = [arrays[name] for name in layout.arguments]
     return programs.CompiledDensity(layout, data, recipe.coords, program)
+
+
+def _pointed_to(key: str) -> tuple["Program", Layout] | None:
+    from rankdepth.inference import programs
+
+    pointer = programs.load_pointer(key)
+    if pointer and (program := programs.load(pointer.digest)):
+        return program, pointer.layout
+    return None
 
 
 def _of_model(
@@ -137,12 +149,8 @@ def _of_model(
                 cause = str(error).strip().partition("\n")[0][:120]
                 reason = f"JAX cannot run this model ({cause})"
                 continue
-            with programs.own_settings():
-                key = traced.digest()
-            found = programs.load(key) if key else None
-            program = found[0] if found else _compiled(traced)
-            if key and not found:
-                programs.keep(key, program, graph.layout)
+            digest = _digest(traced)
+            program = _kept_or_compiled(digest, traced) if digest else _compiled(traced)
             _recent.appendleft((graph, program))
         return programs.CompiledDensity(graph.layout, graph.data, coords, program)
     from rankdepth.inference.fallback import NutpieDensity
@@ -158,6 +166,22 @@ def _traced(graph: "Graph") -> Any:
 
     with own_settings():
         return trace(graph)
+
+
+def _digest(traced: Any) -> str | None:
+    from rankdepth.inference.programs import own_settings
+
+    with own_settings():
+        return traced.digest()
+
+
+def _kept_or_compiled(digest: str, traced: Any) -> "Program":
+    from rankdepth.inference import programs
+
+    if not (program := programs.load(digest)):
+        program = _compiled(traced)
+        programs.keep(digest, program)
+    return program
 
 
 def _compiled(traced: Any) -> "Program":

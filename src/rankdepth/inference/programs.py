@@ -20,9 +20,10 @@ from jax.experimental import serialize_executable
 from llvmlite import binding
 
 from rankdepth.arrays import Floats, in_threads
-from rankdepth.caching import cache_folder
+from rankdepth.caching import cache_folder, code_of
 from rankdepth.files import staged
 from rankdepth.inference.density import Density, Effort, Layout
+from rankdepth.inference.diagnostics import MAX_TREE_DEPTH
 from rankdepth.inference.metric import Metric
 from rankdepth.inference.nuts import STATS, run_nuts
 
@@ -31,6 +32,9 @@ _LIBRARIES = ("jax", "jaxlib", "blackjax", "pymc", "pytensor", "numpy")
 _PAUSE = 0.2
 #: How many numbers tell the loop what to do.
 SETTINGS = 9
+#: The loop's own code, and the constants that it imports. A model's digest covers the rest.
+_LOOP_FILES = ("kernel.py", "metric.py")
+_LOOP_CONSTANTS = {"MAX_TREE_DEPTH": MAX_TREE_DEPTH, "SETTINGS": SETTINGS, "STATS": STATS}
 
 
 class Program(NamedTuple):
@@ -42,6 +46,13 @@ class Program(NamedTuple):
     kinds: list[tuple[tuple[int, ...], str]]
 
 
+class Pointer(NamedTuple):
+    """Which program a `Recipe` has. Models that share one may name their variables differently."""
+
+    digest: str
+    layout: Layout
+
+
 @contextmanager
 def own_settings() -> Iterator[None]:
     """64-bit floats on the CPU, for this thread alone."""
@@ -49,32 +60,59 @@ def own_settings() -> Iterator[None]:
         yield
 
 
-def load(key: str) -> tuple[Program, Layout] | None:
-    """What was kept under this key. An entry that is missing, damaged or stale is None."""
+def load(digest: str) -> Program | None:
+    """The program of a model's digest. One that is missing, damaged or stale is None."""
     # Outside these settings, JAX would round a program's large constants to single precision.
     with suppress(Exception), own_settings():
-        content = _path(key).read_bytes()
-        # Damaged machine code would crash, or give wrong numbers.
-        if hashlib.sha256(_path(key).name.encode() + content[32:]).digest() == content[:32]:
-            code, rows, kinds, layout = pickle.loads(content[32:])
-            executable = serialize_executable.deserialize_and_load(
-                *code, backend="cpu", execution_devices=jax.devices("cpu")[:1]
-            )
-            return Program(executable, rows, kinds), layout
+        code, rows, kinds = _read("programs", digest)
+        executable = serialize_executable.deserialize_and_load(
+            *code, backend="cpu", execution_devices=jax.devices("cpu")[:1]
+        )
+        return Program(executable, rows, kinds)
     return None
 
 
-def keep(key: str, program: Program, layout: Layout) -> None:
+def keep(digest: str, program: Program) -> None:
     """Save a program where that can be done."""
-    with suppress(Exception), staged((path := _path(key)).parent) as scratch:
+    with suppress(Exception):
         code = serialize_executable.serialize(program.executable)
-        content = pickle.dumps((code, program.rows, program.kinds, layout))
-        digest = hashlib.sha256(path.name.encode() + content).digest()
-        (scratch / path.name).write_bytes(digest + content)
+        _write("programs", digest, (code, program.rows, program.kinds))
 
 
-def _path(key: str) -> Path:
-    if (folder := cache_folder("programs")) is None:
+def load_pointer(key: str) -> Pointer | None:
+    """The pointer of a recipe's key. One that is missing, damaged or stale is None."""
+    with suppress(Exception):
+        return Pointer(*_read("pointers", key))
+    return None
+
+
+def keep_pointer(key: str, pointer: Pointer) -> None:
+    """Save a pointer where that can be done."""
+    with suppress(Exception):
+        _write("pointers", key, tuple(pointer))
+
+
+def _read(kind: str, key: str) -> Any:
+    path = _path(kind, key)
+    content = path.read_bytes()
+    # Damaged machine code would crash, or give wrong numbers.
+    if _checksum(path, content[32:]) != content[:32]:
+        raise OSError(f"{path} is damaged.")
+    return pickle.loads(content[32:])
+
+
+def _write(kind: str, key: str, value: Any) -> None:
+    path, content = _path(kind, key), pickle.dumps(value)
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_bytes(_checksum(path, content) + content)
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+def _path(kind: str, key: str) -> Path:
+    if (folder := cache_folder(kind)) is None:
         raise OSError("There is no cache.")
     return folder / hashlib.sha256(f"{key} {_environment()}".encode()).hexdigest()[:40]
 
@@ -82,11 +120,12 @@ def _path(key: str) -> Path:
 @cache
 def _environment() -> str:
     """All besides a model that decides its machine code. A cluster's nodes may share a cache."""
-    engine = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    code = [code_of(Path(__file__).with_name(name).read_bytes()) for name in _LOOP_FILES]
     machine = [platform.system(), binding.get_host_cpu_features().flatten()]
     versions = [platform.python_version(), *map(metadata.version, _LIBRARIES)]
     flags = [os.environ.get("XLA_FLAGS"), jax.config.jax_threefry_partitionable]
-    return hashlib.sha256(repr([engine, machine, versions, flags]).encode()).hexdigest()
+    parts = [code, _LOOP_CONSTANTS, machine, versions, flags]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
