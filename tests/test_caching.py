@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 import pymc as pm
 import pytest
+from scipy import stats
 
 import rankdepth as rd
 from rankdepth.inference import compiling, programs
 from rankdepth.inference.arguments import argument
+from rankdepth.inference.priors import Prior, normal
 
 PROBE = """
 from rankdepth.arrays import kernel
@@ -174,6 +176,49 @@ def test_other_data_share_the_code_and_a_damaged_or_stale_entry_is_made_again(
     assert compiled(values)[1] == 5
     monkeypatch.setenv("RANKDEPTH_CACHE", str(entry / "not a folder"))
     assert [compiled(values), compiled(values)] == [(values.tolist(), 6), (values.tolist(), 7)]
+
+
+def only_priors(priors):
+    with pm.Model() as model:
+        for name, prior in priors.items():
+            prior.variable(name)
+    return model
+
+
+def density_of_priors(**priors):
+    return compiling._of_recipe(compiling.Recipe(only_priors, priors, (), {}, {}, priors), ())
+
+
+def test_the_bounds_of_a_prior_are_not_kept_from_the_first_fit():
+    def bounded(low, high):
+        return density_of_priors(
+            flat=Prior("Uniform", {"lower": low, "upper": high}),
+            cut=Prior("TruncatedNormal", {"mu": 1, "sigma": high, "lower": low}),
+        )
+
+    first, second = bounded(0, 1), bounded(2.5, 6.5)
+    assert second.program is first.program
+    values = second.values(np.zeros((1, 2)))
+    assert (values["flat"][0], values["cut"][0]) == pytest.approx((4.5, 3.5))
+    # At the middle of an interval, the logistic map has a slope of a quarter of its width.
+    expected = np.log(1 / 4) + stats.truncnorm.logpdf(3.5, 1.5 / 6.5, np.inf, 1, 6.5)
+    assert second(np.zeros(2))[0] == pytest.approx(expected)
+
+
+def test_priors_that_were_alike_in_the_first_fit_may_differ_later():
+    same = normal(0, 1)
+    assert density_of_priors(a=same, b=same)(np.zeros(2))[1].tolist() == [0, 0]
+    assert density_of_priors(a=same, b=normal(0, 1))(np.zeros(2))[1].tolist() == [0, 0]
+    assert density_of_priors(a=same, b=normal(3, 1))(np.zeros(2))[1].tolist() == [0, 3]
+
+
+def test_a_recipe_refuses_a_priors_number_that_its_code_would_keep():
+    priors = {"a": normal(0, 1)}
+    with pytest.raises(RuntimeError, match="Add it to the recipe's priors"):
+        compiling.Recipe(only_priors, priors, (), {}, {}).model()
+    with pytest.raises(RuntimeError, match="Read it from"):
+        compiling.Recipe(lambda own: own["a"]["mu"], priors, (), {}, {}, priors).model()
+    assert priors["a"].numbers() == {"mu": 0, "sigma": 1}
 
 
 def test_with_nowhere_to_write_a_cache_the_command_runs_without_one(root, python, write):

@@ -15,6 +15,9 @@ import rankdepth as rd
 from rankdepth.inference import compiling, programs
 from rankdepth.inference.fallback import NutpieDensity
 from rankdepth.inference.graph import graph_of
+from rankdepth.inference.uncompiled import uncompiled
+from rankdepth.models.bradley_terry.model import to_sample
+from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS
 
 simulate = rd.simulate
 
@@ -77,7 +80,7 @@ class Caught(Exception):
     pass
 
 
-def recipe_of(name, seed, monkeypatch):
+def recipe_of(name, seed, monkeypatch, **how):
     """The first model that the fit asks for."""
 
     def caught(recipe, _skip):
@@ -86,17 +89,56 @@ def recipe_of(name, seed, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(compiling, "_of_recipe", caught)
         with pytest.raises(Caught) as raised:
-            fitted(name, seed)
+            fitted(name, seed, **how)
     return raised.value.args[0]
 
 
 @each_model
 def test_the_data_reach_a_graph_only_as_its_arguments(name, monkeypatch):
     recipes = [recipe_of(name, seed, monkeypatch) for seed in (1, 2)]
-    first, second = (graph_of(r.model(), r.arrays, (), lift=False) for r in recipes)
+    first, second = (graph_of(r.model(), r.arguments, (), lift=False) for r in recipes)
     assert repr(recipes[0].options) == repr(recipes[1].options)
     assert first.computes_as(second)
-    assert set(first.layout.arguments) <= recipes[0].arrays.keys()
+    assert set(first.layout.arguments) <= recipes[0].arguments.keys()
+
+
+def other_numbers(priors):
+    """Each number of each prior, changed by an amount of its own."""
+    rng = np.random.default_rng(0)
+    return {
+        name: {key: value + rng.uniform(0.1, 0.5) for key, value in prior.parameters.items()}
+        for name, prior in priors.items()
+    }
+
+
+@each_model
+def test_other_numbers_in_the_priors_compile_nothing_and_give_their_density(name, monkeypatch):
+    first = recipe_of(name, 1, monkeypatch)
+    usual = compiling.density_of(first)
+    second = recipe_of(name, 1, monkeypatch, priors=other_numbers(first.priors))
+    monkeypatch.setattr(compiling, "_traced", lambda _: pytest.fail("It was traced again."))
+    changed = compiling.density_of(second)
+    # Built outside its recipe, a model has the priors' numbers as constants.
+    graph = graph_of(second.build(second.spec), second.arrays, (), lift=False)
+    logp = pytensor.function(
+        graph.inputs, graph.outputs[0], mode=uncompiled(), on_unused_input="ignore"
+    )
+    point = np.random.default_rng(0).normal(0, 0.3, len(usual.layout.start))
+    with np.errstate(all="ignore"):
+        assert changed(point)[0] == pytest.approx(logp(point, *graph.data), abs=1e-6)
+    assert abs(changed(point)[0] - usual(point)[0]) > 0.01
+
+
+def test_a_model_with_tastes_takes_its_priors_numbers_as_data_too():
+    votes = MODELS["votes"][2](1)
+    specs = [
+        rd.blocks.contests(votes, varies_by="rater", order_effect=True, priors=priors)
+        for priors in (None, other_numbers(BRADLEY_TERRY_PRIORS))
+    ]
+    first, second = (graph_of(to_sample(spec), {}, (), lift=True) for spec in specs)
+    assert first.computes_as(second)
+    given = dict(zip(second.layout.arguments, second.data, strict=True))
+    assert given["taste.mu"] == specs[1].priors["taste"]["mu"]
 
 
 @each_model

@@ -12,6 +12,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ import numpy as np
 from rankdepth.caching import cache_folder, source_digest
 from rankdepth.inference.arguments import IN_RECIPE
 from rankdepth.inference.density import Density, Layout
+from rankdepth.inference.priors import Prior, as_arguments, prior_arguments, without_numbers
 
 if TYPE_CHECKING:
     from rankdepth.inference.graph import Graph
@@ -48,8 +50,9 @@ if hasattr(os, "register_at_fork"):
 class Recipe(NamedTuple):
     """A built-in model, as `build(spec)`.
 
-    Its graph may depend on the `options` and on the shapes of the `arrays`, and on nothing else.
-    It reads each array through `argument`.
+    Its graph may depend on the `options`, the shapes of the `arrays` and the families of the
+    `priors`, and on nothing else. It reads each array through `argument`, and each prior through
+    its `variable` or its `numbers`.
     """
 
     build: Callable[[Any], Any]
@@ -58,12 +61,20 @@ class Recipe(NamedTuple):
     arrays: Mapping[str, Any]
     #: The labels of the dimensions, without the padding.
     coords: Mapping[str, Any]
+    #: The very objects that `build` reads from `spec`.
+    priors: Mapping[str, Prior] = MappingProxyType({})
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """All that its compiled code takes: the arrays, and the priors' numbers."""
+        return {**self.arrays, **prior_arguments(self.priors)}
 
     def model(self) -> Any:
         """The `pm.Model`."""
         token = IN_RECIPE.set(True)
         try:
-            model = self.build(self.spec)
+            with as_arguments(self.priors):
+                model = self.build(self.spec)
         finally:
             IN_RECIPE.reset(token)
         model.check_bounds = False
@@ -83,16 +94,18 @@ def density_of(
         ours = model.build.__module__.startswith("rankdepth.") and not _forked_from_jax.is_set()
         if ours:
             return _of_recipe(model, skip)
-        return _of_model(model.model(), model.arrays, skip, model.coords)
+        return _of_model(model.model(), model.arguments, skip, model.coords)
 
 
 def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
     from rankdepth.inference import programs
 
-    arrays = {name: np.asarray(values) for name, values in recipe.arrays.items()}
+    arrays = {name: np.asarray(values) for name, values in recipe.arguments.items()}
     shapes = {name: (values.shape, values.dtype.str) for name, values in arrays.items()}
     name = recipe.build.__module__, recipe.build.__qualname__
-    key = repr([_SOURCE, name, recipe.options, shapes, sorted(skip)])
+    key = repr(
+        [_SOURCE, name, recipe.options, without_numbers(recipe.priors), shapes, sorted(skip)]
+    )
     known = f"{key} {cache_folder()}"
     if not (found := _built_in.get(known) or _pointed_to(key)):
         with warnings.catch_warnings():

@@ -3,7 +3,9 @@
 import inspect
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -13,6 +15,7 @@ from scipy.special import betaln, gammaln
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError, check_number, listing
+from rankdepth.inference.arguments import argument
 
 _RANGES = {"mu": (-1e6, 1e6), **dict.fromkeys(("p_zero", "p_cliff", "p_background"), (0.0, 1.0))}
 #: For each kind of parameter: what it is, and values that its prior must rule out.
@@ -24,6 +27,8 @@ _SUPPORTS = {
 }
 #: The depth's prior keeps these when its family changes: they are not the family's.
 _KEPT = ("p_zero", "offset")
+#: The priors of the model that is being built, if their numbers are arguments of its code.
+_AS_ARGUMENTS: ContextVar["Mapping[str, Prior] | None"] = ContextVar("as_arguments", default=None)
 
 
 def _normal(x: Any, mu: float, sigma: float) -> Any:
@@ -60,13 +65,30 @@ class Prior:
         return cls(table["dist"], {key: value for key, value in table.items() if key != "dist"})
 
     def __getitem__(self, name: str) -> float:
+        if _name_among(_AS_ARGUMENTS.get() or {}, self):
+            raise RuntimeError(
+                f"Compiled code would keep this {name} for later fits. Read it from `numbers()`."
+            )
         return self.parameters[name]
+
+    def numbers(self) -> dict[str, Any]:
+        """The parameters for a graph: tensors within `as_arguments`, and otherwise constants."""
+        if (priors := _AS_ARGUMENTS.get()) is None:
+            return dict(self.parameters)
+        if (name := _name_among(priors, self)) is None:
+            raise RuntimeError(
+                f"Compiled code would keep {self} for later fits. Add it to the recipe's priors."
+            )
+        return {
+            key: argument(_argument_name(name, key), float(value))
+            for key, value in sorted(self.parameters.items())
+        }
 
     def variable(self, name: str, **kwargs: Any) -> Any:
         """Add this prior to the PyMC model in context."""
         import pymc as pm
 
-        return getattr(pm, self.dist)(name, **self.parameters, **kwargs)
+        return getattr(pm, self.dist)(name, **self.numbers(), **kwargs)
 
     def log_density(self, values: Floats) -> Floats:
         """The log density, or log probability, as PyMC defines it."""
@@ -97,6 +119,45 @@ def normal(mu: float, sigma: float) -> Prior:
 def log_normal(mu: float, sigma: float) -> Prior:
     """A log-normal prior on a positive number."""
     return Prior("LogNormal", {"mu": mu, "sigma": sigma}, "positive")
+
+
+@contextmanager
+def as_arguments(priors: Mapping[str, Prior]) -> Iterator[None]:
+    """Build a model whose compiled code serves any numbers in these priors."""
+    token = _AS_ARGUMENTS.set(priors)
+    try:
+        yield
+    finally:
+        _AS_ARGUMENTS.reset(token)
+
+
+def prior_arguments(priors: Mapping[str, Prior]) -> dict[str, float]:
+    """The numbers that such a model reads, under names such as "scale.mu"."""
+    return {
+        _argument_name(name, key): float(value)
+        for name, prior in priors.items()
+        for key, value in prior.parameters.items()
+    }
+
+
+def without_numbers(priors: Mapping[str, Prior]) -> dict[str, tuple[str, list[str], str | None]]:
+    """All else that its graph takes from a prior: the family, its parameters, and whose it reads.
+
+    One object under two names reads the first one's numbers for both.
+    """
+    return {
+        name: (prior.dist, sorted(prior.parameters), _name_among(priors, prior))
+        for name, prior in priors.items()
+    }
+
+
+def _name_among(priors: Mapping[str, Prior], prior: Prior) -> str | None:
+    # Two priors that are equal in this fit may differ in the next.
+    return next((name for name, each in priors.items() if each is prior), None)
+
+
+def _argument_name(prior: str, parameter: str) -> str:
+    return f"{prior}.{parameter}"
 
 
 def as_tables(priors: Priors) -> dict[str, dict[str, Any]]:

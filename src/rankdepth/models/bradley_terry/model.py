@@ -13,7 +13,7 @@ from rankdepth.errors import InputError
 from rankdepth.inference.arguments import argument, arguments
 from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.effects import centred, zero_sum
-from rankdepth.inference.priors import PriorOverrides
+from rankdepth.inference.priors import PriorOverrides, as_arguments
 from rankdepth.models.bradley_terry.reverting import SCALES, node_steps, transition
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
 from rankdepth.models.bradley_terry.structure import Path
@@ -87,15 +87,10 @@ def model_of(spec: PairwiseSpec) -> Any:
 def to_sample(spec: PairwiseSpec) -> Any:
     """The built-in model in the form that compiles least often. Drift and tastes are not padded."""
     if spec.varies:
-        return model_of(spec)
-    template = replace(spec, template=True)
-    return Recipe(
-        model_of,
-        template,
-        (spec.priors, spec.term_priors, spec.link_priors),
-        template.arrays,
-        spec.coords,
-    )
+        with as_arguments(spec.priors):
+            return model_of(spec)
+    template, options = replace(spec, template=True), (spec.term_priors, spec.link_priors)
+    return Recipe(model_of, template, options, template.arrays, spec.coords, spec.priors)
 
 
 def contests(
@@ -335,7 +330,8 @@ def _scaled_coefficients(spec: PairwiseSpec) -> Any:
 
     priors = [spec.priors[name] for name in spec.term_priors]
     if all(prior.dist == "Normal" for prior in priors):
-        mu, sigma = ([prior[key] for prior in priors] for key in ("mu", "sigma"))
+        numbers = [prior.numbers() for prior in priors]
+        mu, sigma = (pm.math.stack([each[key] for each in numbers]) for key in ("mu", "sigma"))
         return pm.Normal("scaled_coefficient", mu, sigma, dims="term")
     parts = [prior.variable(f"scaled_coefficient_{i}") for i, prior in enumerate(priors)]
     return pm.Deterministic("scaled_coefficient", pm.math.stack(parts), dims="term")

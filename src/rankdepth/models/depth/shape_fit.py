@@ -95,9 +95,9 @@ class ShapeFit(ABC):
             return like.with_data(arrays)
         if self.model is None:
             priors = {n: prior for n, prior in spec.priors.items() if n not in ("depth", "form")}
-            template, options = replace(spec, template=True), (spec.shape, spec.strays, priors)
+            template, options = replace(spec, template=True), (spec.shape, spec.strays)
             self.compiled.append(
-                density_of(Recipe(model_of, template, options, arrays, spec.coords))
+                density_of(Recipe(model_of, template, options, arrays, spec.coords, priors))
             )
         else:
             self.compiled.append(density_of(self.model, arrays, _BY_PICK))

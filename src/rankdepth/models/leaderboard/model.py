@@ -74,7 +74,7 @@ class BoardSpec(SensitivitySpec):
         """The built-in model in the form that compiles least often."""
         template = replace(self, template=True)
         return Recipe(
-            model_of, template, (self.priors, template.padding), template.arrays, self.coords
+            model_of, template, template.padding, template.arrays, self.coords, self.priors
         )
 
 

@@ -70,7 +70,7 @@ class QuestionSpec:
     def to_sample(self) -> Recipe:
         """The model in the form that compiles least often."""
         template, coords = replace(self, template=True), {"model": list(self.source.models)}
-        return Recipe(model_of, template, self.priors, template.arrays, coords)
+        return Recipe(model_of, template, (), template.arrays, coords, self.priors)
 
 
 def model_of(spec: QuestionSpec) -> Any:

@@ -148,8 +148,8 @@ class BallotSpec:
     def to_sample(self) -> Recipe:
         """The built-in model in the form that compiles least often. Its strengths need centring."""
         template, coords = replace(self, template=True), {"item": list(self.ballots.items)}
-        options = self.priors, _terms(self.ballots)
-        return Recipe(model_of, template, options, template.arrays, coords)
+        options = _terms(self.ballots)
+        return Recipe(model_of, template, options, template.arrays, coords, self.priors)
 
 
 def model_of(spec: BallotSpec) -> Any:

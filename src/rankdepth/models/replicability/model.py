@@ -50,8 +50,8 @@ def model_of(spec: ReplicabilitySpec) -> Any:
 
 def to_sample(spec: ReplicabilitySpec) -> Recipe:
     """The built-in model in the form that compiles least often."""
-    options = spec.priors, len(spec.factor)
-    return Recipe(model_of, replace(spec, template=True), options, spec.arrays, spec.coords)
+    template = replace(spec, template=True)
+    return Recipe(model_of, template, len(spec.factor), spec.arrays, spec.coords, spec.priors)
 
 
 def observe_cells(cells: ReplicabilitySpec, **own: Any) -> Any:

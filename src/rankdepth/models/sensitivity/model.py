@@ -61,7 +61,7 @@ def model_of(spec: SensitivitySpec) -> Any:
 def to_sample(build: Callable[[SensitivitySpec], Any], spec: SensitivitySpec) -> Recipe:
     """A built-in model of scores in the form that compiles least often."""
     template = replace(spec, template=True)
-    return Recipe(build, template, spec.priors, template.arrays, spec.coords)
+    return Recipe(build, template, (), template.arrays, spec.coords, spec.priors)
 
 
 def score_table(
