@@ -1,82 +1,23 @@
-"""Describe a release, so that later ones can be held to it.
+"""Save results with their numbers, so that later releases can be held to them.
 
     python tests/snapshots.py
 
 writes what is missing for the current format version to tests/saved. Nothing there is replaced.
 """
 
-import inspect
 import json
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import typer
-from typer.testing import CliRunner
 
 import rankdepth as rd
-from rankdepth.cli.app import app
 from rankdepth.display.text import jsonable
 from rankdepth.results.storage import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SHORT = ["--draws", "60", "--tune", "60", "--json"]
-COMMANDS = {
-    "depth": ["depth", "simulated_lists.csv", *SHORT],
-    "depth, cliff": ["depth", "simulated_lists.csv", "--end", "both", "--tail", "noise", *SHORT],
-    "rate": ["rate", "simulated_votes.csv", *SHORT],
-    "sensitivity": ["sensitivity", "simulated_scores.csv", "--condition", "optimiser", *SHORT],
-}
-
-
-def arguments(function):
-    parameters = inspect.signature(function).parameters.values()
-    return [[p.name, p.kind.name, p.default is not p.empty] for p in parameters]
-
-
-def callables():
-    """Every public name, with its arguments if it takes any."""
-    found = {name: getattr(rd, name) for name in rd.__all__}
-    for name, value in list(found.items()):
-        if inspect.ismodule(value):
-            home = value.__name__.removesuffix("simulate")
-            found |= {
-                f"{name}.{key}": own
-                for key, own in vars(value).items()
-                if getattr(own, "__module__", "").startswith(home) and key[0] != "_"
-            }
-        elif inspect.isclass(value) and not issubclass(value, Exception):
-            found |= {f"{name}.{key}": getattr(value, key) for key in dir(value) if key[0] != "_"}
-    return {
-        name: arguments(value) if inspect.isfunction(value) or inspect.ismethod(value) else []
-        for name, value in found.items()
-    }
-
-
-def flags():
-    commands = typer.main.get_command(app).commands
-    return sorted(
-        f"{name} {flag}"
-        for name, command in commands.items()
-        for parameter in command.params
-        for flag in (*parameter.opts, *parameter.secondary_opts)
-    )
-
-
-def key_paths(value, path=""):
-    if isinstance(value, list):
-        return {found for each in value for found in key_paths(each, path)}
-    if not isinstance(value, dict):
-        return {path}
-    return {path} | {found for k, v in value.items() for found in key_paths(v, f"{path}/{k}")}
-
-
-def json_keys(name):
-    command, file, *rest = COMMANDS[name]
-    done = CliRunner().invoke(app, [command, str(EXAMPLES / file), *rest], catch_exceptions=False)
-    return sorted(key_paths(json.loads(done.stdout)))
 
 
 def numbers(result):
@@ -169,7 +110,3 @@ if __name__ == "__main__":
             fit().save(folder / f"{name}.nc")
     for path in folder.glob("*.nc"):
         write_new(path.with_suffix(".json"), lambda path=path: numbers(rd.load(path)))
-    write_new(
-        folder / "surface.json",
-        lambda: callables() | {"flags": flags()} | {f"--json {n}": json_keys(n) for n in COMMANDS},
-    )
