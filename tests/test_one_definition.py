@@ -209,11 +209,3 @@ def test_nutpie_finds_the_same_means_and_quantiles(name, monkeypatch):
     for variable in (n for n in ours if ours[n].dtype == float and n not in ("curve", "tau")):
         (first, error), (second, more) = (summaries(x[variable].values) for x in (ours, theirs))
         assert np.all(abs(first - second) <= 5 * np.hypot(error, more)), variable
-
-
-@pytest.mark.parametrize("name", ["votes", "sensitivity"])
-def test_the_earlier_names_of_engines_give_the_same_draws(name):
-    short = {"draws": 20, "tune": 20}
-    usual = fitted(name, **short).group("posterior")
-    for engine in ("accelerator", "pymc"):
-        assert fitted(name, engine=engine, **short).group("posterior")[list(usual)].equals(usual)

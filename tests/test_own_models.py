@@ -163,7 +163,6 @@ def other_lists(lists):
         (rd.bradley_terry, SURVEY, {"pymc_model": probit, "priors": {"scale": {}}}, "own priors"),
         (rd.bradley_terry, SURVEY, {"pymc_model": probit, "rater_effects": True}, "discrimination"),
         (rd.bradley_terry, rd.simulate.survey(tie=1), {"pymc_model": probit}, "votes have ties"),
-        (rd.bradley_terry, SURVEY, {"engine": "stan"}, "'auto', 'pymc'"),
     ],
 )
 def test_what_is_missing_or_at_odds_is_named(fit, data, options, message):

@@ -69,7 +69,6 @@ def depth(
         bool, switch("--log-likelihood", "Save pointwise log-likelihoods.")
     ] = False,
     priors: shared.Priors = None,
-    engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
     extra_forms: Annotated[
         list[str] | None,

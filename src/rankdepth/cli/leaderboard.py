@@ -40,7 +40,6 @@ def leaderboard(
         float, Option(help="The gap in scaled score within which models are practically equal.")
     ] = 0.01,
     priors: shared.Priors = None,
-    engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -38,10 +38,9 @@ Where = Annotated[list[str] | None, flag("Keep only such rows. Repeatable.", "CO
 Ignore = Annotated[list[str] | None, flag("A column to pass over. Repeatable.", "COL")]
 
 SAMPLING = (
-    "priors", "engine", "pymc_model", "draws", "tune", "chains", "target_accept", "random_seed",
+    "priors", "pymc_model", "draws", "tune", "chains", "target_accept", "random_seed",
     "progressbar",
 )  # fmt: skip
-Engine = Annotated[Literal["auto", "pymc", "accelerator"], Option(hidden=True)]
 PymcModel = Annotated[
     str | None, flag("Your own model: a function from the data to a pm.Model.", "FILE.py:NAME")
 ]

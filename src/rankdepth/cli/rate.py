@@ -142,7 +142,6 @@ def rate(
     ] = False,
     folds: Annotated[int, Option(help="Folds of cross-validation, or 0 for none.")] = 5,
     priors: shared.Priors = None,
-    engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,

@@ -34,7 +34,6 @@ def replicate(
         bool, switch("--depth", "Find the depth too, and say how the counts relate.")
     ] = False,
     priors: shared.Priors = None,
-    engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,

@@ -40,7 +40,6 @@ def sensitivity(
     n_bootstrap: reading.NBootstrap = 1000,
     standardize: Annotated[bool, Option(help="Set priors in units of the scores' spread.")] = True,
     priors: shared.Priors = None,
-    engine: shared.Engine = "auto",
     pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
     tune: shared.Tune = None,

@@ -2,25 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.errors import InputError, check_choice, listing
+from rankdepth.errors import InputError, listing
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.user_code import import_named
 
-#: There is one engine. Programs written for earlier releases may name it in any of these ways.
-EngineName: TypeAlias = Literal["auto", "pymc", "accelerator"]
 #: A `pm.Model`, or a function from the data to one, which may be named as "file.py:function".
 UserModel: TypeAlias = Any
 
 
-def whose_model(engine: str, pymc_model: UserModel, priors: PriorOverrides) -> str:
+def whose_model(pymc_model: UserModel, priors: PriorOverrides) -> str:
     """What a result records as its engine: "pymc_model" for the user's model, or else "pymc"."""
-    check_choice("engine", engine, ("auto", "pymc", "accelerator"))
     if pymc_model is not None and priors:
         raise InputError("A pymc_model has its own priors, so leave out priors=.")
     return "pymc" if pymc_model is None else "pymc_model"

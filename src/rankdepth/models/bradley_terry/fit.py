@@ -14,16 +14,12 @@ from rankdepth.data.graph import check_estimate_exists, component_warnings, comp
 from rankdepth.errors import InputError, check_choice, check_count, check_seed
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides, changed_families
-from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.bradley_terry.approximate import approximate
 from rankdepth.models.bradley_terry.checks import check_same_votes, own_chances
 from rankdepth.models.bradley_terry.dependence import dependence, fitted_chances
 from rankdepth.models.bradley_terry.model import to_sample
-from rankdepth.models.bradley_terry.posterior import (
-    free_variables,
-    name_terms,
-    result_terms,
-)
+from rankdepth.models.bradley_terry.posterior import name_terms, result_terms
 from rankdepth.models.bradley_terry.result import BradleyTerry
 from rankdepth.models.bradley_terry.scale import elo_points
 from rankdepth.models.bradley_terry.sparse_laplace import Effects, SparsePeak, sparse_peak
@@ -55,7 +51,6 @@ def bradley_terry(
     covariates: Sequence[str] | None = None,
     item_covariates: pd.DataFrame | None = None,
     priors: PriorOverrides = None,
-    engine: EngineName = "auto",
     pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -92,8 +87,6 @@ def bradley_terry(
         A row for each item, of numbers or categories. Values may be missing.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : str
-        There is one engine, and this is kept for earlier programs. "pymc" makes "auto" use NUTS.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `strength` over "item", or a function from the votes to one.
     draws, tune, chains, target_accept : optional
@@ -122,10 +115,10 @@ def bradley_terry(
         votes, order_effect, rater_effects, covariates, item_covariates, priors,
         drift=drift, varies_by=varies_by, ties=ties,
     )  # fmt: skip
-    used, found = whose_model(engine, pymc_model, priors), None
+    used, found = whose_model(pymc_model, priors), None
     plain = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, spec.priors)
     if method == "auto":
-        method, found = _choose_method(spec) if plain and engine != "pymc" else ("nuts", None)
+        method, found = _choose_method(spec) if plain else ("nuts", None)
     if method != "laplace":
         size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
         limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
@@ -164,8 +157,6 @@ def bradley_terry(
                 model = _users_model(pymc_model, spec, order_effect)
                 sample = fit(model, run, "Bradley–Terry model", name_terms)
         posterior = in_order(sample.posterior, labels)
-        if model is None and not spec.varies and (engine == "pymc" or not plain):
-            posterior = posterior.assign(free_variables(spec, posterior))
         groups, records = sample.groups | {"posterior": posterior}, dict(sample.records)
         estimate = posterior.mean(("chain", "draw"))
         doubts += sample.diagnostics.warnings

@@ -16,7 +16,7 @@ from rankdepth.inference.density import Effort
 from rankdepth.inference.diagnostics import worst_of
 from rankdepth.inference.fit import Run, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.user_models import EngineName, UserModel, whose_model
+from rankdepth.inference.user_models import UserModel, whose_model
 from rankdepth.models.depth.decision import Decision
 from rankdepth.models.depth.depth_group import depth_group
 from rankdepth.models.depth.doubts import (
@@ -67,7 +67,6 @@ def bayes_depth(
     log_likelihood: bool = False,
     method: Literal["nuts", "importance"] = "nuts",
     priors: PriorOverrides = None,
-    engine: EngineName = "auto",
     pymc_model: UserModel = None,
     extra_forms: Mapping[str, UserModel] | None = None,
     draws: int | None = None,
@@ -109,8 +108,6 @@ def bayes_depth(
         for which that yields too few is sampled by NUTS.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : str
-        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own, or a function from the lists to one: see `blocks.observe_picks`.
         It is fitted alone. Only a function can serve both directions or both ends.
@@ -134,7 +131,7 @@ def bayes_depth(
     >>> fit = rd.bayes_depth(lists, reference="both")  # doctest: +SKIP
     >>> fit.k, fit.k_interval(0.9)  # doctest: +SKIP
     """
-    used, named = whose_model(engine, pymc_model, priors), {"shape": shape, "tail": tail}
+    used, named = whose_model(pymc_model, priors), {"shape": shape, "tail": tail}
     if alone := pymc_model is not None:
         shape, tail = "cliff", "noise"
     options = depth_options(rankings, reference, tail, floor, strays, priors, shape)

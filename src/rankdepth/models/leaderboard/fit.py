@@ -7,7 +7,7 @@ from rankdepth.data.scores import Scores
 from rankdepth.errors import check_number
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.leaderboard.model import both_scales, result_terms, table_of
 from rankdepth.models.leaderboard.questions import BayesQuestionLeaderboard, QuestionSpec
 from rankdepth.models.leaderboard.result import BayesLeaderboard
@@ -20,7 +20,6 @@ def bayes_leaderboard(
     *,
     margin: float = 0.01,
     priors: PriorOverrides = None,
-    engine: EngineName = "auto",
     pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -42,8 +41,6 @@ def bayes_leaderboard(
         The gap in scaled score within which two models are practically equal.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : str
-        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `score` over "model", or a function from the scores to one.
     draws, tune, chains, target_accept : optional
@@ -66,7 +63,7 @@ def bayes_leaderboard(
     scores, margin = one_condition(scores, condition), check_number("margin", margin, -1e-300)
     table = QuestionSpec.of(scores, priors) if scores.by_question else table_of(scores, priors)
     size = len(scores.models) + len(scores.datasets) * (not scores.by_question)
-    used = whose_model(engine, pymc_model, priors)
+    used = whose_model(pymc_model, priors)
     efforts = plan_efforts(draws, tune, chains, target_accept, size, 0.9)
     labels = {dim: scores.cells[dim].values for dim in ("model", "dataset")}
     with running(efforts, random_seed, progressbar) as run:

@@ -14,7 +14,7 @@ from rankdepth.data.graph import check_estimate_exists, component_warnings, comp
 from rankdepth.errors import InputError, check_choice, check_kind, check_seed
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides, changed_families, resolve_priors
-from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS, BallotSpec
 from rankdepth.models.plackett_luce.peak import likelihood_peak, posterior_peak
 from rankdepth.models.plackett_luce.result import PlackettLuce
@@ -26,7 +26,6 @@ def plackett_luce(
     *,
     method: Literal["nuts", "laplace", "mle"] = "nuts",
     priors: PriorOverrides = None,
-    engine: EngineName = "auto",
     pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -46,8 +45,6 @@ def plackett_luce(
         alone. Neither compiles a model.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : str
-        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `strength` over "item", or a function from the ballots to one.
     draws, tune, chains, target_accept : optional
@@ -71,7 +68,7 @@ def plackett_luce(
     check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
     check_choice("method", method, ("nuts", "laplace", "mle"))
     resolved, seed = resolve_priors(PLACKETT_LUCE_PRIORS, priors), check_seed(random_seed)
-    used = whose_model(engine, pymc_model, priors)
+    used = whose_model(pymc_model, priors)
     items, links, rng = ballots.items.to_numpy(), _links(ballots), np.random.default_rng(seed)
     advice = "Use bradley_terry on ballots.to_comparisons()."
     limits.check_limit("items", len(items), limits.BRADLEY_TERRY_EFFECTS, advice)

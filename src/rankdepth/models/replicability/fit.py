@@ -18,7 +18,7 @@ from rankdepth.errors import InputError, check_choice, check_count, check_seed, 
 from rankdepth.inference.compiling import density_of
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.replicability.checks import region_counts
 from rankdepth.models.replicability.classes import MOST_REAL, class_shares
 from rankdepth.models.replicability.items import item_chances, p_same_way
@@ -46,7 +46,6 @@ def replicability(
     end: Literal["top", "bottom", "both"] = "top",
     at_least: int | None = None,
     priors: PriorOverrides = None,
-    engine: EngineName = "auto",
     pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -72,8 +71,6 @@ def replicability(
         In how many lists an item must be real. By default in all.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : str
-        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own, or a function from the lists to one: see `rd.blocks.observe_cells`.
     draws, tune, chains, target_accept : optional
@@ -106,7 +103,7 @@ def replicability(
         raise InputError("Top-k lists have no bottom end. Give the whole lists.")
     if at_least is not None:
         at_least = check_count("at_least", at_least, 2, len(rankings.names))
-    used = whose_model(engine, pymc_model, priors)
+    used = whose_model(pymc_model, priors)
     # The odds of rare effects have steep upper tails, which need small steps.
     accept = 0.94 if rankings.names[2:] else 0.96
     efforts = plan_efforts(draws, tune, chains, target_accept, 100, accept, 250)

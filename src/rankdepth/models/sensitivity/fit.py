@@ -9,7 +9,7 @@ from rankdepth.data.scores import Scores
 from rankdepth.errors import listing
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
-from rankdepth.inference.user_models import EngineName, UserModel, in_order, user_model, whose_model
+from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.sensitivity.model import model_of, to_sample
 from rankdepth.models.sensitivity.posterior import result_terms, with_tau
 from rankdepth.models.sensitivity.result import BayesSensitivity
@@ -25,7 +25,6 @@ def bayes_sensitivity(
     *,
     standardize: bool = True,
     priors: PriorOverrides = None,
-    engine: EngineName = "auto",
     pymc_model: UserModel = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -51,8 +50,6 @@ def bayes_sensitivity(
         themselves.
     priors : mapping or path, optional
         Changes to the priors of the model card.
-    engine : str
-        Without effect, since there is one engine. It is kept for earlier programs.
     pymc_model : pymc.Model or callable, optional
         A model of your own with `score` over ("condition", "model"), or a function from the scores
         to one.
@@ -76,7 +73,7 @@ def bayes_sensitivity(
     scores = chosen_conditions(scores, first, second)
     spec = sensitivity_spec(scores, priors, standardize)
     n, n_models, n_datasets = spec.scores.shape
-    used = whose_model(engine, pymc_model, priors)
+    used = whose_model(pymc_model, priors)
     efforts = plan_efforts(draws, tune, chains, target_accept, n * (n_models + n_datasets), 0.9)
     labels = {dim: values.values for dim, values in scores.cells.coords.items()}
     model, needed = None, {dim: spec.coords[dim] for dim in ("condition", "model")}
