@@ -73,13 +73,10 @@ def test_where_the_two_tests_of_a_condition_differ_the_answer_says_which_to_beli
     assert tests.tau_interval() == pytest.approx(tests.tau_ci)
 
 
-def test_tie_model_is_the_keyword_of_its_flag():
+def test_ties_as_half_wins_have_no_parameter():
     votes = rd.simulate.survey(4, tie=1, random_seed=0).data
-    one, other = (
-        rd.bradley_terry(votes, method="laplace", **{n: "half"}) for n in ("ties", "tie_model")
-    )
-    assert one.to_dict() == other.to_dict()
-    assert "tie" not in other.effects().index
+    assert "tie" in rd.bradley_terry(votes, method="laplace").effects().index
+    assert "tie" not in rd.bradley_terry(votes, method="laplace", tie_model="half").effects().index
 
 
 def test_reversed_lists_are_called_opposed_at_once():

@@ -194,7 +194,7 @@ def cems(data):
 
 
 def test_half_ties_reproduce_rs_glm_and_davidson_has_their_scale(data):
-    fit = rd.bradley_terry(cems(data), ties="half", method="mle")
+    fit = rd.bradley_terry(cems(data), tie_model="half", method="mle")
     expected = {
         "Barcelona": 0.5379,
         "London": 1.5975,
@@ -206,7 +206,8 @@ def test_half_ties_reproduce_rs_glm_and_davidson_has_their_scale(data):
     assert (fit.strength - fit.strength["Stockholm"]).to_dict() == pytest.approx(expected, abs=1e-4)
     arena = rd.read_comparisons(data / "arena_counts.csv")
     half, davidson = (
-        np.ptp(rd.bradley_terry(arena, ties=t, method="mle").ratings) for t in ("half", "davidson")
+        np.ptp(rd.bradley_terry(arena, tie_model=t, method="mle").ratings)
+        for t in ("half", "davidson")
     )
     assert half == pytest.approx(516, abs=3)
     assert davidson == pytest.approx(half, rel=0.1)

@@ -45,7 +45,7 @@ def bradley_terry(
     method: Literal["auto", "nuts", "laplace", "mle"] = "auto",
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
-    tie_model: Literal["davidson", "half"] | None = None,
+    tie_model: Literal["davidson", "half"] = "davidson",
     order_effect: bool = False,
     rater_effects: bool = False,
     covariates: Sequence[str] | None = None,
@@ -58,7 +58,6 @@ def bradley_terry(
     target_accept: float | None = None,
     random_seed: int | None = 0,
     progressbar: bool = True,
-    ties: Literal["davidson", "half"] = "davidson",
 ) -> BradleyTerry:
     """The items' strengths from pairwise votes, under a prior whose scale is learned.
 
@@ -95,8 +94,6 @@ def bradley_terry(
         The seed. None draws a fresh one.
     progressbar : bool
         Whether to show progress.
-    ties : str
-        An earlier name for `tie_model`.
 
     Returns
     -------
@@ -110,10 +107,9 @@ def bradley_terry(
     (5, 8)
     """
     check_choice("method", method, ("auto", "nuts", "laplace", "mle"))
-    ties = tie_model or ties
     spec = pairwise_spec(
         votes, order_effect, rater_effects, covariates, item_covariates, priors,
-        drift=drift, varies_by=varies_by, ties=ties,
+        drift=drift, varies_by=varies_by, ties=tie_model,
     )  # fmt: skip
     used, found = whose_model(pymc_model, priors), None
     plain = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, spec.priors)
@@ -180,7 +176,7 @@ def bradley_terry(
         "method": method, "engine": used, "order_effect": ORDER_EFFECT in posterior,
         "rater_effects": "discrimination" in posterior and "rater" in posterior.dims,
         "covariates": list(contest_terms(votes, False, covariates)), "random_seed": seed,
-        "drift": "path" in posterior and bool(drift), "ties": ties,
+        "drift": "path" in posterior and bool(drift), "ties": tie_model,
         "varies_by": [name for name in spec.tastes if f"{name}_taste" in posterior],
     }  # fmt: skip
     records["known_link"] = known_link

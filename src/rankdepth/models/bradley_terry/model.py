@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -31,9 +31,8 @@ def build_bradley_terry_model(
     item_covariates: pd.DataFrame | None = None,
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
-    tie_model: str | None = None,
+    tie_model: Literal["davidson", "half"] = "davidson",
     priors: PriorOverrides = None,
-    ties: str = "davidson",
 ) -> Any:
     """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome.
 
@@ -45,8 +44,6 @@ def build_bradley_terry_model(
         The effects, as for `bradley_terry`.
     drift, varies_by, tie_model, priors : optional
         As for `bradley_terry`.
-    ties : str
-        An earlier name for `tie_model`.
 
     Returns
     -------
@@ -69,7 +66,7 @@ def build_bradley_terry_model(
             priors,
             drift=drift,
             varies_by=varies_by,
-            ties=tie_model or ties,
+            ties=tie_model,
         )
     )
 
@@ -102,9 +99,8 @@ def contests(
     item_covariates: pd.DataFrame | None = None,
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
-    tie_model: str | None = None,
+    tie_model: Literal["davidson", "half"] = "davidson",
     priors: PriorOverrides = None,
-    ties: str = "davidson",
 ) -> PairwiseSpec:
     """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`.
 
@@ -116,8 +112,6 @@ def contests(
         The effects, as for `bradley_terry`.
     drift, varies_by, tie_model, priors : optional
         As for `bradley_terry`.
-    ties : str
-        An earlier name for `tie_model`.
 
     Returns
     -------
@@ -140,7 +134,7 @@ def contests(
         priors,
         drift=drift,
         varies_by=varies_by,
-        ties=tie_model or ties,
+        ties=tie_model,
     )
 
 
