@@ -70,7 +70,6 @@ def test_where_the_two_tests_of_a_condition_differ_the_answer_says_which_to_beli
     path = write(scores.cells["score"].to_series().to_csv())
     said = cli("sensitivity", path, "--low", 0, "--high", 1).stdout
     assert said.startswith("1 pair of models really swaps")
-    assert tests.tau_interval() == pytest.approx(tests.tau_ci)
 
 
 def test_ties_as_half_wins_have_no_parameter():

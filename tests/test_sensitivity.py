@@ -48,7 +48,10 @@ def test_the_bootstrap_equals_a_loop_over_scipy(agg):
     first, second = leaderboards(range(10))
     assert result.tau == pytest.approx(stats.kendalltau(first, second)[0])
     assert result.rho == pytest.approx(stats.spearmanr(first, second)[0])
-    assert result.tau_ci == pytest.approx(np.quantile(taus, [0.025, 0.975]))
+    assert result.tau_interval() == pytest.approx(np.quantile(taus, [0.025, 0.975]))
+    assert result.tau_interval() == pytest.approx(
+        result.pairs.loc[0, ["tau_low", "tau_high"]].tolist()
+    )
     table = result.table.set_index("model").sort_index()
     assert (
         table["delta_rank"].tolist() == (stats.rankdata(-second) - stats.rankdata(-first)).tolist()
@@ -63,7 +66,7 @@ def test_the_bootstrap_equals_a_loop_over_scipy(agg):
 def test_the_solver_files_reproduce_evaluma(data, n, interval):
     with doubts_allowed():
         result = rd.rank_sensitivity(solver(data, n), "Adam", "SGD", n_bootstrap=20_000)
-    assert (result.tau, result.rho, *result.tau_ci) == pytest.approx((0, 0.2, *interval))
+    assert (result.tau, result.rho, *result.tau_interval()) == pytest.approx((0, 0.2, *interval))
     assert result.table["model"][:2].tolist() == ["Model-B", "Model-D"]
     assert any("fewer than 5" in doubt for doubt in result.warnings) == (n == 4)
 
@@ -83,7 +86,7 @@ def test_geobench_reproduces_evaluma(data, agg, tau, rho, interval):
     result = rd.rank_sensitivity(scores, "run1", "run2", agg=agg, n_bootstrap=20_000)
     assert (result.tau, result.rho) == pytest.approx((tau, rho), abs=1e-6)
     # τ of 14 models moves in steps of 0.022, and the reference has 1,000 resamples.
-    assert result.tau_ci == pytest.approx(interval, abs=0.03)
+    assert result.tau_interval() == pytest.approx(interval, abs=0.03)
 
 
 def test_bounds_by_number_dataset_model_and_range():
@@ -146,7 +149,7 @@ def test_ties_never_give_nan_unannounced():
         scores = scores_of(values)
     with pytest.warns(rd.RankdepthWarning, match="resamples all models tie"):
         result = rd.rank_sensitivity(scores, agg="mean")
-    assert (result.tau, result.tau_ci) == (1, (1, 1))
+    assert (result.tau, result.tau_interval()) == (1, (1, 1))
     assert result.pairs["undefined_resamples"][0] == pytest.approx(1000 * 0.8**5, abs=60)
     with pytest.warns(rd.RankdepthWarning, match="not defined"):
         assert "not defined" in rd.rank_sensitivity(scores).answer

@@ -34,15 +34,6 @@ class RankSensitivity(ScoresResult):
         """Kendall's τ-b: 1 for the same order, −1 for its reverse."""
         return float(self.group("pairs")["tau"][0])
 
-    @property
-    def tau_ci(self) -> tuple[float, float]:
-        """An earlier name for `tau_interval()`.
-
-        :meta private:
-        """
-        pairs = self.group("pairs")
-        return float(pairs["tau_low"][0]), float(pairs["tau_high"][0])
-
     def tau_interval(
         self, probability: float = 0.95, *, first: Any = None, second: Any = None
     ) -> tuple[float, float]:
@@ -182,8 +173,7 @@ class RankSensitivity(ScoresResult):
     def _headline(self) -> dict[str, Any]:
         return {
             "tau": self.tau,
-            "tau_interval": self.tau_ci,
-            "tau_ci": self.tau_ci,
+            "tau_interval": self.tau_interval(),
             "rho": self.rho,
             "table": self.table,
             "pairs": self.pairs,

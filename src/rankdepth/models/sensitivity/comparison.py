@@ -107,7 +107,7 @@ def compare_sensitivities(
         i for i, row in enumerate(bayes.pairs.to_numpy()) if set(row[:2]) == {first, second}
     )
     tau = [
-        (bootstrap.tau, *bootstrap.tau_ci),
+        (bootstrap.tau, *bootstrap.tau_interval()),
         (bayes.pairs["tau"].iloc[pair], *bayes.tau_interval(0.95, first=first, second=second)),
     ]
     both = {dim: labels[dim] for dim in ("condition", "model")}
