@@ -200,7 +200,6 @@ def test_the_command_on_two_crispr_replicates(cli, data, tmp_path):
     assert len(depths) == 2
     assert depths.max() < 1.1 * depths.min() < 2500
     assert out["bayes"]["diagnostics"]["converged"]
-    assert out["bayes_noise"]["runs_to_end"]
     p_head = rd.load(tmp_path / "bayes.nc").item_table()["p_head"]
     assert (p_head[p_head.index.isin(rd.datasets.essential_genes())] > 0.5).mean() >= 0.85
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,6 +1,5 @@
 """`rankdepth depth`."""
 
-import warnings
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -134,8 +133,6 @@ def depth(
         counts = {f"overlap{s}": run(partial(rd.overlap, end=side)) for s, side in sides.items()}
         results = dict([*results.items()][:1]) | counts | results
         facts = reading.facts_of(lists_read)
-        if as_json and single and shape == tail == "auto" and not pymc_model:
-            facts |= _other_tail(results["bayes"], given(values, ("end", "floor", "strays")))
         tables = {"pairs": counts["overlap"].pairs()} if names[2:] and not grouped else {}
         present("How deep do the lists agree?", results, facts, out, as_json, tables, inputs=files)
 
@@ -153,17 +150,3 @@ def _by_name(references: list[str]) -> dict[str, str]:
     if len(forms) < len(set(references)):
         raise rd.InputError("Two of --extra-forms have the same name. Rename one function.")
     return forms
-
-
-def _other_tail(fit: "rd.BayesDepth", options: dict[str, Any]) -> dict[str, Any]:
-    """A short fit of a cliff, under a key that programs written for the first release read."""
-    if not (fit.correlation > 0 or fit.runs_to_end):
-        return {}
-    tail: Any = "background" if fit.runs_to_end else "noise"
-    with warnings.catch_warnings(action="ignore", category=rd.RankdepthWarning):
-        cliff = rd.bayes_depth(
-            fit.rankings, shape="cliff", tail=tail, other_floors=(), draws=200, tune=150, chains=2,
-            reference="consensus" if fit.settings["reference"] is None else None,
-            random_seed=fit.settings["random_seed"], progressbar=False, **options,
-        )  # fmt: skip
-    return {f"bayes_{tail}": cliff.to_dict()}
