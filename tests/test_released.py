@@ -9,8 +9,8 @@ from helpers import doubts_allowed
 
 import rankdepth as rd
 
-#: The count's upper end did not hold, and is now the number of items.
-CORRECTED = {"summary/count_high"}
+#: No file holds this column. It was an upper end for the count of real items, which has none.
+WITHDRAWN = {"summary/count_high"}
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_a_saved_result_opens_whole_with_its_numbers(path, tmp_path):
     with doubts_allowed():
         now = snapshots.numbers(rd.load(result.save(tmp_path / "again.nc")))
     for name, then in json.loads(path.with_suffix(".json").read_text()).items():
-        if name in CORRECTED:
+        if name in WITHDRAWN:
             continue
         close = [pytest.approx(x, rel=1e-6, abs=1e-8) if isinstance(x, float) else x for x in then]
         assert now[name] == close, name

@@ -116,8 +116,8 @@ def test_the_selection_holds_its_rate_and_the_tables_agree_with_it(fit):
     assert fit.diagnostics["converged"]
     low, high = fit.count_interval()
     assert 150 < low == fit.to_dict()["count_at_least"] == fit.group("items")["count_at_least"][0]
-    assert low <= 200 < high == 2000
-    assert "no bound" in repr(fit)
+    assert low <= 200 < high == np.inf
+    assert list(fit.summary().filter(like="count")) == ["count", "count_low"]
     assert set(fit.select(0.01)) < set(fit.select(0.05)) < set(fit.select(0.2))
     table = fit.item_table()
     assert table.query("selected").index.equals(fit.select(0.05))

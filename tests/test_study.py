@@ -39,6 +39,19 @@ def logged(rankings, random_seed):
 """
 
 
+def test_a_lower_bound_has_a_coverage_and_no_width():
+    def design():
+        return None, {"count": 3}
+
+    def bounded(_):
+        return 4, 2, np.inf
+
+    study = rd.run_study({"three": design}, {"bound": bounded}, replicates=3, workers=1, **QUIET)
+    row = study.summary().iloc[0]
+    assert row["coverage"] == 1
+    assert np.isnan(row.get("width", np.nan))
+
+
 def test_summaries_have_their_known_values():
     def design(random_seed):
         return np.random.default_rng(random_seed).normal(3, 1), {"mean": 3}

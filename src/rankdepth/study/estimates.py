@@ -127,5 +127,6 @@ def _measures(
         # Strengths and ranks have a fixed sum, so their mean error is 0 whatever the estimator.
         fixed = abs(np.mean(value if estimate.draws is None else estimate.draws) - true.mean())
         bias = np.nan if fixed < 1e-9 < np.abs(error).max() else bias
-    measures = (value, true, bias, np.abs(error), error**2, covered, high - low, rank, slope)
+    width = np.where(np.isinf(high), np.nan, high) - low  # A lower bound has none.
+    measures = (value, true, bias, np.abs(error), error**2, covered, width, rank, slope)
     return [float(np.mean(each)) for each in measures], table.tolist()

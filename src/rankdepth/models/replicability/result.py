@@ -13,7 +13,6 @@ from rankdepth.classical.overlap.counts import Spans
 from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.peaks import as_bed
 from rankdepth.data.rankings import Rankings
-from rankdepth.display.text import worded
 from rankdepth.errors import InputError, check_choice, check_number
 from rankdepth.inference.draws import pooled
 from rankdepth.models.depth.references import log_rank_product
@@ -70,13 +69,13 @@ class Replicability(DepthResult, BayesResult):
 
     def count_interval(
         self, probability: float = 0.9, *, end: str | None = None
-    ) -> tuple[int, int]:
-        """A lower bound for the number of real items, and the number of all items.
+    ) -> tuple[int, float]:
+        """A one-sided interval for the number of real items: a lower bound, and infinity.
 
         Ranks cannot rule out further weak effects, so they give no upper bound. The lower one is
         that of an equal-tailed interval: a 95% bound for a `probability` of 0.9.
         """
-        return self._counts(probability, end)[1:]
+        return self._counts(probability, end)[1], np.inf
 
     def p_distinct(self, *, end: str | None = None) -> float:
         """The probability that any distinct set of items replicates."""
@@ -142,12 +141,9 @@ class Replicability(DepthResult, BayesResult):
         rates, rows = sorted({0.01, 0.1, self.fdr}), dict[str, dict[str, Any]]()
         for end in self.ends:
             rows[end] = {f"selected_{100 * r:g}%": self._selected(r, end).sum() for r in rates}
-            rows[end] |= zip(
-                ("count", "count_low", "count_high"), self._counts(0.9, end), strict=True
-            )
+            rows[end] |= zip(("count", "count_low"), self._counts(0.9, end), strict=True)
             rows[end]["p_distinct"] = self.p_distinct(end=end)
-        table = pd.DataFrame.from_dict(rows, "index").rename_axis("end")
-        return worded(table, ["count_high"], self._n_weighed, "no bound")
+        return pd.DataFrame.from_dict(rows, "index").rename_axis("end")
 
     def predictive_check(self) -> pd.DataFrame:
         """Whether each two lists have as many items in their corners as the model expects."""
@@ -221,11 +217,10 @@ class Replicability(DepthResult, BayesResult):
         return {"selected.bed": as_bed(chosen.index, chosen) or b""} if peaks else {}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
-        return {"count": Estimate(*self._counts(probability, None))}
+        return {"count": Estimate(self.count, *self.count_interval(probability))}
 
     def _headline(self) -> dict[str, Any]:
-        numbers = {"fdr": self.fdr, "count": self.count, "count_interval": self.count_interval()}
-        numbers["count_at_least"] = self.count_interval()[0]
+        numbers = {"fdr": self.fdr, "count": self.count, "count_at_least": self.count_interval()[0]}
         chosen = {end: self.select(self.fdr, end=end) for end in self.ends}
         return numbers | {"summary": self.summary(), "lists": self.list_table(), "selected": chosen}
 
@@ -234,10 +229,11 @@ class Replicability(DepthResult, BayesResult):
             raise InputError(f'This fit has no {end!r} end. Fit it with end="both".')
         return self.ends.index(end) if end else 0
 
-    def _counts(self, probability: float, end: str | None) -> tuple[int, int, int]:
+    def _counts(self, probability: float, end: str | None) -> tuple[int, int]:
+        """The median count, and its lower bound."""
         draws = self.group("items")["count"].values[:, self._which(end)]
         median, low, _ = map(int, discrete_summary(draws, probability))
-        return median, low, self._n_weighed
+        return median, low
 
     def _selected(self, fdr: float, end: str | None) -> Bools:
         return np.asarray(self._rates[self._which(end)] <= check_number("fdr", fdr, 0, 1))
