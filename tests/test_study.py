@@ -47,9 +47,8 @@ def test_a_lower_bound_has_a_coverage_and_no_width():
         return 4, 2, np.inf
 
     study = rd.run_study({"three": design}, {"bound": bounded}, replicates=3, workers=1, **QUIET)
-    row = study.summary().iloc[0]
-    assert row["coverage"] == 1
-    assert np.isnan(row.get("width", np.nan))
+    assert study.summary()["coverage"].item() == 1
+    assert study.dataset["width"].isnull().all()
 
 
 def test_summaries_have_their_known_values():
