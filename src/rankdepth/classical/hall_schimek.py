@@ -50,7 +50,7 @@ class HallSchimekDepth(DepthResult):
 
     def plot(self) -> "Figure":
         """The share of items near their reference place, in a moving window."""
-        from rankdepth.display.depth_figures import near_share_figure
+        from rankdepth.display.window_figures import near_share_figure
 
         near = self.group("observed_data")["near"]
         return near_share_figure(self.answer, near, self.settings["pilot"], self.k)

@@ -122,12 +122,12 @@ class WindowDepth(DepthResult):
 
     def plot(self) -> "Figure":
         """The penalties, and θ̂ against its threshold."""
-        from rankdepth.display.depth_figures import depth_figure
+        from rankdepth.display.window_figures import window_figure
 
         title = (
             f"The stopping rule gives a depth of {self.k:,} ({show_p(self.p_noise)} for pure noise)"
         )
-        return depth_figure(title, self.n_items, self.penalties, window=self.drawn)
+        return window_figure(title, self.n_items, self.penalties, self.drawn)
 
     def plot_widths(
         self,
@@ -142,8 +142,8 @@ class WindowDepth(DepthResult):
         The windows have this fit's weights, but an adaptive one is always flat.
         """
         from rankdepth.classical.window.fit import window_depth
-        from rankdepth.display.depth_figures import widths_figure
         from rankdepth.display.style import mark_unsound
+        from rankdepth.display.window_figures import widths_figure
 
         names = "alpha", "weights", "end", "random_seed"
         options, first = {name: self.settings[name] for name in names}, self.pairs.iloc[0]
