@@ -269,7 +269,27 @@ def test_the_adaptive_threshold_is_passed_at_a_share_alpha_of_stages():
     assert np.mean(shares) == pytest.approx(0.1, abs=3 * np.std(shares) / 10)
 
 
-def test_one_call_draws_the_papers_figure():
+@pytest.mark.parametrize(("n_items", "k", "widths"), [(200, 100, (20, 40)), (400, 181, (40, 80))])
+def test_one_call_draws_the_papers_figures_1_and_2(n_items, k, widths):
+    lists, truth = rd.simulate.multistage(n_items, k, random_seed=1)
+    swapped = lists.select(*lists.names[::-1])
+    figure = rd.window_depth(lists).plot_widths(widths, truth=truth["theta"])
+    for axes, width in zip(figure.axes, widths, strict=True):
+        lines = {line.get_label(): line.get_ydata() for line in axes.lines}
+        assert axes.get_yscale() == "linear"
+        for label, own in {"windowed MLE": lists, "reverse MLE": swapped}.items():
+            assert lines[label] == pytest.approx(rd.window_depth(own, window=width).theta.values)
+            assert lines[label].max() < axes.get_ylim()[1] < 2
+
+
+def test_the_widths_figure_has_a_log_axis_on_request():
+    fit = rd.window_depth(rd.simulate.multistage(200, 100, random_seed=1).data)
+    assert [axes.get_yscale() for axes in fit.plot_widths([10, 20], log=True).axes] == [
+        "symlog"
+    ] * 2
+
+
+def test_the_widths_figure_takes_any_kind_of_window():
     lists, truth = rd.simulate.multistage(200, 100, random_seed=1)
     figure = rd.window_depth(lists).plot_widths([10, 0.2, "adaptive"], truth=truth["theta"])
     lines = {line.get_label(): line.get_ydata() for line in figure.axes[1].lines}

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from rankdepth.display.style import BLUE, GREEN, GREY, ORANGE, RED, new_figure, plain
+from rankdepth.display.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, new_figure, plain
 
 
 def window_figure(title: str, n_items: int, penalties: xr.DataArray, window: xr.Dataset) -> Figure:
@@ -21,9 +21,9 @@ def window_figure(title: str, n_items: int, penalties: xr.DataArray, window: xr.
 
 
 def widths_figure(
-    windows: dict[str, xr.Dataset], n_items: int, band: xr.Dataset | None, truth: Any
+    windows: dict[str, xr.Dataset], n_items: int, band: xr.Dataset | None, truth: Any, log: bool
 ) -> Figure:
-    """θ̂ by width, each with its threshold and its stopping rule."""
+    """θ̂ in both directions by width, each with its threshold and its stopping rule."""
     depths = [int(each["k"]) for each in windows.values()]
     span = f"{min(depths):,}" + f" to {max(depths):,}" * (min(depths) < max(depths))
     columns = min(len(windows), 2)
@@ -31,6 +31,15 @@ def widths_figure(
     title = f"Over these windows, the stopping rule gives a depth of {span}"
     figure, axes = new_figure(title, (9, 2.6 * rows + 1), rows, columns, sharex=True, sharey=True)
     for each, (name, window) in zip(axes, windows.items(), strict=False):
+        reverse = window["theta_reverse"].where(np.isfinite)
+        each.plot(
+            window["stage"],
+            reverse,
+            color=PURPLE,
+            linewidth=1,
+            label="reverse MLE",
+            rasterized=len(reverse) > 3000,
+        )
         draw_window(each, window)
         each.lines[-1].set_label("stopping rule")
         if band is not None:
@@ -38,10 +47,11 @@ def widths_figure(
         if truth is not None:
             each.plot(np.arange(len(truth)) + 1, truth, color=GREEN, label="true θ", zorder=5)
         each.set_title(f"window {name}: K* = {int(window['k']):,}", fontsize=9)
-        each.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(30 / n_items)), linscale=0.6)
         each.set(xlabel="stage", ylabel="agreement θ")
         each.label_outer()
-    axes[0].set_ylim(bottom=-0.1 / n_items)
+    if log:
+        axes[0].set_yscale("symlog", linthresh=10 ** np.floor(np.log10(30 / n_items)), linscale=0.6)
+        axes[0].set_ylim(bottom=-0.1 / n_items)
     for spare in axes[len(windows) :]:
         spare.remove()
     labels = {k: v for each in axes for v, k in zip(*each.get_legend_handles_labels(), strict=True)}

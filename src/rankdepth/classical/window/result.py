@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from rankdepth.display.text import show_p
-from rankdepth.errors import InputError, as_list
+from rankdepth.errors import InputError, as_list, check_flag
 from rankdepth.results.base import check_same_input
 from rankdepth.results.lists import DepthResult
 
@@ -135,10 +135,12 @@ class WindowDepth(DepthResult):
         *,
         bayes: Any = None,
         truth: ArrayLike | None = None,
+        log: bool = False,
     ) -> "Figure":
-        """The paper's figure: θ̂ for each of these windows, a panel each.
+        """The paper's figures: θ̂ and the reverse θ̂ for each of these windows, a panel each.
 
         `bayes` adds the band of a `BayesDepth` of these lists, and `truth` a θ for each stage.
+        `log` gives θ a log axis, which suits long lists, where it spans orders of magnitude.
         The windows have this fit's weights, but an adaptive one is always flat.
         """
         from rankdepth.classical.window.fit import window_depth
@@ -159,7 +161,8 @@ class WindowDepth(DepthResult):
         if bayes is not None:
             check_same_input(self, bayes)
             band = bayes.theta_band(name=first["other"], end=options["end"])
-        figure = widths_figure({w: fit.drawn for w, fit in fits.items()}, self.n_items, band, truth)
+        drawn = {width: fit.drawn for width, fit in fits.items()}
+        figure = widths_figure(drawn, self.n_items, band, truth, check_flag("log", log))
         return mark_unsound(figure) if bayes is not None and bayes.unsound else figure
 
     @property
