@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -22,6 +22,12 @@ class Effort:
     #: Above 0, weighted draws from around the modes are resampled, and no chains run. It is this
     #: density's share of a mixture. Its effective sample size over that share bounds the mixture's.
     importance: float = 0
+    #: Chains that miss their checks narrowly may go on to this length.
+    most_draws: int = 0
+
+
+#: Says of the points and the statistics so far whether the chains should go on.
+GoOn: TypeAlias = Callable[[Floats, xr.Dataset], bool]
 
 
 class Layout(NamedTuple):
@@ -65,6 +71,7 @@ class Density(ABC):
         rng: np.random.Generator,
         report: Callable[[float], None],
         root: Floats | None = None,
+        go_on: GoOn | None = None,
     ) -> tuple[Floats, xr.Dataset]:
         """Points by chain and draw, and the sampler's statistics.
 

@@ -13,7 +13,7 @@ import xarray as xr
 from numba.core.errors import NumbaPerformanceWarning
 
 from rankdepth.arrays import Floats
-from rankdepth.inference.density import Density, Effort
+from rankdepth.inference.density import Density, Effort, GoOn
 from rankdepth.inference.graph import Graph
 from rankdepth.inference.nuts import STATS, sample_stats
 from rankdepth.inference.uncompiled import uncompiled
@@ -58,6 +58,7 @@ class NutpieDensity(Density):
         rng: np.random.Generator,
         report: Callable[[float], None],
         root: Floats | None = None,
+        go_on: GoOn | None = None,
     ) -> tuple[Floats, xr.Dataset]:
         traces = []
         for start in starts:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from rankdepth import limits
 from rankdepth.errors import check_count, check_number, check_seed, warn
 from rankdepth.inference.compiling import Recipe, density_of, on_fallback
-from rankdepth.inference.density import Density, Effort
+from rankdepth.inference.density import Density, Effort, GoOn
 from rankdepth.inference.diagnostics import MIN_ESS, Diagnostics, diagnose
 from rankdepth.inference.draws import with_labels
 from rankdepth.inference.evidence import Round, log_evidence
@@ -22,7 +22,7 @@ from rankdepth.inference.nuts import STATS, sample_stats
 from rankdepth.inference.progress import Report, progress_bar, silent
 
 #: Curves on a grid, which only restate the parameters that are checked.
-_TABULATED = ["curve", "curve_bottom", "fall", "fall_bottom", "response", "k_log_pmf"]
+_TABULATED = ["curve", "fall", "response", "k_log_pmf"]
 
 #: One attempt, which gives the posterior and the sampler's statistics, and tells the share done.
 Sampler: TypeAlias = Callable[
@@ -43,7 +43,7 @@ class Run:
 
     def falls_back(self, reason: str) -> None:
         """Say that nutpie takes over, now and in the result."""
-        self.notes = [f"{reason}, so nutpie sampled the model, which is slower."]
+        self.notes[:] = [f"{reason}, so nutpie sampled the model, which is slower."]
         self.report(f"{reason}. Using nutpie, which is slower", None)
 
 
@@ -139,6 +139,7 @@ def run_chains(
     rng: np.random.Generator,
     report: Callable[[float], None],
     weighed: Sequence[Round] = (),
+    go_on: GoOn | None = None,
 ) -> tuple[Any, xr.Dataset]:
     """Points by chain and draw, and the sampler's statistics. Known modes shorten the tuning.
 
@@ -154,7 +155,7 @@ def run_chains(
             ess=found.ess / effort.importance
         )
     starts = starts_for(density, modes, effort.chains, rng)
-    return density.sample(starts, effort, rng, report, modes[0].root if modes else None)
+    return density.sample(starts, effort, rng, report, modes[0].root if modes else None, go_on)
 
 
 def until_trusted(attempt: Sampler, run: Run, name: str) -> Sample:
@@ -171,7 +172,8 @@ def until_trusted(attempt: Sampler, run: Run, name: str) -> Sample:
         if not diagnostics.faults:
             break
     sampler = {"sampler": "importance" if weighed else "nutpie" if run.notes else "BlackJAX"}
-    records = {"diagnostics": diagnostics.to_dict() | asdict(effort) | sampler, "notes": run.notes}
+    how = {"tune": effort.tune, "target_accept": effort.target_accept}
+    records = {"diagnostics": how | diagnostics.to_dict() | sampler, "notes": run.notes}
     return Sample(with_labels(posterior), stats, diagnostics, records)
 
 

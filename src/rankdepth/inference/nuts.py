@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Floats, n_threads, one_thread
-from rankdepth.inference.density import Effort
+from rankdepth.inference.density import Effort, GoOn
 from rankdepth.inference.metric import Metric
 
 #: The sampler's statistics, under ArviZ's names.
@@ -31,6 +31,7 @@ def run_nuts(
     rng: np.random.Generator,
     report: Callable[[float], None],
     root: Floats | None,
+    go_on: GoOn | None = None,
 ) -> tuple[Floats, xr.Dataset]:
     """Points by chain and draw, and the sampler's statistics. Threads do not change them."""
     size, stop, done = starts.shape[1], threading.Event(), np.zeros(effort.chains)
@@ -62,9 +63,13 @@ def run_nuts(
             for i, z in enumerate(metric.standard(starts))
         ]
         while wait(jobs, 0.1).not_done:
-            report(done.mean() / (effort.tune + effort.draws))
+            report(min(done.mean() / (effort.tune + effort.draws), 1))
         tables, log_steps = zip(*(job.result() for job in jobs), strict=True)
         return np.array(tables), float(np.exp(np.mean(log_steps)))
+
+    def drawn(table: Floats) -> tuple[Floats, xr.Dataset]:
+        columns = zip(STATS, table[..., 2 * size :].transpose(2, 0, 1), strict=True)
+        return metric.points(table[..., :size]), sample_stats(dict(columns))
 
     with ThreadPoolExecutor(n_threads()) as pool, one_thread():
         try:
@@ -75,13 +80,15 @@ def run_nuts(
                 if not last:
                     metric = metric.learned(table[..., :size], table[..., size : 2 * size])
             table, _ = window(effort.draws, 0)
+            while go_on and table.shape[1] < effort.most_draws and go_on(*drawn(table)):
+                starts = metric.points(table[:, -1, :size])
+                more = min(table.shape[1] // 2, effort.most_draws - table.shape[1])
+                table = np.concatenate([table, window(more, 0)[0]], axis=1)
         finally:
             stop.set()
-        points = metric.points(table[..., :size])
+        found = drawn(table)
     report(1)
-    return points, sample_stats(
-        dict(zip(STATS, table[..., 2 * size :].transpose(2, 0, 1), strict=True))
-    )
+    return found
 
 
 def sample_stats(columns: dict[str, Any]) -> xr.Dataset:

@@ -22,7 +22,7 @@ from llvmlite import binding
 from rankdepth.arrays import Floats, in_threads
 from rankdepth.caching import cache_folder, code_of
 from rankdepth.files import staged
-from rankdepth.inference.density import Density, Effort, Layout
+from rankdepth.inference.density import Density, Effort, GoOn, Layout
 from rankdepth.inference.diagnostics import MAX_TREE_DEPTH
 from rankdepth.inference.metric import Metric
 from rankdepth.inference.nuts import STATS, run_nuts
@@ -153,8 +153,9 @@ class CompiledDensity(Density):
         rng: np.random.Generator,
         report: Callable[[float], None],
         root: Floats | None = None,
+        go_on: GoOn | None = None,
     ) -> tuple[Floats, xr.Dataset]:
-        return run_nuts(self._advance, starts, effort, rng, report, root)
+        return run_nuts(self._advance, starts, effort, rng, report, root, go_on)
 
     def with_data(self, arrays: Mapping[str, Any]) -> Self:
         # What stays the same is not handed to JAX again.
