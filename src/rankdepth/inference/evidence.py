@@ -1,10 +1,10 @@
-"""A density's integral, by importance sampling from t distributions around its modes."""
+"""A density's integral: from its modes, by importance sampling around them, or from its chains."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import gammaln, logsumexp, softmax
+from scipy.special import expit, gammaln, logsumexp, softmax
 
 from rankdepth.arrays import Floats
 from rankdepth.inference.density import Density
@@ -44,6 +44,44 @@ def log_mean(logs: Floats) -> Integral:
     """The log of the mean of independent values, from their logs."""
     value = float(logsumexp(logs) - np.log(len(logs)))
     return Integral(value, float(np.exp(logs - value).std() / np.sqrt(len(logs))))
+
+
+def laplace_evidence(modes: list[Mode]) -> float:
+    """The log integral if each mode were normal. It can be some units off."""
+    masses = [mode.log_mass for mode in modes]
+    return float(logsumexp(masses) + len(modes[0].point) / 2 * np.log(2 * np.pi))
+
+
+def bridge_evidence(
+    density: Density, points: Floats, logp: Floats, rng: np.random.Generator
+) -> Integral:
+    """The log integral from points and their log densities, by chain and draw.
+
+    This is Meng and Wong's (1996) optimal bridge to a normal distribution. That is fitted to the
+    other half of each chain than the one it is set against, or the integral would be too low.
+    """
+    size, halves = points.shape[-1], np.array_split(np.arange(points.shape[1]), 2)
+    at_chains, at_normal = [], []
+    for fitted, held in (halves, halves[::-1]):
+        sample = points[:, fitted].reshape(-1, size)
+        centre, covariance = sample.mean(axis=0), np.atleast_2d(np.cov(sample.T))
+        # With few draws for their size, the correlations are mostly noise.
+        covariance += np.diag(np.diag(covariance) * (size / len(sample)) ** 2 + 1e-12)
+        root = np.linalg.cholesky(covariance)
+        drawn = centre + rng.normal(size=(len(held) * len(points), size)) @ root.T
+        own = _normal_logpdf(points[:, held].reshape(-1, size), centre, root)
+        at_chains.append(logp[:, held] - own.reshape(len(points), -1))
+        found = np.nan_to_num(density.at(drawn)[0], nan=-np.inf, neginf=-np.inf)
+        at_normal.append(found - _normal_logpdf(drawn, centre, root))
+    chains, normal = np.hstack(at_chains), np.concatenate(at_normal)
+    value = float(np.median(chains))
+    for _ in range(30):
+        towards, back = expit(normal - value), expit(value - chains)
+        value += np.log(max(towards.mean(), 1e-300) / back.mean())
+    # Means of batches allow for the chains' autocorrelation.
+    batches = np.array([batch.mean() for batch in np.array_split(back.ravel(), 20)])
+    shares = [np.std(x) / np.sqrt(len(x)) / max(np.mean(x), 1e-300) for x in (towards, batches)]
+    return Integral(value, float(np.hypot(*shares)))
 
 
 def log_evidence(
@@ -109,3 +147,10 @@ def _t_logpdf(points: Floats, centre: Floats, root: Floats) -> Floats:
     constant = gammaln((_DF + size) / 2) - gammaln(_DF / 2) - size / 2 * np.log(_DF * np.pi)
     constant -= np.linalg.slogdet(root)[1]
     return np.asarray(constant - (_DF + size) / 2 * np.log1p(distance / _DF))
+
+
+def _normal_logpdf(points: Floats, centre: Floats, root: Floats) -> Floats:
+    distance = (np.linalg.solve(root, (points - centre).T) ** 2).sum(axis=0)
+    return np.asarray(
+        -(distance + len(centre) * np.log(2 * np.pi)) / 2 - np.log(root.diagonal()).sum()
+    )
