@@ -11,6 +11,7 @@ import pandas as pd
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.covariates import covariate_columns
 from rankdepth.errors import InputError, as_list, check_choice, check_flag, check_kind, listing
 from rankdepth.inference.arguments import like_size, padded
 from rankdepth.inference.effects import effect_arrays
@@ -24,7 +25,6 @@ from rankdepth.models.bradley_terry.structure import (
     row_weights,
     unit_times,
 )
-from rankdepth.models.bradley_terry.traits import item_traits
 
 BRADLEY_TERRY_PRIORS: Priors = {
     "scale": log_normal(0.0, 0.75),
@@ -189,7 +189,7 @@ def pairwise_spec(
     parts = {name: votes.cluster_codes(name, "varies_by") for name in CLUSTERS if name in clusters}
     parts |= {"time": periods(votes)} if check_flag("drift", drift) else {}
     contest = contest_terms(votes, order_effect, covariates)
-    traits, doubts = item_traits(votes.items, item_covariates)
+    traits, doubts = covariate_columns(votes.items, item_covariates, "item")
     terms = (*contest.columns, *traits.columns)
     if len(set(terms)) < len(terms):
         raise InputError(f"The covariates need different names; got {listing(terms)}.")

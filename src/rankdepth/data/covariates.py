@@ -1,4 +1,4 @@
-"""Item covariates as columns of numbers."""
+"""A table of what is known of each item or group, as columns of numbers."""
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from rankdepth.errors import InputError, listing
 _MOST_LEVELS = 50
 
 
-def item_traits(items: pd.Index, frame: pd.DataFrame | None) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each item, and a warning for the items that the table lacks.
+def covariate_columns(
+    items: pd.Index, frame: pd.DataFrame | None, of: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each of the `items`, and a warning for those that the table lacks. `of` names them.
 
     A category gets a column for each level but its commonest. A missing value gets the mean, or
     that level, and a column of its own that marks it.
@@ -22,16 +24,16 @@ def item_traits(items: pd.Index, frame: pd.DataFrame | None) -> tuple[pd.DataFra
     table = frame_table(frame)
     labels = table.frame.index.map(str)
     if labels.has_duplicates:
-        raise InputError(f"The item covariates repeat {listing(labels[labels.duplicated()])}.")
+        raise InputError(f"The {of} covariates repeat {listing(labels[labels.duplicated()])}.")
     rows, columns = labels.get_indexer(items.map(str)), {}
-    absent = f"The item covariates have no row for {listing(items[rows < 0])}"
+    absent = f"The {of} covariates have no row for {listing(items[rows < 0])}"
     if (rows < 0).mean() >= 0.5:
         raise InputError(f"{absent}. Their rows are {listing(labels)}.")
     for name, cells in table.frame.items():
         if is_numeric(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
             values = np.where(rows < 0, np.nan, read_numbers(table, cells)[rows])
             if np.isinf(values).any() or (missing := np.isnan(values)).all():
-                raise InputError(f"The item covariate {name!r} is infinite, or has no value.")
+                raise InputError(f"The {of} covariate {name!r} is infinite, or has no value.")
             columns[str(name)] = np.where(missing, np.nanmean(values), values)
         else:
             text = pd.Series([str(x).strip() for x in cells.iloc[rows]])
@@ -40,7 +42,7 @@ def item_traits(items: pd.Index, frame: pd.DataFrame | None) -> tuple[pd.DataFra
             ).to_numpy() | (rows < 0)
             base, *levels = [*text[~missing].sort_values().value_counts().index] or [""]
             if len(levels) > min(_MOST_LEVELS, len(items) - 2):
-                raise InputError(f"The item covariate {name!r} has too many different values.")
+                raise InputError(f"The {of} covariate {name!r} has too many different values.")
             for level in levels:
                 columns[f"{name}: {level} against {base}"] = 1.0 * ((text == level) & ~missing)
         if missing.any() and not any(np.array_equal(missing, own) for own in columns.values()):
