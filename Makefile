@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 
 demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
-	@echo "These lists are simulated, with a true depth of 172. See out/demo/report.html."
+	@echo "These lists are simulated, with a true depth of 166. See out/demo/report.html."
 
 # Two workers fill two cores, so further threads in linear algebra would only spin. Compiling takes
 # longer than sampling here, so Numba optimises lightly, into a cache that no benchmark reads.

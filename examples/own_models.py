@@ -1,5 +1,6 @@
 """Variants of the built-in models. Each function is a `pymc_model`."""
 
+import numpy as np
 import pymc as pm
 
 import rankdepth as rd
@@ -38,4 +39,15 @@ def log_logistic(lists):
             return pm.math.sigmoid(-steepness * pm.math.log(ratio))
 
         rd.blocks.observe_picks(picks, rd.blocks.spline_curve(picks), fall=fall)
+    return model
+
+
+def monotone(lists):
+    """A fade whose head can only weaken down the list."""
+    picks = rd.blocks.picks(lists, shape="fade", tail="background")
+    knots = np.linspace(0, picks.log_stage[-1], 8)
+    ramps = np.clip(picks.log_stage[:, None] - knots[:-1], 0, knots[1])
+    with pm.Model(coords=picks.coords) as model:
+        curve = pm.Normal("level", -1, 2) - ramps @ pm.Gamma("drop", 3, 5, shape=7)
+        rd.blocks.observe_picks(picks, curve)
     return model

@@ -8,8 +8,7 @@ import rankdepth as rd
 from rankdepth.inference.uncompiled import uncompiled
 
 QUIET = {"progressbar": False}
-DEPTH = {"progressbar": False, "other_floors": ()}
-CLIFF = DEPTH | {"shape": "cliff", "tail": "noise"}
+CLIFF = QUIET | {"shape": "cliff", "tail": "noise"}
 
 
 UNCONVERGED = "(.*first: )?Do not trust this fit"

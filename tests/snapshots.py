@@ -34,6 +34,7 @@ def numbers(result):
                 tables[f"depth_at {end} {name}"] = pd.DataFrame(
                     {"k": [result.depth_at(each, **which) for each in (12, 25, 60)]}
                 )
+    if isinstance(result, rd.BayesDepth) and not result.has_own_model:
         pointwise = result.with_log_likelihood().data["log_likelihood"]["penalty"]
         tables["log_likelihood"] = pd.DataFrame({"mean": pointwise.mean(("chain", "draw"))})
     found = {

@@ -74,12 +74,6 @@ def keywords(function):
     return found
 
 
-def takes_named_numbers(function):
-    """Whether its keywords are data, as in `**thresholds: float`, which no signature lists."""
-    parameters = inspect.signature(function).parameters.values()
-    return any(each.kind is each.VAR_KEYWORD and each.annotation is float for each in parameters)
-
-
 KEYWORDS = {
     keyword
     for owner in ANYWHERE
@@ -122,7 +116,7 @@ class Reader:
     def call(self, functions, node):
         for each in (*node.args, *node.keywords):
             self.follow(each)
-        if functions and not any(map(takes_named_numbers, functions)):
+        if functions:
             taken = set().union(*map(keywords, functions))
             # A function that passes its keywords on may take those of any other.
             taken |= KEYWORDS if "**" in taken else set()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import DEPTH, doubts_allowed, short_chains
+from helpers import QUIET, doubts_allowed, short_chains
 
 import rankdepth as rd
 
@@ -68,7 +68,7 @@ def test_no_item_is_in_the_consensus_of_both_ends():
         signs * np.where(np.ptp(signs, 1), 9, 4)[:, None] + rng.normal(size=signs.shape)
     )
     with short_chains():
-        fit = rd.bayes_depth(lists, end="both", draws=100, tune=120, chains=1, **DEPTH)
+        fit = rd.bayes_depth(lists, end="both", draws=100, tune=120, chains=1, **QUIET)
     top, bottom = fit.consensus(), fit.consensus(end="bottom")
     assert (len(top), len(bottom)) == (fit.k, fit.k_bottom)
     assert fit.k > 80

@@ -8,7 +8,7 @@ import pytest
 import rankdepth as rd
 from rankdepth.inference.priors import as_tables, resolve_priors
 from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS
-from rankdepth.models.depth.spec import DEPTH_PRIORS
+from rankdepth.models.depth.priors import DEPTH_PRIORS
 from rankdepth.models.leaderboard.model import LEADERBOARD_PRIORS
 from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS
 from rankdepth.models.replicability.spec import REPLICABILITY_PRIORS

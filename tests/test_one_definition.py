@@ -8,7 +8,8 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, pymc_logp, short_chains, summaries
+from depth_fits import ONE_WAY
+from helpers import CLIFF, QUIET, doubts_allowed, pymc_logp, short_chains, summaries
 from scipy import stats
 
 import rankdepth as rd
@@ -43,14 +44,14 @@ def twins(seed):
 #: By model: the fit and its options, its data by seed, the module with its `model_of`, a variable.
 MODELS = {
     "cliff": (
-        rd.bayes_depth, CLIFF,
+        rd.bayes_depth, CLIFF | ONE_WAY,
         lambda i: simulate.multistage(200 + 50 * i, 90, start=0.1, stop=0.03, random_seed=i).data,
-        "depth.shape_fit", "stray",
+        "depth.target", "stray",
     ),
     "fade": (
-        rd.bayes_depth, DEPTH | {"shape": "fade", "tail": "background"},
+        rd.bayes_depth, QUIET | ONE_WAY | {"shape": "fade"},
         lambda i: simulate.effects(1500 * i, 250, correlation=0.4, random_seed=i).data,
-        "depth.shape_fit", "correlation",
+        "depth.target", "background_level",
     ),
     "replicability": (
         rd.replicability, QUIET, lambda i: simulate.effects(2000 * i, 200, random_seed=i).data,
@@ -74,6 +75,10 @@ def fitted(name, seed=1, **how):
     function, options, data, *_ = MODELS[name]
     with short_chains() if "draws" in how else doubts_allowed():
         return function(data(seed), **options | how)
+
+
+def chains_of(fit):
+    return fit.data["form_0/posterior" if fit.kind == "bayes_depth" else "posterior"].dataset
 
 
 class Caught(Exception):
@@ -183,29 +188,33 @@ def test_the_users_precision_does_not_reach_the_kept_code(monkeypatch, tmp_path)
 @each_model
 def test_a_change_to_the_graph_changes_the_default_fit(name, monkeypatch):
     module, variable = import_module(f"rankdepth.models.{MODELS[name][3]}"), MODELS[name][4]
-    before, built_in = fitted(name).group("posterior")[variable].values, module.model_of
+    before, built_in = chains_of(fitted(name))[variable].values, module.model_of
     target = np.quantile(before, 0.95)
 
     def changed(spec):
         with built_in(spec) as model:
-            # A fade is weighed against forms that lack the variable.
+            # A cliff is weighed against a fade, which may lack the variable.
             own = model.named_vars.get(variable, pt.as_tensor(target))
             pm.Potential("pull", -0.5 * ((own - target) / (before.std() / 10)) ** 2)
         return model
 
     monkeypatch.setattr(module, "model_of", changed)
-    after = fitted(name, draws=100, tune=100).group("posterior")[variable].values
+    after = chains_of(fitted(name, draws=100, tune=100))[variable].values
     assert after.mean() == pytest.approx(target, abs=before.std() / 5)
 
 
 @each_model
 def test_nutpie_finds_the_same_means_and_quantiles(name, monkeypatch):
     """Here nutpie calls the compiled gradient. The calibration has it compile the model too."""
-    ours = fitted(name).group("posterior")
+    ours = chains_of(fitted(name))
     monkeypatch.setattr(programs.CompiledDensity, "sample", NutpieDensity.sample)
     monkeypatch.setattr(programs.CompiledDensity, "_chain", NutpieDensity._chain, raising=False)
-    theirs = fitted(name).group("posterior")
+    theirs = chains_of(fitted(name))
     assert list(ours) == list(theirs)
-    for variable in (n for n in ours if ours[n].dtype == float and n not in ("curve", "tau")):
+    for variable in (
+        n
+        for n in ours
+        if ours[n].dtype == float and n not in ("curve", "tau", "fall", "background_strength")
+    ):
         (first, error), (second, more) = (summaries(x[variable].values) for x in (ours, theirs))
         assert np.all(abs(first - second) <= 5 * np.hypot(error, more)), variable

@@ -155,7 +155,7 @@ def other_lists(lists):
     ("fit", "data", "options", "message"),
     [
         (rd.bradley_terry, SURVEY, {"pymc_model": unnamed}, r"`strength` over \(item\).*`ability`"),
-        (rd.bayes_depth, LISTS, {"pymc_model": unnamed}, "`k_log_pmf`.* or `k`; `curve`.*`theta`"),
+        (rd.bayes_depth, LISTS, {"pymc_model": unnamed}, "`curve`.* or `theta`"),
         (rd.bayes_sensitivity, rd.simulate.benchmark(), {"pymc_model": unnamed}, "`score` over"),
         (rd.bradley_terry, SURVEY, {"pymc_model": other_votes}, "other votes"),
         (rd.bayes_depth, LISTS, {"pymc_model": other_lists}, "other lists"),

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import CLIFF, DEPTH, QUIET, doubts_allowed, short_chains
+from helpers import CLIFF, QUIET, doubts_allowed, short_chains
 from scipy import stats
 from vote_designs import with_tastes
 
@@ -21,7 +21,7 @@ FITS = {
         rd.simulate.effects(300, 70, correlation=0.4, random_seed=1).data,
         shape="fade",
         tail="background",
-        **DEPTH | SHORT,
+        **QUIET | SHORT,
     ),
     "votes": lambda: rd.bradley_terry(
         SURVEY,

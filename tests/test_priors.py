@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import DEPTH, QUIET
+from helpers import QUIET
 
 import rankdepth as rd
 
@@ -28,7 +28,7 @@ def test_a_prior_of_another_family_gives_its_own_posterior(write, tmp_path):
 def test_the_depths_prior_takes_any_family():
     lists = rd.simulate.multistage(100, 40, random_seed=1).data
     priors = {"depth": {"dist": "DiscreteUniform", "lower": 10, "upper": 20}}
-    fit = rd.bayes_depth(lists, tail="noise", priors=priors, **DEPTH)
+    fit = rd.bayes_depth(lists, tail="noise", priors=priors, **QUIET)
     assert fit.settings["shape"] == "cliff"
     assert fit.k_pmf[10:21].sum() == pytest.approx(1)
 

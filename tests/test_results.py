@@ -52,7 +52,7 @@ def results():
         lists = rd.Rankings.from_scores(frame)
         made = {
             "window": rd.window_depth(lists, window=5),
-            "bayes": rd.bayes_depth(lists, end="both", other_floors=[3], **short),
+            "bayes": rd.bayes_depth(lists, end="both", reference=lists.names[0], **short),
             "hall_schimek": rd.hall_schimek_depth(lists),
             "overlap": rd.overlap(lists),
             "elo": rd.elo(votes, runs=10, n_bootstrap=10),

@@ -84,7 +84,7 @@ def test_a_dask_cluster_gives_the_numbers_of_local_processes():
     from distributed import Client
 
     estimators = {
-        "bayes": {"function": "bayes_depth", "draws": 100, "other_floors": []},
+        "bayes": {"function": "bayes_depth", "draws": 100},
         "window": "window_depth",
     }
     with short_chains():
@@ -170,7 +170,11 @@ def test_bad_specs_name_the_cause(write, text, message):
     [
         (
             "depth_prior",
-            {"function": "bayes_depth", "shape": "cliff", "tail": "noise", "other_floors": []},
+            {
+                "function": "bayes_depth",
+                "pymc_model": rd.build_depth_model,
+                "reference": "reference",
+            },
         ),
         (
             "survey_prior",

@@ -108,15 +108,3 @@ def test_lists_ballots_and_scores_come_from_the_prior_too(root):
         random_seed=1,
     )
     assert np.median(scores.scaled, axis=2) == pytest.approx(truth["score"].values, abs=0.5)
-
-
-def test_a_study_says_when_a_depth_stands_for_throughout():
-    designs = {
-        "head": {"function": "planted", "n_items": 120, "k": 20},
-        "throughout": {"function": "multistage", "n_items": 120, "k": 119, "start": 1, "stop": 1},
-    }
-    quick = {"function": "bayes_depth", "method": "importance", "other_floors": []}
-    with pytest.warns(rd.RankdepthWarning, match="agree throughout, which a study scores as"):
-        study = rd.run_study(designs, {"fit": quick}, replicates=1, **QUIET)
-    said = study.dataset["warning"].squeeze().to_series()
-    assert said.str.contains("K = 119").tolist() == [False, True]

@@ -47,10 +47,10 @@ if TYPE_CHECKING:
         build_bradley_terry_model as build_bradley_terry_model,
     )
     from rankdepth.models.bradley_terry.result import BradleyTerry as BradleyTerry
-    from rankdepth.models.depth.comparison import DepthComparison as DepthComparison
     from rankdepth.models.depth.fit import bayes_depth as bayes_depth
     from rankdepth.models.depth.model import build_depth_model as build_depth_model
-    from rankdepth.models.depth.result import BayesDepth as BayesDepth
+    from rankdepth.models.depth.result.comparison import DepthComparison as DepthComparison
+    from rankdepth.models.depth.result.depth import BayesDepth as BayesDepth
     from rankdepth.models.depth.stage_distribution import stage_logp as stage_logp
     from rankdepth.models.depth.stage_distribution import stage_penalty as stage_penalty
     from rankdepth.models.depth_and_selection import DepthAndSelection as DepthAndSelection
@@ -97,8 +97,8 @@ _NAMES = {
     "data.rankings": "Rankings",
     "data.scores": "Scores read_scores",
     "models.depth.fit": "bayes_depth",
-    "models.depth.result": "BayesDepth",
-    "models.depth.comparison": "DepthComparison",
+    "models.depth.result.depth": "BayesDepth",
+    "models.depth.result.comparison": "DepthComparison",
     "classical.hall_schimek": "HallSchimekDepth hall_schimek_depth",
     "classical.overlap.result": "Overlap overlap",
     "models.depth.model": "build_depth_model",

@@ -5,9 +5,8 @@ one, and give the model to the analysis as `pymc_model`.
 """
 
 from rankdepth.models.bradley_terry.model import contests, observe_votes, strength_gaps
-from rankdepth.models.depth.model import picks
-from rankdepth.models.depth.observation import observe_picks
-from rankdepth.models.depth.parameters import fade_midpoint, spline_curve
+from rankdepth.models.depth.model import fade_midpoint, observe_picks, spline_curve
+from rankdepth.models.depth.picks import picks
 from rankdepth.models.plackett_luce.model import observe_ballots
 from rankdepth.models.replicability.model import observe_cells
 from rankdepth.models.replicability.spec import rank_cells

@@ -6,6 +6,7 @@ from rankdepth.errors import InputError
 from rankdepth.registry import result_kinds
 from rankdepth.results.base import Result
 from rankdepth.results.storage import read_tree
+from rankdepth.results.upgrades.formats import upgraded
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -35,7 +36,7 @@ def load(path: str | os.PathLike[str]) -> Result:
             f"{path} holds a result of the kind {kind!r}. Upgrade rankdepth to open it."
         )
     try:
-        result = classes[kind].opened(tree)
+        result = classes[kind](upgraded(tree))
         result.to_dict()
     except (LookupError, ValueError, TypeError) as error:
         raise InputError(f"{path} is damaged: part of the result is missing or altered.") from error

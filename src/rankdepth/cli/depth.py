@@ -1,8 +1,10 @@
 """`rankdepth depth`."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -12,11 +14,8 @@ from rankdepth.cli import options as shared
 from rankdepth.cli.options import flag, given, switch
 from rankdepth.cli.output import plain_messages, present, within_limits
 
-if TYPE_CHECKING:
-    from rankdepth.results.base import Result
-
 _WINDOW = ("alpha", "weights", "null", "n_simulations", "random_seed")
-_BAYES = ("shape", "tail", "end", "reference", "floor", "other_floors", "strays", "log_likelihood")
+_BAYES = ("shape", "tail", "end", "reference", "floor", "strays", "log_likelihood")
 
 
 def depth(
@@ -32,13 +31,19 @@ def depth(
     deeper: Annotated[
         list[str] | None, flag("Two groups, to ask whether one is deeper: A,B or repeated.")
     ] = None,
+    covariates: Annotated[
+        Path | None, flag("A table with a row for each group, for effects on the depth.", "FILE")
+    ] = None,
     layout: reading.Layout = None,
     n_items: reading.NItems = None,
     duplicates: reading.Duplicates = "error",
     method: Annotated[
         Literal["both", "window", "bayes"], Option(help="Which methods to run.")
     ] = "both",
-    end: reading.End = "top",
+    end: Annotated[
+        Literal["auto", "top", "bottom", "both"],
+        Option(help="Which end to analyse. auto takes the top, and the bottom too if it agrees."),
+    ] = "auto",
     window: Annotated[
         str | None,
         flag("Stages per window, a share such as 0.05, auto or adaptive. By default 20."),
@@ -59,9 +64,8 @@ def depth(
         str | None,
         flag("The reference list, consensus or both. By default both of two, else consensus."),
     ] = None,
-    floor: Annotated[float | None, flag("The least strength that counts as agreement.")] = None,
-    other_floors: Annotated[
-        list[float] | None, flag("Floors at which to report the depth too. Repeatable.")
+    floor: Annotated[
+        float | None, flag("The strength that parts a head from its background.")
     ] = None,
     strays: Annotated[bool, Option(help="Allow uniform picks within the head.")] = True,
     log_likelihood: Annotated[
@@ -96,45 +100,61 @@ def depth(
         lists_read = reading.read_lists(values)
         grouped = isinstance(lists_read, dict)
         names = next(iter(lists_read.values())).names if grouped else lists_read.names
-        if deeper and not grouped:
-            raise rd.InputError("--deeper compares two groups. Name their column with --group.")
-        if reference is None and not pymc_model:
-            pooled = "consensus" if names[2:] else "both"
-            values["reference"] = None if pooled in names else pooled
-        elif (
-            reference is not None
-            and reference not in {"consensus", "both"} - {*names}
-            and not grouped
-        ):
+        for name in ("deeper", "covariates"):
+            if values[name] and not grouped:
+                raise rd.InputError(f"--{name} is about groups. Name their column with --group.")
+            if values[name] and method == "window":
+                raise rd.InputError(
+                    f"--{name} needs the Bayesian depth. Leave out --method window."
+                )
+        if reference in names and not grouped:
             lists_read = lists_read.select(reference, *(n for n in names if n != reference))
 
-        def run(function: Any) -> Any:
-            return reading.each_group(function, lists_read) if grouped else function(lists_read)
+        def run(function: Any, side: str, **options: Any) -> Any:
+            each = partial(function, end=side, **options)
+            return reading.each_group(each, lists_read) if grouped else each(lists_read)
 
-        classical: dict[str, Result] = {}
-        sides: Any = {"": "top", "_bottom": "bottom"} if end == "both" else {"": end}
-        for suffix, side in sides.items() if method != "bayes" else ():
-            own = given(values, _WINDOW) | {"end": side}
-            classical[f"window{suffix}"] = run(partial(_window, window=window, **own))
-        results: dict[str, Any] = {}
+        def windows(sides: Mapping[str, str]) -> dict[str, Any]:
+            own = given(values, _WINDOW) | {"window": window}
+            wanted = sides.items() if method != "bayes" else ()
+            return {f"window{suffix}": run(_window, side, **own) for suffix, side in wanted}
+
+        sides = {"both": {"": "top", "_bottom": "bottom"}, "auto": {"": "top"}}.get(end, {"": end})
+        # These are quick, so a fault in their options shows before the long fit.
+        results = windows(sides)
         if method != "window":
-            options = given(values, (*_BAYES, *shared.SAMPLING))
-            options["extra_forms"] = _by_name(extra_forms or [])
-            fit = rd.depth_by_group if grouped else rd.bayes_depth
-            results = within_limits({"bayes": partial(fit, lists_read, **options)}, classical)
-        results |= classical
-        single = "bayes" in results and not grouped
-        if deeper and "bayes" in results:
-            if len(pair := deeper[0].split(",") if len(deeper) == 1 else deeper) != 2:
-                raise rd.InputError("--deeper takes two groups, as A,B.")
-            results["bayes"] = results["bayes"].comparing(*pair)
-        if single and "window" in results and results["bayes"].settings["reference"] is not None:
-            results["comparison"] = rd.compare(results["window"], results["bayes"])
-        counts = {f"overlap{s}": run(partial(rd.overlap, end=side)) for s, side in sides.items()}
+            results = within_limits({"bayes": partial(_bayes, lists_read, values)}, results)
+        if "bayes" in results and (leading := results["bayes"].ends[0]) != sides[""]:
+            results |= windows(sides := {"": leading})
+        if not grouped and results.keys() >= {"bayes", "window"}:
+            fitted = results["bayes"].settings["reference"]
+            if fitted == lists_read.names[0] or (fitted and fitted not in names):
+                from rankdepth.models.depth.result.comparison import compare_depths
+
+                results["comparison"] = compare_depths(results["window"], results["bayes"])
+        counts = {f"overlap{suffix}": run(rd.overlap, side) for suffix, side in sides.items()}
         results = dict([*results.items()][:1]) | counts | results
         facts = reading.facts_of(lists_read)
         tables = {"pairs": counts["overlap"].pairs()} if names[2:] and not grouped else {}
-        present("How deep do the lists agree?", results, facts, out, as_json, tables, inputs=files)
+        inputs = [*files, covariates]
+        present("How deep do the lists agree?", results, facts, out, as_json, tables, inputs=inputs)
+
+
+def _bayes(lists: Any, values: Mapping[str, Any]) -> Any:
+    options = given(values, (*_BAYES, *shared.SAMPLING))
+    options["extra_forms"] = _by_name(values["extra_forms"] or [])
+    if not isinstance(lists, dict):
+        return rd.bayes_depth(lists, **options)
+    if values["covariates"]:
+        from rankdepth.data.files.cells import read_item_table
+
+        reading_options: Any = given(values, ("encoding", "decimal"))
+        options["covariates"] = read_item_table(values["covariates"], reading_options)
+    deeper = values["deeper"] or []
+    if deeper and len(pair := deeper[0].split(",") if len(deeper) == 1 else deeper) != 2:
+        raise rd.InputError("--deeper takes two groups, as A,B.")
+    depths = rd.depth_by_group(lists, **options)
+    return depths.comparing(*pair) if deeper else depths
 
 
 def _window(rankings: "rd.Rankings", window: str | None, **options: Any) -> "rd.WindowDepth":

@@ -70,9 +70,7 @@ def replicate(
             results = {"replicability": _select(rankings, fdr, **options)}
         if depth:
             own = given(values, ("end", "draws", "tune", "chains", "random_seed", "progressbar"))
-            fit = rd.bayes_depth(
-                rankings, reference="consensus" if rankings.names[2:] else "both", **own
-            )
+            fit = rd.bayes_depth(rankings, **own)
             results |= {"bayes": fit, "comparison": rd.compare(fit, results["replicability"])}
         present(
             "Which items replicate?",

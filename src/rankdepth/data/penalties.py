@@ -23,31 +23,38 @@ class Stages(NamedTuple):
     ends_tie: Bools
     #: How many items the reference ranks. It cannot show agreement any deeper.
     reach: int
-    #: How many items remain in the whole lists. Only a cut makes it differ from `remaining`.
-    unpicked: Ints
+
+    @property
+    def places(self) -> Floats:
+        """Where in the list each stage lies. Tied picks share the middle of their run."""
+        tie = np.cumsum(self.ends_tie) - self.ends_tie
+        return (np.bincount(tie, np.arange(1, len(tie) + 1)) / np.bincount(tie))[tie]
+
+    @property
+    def shares(self) -> Floats:
+        """The two ends of each penalty's interval, as shares u of the items that remain."""
+        return np.array([self.low, self.low + self.width]) / self.remaining
+
+    @property
+    def last(self) -> int:
+        """The deepest stage at which the two lists can show agreement."""
+        return max(min(len(self.low), self.reach), 1)
 
 
-def observe_stages(
-    reference: Ints, other: Ints, n_items: int, n_ranked: tuple[int, int], cut: int | None = None
-) -> Stages:
+def observe_stages(reference: Ints, other: Ints, n_items: int, n_ranked: tuple[int, int]) -> Stages:
     """Follow the other list's picks, down to its unranked tail.
 
     A tie or an unranked tail in the reference censors a penalty to an interval, which is exact.
     Tied picks all face the items that remained before the first of them (Breslow's rule). So
     nothing is drawn at random, and names and row order play no part.
-
-    With `cut`, only the first `cut` places of both lists count. A pick from below the cut says
-    nothing, and the rest are conditioned on lying above it.
     """
-    cut = n_items if cut is None else cut
     order = np.lexsort((reference, other))
-    order = order[other[order] < min(n_ranked[1], cut)]
+    order = order[other[order] < n_ranked[1]]
     ends_tie = np.diff(other[order], append=n_items) > 0
     counts = np.bincount(reference, minlength=len(reference) + 1)
     counts[n_ranked[0]] += n_items - len(reference)
-    counts[cut:] = 0
     low, width, remaining = _count_ahead(reference[order], ends_tie, counts)
-    return Stages(order, low, width, remaining, ends_tie, n_ranked[0], n_items - other[order])
+    return Stages(order, low, width, remaining, ends_tie, n_ranked[0])
 
 
 def penalties(order: ArrayLike) -> Ints:
@@ -151,13 +158,13 @@ def draw_penalties(theta: Any, remaining: Any, rng: np.random.Generator, size: A
 
 
 def _count_ahead(picks: Ints, ends_tie: Bools, counts: Ints) -> tuple[Ints, Ints, Ints]:
-    """`counts` has the items at each rank of the reference. A pick of no such rank says nothing."""
-    tie, seen = np.cumsum(ends_tie) - ends_tie, counts[picks] > 0
-    remaining = np.maximum(counts.sum() - (np.cumsum(seen) - seen)[np.searchsorted(tie, tie)], 1)
-    low, width, own, tie = 0 * picks, remaining.copy(), picks[seen], tie[seen]
+    """`counts` has the number of items at each rank of the reference."""
+    tie = np.cumsum(ends_tie) - ends_tie
+    remaining = counts.sum() - np.searchsorted(tie, tie)
+    low, width = np.empty_like(picks), np.empty_like(picks)
     # With each tie's picks put worst first, none of them is ahead of a later one.
-    order = np.lexsort((-own, tie)) if not ends_tie.all() else np.arange(len(own))
-    at, own, key = np.flatnonzero(seen)[order], own[order], (own * len(picks) + tie)[order]
+    at = np.arange(len(picks)) if ends_tie.all() else np.lexsort((-picks, tie))
+    own, key = picks[at], (picks * len(picks) + tie)[at]
     low[at] = (np.cumsum(counts) - counts)[own] - _smaller_before(own)
     gone = count_ahead(key) - count_ahead(own) if counts.max() > 1 else 0
     width[at] = counts[own] - gone

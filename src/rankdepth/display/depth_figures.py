@@ -1,14 +1,15 @@
 """Figures for the depth of agreement."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from rankdepth.display.style import BLUE, COLOURS, RED, new_figure, plain
+from rankdepth.display.style import BLUE, COLOURS, GREY, RED, new_figure, plain
 from rankdepth.display.text import show_depth
 from rankdepth.display.window_figures import (
     draw_band,
@@ -18,32 +19,70 @@ from rankdepth.display.window_figures import (
 )
 
 
-def depth_figure(
+def agreement_figure(
+    title: str, n_items: int, band: xr.Dataset, counts: Sequence[xr.Dataset], depths: xr.Dataset
+) -> Figure:
+    """The agreement curve, each list's counts in blocks, and the posterior of K."""
+    figure, (axes, below) = new_figure(title, (8, 5.8), 2, height_ratios=[2.6, 1])
+    stage = band["stage"].values
+    # A long list's band is drawn from enough of its stages, and from all where it is steep.
+    steep = np.flatnonzero(np.abs(np.diff(band["agreement_median"].values)) > 0.002)
+    spaced = np.geomspace(1, len(stage), 600).round().astype(np.int64) - 1
+    shown = band.isel(stage=np.unique(np.concatenate([spaced, steep, steep + 1])))
+    limits = shown["agreement_low"], shown["agreement_high"]
+    axes.fill_between(
+        shown["stage"], *limits, color=BLUE, alpha=0.25, linewidth=0, label="90% band"
+    )
+    axes.plot(shown["stage"], shown["agreement_median"], color=BLUE, label="posterior median")
+    for i, own in enumerate(counts):
+        axes.errorbar(
+            (own["first"] + own["last"]) / 2,
+            own["agreement"],
+            own["error"] * (len(counts) <= 2),
+            fmt="o",
+            color=GREY,
+            markersize=3,
+            linewidth=0.7,
+            label=None if i else "counts in blocks",
+        )
+    axes.axhline(0.5, color="black", linestyle=":", linewidth=1)
+    k = _median(depths["k_pmf"])
+    if 0 < k < n_items - 1:
+        axes.axvline(k, color=RED, linewidth=1.2, label=f"K = {k:,}")
+    if k < stage[-1] / 4 and len(stage) > 150:
+        axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set(
+        xlabel="stage (place in the list)", ylabel="agreement beyond chance", ylim=(-0.02, 1.02)
+    )
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+    _posterior(below, depths, n_items)
+    return figure
+
+
+def theta_figure(
     title: str,
     n_items: int,
     penalties: xr.DataArray,
-    *,
+    bayes: xr.Dataset,
     window: xr.Dataset | None = None,
-    bayes: xr.Dataset | None = None,
 ) -> Figure:
-    """The penalties, θ by either method or both, and the posterior of K."""
-    rows = 2 + (bayes is not None)
+    """The penalties and the band of θ. Beside a window's θ̂, it has the posterior of K too."""
+    rows = 2 if window is None else 3
     figure, axes = new_figure(
         title, (8, 2.3 * rows + 0.6), rows, height_ratios=[1, 1.5, 0.9][:rows]
     )
     axes[1].sharex(axes[0])
-    stage = penalties["stage"].values
     draw_penalties(axes[0], penalties, n_items)
     if window is not None:
         draw_window(axes[1], window)
-    if bayes is not None:
-        draw_band(axes[1], bayes)
         _posterior(axes[2], bayes, n_items)
-        median = np.searchsorted(bayes["k_pmf"].values.cumsum(), 0.5)
-        if 0 < median < len(stage) / 15 and len(stage) > 300:
-            axes[0].set_xscale("log")
-        for each in axes[:2] if median < n_items - 1 else ():
-            each.axvline(median, color=BLUE, linewidth=1)
+    draw_band(axes[1], bayes)
+    k = _median(bayes["k_pmf"])
+    if 0 < k < len(penalties) / 15 and len(penalties) > 300:
+        axes[0].set_xscale("log")
+    for each in axes[:2] if 0 < k < n_items - 1 else ():
+        each.axvline(k, color=BLUE, linewidth=1, label=f"K = {k:,}" if each is axes[1] else None)
     finish_theta_axes(axes[1], n_items)
     return figure
 
@@ -75,15 +114,19 @@ def check_figure(check: xr.Dataset, verdicts: list[str]) -> Figure:
     return figure
 
 
+def _median(pmf: xr.DataArray) -> int:
+    return int(np.searchsorted(pmf.values.cumsum(), 0.5 - 1e-12))
+
+
 def _posterior(axes: Any, bayes: xr.Dataset, n_items: int) -> None:
     by_list = bayes["k_pmf_by_list"]
     shown = by_list[: len(COLOURS)] if len(by_list) > 1 else [bayes["k_pmf"]]
     limits = np.array([np.searchsorted(pmf.values.cumsum(), [0.002, 0.998]) for pmf in shown])
     margin = max(3, np.ptp(limits) // 20)
-    low, high = max(limits.min() - margin, 0), min(limits.max() + margin, bayes.sizes["k"] - 1)
-    edges = np.arange(low, high + 2 + (width := (high - low) // 150 + 1) - 1, width)
+    low, high = max(limits.min() - margin, 0), min(limits.max() + margin, n_items - 1)
+    edges = np.arange(low, high + 2 + (width := (high - low) // 60 + 1) - 1, width)
     for pmf, colour in zip(shown, COLOURS, strict=False):
-        mass = np.add.reduceat(pmf.values[: edges[-1]], edges[:-1])
+        mass = np.histogram(pmf["k"], edges - 0.5, weights=pmf.values)[0]
         label = plain(pmf["list"].item(), 20) if len(shown) > 1 else None
         axes.stairs(mass, edges - 0.5, fill=True, color=colour, alpha=0.75, label=label)
     axes.set(xlabel="depth K (close-up)", ylabel="probability")

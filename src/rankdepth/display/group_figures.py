@@ -1,8 +1,11 @@
 """Figures of many groups, and of many lists."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from rankdepth.display.style import BLUE, GREY, ORANGE, SKY, new_figure, plain
 
@@ -34,6 +37,49 @@ def forest_figure(
     named = place[:: -(-len(table) // _NAMED)]
     axes.set_yticks(named, [plain(name) for name in table.index[named]], fontsize=8)
     axes.set(xlabel=label, ylim=(len(table) - 0.4, -0.6), xlim=(-0.03 * most, None))
+    return figure
+
+
+def effects_figure(
+    title: str, depths: pd.DataFrame, covariates: pd.DataFrame, lines: Mapping[str, pd.DataFrame]
+) -> Figure:
+    """A panel for each covariate: the groups' own depths, and the fitted line with its band."""
+    columns = min(len(lines), 3)
+    rows = -(-len(lines) // columns)
+    size = max(3.6 * columns, 6.5), 2.9 * rows + 1.2
+    figure, axes = new_figure(title, size, rows, columns, sharey=True)
+    known = (depths["k"] > 0) & np.isfinite(depths["k"])
+    most = depths.where(np.isfinite(depths)).max(axis=None)
+    k, low, high = depths[known].clip(1, most).to_numpy().T
+    for each, (name, line) in zip(axes, lines.items(), strict=False):
+        each.fill_between(line.index, line["low"], line["high"], color=ORANGE, alpha=0.25, lw=0)
+        each.plot(line.index, line["median"], color=ORANGE, label="fitted, with a 90% band")
+        x = covariates[name]
+        each.errorbar(
+            x[known], k, [k - low, high - k], fmt="o", color=BLUE, ms=4, lw=0.8, label="a group"
+        )
+        edges = (
+            (depths["k"] == 0, 0.03, "v", "no depth"),
+            (depths["k"] == np.inf, 0.97, "^", "throughout"),
+        )
+        for chosen, height, marker, label in edges:
+            if chosen.any():
+                place = x[chosen], np.full(chosen.sum(), height)
+                each.plot(
+                    *place, marker, color=GREY, transform=each.get_xaxis_transform(), label=label
+                )
+        each.set(xlabel=plain(name), yscale="log")
+        each.margins(y=0.12)
+        each.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        each.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        each.yaxis.set_minor_formatter(NullFormatter())
+    for each in axes[::columns]:
+        each.set_ylabel("depth K")
+    for spare in axes[len(lines) :]:
+        spare.remove()
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+    )
     return figure
 
 

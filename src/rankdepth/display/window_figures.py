@@ -47,7 +47,7 @@ def widths_figure(
         if truth is not None:
             each.plot(np.arange(len(truth)) + 1, truth, color=GREEN, label="true θ", zorder=5)
         each.set_title(f"window {name}: K* = {int(window['k']):,}", fontsize=9)
-        each.set(xlabel="stage", ylabel="agreement θ")
+        each.set(xlabel="stage", ylabel="θ")
         each.label_outer()
     if log:
         axes[0].set_yscale("symlog", linthresh=10 ** np.floor(np.log10(30 / n_items)), linscale=0.6)
@@ -143,7 +143,7 @@ def draw_band(axes: Any, bayes: xr.Dataset) -> None:
 def finish_theta_axes(axes: Any, n_items: int) -> None:
     """A log scale that is linear near 0, the labels and the legend."""
     axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(3 / n_items)), linscale=0.4)
-    axes.set(xlabel="stage (place in the list)", ylabel="agreement θ")
+    axes.set(xlabel="stage (place in the list)", ylabel="θ")
     axes.set_ylim(bottom=-0.1 / n_items)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)

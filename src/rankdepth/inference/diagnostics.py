@@ -14,6 +14,8 @@ from rankdepth.inference.mixing import r_hat_and_ess
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_E_BFMI = 0.3
+#: Above this, chains are stuck apart, and need a new start.
+_NEAR_R_HAT = 1.2
 #: The sampler's limit, and the share of draws that may reach it.
 MAX_TREE_DEPTH, MAX_DEEP_SHARE = 10, 0.1
 
@@ -72,6 +74,12 @@ class Diagnostics:
         return faults
 
     @property
+    def needs_only_draws(self) -> bool:
+        """Whether it fails in a way that longer chains would mend."""
+        settled = replace(self, r_hat=1.0, ess=MIN_ESS)
+        return bool(self.faults) and not settled.faults and (self.r_hat or np.inf) < _NEAR_R_HAT
+
+    @property
     def warnings(self) -> list[str]:
         """The warning that the faults call for, if any."""
         advice = "Try more draws, tune and chains, or a target_accept nearer 1."
@@ -86,8 +94,7 @@ class Diagnostics:
 def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
     """Check every variable, with rank-normalised R-hat and both bulk and tail sample size."""
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
-    r_hat, ess = {"": 1.0}, {"the posterior": float(chains * draws)}
-    broken = []
+    columns, names, broken = [], [], []
     for name, variable in posterior.items():
         values = variable.transpose("chain", "draw", ...).values.reshape(chains, draws, -1)
         values = np.clip(values.astype(float), -1e100, 1e100)
@@ -95,26 +102,22 @@ def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
             broken.append(str(name))
             values = np.where(np.isnan(values), np.median(np.nan_to_num(values), (0, 1)), values)
         # A depth that is known for certain is constant, and has no R-hat.
-        values = values[..., np.ptp(values, axis=(0, 1)) > 0]
-        if not values.size:
-            continue
-        parts = np.array_split(values.transpose(2, 0, 1), values.size // 1_000_000 + 1)
-        found = np.hstack([r_hat_and_ess(np.array(part, order="C")) for part in parts if len(part)])
-        r_hat[str(name)] = np.nanmax(found[0], initial=1)
-        ess[str(name)] = np.nanmin(found[1], initial=chains * draws)
-    worst, fewest = max(r_hat, key=r_hat.__getitem__), min(ess, key=ess.__getitem__)
+        columns.append(values[..., np.ptp(values, axis=(0, 1)) > 0].transpose(2, 0, 1))
+        names += [str(name)] * len(columns[-1])
+    table = np.ascontiguousarray(np.concatenate([np.empty((0, chains, draws)), *columns]))
+    parts = np.array_split(table, table.size // 1_000_000 + 1)
+    found = np.hstack([[[1], [chains * draws]], *(r_hat_and_ess(p) for p in parts if len(p))])
+    worst, fewest = int(np.nanargmax(found[0])), int(np.nanargmin(found[1]))
     return Diagnostics(
-        min(float(r_hat[worst]), 1e6) if chains > 1 else None,
-        worst,
-        float(ess[fewest]),
-        fewest,
+        min(float(found[0, worst]), 1e6) if chains > 1 else None,
+        ["", *names][worst],
+        float(found[1, fewest]),
+        ["the posterior", *names][fewest],
         int(stats["diverging"].sum()),
         chains,
         draws,
-        min(map(_e_bfmi, _each_end(stats, "energy")), default=1.0),
-        max(
-            (float(np.mean(d >= MAX_TREE_DEPTH)) for d in _each_end(stats, "tree_depth")), default=0
-        ),
+        _e_bfmi(stats["energy"].values) if "energy" in stats else 1.0,
+        float(np.mean(stats.get("tree_depth", 0) >= MAX_TREE_DEPTH)),
         tuple(broken),
     )
 
@@ -131,11 +134,6 @@ def worst_of(every: Sequence[Diagnostics]) -> Diagnostics:
         max_tree_depth_share=max(each.max_tree_depth_share for each in every),
         not_a_number=tuple(dict.fromkeys(name for each in every for name in each.not_a_number)),
     )
-
-
-def _each_end(stats: xr.Dataset, prefix: str) -> list[Floats]:
-    """A statistic by chain and draw, from each of the samplers that made a fit."""
-    return [values.values for name, values in stats.items() if str(name).startswith(prefix)]
 
 
 def _e_bfmi(energy: Floats) -> float:

@@ -1,9 +1,10 @@
 """Two small views of a posterior."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
-
-from rankdepth.arrays import Floats
+from numpy.typing import NDArray
 
 
 def with_labels(data: xr.Dataset) -> xr.Dataset:
@@ -13,7 +14,7 @@ def with_labels(data: xr.Dataset) -> xr.Dataset:
     )
 
 
-def pooled(draws: xr.DataArray) -> Floats:
+def pooled(draws: xr.DataArray) -> NDArray[Any]:
     """A posterior variable with its chains end to end along the first axis."""
     values = draws.transpose("chain", "draw", ...).values
     return np.array(values.reshape(values.shape[0] * values.shape[1], *values.shape[2:]), order="C")

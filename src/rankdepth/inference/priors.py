@@ -174,6 +174,7 @@ def from_tables(defaults: Priors, tables: Mapping[str, Mapping[str, Any]]) -> Pr
             parameters={key: value for key, value in table.items() if key != "dist"},
         )
         for name, table in tables.items()
+        if name in defaults
     }
 
 

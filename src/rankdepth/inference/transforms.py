@@ -60,51 +60,5 @@ class StandardisedZeroSum(Transform):  # type: ignore[misc]
         return value
 
 
-class InSpreads(Transform):  # type: ignore[misc]
-    """For a population's centre, whose last inputs are its bounds, a guess, and the spread.
-
-    A few well known members fix the centre to within the spread, which would make a funnel.
-    """
-
-    name, ndim_supp = "inspreads", 0
-
-    def forward(self, value: Any, *inputs: Any) -> Any:
-        low, high, guess, spread = inputs[-4:]
-        return (pt.log(value - low) - pt.log(high - value) - guess) / spread
-
-    def backward(self, value: Any, *inputs: Any) -> Any:
-        low, high, guess, spread = inputs[-4:]
-        return low + (high - low) * pt.sigmoid(guess + spread * value)
-
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        low, high, guess, spread = inputs[-4:]
-        odds = guess + spread * value
-        return pt.log((high - low) * spread) - pt.softplus(odds) - pt.softplus(-odds)
-
-
-class LogWithKnee(Transform):  # type: ignore[misc]
-    """For a positive variable whose log has a long lower tail, and a steep upper side.
-
-    The sampler moves three times as fast below the knee, so that one step suits both.
-    """
-
-    name, ndim_supp = "knee", 0
-
-    def __init__(self, knee: float) -> None:
-        self.knee = knee
-
-    def forward(self, value: Any, *_inputs: Any) -> Any:
-        # With r = exp(knee − x), the value is exp(knee) / (r (1 + r)²). Cardano's formula gives r.
-        angle = pt.arccosh(1 + 13.5 * np.exp(self.knee) / value)
-        return self.knee - pt.log(4 / 3 * pt.sinh(angle / 6) ** 2)
-
-    def backward(self, value: Any, *_inputs: Any) -> Any:
-        return pt.exp(value - 2 * pt.softplus(self.knee - value))
-
-    def log_jac_det(self, value: Any, *_inputs: Any) -> Any:
-        below = self.knee - value
-        return value - 2 * pt.softplus(below) + pt.log1p(2 * pt.sigmoid(below))
-
-
 def _sd(information: Any, sigma: Any) -> Any:
     return sigma / pt.sqrt(1 + information * sigma**2)

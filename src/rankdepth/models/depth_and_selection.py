@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.errors import InputError
-from rankdepth.models.depth.result import BayesDepth
+from rankdepth.models.depth.result.depth import BayesDepth
 from rankdepth.models.replicability.result import Replicability
 from rankdepth.results.base import check_same_input, coordinate
 from rankdepth.results.lists import DepthResult
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MEANINGS = {
-    "depth K": "the place in a list at which half of the picks still agree",
+    "depth K": "the place in a list at which agreement falls below a half",
     "in every top K": "items above that place in all lists",
     "selected": "items that replicate, at the false discovery rate",
     "real, at least": "items with an effect, also those too weak to single out",
@@ -46,8 +46,8 @@ class DepthAndSelection(DepthResult):
             "false items."
         )
         if not 0 < k < self.n_items - 1:
-            found = "agreement throughout" if k else "no agreement"
-            return f"The depth finds {found}, and {selected:,} items are selected. {count}"
+            found = "The lists agree throughout" if k else "The depth is 0"
+            return f"{found}, and {selected:,} items are selected. {count}"
         return (
             f"The depth, {k:,}, is a place in each list. Above it, noise keeps some real items out "
             f"of one list's top, so {shared:,} are in all. The selection weighs each item in every "

@@ -108,17 +108,6 @@ class Result(ABC):
         labelled = {name: with_labels(group) for name, group in groups.items()}
         return cls(xr.DataTree.from_dict({"/": root, "input": source.to_dataset(), **labelled}))
 
-    @classmethod
-    def opened(cls, tree: xr.DataTree) -> Self:
-        """A saved tree as a result, brought up to the present format."""
-        version = int(tree.attrs["format_version"])
-        if version < FORMAT_VERSION:
-            tree = cls._upgraded(tree, version).copy(deep=False)
-            for name in tree.children.keys() - {"input"}:
-                tree[name] = with_labels(tree.children[name].to_dataset())
-            tree.attrs["format_version"] = FORMAT_VERSION
-        return cls(tree)
-
     @property
     def data(self) -> xr.DataTree:
         """The tree. Its arrays are read-only, and adding to it leaves the result as it was."""
@@ -236,11 +225,6 @@ class Result(ABC):
         """What a study scores: of the quantities in `names`, at least those that it estimates."""
         posterior = self.group("posterior") if "posterior" in self._tree.children else {}
         return posterior_estimates(posterior, probability, names)
-
-    @classmethod
-    def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
-        """A tree of an earlier format version, with what the present one adds for this kind."""
-        return tree
 
     def _with_settings(self, **changes: Any) -> Self:
         tree = self.data

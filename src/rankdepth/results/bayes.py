@@ -146,7 +146,7 @@ class BayesResult(Result):
             groups["observed_data"] = whole[[name for name in whole if name in outcomes]]
             groups["constant_data"] = whole.drop_vars(list(outcomes), errors="ignore")
         groups = {name: group for name, group in groups.items() if len(group)}
-        return _as_arviz(groups | {"posterior": self._model_draws()})
+        return as_arviz(groups | {"posterior": self._model_draws()})
 
     def holding(self, model: Any, given: UserModel = None) -> Self:
         """Give a new result the model that was sampled, if there was one."""
@@ -210,7 +210,7 @@ class BayesResult(Result):
     def _for_pymc(self, draws: xr.Dataset | None = None) -> Any:
         draws = self._model_draws() if draws is None else draws
         free = [each.name for each in self.pymc_model.free_RVs if each.name in draws]
-        return _as_arviz({"posterior": draws[free]})
+        return as_arviz({"posterior": draws[free]})
 
     def _replicate(self, draws: xr.Dataset, seed: int) -> xr.Dataset:
         import pymc as pm
@@ -294,7 +294,8 @@ def _dataset(group: Any) -> xr.Dataset:
     return (group.to_dataset() if isinstance(group, xr.DataTree) else group).drop_attrs()
 
 
-def _as_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
+def as_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
+    """Groups as the installed ArviZ takes them."""
     with _quiet():
         import arviz
 

@@ -47,6 +47,7 @@ class ByGroup(Result):
         fits: Mapping[Any, Result | str],
         groups: Mapping[str, xr.Dataset] | None = None,
         doubts: Sequence[str] = (),
+        unsound: bool = False,
         **settings: Any,
     ) -> Self:
         """From each group's result or problem."""
@@ -60,7 +61,7 @@ class ByGroup(Result):
         read = [note for own in done.values() for note in own.notes]
         notes = [note for note in dict.fromkeys(read) if read.count(note) == len(done)]
         own_notes = {n: [x for x in fit.notes if x not in notes] for n, fit in done.items()}
-        unsound = bool(doubts) or any(fit.unsound for fit in done.values())
+        unsound = unsound or any(fit.unsound for fit in done.values())
         doubts = [
             *doubts,
             *by_message({n: fit.warnings for n, fit in done.items()}, "has a warning"),
@@ -166,7 +167,7 @@ class ByGroup(Result):
             n: self._tree.children.get(f"group_{i}") for i, n in enumerate(self.problems.index)
         }
         return {
-            name: KINDS[node.attrs["kind"]].opened(node.copy(inherit=False))
+            name: KINDS[node.attrs["kind"]](node.copy(inherit=False))
             for name, node in nodes.items()
             if node is not None
         }

@@ -13,7 +13,7 @@ from rankdepth.errors import InputError, listing
 from rankdepth.files import staged
 from rankdepth.processes import on_processes
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 #: A tree takes about 30 ms a node to write, which from here on is worth starting a process for.
 _MANY_NODES = 200
 

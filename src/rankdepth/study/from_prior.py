@@ -19,11 +19,11 @@ from rankdepth.inference.density import label_draws
 from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.inference.user_models import UserModel, is_function, loaded, user_model
 from rankdepth.models.bradley_terry.checks import own_chances
-from rankdepth.models.depth.own_models import draw_depths
+from rankdepth.models.depth.own import true_depths
 from rankdepth.models.plackett_luce.model import Slots
 
 #: Tables that only restate the parameters.
-_RESTATED = ("k_log_pmf", "pooling_error", "response", "fall")
+_RESTATED = ("k_log_pmf", "pooling_error", "response", "fall", "background_strength")
 
 
 class Simulation(NamedTuple):
@@ -78,9 +78,8 @@ def from_prior(pymc_model: UserModel, data: Any, *, random_seed: int | None = No
     truth: dict[str, Any] = {
         str(name): x[0, 0] if x.ndim > 2 else x.item() for name, x in draws.items()
     }
-    if "k_log_pmf" in drawn:
-        depth = draw_depths(drawn["k_log_pmf"], rng)
-        truth = ({"k_by_list": depth} if depth[1:].size else {"k": int(depth[0])}) | truth
+    if isinstance(data, Rankings) and truth.keys() & {"curve", "theta"}:
+        truth |= true_depths(model, data, drawn, rng)
     made = PriorSimulation(_like(data, model, seen, draws, rng), truth)
     made.design = {"function": from_prior, "pymc_model": function, "data": data}
     return made

@@ -13,7 +13,7 @@ from rankdepth.errors import check_count, check_seed
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.models.bradley_terry.model import contests, model_of
 from rankdepth.models.depth.model import build_depth_model
-from rankdepth.models.depth.own_models import draw_depths
+from rankdepth.models.depth.own import true_depths
 from rankdepth.models.sensitivity.model import build_sensitivity_model
 from rankdepth.models.sensitivity.spec import SCALES
 from rankdepth.ranks import average_ranks
@@ -21,8 +21,8 @@ from rankdepth.study.from_prior import draw_once
 from rankdepth.study.simulate import Simulation, benchmark, simulated_scores, survey
 
 _DEPTH_TRUTH = (
-    "level", "slope", "wiggle_variance", "deviation_variance", "depth_spread", "depth_centre",
-    "stray", "background", "midpoint", "width", "decay", "scatter", "correlation",
+    "level", "slope", "wiggle_variance", "stray", "background", "midpoint", "width", "scatter",
+    "background_level", "background_slope",
 )  # fmt: skip
 
 
@@ -40,11 +40,10 @@ def depth_prior(
     many = check_count("n_lists", n_lists) > 1
     names = [f"list {i + 1}" for i in range(n_lists)] if many else ["other"]
     same = Rankings.from_orders(dict.fromkeys(["reference", *names], order))
-    drawn = draw_once(build_depth_model(same, shape=shape, tail=tail, priors=priors), rng)
+    model = build_depth_model(same, shape=shape, tail=tail, priors=priors)
+    drawn = draw_once(model, rng)
     truth = {name: drawn[name] for name in _DEPTH_TRUTH if name in drawn}
-    if shape == "cliff":
-        depth = draw_depths(drawn["k_log_pmf"], rng)
-        truth |= {"k_by_list": depth} if many else {"k": int(depth[0])}
+    truth |= true_depths(model, same, drawn, rng)
     orders = [order_from_penalties(own).tolist() for own in drawn["penalty"].reshape(n_lists, -1)]
     lists = Rankings.from_orders({"reference": order} | dict(zip(names, orders, strict=True)))
     return Simulation(lists, truth | {"curve": drawn["curve"]})

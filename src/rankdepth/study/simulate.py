@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from rankdepth import limits
 from rankdepth.arrays import Floats
+from rankdepth.data.agreement import agreement_at, depth_of
 from rankdepth.data.penalties import draw_penalties, order_from_penalties
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import (
@@ -20,7 +21,7 @@ from rankdepth.errors import (
     check_seed,
 )
 from rankdepth.ranks import average_ranks
-from rankdepth.study.copulas import FAMILIES
+from rankdepth.study.copulas import FAMILIES, distribution
 from rankdepth.study.evaluations import (
     ballots,
     benchmark,
@@ -30,6 +31,7 @@ from rankdepth.study.evaluations import (
     verdicts,
 )
 from rankdepth.study.from_prior import Simulation, from_prior
+from rankdepth.study.true_depth import depth_of_pair, depth_of_shifts, shares_of_items
 
 __all__ = [
     "Simulation",
@@ -105,7 +107,7 @@ def multistage(
     n_items : int, optional
         The number of items, unless `theta` gives it.
     k : int or sequence of int
-        The depth. Several give several lists against one reference.
+        The head's last stage. Several give several lists against one reference.
     theta : array_like, optional
         θ by stage, or a row of it for each list. By default `theta_curve` makes it.
     strays : float
@@ -120,7 +122,8 @@ def multistage(
     Returns
     -------
     Simulation
-        The rankings, and the true depth.
+        The rankings, and the true depth against the reference. That is `k` if the head's agreement
+        stays above a half.
 
     Examples
     --------
@@ -143,7 +146,11 @@ def multistage(
         penalty = draw_penalties(np.where(stray, 0, np.minimum(row, 1e3)), np.arange(n, 1, -1), rng)
         orders[f"list {i + 1}" if depths[1:] else "other"] = order_from_penalties(penalty)
     shown = {name: order[:top].tolist() for name, order in orders.items()}
-    truth = {"k_by_list": np.array(depths)} if depths[1:] else {"k": depths[0], "theta": curves[0]}
+    stage = np.arange(1, n)
+    agreeing = 1 - strays * (stage <= np.array(depths)[:, None])
+    agreement = agreeing * agreement_at(np.minimum(curves, 1e3) * (n + 1 - stage))
+    true = depth_of(stage[:top], agreement[:, :top])
+    truth = {"k_by_list": true} if depths[1:] else {"k": int(true[0]), "theta": curves[0]}
     return Simulation(Rankings.from_orders(shown, n_items=n if top else None), truth)
 
 
@@ -192,7 +199,14 @@ def planted(
         scores = np.maximum(
             scores, np.quantile(scores, check_number("tied_share", tied_share, 0, 1), axis=0)
         )
-    return Simulation(_two_lists(scores), {"k": k, "k_bottom": k_bottom})
+
+    # The far end's own items are left out, as a fit leaves them.
+    ends = {"k": signal[signal >= 0], "k_bottom": -signal[signal <= 0]}
+    truth = {
+        name: depth_of_shifts(np.column_stack([near, near]), scipy.stats.norm)
+        for name, near in ends.items()
+    }
+    return Simulation(_two_lists(scores), truth)
 
 
 def effects(
@@ -234,12 +248,12 @@ def effects(
     Returns
     -------
     Simulation
-        The rankings, and the true K: the rank in the last list at which an item is as likely to be
-        noise as real.
+        The rankings, and the true depth `k` of these items. `k_real` is the rank in the last list
+        at which an item is as likely to be noise as real, which ranks alone cannot show.
 
     Examples
     --------
-    >>> effects(least=0.5, random_seed=1).truth["k"]
+    >>> effects(least=0.5, random_seed=1).truth["k_real"]
     303
     """
     check_choice("signs", signs, ("positive", "shared", "independent"))
@@ -249,12 +263,14 @@ def effects(
     rho, own = (
         check_number(*pair, -1e-9, 1) for pair in (("correlation", correlation), ("own", own))
     )
+
     normal = np.sqrt(rho) * rng.normal(size=(n, 1)) + np.sqrt(1 - rho) * rng.normal(size=shape)
-    scores = errors.ppf(scipy.stats.norm.cdf(normal))
+    scores, shift = errors.ppf(scipy.stats.norm.cdf(normal)), np.zeros(shape)
     columns = {"positive": 0, "shared": 1, "independent": len(scales)}[signs]
     sign = rng.choice([-1, 1], (real, columns)) if columns else 1
-    scores[:real] += np.maximum(sizes.rvs(real, rng), least)[:, None] * sign * scales
-    scores[real:] += ((rng.random(shape) < own) * rng.normal(3, 1, shape))[real:]
+    shift[:real] = np.maximum(sizes.rvs(real, rng), least)[:, None] * sign * scales
+    shift[real:] = ((rng.random(shape) < own) * rng.normal(3, 1, shape))[real:]
+    scores += shift
 
     levels = (np.arange(300) + 0.5) / 300
     cuts = np.linspace(errors.median(), errors.median() + 15 * errors.std(), 1500)[:, None]
@@ -271,7 +287,10 @@ def effects(
     names = (
         ["reference", "other"] if len(scales) == 2 else [f"list {i + 1}" for i in range(shape[1])]
     )
-    return Simulation(Rankings.from_scores(pd.DataFrame(scores, columns=names)), {"k": depth})
+    # The far end's own items are left out, as a fit leaves them.
+    near = shift[~np.all(shift < 0, axis=1)]
+    truth = {"k": depth_of_shifts(near, errors, max(rho, 0)), "k_real": depth}
+    return Simulation(Rankings.from_scores(pd.DataFrame(scores, columns=names)), truth)
 
 
 def shuffled_top(n_items: int, k: int, *, random_seed: int | None = None) -> Simulation:
@@ -298,7 +317,11 @@ def shuffled_top(n_items: int, k: int, *, random_seed: int | None = None) -> Sim
     """
     rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
     in_top = np.arange(n) < check_count("k", k, 0, n)
-    return Simulation(_two_lists(in_top[:, None] + rng.random((n, 2))), {"k": k})
+    # Within the top, a pick is uniform over those of its items that remain.
+    stage = np.arange(1, n)
+    agreement = np.where(stage <= k, (n - k) / (n + 1 - stage), 0)
+    truth = {"k": int(depth_of(stage, agreement[None])[0])}
+    return Simulation(_two_lists(in_top[:, None] + rng.random((n, 2))), truth)
 
 
 def copula(
@@ -327,7 +350,7 @@ def copula(
     Returns
     -------
     Simulation
-        The rankings. Agreement never quite ends, so the true K is NaN.
+        The rankings, and the true depth.
 
     Examples
     --------
@@ -338,7 +361,12 @@ def copula(
     rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
     scores, joined = rng.random((n, 2)), round(n * check_number("share", share, 0, 1 + 1e-9))
     scores[:joined] = FAMILIES[family](check_number("tau", tau, 0, 0.96), joined, rng)
-    return Simulation(_two_lists(scores), {"k": np.nan})
+    top = shares_of_items(n)
+    below = distribution(family, tau, 1 - top[:, None], 1 - top)
+    both_above = joined / n * (top[:, None] + top - 1 + below) + (1 - joined / n) * np.outer(
+        top, top
+    )
+    return Simulation(_two_lists(scores), {"k": depth_of_pair(both_above, n)})
 
 
 def _distribution(what: str, words: Sequence[Any]) -> Any:

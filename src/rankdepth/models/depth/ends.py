@@ -1,149 +1,148 @@
-"""Keep the two ends of the lists apart.
+"""Look at the far end of the lists, and cut it off where it agrees.
 
-When both lists send the same items to the bottom, picks from the middle look better than uniform.
-So each end is modelled within its own part of both lists, down to a cut.
+When both lists send the same items to the bottom, picks from the middle look better than chance,
+and the more so the nearer the bottom they are. So agreement that has fallen rises again. All of
+this is counted, and no model is fitted for it.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from rankdepth.arrays import Bools, Ints
-from rankdepth.classical.overlap.direction import direction
+from rankdepth.arrays import Floats, Ints
+from rankdepth.data.agreement import HALF, counted_agreement, counts_below
 from rankdepth.data.rankings import Rankings
-from rankdepth.errors import InputError
-from rankdepth.inference.user_models import UserModel
-from rankdepth.models.depth.findings import pairs
-from rankdepth.models.depth.forms import Form, built_in_forms, leading
-from rankdepth.models.depth.own_models import own_forms
-from rankdepth.models.depth.references import DepthOptions
-from rankdepth.models.depth.spec import DepthSpec
+from rankdepth.data.references import stages_of
 
-#: A head should have this many times its depth to itself.
-_CLEARANCE = 3
+_LEAST_ITEMS = 40
+#: A rise counts from so many standard errors, which about 1 in 200 unrelated pairs reach.
+_CLEAR = 4.0
 
 
-class End(NamedTuple):
-    """One end's picks, and for each of their `parts` the forms that the model may take."""
+class Cut(NamedTuple):
+    """Lists without their far end."""
 
-    spec: DepthSpec
-    cut: int | None
-    parts: list[list[Form]]
-
-    @property
-    def depth(self) -> Ints:
-        """By list, where the head most likely ends."""
-        return np.concatenate([leading(part).depth for part in self.parts])
-
-    @property
-    def full(self) -> bool:
-        """Whether some list's head fills all the room that it has."""
-        leaders = map(leading, self.parts)
-        share = {"cliff": 0.9, "fade": 0.7}
-        return any(np.any(c.depth >= share[c.spec.shape] * c.spec.room) for c in leaders)
-
-    def at_floor(self, floor: float) -> "End":
-        """The leading forms, with another floor."""
-        parts = [[leading(part).at_floor(floor)] for part in self.parts]
-        return End(replace(self.spec, floor=floor), self.cut, parts)
+    lists: Rankings
+    #: The place of each of their items among those of the whole lists.
+    kept: Ints
+    #: How many of the last places count as unranked. It is 0 if nothing was cut.
+    places: int
 
 
-@dataclass(frozen=True)
-class Menu:
-    """The forms that a fit considers."""
-
-    options: DepthOptions
-    #: The user's models by name, which are weighed with the built-in forms unless one is `alone`.
-    own: Mapping[str, UserModel] = field(default_factory=dict)
-    alone: bool = False
-    #: The floor that the user's models take, unless they name their own.
-    floor: float | None = None
-    #: Whether a head is ruled out.
-    headless: bool = False
-
-    def end(self, rankings: Rankings, cut: int | None = None) -> End:
-        """The top end of these lists."""
-        spec = self.options.spec(rankings, cut)
-        parts = [[] if self.alone else built_in_forms(p, self.options.forms) for p in spec.parts]
-        if self.headless:
-            parts = [[form.without_head() for form in part] for part in parts]
-        for name, model in self.own.items():
-            found = own_forms(name, model, rankings, spec, cut, self.floor, self.alone)
-            parts = [[*part, form] for part, form in zip(parts, found, strict=True)]
-        if self.alone:
-            own = parts[0][0].spec
-            spec = replace(own, lists=spec.lists, names=spec.names, directions=spec.directions)
-        return End(spec, cut, parts)
+class _Windows(NamedTuple):
+    start: Ints
+    stop: Ints
+    agreement: Floats
+    #: 1 less twice the mean u, which shows a change sooner than agreement does.
+    lean: Floats
+    lean_error: Floats
 
 
-def fills_room(spec: DepthSpec, draws: Ints) -> Bools:
-    """Whether each list's depth is at its limit, or so near that too few stages remain to tell."""
-    low, median, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=0)
-    return (median >= 0.8 * spec.room) & (spec.room - high <= 0.01 * spec.room + high - low)
+def without_far_end(lists: Rankings, places: int | None = None) -> Cut:
+    """The lists down to where the first two begin to agree again, without what they share there.
 
-
-def both_ends(menu: Menu, rankings: Rankings) -> tuple[End, End]:
-    """Cut the lists in the middle, or further along if one end's head needs the room."""
-    n, upside_down = rankings.n_items, rankings.reversed()
-    if n < 8:
-        raise InputError(f"Both ends need at least 8 items, and the lists have {n}.")
-
-    def split(share: float) -> tuple[End, End]:
-        cut = round(n * share)
-        return menu.end(rankings, cut), menu.end(upside_down, n - cut)
-
-    top, bottom = middle = split(1 / 2)
-    if top.full != bottom.full and n >= 16:
-        for share in (3 / 4, 7 / 8) if top.full else (1 / 4, 1 / 8):
-            ends = split(share)
-            if not any(end.full for end in ends):
-                return ends
-    if top.full or bottom.full:
-        return middle
-    return _with_room(menu, rankings, top, bottom), _with_room(menu, upside_down, bottom, top)
-
-
-def _with_room(menu: Menu, rankings: Rankings, end: End, other: End) -> End:
-    """A deep head gets the middle that the other end can spare.
-
-    Picks from beyond a cut say nothing. Where most after a head are such, its end is placed late.
+    They become top-k lists, of fewer items. `places` repeats an earlier cut.
     """
-    n = rankings.n_items
-    spare = n - max(_CLEARANCE * int(other.depth.max()), n // 8)
-    if _CLEARANCE * end.depth.max() <= n / 2 or spare < 0.6 * n:
-        return end
-    wider = menu.end(rankings, spare)
-    return end if wider.full else wider
+    places = _far_places(lists) if places is None else places
+    if not places:
+        return uncut(lists)
+    n = lists.n_items
+    # A tie that spans the cut falls below it.
+    n_ranked = np.array([row[row <= n - places].max() for row in lists.ahead])
+    below = lists.ahead >= n_ranked[:, None]
+    first, second = n - n_ranked[:2]
+    shared, kept = np.sum(below[0] & below[1]), np.flatnonzero(~below.all(axis=0))
+    # So many items, were they last in both lists, would leave the rest to share only by chance.
+    gone = (shared * n - first * second) / max(n - first - second + shared, 1)
+    if gone < 1 or n_ranked.min() < _LEAST_ITEMS // 4:
+        return uncut(lists)
+    top = replace(
+        lists,
+        items=lists.items[kept],
+        ahead=np.minimum(lists.ahead, n_ranked[:, None])[:, kept],
+        n_ranked=tuple(n_ranked.tolist()),
+        n_items=max(n - round(gone), len(kept)),
+        partial=True,
+        values=None if lists.values is None else lists.values[:, kept],
+        partly=None,
+    )
+    return Cut(top, kept, places)
 
 
-def far_end_warnings(options: DepthOptions, rankings: Rankings, end: End, far: str) -> list[str]:
-    """Warn when the depth changes much once the far end is cut away, and that end agrees."""
-    n, whole = rankings.n_items, end.depth
-    if options.weighed:
-        whole = np.where(whole == 0, n * any(leading(p).spec.background for p in end.parts), whole)
-    if rankings.partial or options.tail == "background" or n < 40 or not whole.any():
-        return []
-    upside_down, rows = rankings.reversed(), pairs(rankings, options.reference)
-    if not any(direction(upside_down, *pair).finding for pair in rows):
-        return []
-    # The deepest list is the one that the far end has distorted, if it has distorted any.
-    deepest = int(whole.argmax())
+def uncut(lists: Rankings) -> Cut:
+    """The lists as they are."""
+    return Cut(lists, np.arange(len(lists.items)), 0)
 
-    def alone(lists: Rankings, cut: int) -> End:
-        spec = options.spec(lists, cut).only(deepest)
-        return End(spec, cut, [built_in_forms(spec, options.forms[-1:])])
 
-    for cut in (n // 2, n // 4):
-        near = alone(rankings, cut)
-        depth = int(near.depth[0])
-        if near.full or not depth or whole[deepest] < 1.3 * depth + 5:
-            return []
-        other = alone(upside_down, n - cut)
-        if other.depth[0] and not other.full:
-            return [
-                f"The lists also agree at the {far}, which distorts this fit: with that end cut "
-                f'away, the depth is about {depth:,}. Use --end both (end="both").'
-            ]
-    return []
+def agrees_at_far_end(pair: Rankings) -> bool:
+    """Whether the far end has an agreement of its own, which is worth a fit."""
+    if pair.partial or pair.n_items < _LEAST_ITEMS:
+        return False
+    if _far_places(pair):
+        return True
+    far = without_far_end(pair.reversed()).lists
+    if _passes_the_middle(pair):
+        # The far end is only the last part of one long stretch of agreement.
+        return False
+    if _most_at_top(pair) > 0 and not far.partial and _passes_the_middle(far):
+        # The items that a long head leaves over are the same in both lists.
+        return False
+    # Correlated scores agree a little at both ends. That is news only if the near end has nothing.
+    return _most_at_top(far) > (2.5 if _most_at_top(pair) > 0 else 0)
+
+
+def _passes_the_middle(pair: Rankings) -> bool:
+    """Whether agreement nowhere in the first half lies clearly below a half."""
+    windows = _windows(pair)
+    # A share of so many picks has a standard error of at most half of this.
+    margin = 1 / np.sqrt(windows.stop - windows.start)
+    return bool(np.all((windows.agreement + margin >= HALF)[windows.start < pair.n_items / 2]))
+
+
+def _most_at_top(pair: Rankings) -> float:
+    """By how many standard errors the first picks' agreement passes a half, at the best depth."""
+    stages = stages_of(pair)
+    picks = np.unique(np.geomspace(1, len(stages.low), 30).round()).astype(np.int64)
+    agreement, error = counted_agreement(counts_below(stages, picks), picks)
+    beyond_chance = 2 * agreement * np.sqrt(picks) > _CLEAR
+    return float(np.max((agreement - HALF) / error, where=beyond_chance, initial=-np.inf))
+
+
+def _far_places(lists: Rankings) -> int:
+    """How far from the end agreement is halfway up its rise, or 0 if it does not rise."""
+    n = lists.n_items
+    if lists.partial or n < _LEAST_ITEMS or lists.n_ranked[1] < n / 2:
+        return 0
+    start, stop, agreement, lean, error = _windows(lists)
+    middle = (start + stop) / 2
+    possible = (stop[:, None] <= start) & (agreement[:, None] < HALF) & (middle > n / 2)
+    # In opposed lists the lean may rise towards 0, which is no agreement.
+    rise = (lean - np.maximum(lean, 0)[:, None]) / np.hypot(error, error[:, None]) * possible
+    if rise.max() < _CLEAR:
+        return 0
+    valley, top = np.unravel_index(rise.argmax(), rise.shape)
+    later = np.arange(len(start)) >= top
+    peak = int(np.argmax(np.where(later, lean - 2 * error, -np.inf)))
+    halfway = (lean[valley] + lean[peak]) / 2
+    last_low = valley + np.flatnonzero(lean[valley : peak + 1] <= halfway).max(initial=0)
+    return int(n - middle[last_low])
+
+
+def _windows(lists: Rankings) -> _Windows:
+    """The second list's picks in overlapping windows, which narrow towards both ends."""
+    stages = stages_of(lists)
+    n, reach = len(stages.low), np.log(max(len(stages.low), 8) / 4)
+    ends = np.unique(np.append(np.ceil(n * expit(np.linspace(-reach, reach, 41))), n))
+    edges = np.append(0, ends).astype(np.int64)
+    below = counts_below(stages, edges[1:])
+    below, span = np.vstack([0 * below[:1], below]), min(3, len(ends))
+    picks = edges[span:] - edges[:-span]
+    agreement = counted_agreement(below[span:] - below[:-span], picks)[0]
+    lean = 1 - stages.shares.sum(axis=0)
+    sums = np.array([np.append(0, x.cumsum())[edges] for x in (lean, lean**2)])
+    mean, square = (sums[:, span:] - sums[:, :-span]) / picks
+    # A few picks' own variance is no guide, so it starts from that of uniform ones.
+    variance = (picks * (square - mean**2) + 10 / 3) / (picks + 10)
+    return _Windows(edges[:-span], edges[span:], agreement, mean, np.sqrt(variance / picks))

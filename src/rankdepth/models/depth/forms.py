@@ -1,244 +1,295 @@
-"""The forms of the depth model, each with or without a head, weighed by their evidence.
+"""Weigh the forms of the model by their evidence, sample those that matter, and average them."""
 
-A form is a cliff or a fade, over noise or over a background, or else a model of the user's. With
-many lists, a form's evidence is the product of its evidence on each list alone.
-"""
-
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from scipy.special import softmax
 
 from rankdepth.arrays import Floats, Ints
-from rankdepth.data.penalties import Stages
 from rankdepth.inference.density import Effort
-from rankdepth.models.depth.cliff_fit import CliffFit
-from rankdepth.models.depth.fade_fit import FadeFit
-from rankdepth.models.depth.headless import Headless, headless
-from rankdepth.models.depth.posterior import EndDraws
-from rankdepth.models.depth.shape_fit import ShapeFit
-from rankdepth.models.depth.spec import DepthSpec
+from rankdepth.inference.diagnostics import Diagnostics, diagnose
+from rankdepth.inference.evidence import (
+    Integral,
+    Round,
+    bridge_evidence,
+    laplace_evidence,
+    log_evidence,
+    log_mean,
+)
+from rankdepth.inference.fit import Run, run_chains, until_trusted
+from rankdepth.inference.modes import draw_near
+from rankdepth.models.depth.cliff.target import cliff_target, refined
+from rankdepth.models.depth.draws import draws_of
+from rankdepth.models.depth.fade.target import clearly_fades, fade_target
+from rankdepth.models.depth.picks import FLOOR, Picks
+from rankdepth.models.depth.posterior import Mixture
+from rankdepth.models.depth.priors import DEPTH_PRIORS
+from rankdepth.models.depth.target import Form, Target
 
-#: A form, or a fade's head, that is less probable than this is not sampled.
-NEGLIGIBLE = 0.01
-#: The variables from which a result tells one form's draws from another's.
-_TELLING = {
-    "cliff": {"midpoint", "log_midpoint", "width", "decay", "scatter", "correlation", "fall"},
-    "fade": {"background"},
-    "noise": {"background", "correlation"},
-    "any": {"k", "k_by_list", "head_end", "answer", "answer_by_list"},
-}
-#: The variables that the blocks make, which mean the same in every form.
-_SPLINE = {"level", "slope", "wiggle", "wiggle_variance"}
-_OF_BLOCKS = _SPLINE | _TELLING["cliff"] | {"curve", "stray", "background"}
-
-
-class Evidence(NamedTuple):
-    """What one list says of one form."""
-
-    log_evidence: float
-    error: float
-    p_headless: float
-    without_head: Headless | None = None
-    #: Of a fade: whether it has a head whose fall no cliff can match.
-    wide: bool = False
+NO_AGREEMENT = "no agreement"
+#: A form gets no draws below the first of these weights, and no chains below the second.
+_NEGLIGIBLE, _MINOR = 0.002, 0.05
+#: Laplace's method is not out by this much, so a form that far behind has no chance.
+_MARGIN = 10.0
+#: Variables along these dimensions only restate the parameters that are checked.
+_TABLE_DIMS = {"curve_stage", "block"}
+_UNKNOWN = Integral(np.nan, np.nan)
 
 
-@dataclass(frozen=True, eq=False)
-class Form:
-    """One form of the model, for lists that are fitted together."""
+class Chains(NamedTuple):
+    """One form's own draws, and their checks."""
 
-    name: str
-    fit: ShapeFit
-    #: Whether it is fitted as it stands, with no rival, not even the lack of a head.
-    alone: bool = False
-    #: The evidence, where there is no doubt whether there is a head.
-    given: list[Evidence] | None = None
-
-    @property
-    def spec(self) -> DepthSpec:
-        """The picks and the options."""
-        return self.fit.spec
-
-    @property
-    def kind(self) -> tuple[str, str]:
-        """The shape and the tail."""
-        return self.spec.shape, "background" if self.spec.background else "noise"
-
-    @cached_property
-    def evidence(self) -> list[Evidence]:
-        """By list. Its seed is fixed, so that a fit's seed cannot tip a choice."""
-        if self.given:
-            return self.given
-        if self.spec.many and not self.alone:
-            return [Form(self.name, each).evidence[0] for each in self.fit.alone]
-        if self.spec.many:
-            return [Evidence(np.nan, np.nan, 0.0)] * len(self.spec.lists)
-        (value, error), chance = self.fit.evidence(np.random.default_rng(0))
-        if self.alone or not isinstance(self.fit, FadeFit):
-            return [Evidence(value, error, chance)]
-        p_zero, without = self.spec.priors["depth"]["p_zero"], headless(self.spec)
-        terms = np.log([p_zero, 1 - p_zero]) + np.array([without.log_evidence, value])
-        chance = float(softmax(terms)[0])
-        wide = chance < NEGLIGIBLE and self.fit.clearly_fades
-        return [Evidence(float(np.logaddexp(*terms)), error * (1 - chance), chance, without, wide)]
-
-    @property
-    def log_evidence(self) -> float:
-        """Over all lists."""
-        return sum(each.log_evidence for each in self.evidence)
-
-    @property
-    def error(self) -> float:
-        """The standard error of `log_evidence`."""
-        return float(np.linalg.norm([each.error for each in self.evidence]))
-
-    @property
-    def p_headless(self) -> Floats:
-        """By list, the probability of no head."""
-        return np.array([each.p_headless for each in self.evidence])
-
-    @cached_property
-    def depth(self) -> Ints:
-        """By list, where the head most likely ends, or 0."""
-        if self.spec.shape == "cliff" or self.alone:
-            return self.fit.likeliest
-        return np.asarray(self._headed.likeliest * (self.p_headless < 0.5))
-
-    def without_head(self) -> "Form":
-        """For one list's fade: its background alone."""
-        found = headless(self.spec)
-        return replace(self, given=[Evidence(found.log_evidence, 0.0, 1.0, found)])
-
-    def at_floor(self, floor: float) -> "Form":
-        """This form with another floor."""
-        spec, near = replace(self.spec, floor=floor), [mode.point for mode in self.fit.modes]
-        # A higher floor can move a cliff far, to where it now has no mode.
-        alike = spec.shape == "fade" and not spec.many
-        sure = self.evidence if self.p_headless.max() < 1e-30 else None
-        return replace(self, fit=replace(self.fit, spec=spec, near=near * alike), given=sure)
-
-    def sample(
-        self,
-        effort: Effort,
-        rng: np.random.Generator,
-        report: Callable[[float], None],
-        rough: bool,
-        among: Sequence["Form"],
-    ) -> EndDraws:
-        """This form's own chains. Those of a fade have a head in every draw."""
-        if self.alone:
-            return self.fit.sample(effort, rng, report, rough)
-        own = self.fit if self.spec.shape == "cliff" else self._headed
-        fit = own.sample(effort, rng, report, rough)
-        return fit._replace(variables=self._apart(fit.variables, among))
-
-    def with_headless(self, fit: EndDraws, rng: np.random.Generator) -> EndDraws:
-        """A fade's draws lose their head as often as the evidence says. That case is exact."""
-        if self.alone or self.spec.shape == "cliff":
-            return fit
-        draws = fit.variables.copy(deep=True)
-        for each, found in enumerate(self.evidence):
-            chance = 1 if self._silent[each] else found.p_headless
-            lost = rng.random(fit.stats["diverging"].shape) < chance
-            draws["midpoint"].values[lost, each] = 0
-            if found.without_head and self.spec.background:
-                correlations = found.without_head.draw(int(lost.sum()), rng)
-                draws["correlation"].values[lost, each] = correlations
-        return EndDraws.of(self.spec, draws, fit.stats)
-
-    def _apart(self, draws: xr.Dataset, among: Sequence["Form"]) -> xr.Dataset:
-        """The user's variables, renamed where a mixture would take them for another form's."""
-        if self.fit.model is None:
-            return draws
-        taken = {name for part in (*self.kind, "any") for name in _TELLING.get(part, ())}
-        taken |= {"width", "decay"} if "ratio" in draws.dims else {"fall"}
-        taken |= set() if self.spec.strays else {"stray"}
-        taken |= set() if draws.keys() >= _SPLINE else _SPLINE
-        models = [each.fit.model for each in among if each is not self and each.fit.model]
-        taken |= {name for model in models for name in model.named_vars} - _OF_BLOCKS
-        draws = draws.rename({name: f"{self.name}_{name}" for name in taken & draws.keys()})
-        single = [
-            n
-            for n in ("midpoint", "scatter", "stray", "correlation")
-            if n in draws and draws[n].ndim == 2
-        ]
-        return draws.assign({name: draws[name].expand_dims("list", -1) for name in single})
-
-    @property
-    def _silent(self) -> Floats:
-        """By list, whether it stays out of the model of the heads, since it hardly has one."""
-        return self.p_headless > 1 - NEGLIGIBLE  # type: ignore[return-value]
-
-    @cached_property
-    def _headed(self) -> ShapeFit:
-        if not self._silent.any():
-            return self.fit
-        pairs = zip(self.spec.lists, self._silent, strict=True)
-        lists = tuple(_unseen(stages) if silent else stages for stages, silent in pairs)
-        return replace(self.fit, spec=replace(self.spec, lists=lists), near=())
+    variables: xr.Dataset
+    stats: xr.Dataset
+    diagnostics: Diagnostics
+    #: What a result records of the sampling.
+    record: dict[str, Any]
+    #: The standard deviation, over the posterior, of a cliff's error from pooling its picks.
+    block_error: float = 0.0
 
 
-def shape_fit(spec: DepthSpec, model: object = None) -> ShapeFit:
-    """The way to fit these picks' shape."""
-    return FadeFit(spec, model) if spec.shape == "fade" else CliffFit(spec, model)
+class Weighed(NamedTuple):
+    """A form, as far as a fit has taken it. One that was passed over has no target."""
+
+    form: Form
+    target: Target | None = None
+    #: The log Bayes factor over unrelated lists. From Laplace's method alone it has no error.
+    evidence: Integral = _UNKNOWN
+    #: What turns the log integral of the target's density into that.
+    offset: float = 0.0
+    rounds: Sequence[Round] = ()
+    chains: Chains | None = None
 
 
-def built_in_forms(spec: DepthSpec, kinds: Iterable[tuple[str, str]]) -> list[Form]:
+def built_in_forms(picks: Picks, kinds: Sequence[tuple[str, str]], alone: bool) -> list[Form]:
     """The forms of these shapes and tails."""
     return [
-        Form(f"{s} over {t}", shape_fit(replace(spec, shape=s, background=t == "background")))
-        for s, t in kinds
+        Form(f"{shape} over {tail}", replace(picks, shape=shape, tail=tail), alone=alone)
+        for shape, tail in kinds
     ]
 
 
-def prior_weights(choices: Sequence[Form]) -> Floats:
-    """The user's form is as likely at first as the built-in one of its shape and tail."""
-    prior = choices[0].spec.priors["form"]
-    chance = {"cliff": prior["p_cliff"], "background": prior["p_background"]}
-    chance |= {"fade": 1 - chance["cliff"], "noise": 1 - chance["background"]}
-    odds = np.array([chance[each.kind[0]] * chance[each.kind[1]] for each in choices])
-    return np.asarray(odds / odds.sum())
+def weigh(forms: Sequence[Form], rng: np.random.Generator, every: bool = False) -> list[Weighed]:
+    """Each form's evidence, as closely as its weight needs, or closely for `every` form."""
+    targets = {form: fade_target(form) for form in forms if form.picks.shape == "fade"}
+    lead = max(targets.values(), key=lambda each: laplace_evidence(each.modes), default=None)
+    # All fades count the picks in the same bins, and so lose the same against a cliff.
+    lost = _lost_by_pooling(lead, draw_near(lead.modes, 10, rng, 0.5)) if lead else 0.0
+    no_cliff = lead and _roughly(lead, lost).evidence.value > _MARGIN and clearly_fades(lead, rng)
+    if every or not no_cliff:
+        targets |= {form: cliff_target(form) for form in forms if form.picks.shape == "cliff"}
+    rough = [_roughly(targets[form], lost) if form in targets else Weighed(form) for form in forms]
+    values = np.append([each.evidence.value for each in rough], 0)
+    close = values > np.nanmax(values) - _MARGIN
+    # A form with no close rival gets its evidence from its chains. A cliff needs finer blocks.
+    return [
+        _closely(each, rng)
+        if every or (near and (close.sum() > 1 or each.form.picks.shape == "cliff"))
+        else each
+        for each, near in zip(rough, close, strict=False)
+    ]
 
 
-def rivals(choices: Sequence[Form]) -> list[Form]:
-    """The forms worth weighing. A built-in cliff is slow, and has no chance against a wide fade."""
-    fades = [each for each in choices if each.spec.shape == "fade"]
-    if (
-        choices[1:]
-        and fades
-        and any(e.wide for e in max(fades, key=lambda c: c.log_evidence).evidence)
-    ):
-        return [each for each in choices if each in fades or each.fit.model is not None]
-    return list(choices)
+def prior_weights(forms: Sequence[Form]) -> Floats:
+    """By form, and last for no agreement. A user's form has the odds of its like built-in one."""
+    if forms[0].alone:
+        return np.array([1.0, 0.0])
+    priors = forms[0].picks.priors
+    cliff, background = priors["form"]["p_cliff"], priors["form"]["p_background"]
+    odds = np.array([
+        1 - cliff
+        if form.picks.shape == "fade"
+        else cliff * (background if form.picks.has_background else 1 - background)
+        for form in forms
+    ])  # fmt: skip
+    p_zero = priors["depth"]["p_zero"]
+    return np.append((1 - p_zero) * odds / odds.sum(), p_zero)
 
 
-def weights(choices: Sequence[Form]) -> Floats:
-    """The posterior probability of each."""
-    if len(choices) == 1:
-        return np.ones(1)
-    weighed = rivals(choices)
-    evidence = [each.log_evidence if each in weighed else -np.inf for each in choices]
-    return np.asarray(softmax(evidence + np.log(prior_weights(choices))))
+def weights(weighed: Sequence[Weighed]) -> Floats:
+    """The posterior probability of each form, and last of no agreement."""
+    prior = prior_weights([each.form for each in weighed])
+    if weighed[0].form.alone:
+        return prior
+    evidence = np.nan_to_num([*(each.evidence.value for each in weighed), 0], nan=-np.inf)
+    return np.asarray(softmax(evidence + np.log(prior)))
 
 
-def weight_error(choices: Sequence[Form]) -> float:
+def shares(weighed: Sequence[Weighed]) -> Floats:
+    """The weights, as the draws have them: forms that were not sampled have none."""
+    kept = weights(weighed) * [*(each.chains is not None for each in weighed), True]
+    return np.asarray(kept / kept.sum())
+
+
+def weight_error(weighed: Sequence[Weighed]) -> float:
     """The largest standard error that the evidence's own gives to the weight of a form."""
-    shares = weights(choices)
-    errors = [form.error if share else 0 for form, share in zip(choices, shares, strict=True)]
-    slopes = np.diag(shares) - np.outer(shares, shares)
-    return float(np.linalg.norm(slopes * np.nan_to_num(errors), axis=1).max())
+    found = weights(weighed)
+    errors = np.nan_to_num([*(each.evidence.error for each in weighed), 0])
+    return float(np.linalg.norm((np.diag(found) - np.outer(found, found)) * errors, axis=1).max())
 
 
-def leading(choices: Sequence[Form]) -> Form:
-    """The most probable."""
-    return choices[int(weights(choices).argmax())]
+def sample(weighed: Sequence[Weighed], run: Run) -> list[Weighed]:
+    """Give chains to the forms that carry weight, and weighted draws to minor ones.
+
+    Chains give a better evidence, which can bring another form forward.
+    """
+    found, served = list(weighed), np.full(len(weighed), _NEGLIGIBLE)
+    while (wanting := (weight := weights(found)[:-1]) >= served).any():
+        i = int(np.argmax(weight * wanting))
+        minor = weight[i] < _MINOR
+        found[i] = _sampled(found[i], _as_minor(run) if minor else run)
+        served[i] = _MINOR if minor else np.inf
+    return found
 
 
-def _unseen(stages: Stages) -> Stages:
-    """The same stages, with nothing known of their picks."""
-    return stages._replace(low=0 * stages.low, width=stages.remaining)
+def direction_weights(directions: Sequence[Sequence[Weighed]]) -> Floats:
+    """The shares of a pair's two directions.
+
+    Two fades are two views of one agreement, and count equally. An exact cliff in one direction is
+    blurred in the other, so it keeps the weight that its evidence earns among the forms of both.
+    """
+    forms = [[each.form for each in weighed] for weighed in directions]
+    evidence = [[*(each.evidence.value for each in weighed), 0] for weighed in directions]
+    with np.errstate(divide="ignore"):
+        log_mass = np.where(np.isnan(evidence), -np.inf, evidence) + np.log(
+            list(map(prior_weights, forms))
+        )
+    if not np.isfinite(log_mass).any():
+        return np.full(2, 0.5)
+    cliffs = softmax(log_mass)[:, :-1] @ [form.picks.shape == "cliff" for form in forms[0]]
+    return np.asarray(cliffs + (1 - cliffs.sum()) / 2)
+
+
+def p_cliff(weighed: Sequence[Weighed], rng: np.random.Generator) -> float:
+    """The probability of a cliff. Where no fade was weighed, the built-in one is weighed now."""
+    every, picks = list(weighed), weighed[0].form.picks
+    if picks.priors["depth"].dist != DEPTH_PRIORS["depth"].dist:
+        # A fade cannot take that prior, so it would be no fair rival.
+        return np.nan
+    if all(each.form.picks.shape == "cliff" for each in weighed):
+        fade = built_in_forms(replace(picks, floor=FLOOR), [("fade", "background")], alone=False)
+        every = [w._replace(form=replace(w.form, alone=False)) for w in every] + weigh(fade, rng)
+    return float(weights(every)[:-1] @ [each.form.picks.shape == "cliff" for each in every])
+
+
+def common_length(parts: Sequence[Sequence[Weighed]], otherwise: int) -> int:
+    """The draws in each chain of the averages, if no draw is to be used twice."""
+    lengths = [
+        (each.chains.diagnostics.draws, share)
+        for part in parts
+        for each, share in zip(part, shares(part), strict=False)
+        if each.chains and share
+    ]
+    longest = max(otherwise, *(n for n, _ in lengths), 0)
+    return min([longest, *(int(n / share + 1e-6) for n, share in lengths)])
+
+
+def average(
+    weighed: Sequence[Weighed], shape: tuple[int, int], rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """For each draw of so many chains of a length: its form, and its place among that form's.
+
+    The forms are interleaved at random, and each gives evenly spaced draws in their order.
+    """
+    n_chains, length = shape
+    counts = np.diff(np.round(length * shares(weighed).cumsum()), prepend=0).astype(np.int64)
+    form = rng.permutation(np.repeat(np.arange(len(counts)), counts))
+    form_draw = np.zeros(shape, np.int64)
+    for i, each in enumerate(weighed):
+        if each.chains and counts[i]:
+            n = each.chains.diagnostics.draws
+            within = np.arange(counts[i]) * n // counts[i]
+            form_draw[:, form == i] = within + n * np.arange(n_chains)[:, None]
+    return np.tile(form, n_chains), form_draw.ravel()
+
+
+def typical_depth(weighed: Weighed) -> float:
+    """The median K of a form by itself, over its lists. It is NaN for one that was passed over."""
+    rng, target = np.random.default_rng(0), weighed.target
+    if weighed.chains:
+        variables = weighed.chains.variables
+        variables = variables.isel(draw=slice(None, None, variables.sizes["draw"] // 100 + 1))
+    elif target and weighed.rounds:
+        variables = target.variables(draw_near(target.modes[:1], 20, rng, 0.3)[None], rng)
+    else:
+        return np.nan
+    return float(np.median(depths_of(variables, weighed.form.picks)))
+
+
+def depths_of(variables: xr.Dataset, picks: Picks) -> Ints:
+    """K by draw and list, from one form's variables."""
+    lists = [draws_of(variables, stages, i) for i, stages in enumerate(picks.lists)]
+    return np.transpose([Mixture.of_one(own).curve().depth() for own in lists])
+
+
+def checked(variables: xr.Dataset) -> xr.Dataset:
+    """The variables whose chains must converge."""
+    return variables.drop_dims(_TABLE_DIMS & set(variables.dims)).reset_coords(drop=True)
+
+
+def _roughly(target: Target, lost_by_fades: float) -> Weighed:
+    picks = target.form.picks
+    offset = (lost_by_fades if picks.shape == "fade" else 0) - picks.uniform_logp
+    evidence = Integral(laplace_evidence(target.modes) + offset, np.nan)
+    return Weighed(target.form, target, evidence, offset)
+
+
+def _closely(rough: Weighed, rng: np.random.Generator) -> Weighed:
+    assert rough.target is not None
+    is_cliff = rough.form.picks.shape == "cliff"
+    target = refined(rough.target, rng) if is_cliff else rough.target
+    found = log_evidence(target.density, target.modes, rng)
+    offset = rough.offset + (_lost_by_pooling(target, found.points[:10]) if is_cliff else 0)
+    evidence = Integral(found.value + offset, found.error)
+    return Weighed(rough.form, target, evidence, offset, found.rounds)
+
+
+def _lost_by_pooling(target: Target, points: Floats) -> float:
+    # Each point costs a pass over all the picks.
+    count = int(np.clip(100_000 // target.form.picks.n_stages, 2, len(points)))
+    return log_mean(target.pooling_error(points[:count])).value
+
+
+def _as_minor(run: Run) -> Run:
+    first = run.efforts[0]
+    weighted = replace(first, draws=max(first.draws // 5, 10), importance=_MINOR)
+    return replace(run, efforts=[weighted, *(each for each in run.efforts if not each.importance)])
+
+
+def _sampled(weighed: Weighed, run: Run) -> Weighed:
+    target, picks, attempts = weighed.target, weighed.form.picks, []
+    assert target is not None
+
+    def go_on(points: Floats, stats: xr.Dataset) -> bool:
+        return diagnose(checked(target.density.draws(points)), stats).needs_only_draws
+
+    def attempt(
+        effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
+    ) -> tuple[xr.Dataset, xr.Dataset]:
+        points, stats = run_chains(
+            target.density, target.modes, effort, rng, report, weighed.rounds, go_on
+        )
+        attempts.append((points, variables := target.variables(points, rng)))
+        if effort.importance and target.modes:
+            return checked(variables), stats
+        depth = depths_of(variables, picks).reshape(*points.shape[:2], -1)
+        return checked(variables).assign(K=(("chain", "draw", "of_list"), depth)), stats
+
+    found = until_trusted(attempt, run, "depth model")
+    points, variables = attempts[-1]
+    chains = Chains(variables, found.stats, found.diagnostics, found.records["diagnostics"])
+    if picks.shape == "cliff":
+        some = points.reshape(-1, points.shape[-1])[:: max(points[..., 0].size // 25, 1)]
+        chains = chains._replace(block_error=float(target.pooling_error(some).std()))
+    if not target.modes or (found.diagnostics.independent and weighed.rounds):
+        return weighed._replace(chains=chains)
+    if found.diagnostics.independent:
+        return _closely(weighed, run.rng)._replace(chains=chains)
+    # With no close rival, the evidence only fills a table.
+    step = 1 if weighed.rounds else max(points.shape[1] // 250, 1)
+    thinned = points[:, ::step], found.stats["lp"].values[:, ::step]
+    value, error = bridge_evidence(target.density, *thinned, run.rng)
+    return weighed._replace(chains=chains, evidence=Integral(value + weighed.offset, error))

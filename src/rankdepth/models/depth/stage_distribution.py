@@ -1,10 +1,11 @@
-"""The distribution of one stage's penalty, for a depth model that is written from scratch."""
+"""Penalties as PyMC variables: one stage's, for a model that is written from scratch, or all."""
 
 from typing import Any
 
 import numpy as np
 
 from rankdepth.data.penalties import draw_penalties, interval_logp
+from rankdepth.models.depth.picks import Picks
 
 
 def stage_logp(penalty: Any, theta: Any, remaining: Any, width: Any = 1) -> Any:
@@ -71,3 +72,24 @@ def stage_penalty(name: str, theta: Any, remaining: Any, **kwargs: Any) -> Any:
         return draw_penalties(theta, remaining, rng, size)
 
     return pm.CustomDist(name, theta, remaining, logp=logp, random=random, dtype="int64", **kwargs)
+
+
+def observed_penalty(
+    picks: Picks, parameters: list[Any], logp: Any, random: Any, signature: str
+) -> Any:
+    """Add all the picks to the model in context as one variable, which remembers them."""
+    import pymc as pm
+
+    penalty = pm.CustomDist(
+        "penalty",
+        *parameters,
+        picks.joined("remaining"),
+        logp=logp,
+        random=random,
+        signature=f"{signature},(n)->(n)",
+        dtype="int64",
+        observed=picks.joined("low"),
+        dims="pick",
+    )
+    penalty.tag.picks = picks
+    return penalty

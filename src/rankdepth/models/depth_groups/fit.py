@@ -6,14 +6,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from rankdepth.data.covariates import covariate_columns
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.errors import InputError, check_seed, listing
+from rankdepth.inference.arguments import padded
 from rankdepth.models.depth.fit import bayes_depth
-from rankdepth.models.depth.result import BayesDepth
-from rankdepth.models.depth_groups.population import kept, pooled_pmfs
-from rankdepth.models.depth_groups.result import GroupDepths, pmf_of
+from rankdepth.models.depth.result.depth import BayesDepth
+from rankdepth.models.depth_groups.difference import common_end, depth_in
+from rankdepth.models.depth_groups.population import fit_population, pooled_pmfs
+from rankdepth.models.depth_groups.result import GroupDepths
+from rankdepth.results.base import coordinate
 from rankdepth.results.each_group import fit_each
 
 #: From this many groups on, their depths are pooled.
@@ -21,7 +26,11 @@ MANY = 10
 
 
 def depth_by_group(
-    groups: Mapping[Any, Rankings], *, pool: bool | None = None, **options: Any
+    groups: Mapping[Any, Rankings],
+    *,
+    covariates: pd.DataFrame | None = None,
+    pool: bool | None = None,
+    **options: Any,
 ) -> GroupDepths:
     """The depth in each group, and whether one group's is greater than another's.
 
@@ -31,12 +40,14 @@ def depth_by_group(
     ----------
     groups : mapping of Rankings
         Each group's lists, as `read_ranking_groups` gives them.
+    covariates : DataFrame, optional
+        A row for each group, indexed by its name, of numbers or categories. `effects()` then gives
+        their effects on log K.
     pool : bool, optional
         Whether the groups are a sample of one population, so that each learns from the others. By
         default they are if there are ten or more.
     **options
-        Those of `bayes_depth`. Here there are no `other_floors`, and `method` is "importance"
-        unless you set `tune` or `target_accept`.
+        Those of `bayes_depth`.
 
     Returns
     -------
@@ -53,32 +64,75 @@ def depth_by_group(
     for lists in groups.values() if isinstance(groups, Mapping) else ():
         check_rankings(lists)
     seed, shown = check_seed(options.pop("random_seed", 0)), options.pop("progressbar", True)
-    chained = any(options.get(name) for name in ("tune", "target_accept", "pymc_model"))
-    options = {"method": "nuts" if chained else "importance"} | options
-    options["other_floors"] = () if options.get("other_floors") is None else options["other_floors"]
-    fits = fit_each(
-        partial(bayes_depth, **options, random_seed=seed, progressbar=False), groups, shown
-    )
-    done = {i: fit for i, fit in enumerate(fits.values()) if isinstance(fit, BayesDepth)}
-    nodes, own_priors = {}, any(fit.has_own_model for fit in done.values())
-    if pool and own_priors:
+    if pool and options.get("pymc_model") is not None:
         raise InputError("Pooling needs the prior of K, which your own model does not tell.")
-    if (len(done) >= MANY and not own_priors if pool is None else pool) and len(done) > 1:
-        pmfs, sample = pooled_pmfs(list(done.values()), list(map(pmf_of, done.values())), seed)
-        table = np.zeros((len(fits), max(map(len, pmfs))))
-        for row, pmf in zip(done, pmfs, strict=True):
-            table[row, : len(pmf)] = pmf
-        nodes = sample.groups | {"posterior": kept(sample.posterior)}
-        nodes["pooled"] = xr.Dataset({"k_pmf": (("row", "k"), table)})
-        return GroupDepths.of(fits, nodes, sample.diagnostics.warnings, random_seed=seed)
-    return GroupDepths.of(fits, random_seed=seed)
+    # The table is checked before any group is fitted.
+    doubts = [] if covariates is None else _columns(covariates, list(groups))[1]
+    each = partial(bayes_depth, **options, random_seed=seed, progressbar=False)
+    fits = fit_each(each, groups, shown)
+    done = {name: fit for name, fit in fits.items() if isinstance(fit, BayesDepth)}
+    pool = len(done) >= MANY and options.get("pymc_model") is None if pool is None else pool
+    if len(done) < 2 or not (pool or covariates is not None):
+        return GroupDepths.of(fits, random_seed=seed)
+
+    end = common_end(list(done.values()))
+    depths = [depth_in(fit, end) for fit in done.values()]
+    table = (
+        pd.DataFrame(index=list(done))
+        if covariates is None
+        else _columns(covariates, list(done))[0]
+    )
+    p_zero = next(iter(done.values())).priors.get("depth", {}).get("p_zero", 0.5)
+    population = fit_population(depths, table, p_zero, seed)
+    nodes = population.sample.groups
+    if covariates is not None:
+        labels = {"covariate": coordinate(table.columns)}
+        nodes["covariates"] = xr.Dataset({"value": (("row", "covariate"), table.values)}, labels)
+        doubts += _few_depths(sum(0 < each.quantiles()[0] < np.inf for each in depths), table)
+    if pool:
+        pmfs = dict(zip(done, pooled_pmfs(population), strict=True))
+        size = max(map(len, pmfs.values()))
+        rows = [padded(pmfs.get(name, np.zeros(1)), size) for name in fits]
+        nodes["pooled"] = xr.Dataset({"k_pmf": (("row", "k"), rows)})
+    failed = population.sample.diagnostics.warnings
+    return GroupDepths.of(fits, nodes, [*failed, *doubts], bool(failed), random_seed=seed)
+
+
+def _columns(covariates: pd.DataFrame, names: list[Any]) -> tuple[pd.DataFrame, list[str]]:
+    """The covariates as numbers, with a row for each of these groups."""
+    if not isinstance(covariates, pd.DataFrame) or covariates.empty:
+        raise InputError("covariates must be a DataFrame with a row for each group.")
+    wanted = set(map(str, names))
+    if not wanted <= set(covariates.index.map(str)):
+        naming = [c for c, cells in covariates.items() if wanted <= set(cells.map(str))]
+        covariates = covariates.set_index(naming[0]) if naming else covariates
+    table, doubts = covariate_columns(pd.Index(names), covariates, "group")
+    if table.empty or len(flat := table.columns[table.nunique() == 1]):
+        which = listing(covariates.columns if table.empty else flat)
+        raise InputError(f"The covariate {which} is the same in every group, so it has no effect.")
+    if np.linalg.matrix_rank((table - table.mean()) / table.std()) < table.shape[1]:
+        raise InputError(
+            f"The effects of {listing(table.columns)} cannot be told apart in these "
+            f"{len(names):,} groups. Leave out a covariate that follows from the others."
+        )
+    return table, doubts
+
+
+def _few_depths(count: int, table: pd.DataFrame) -> list[str]:
+    if count >= table.shape[1] + 3:
+        return []
+    return [f"Only {count} of the groups have a depth, so the effects rest much on their priors."]
 
 
 def compare_two(first: BayesDepth, second: BayesDepth) -> GroupDepths:
     """Two fits as two groups, named for their lists where those differ."""
-    for name in ("floor", "end"):
-        if first.settings[name] != second.settings[name]:
-            raise InputError(f"The two depths have a different {name}, so they do not compare.")
+    if first.definition != second.definition:
+        raise InputError(
+            f"The two depths do not compare: one is {first.definition}, and the other is "
+            f"{second.definition}. Fit both in the same way."
+        )
+    if first.ends[0] != second.ends[0] and first.k and second.k:
+        raise InputError("The two depths are of a different end, so they do not compare.")
     names = [" and ".join(each.rankings.names) for each in (first, second)]
     names = names if len(set(names)) == 2 else ["first", "second"]
     return GroupDepths.of(dict(zip(names, (first, second), strict=True)))

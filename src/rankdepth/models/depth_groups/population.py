@@ -1,98 +1,137 @@
-"""The population of the groups' depths, by which each group's posterior is reweighted.
+"""The population of the groups' depths, with any covariates.
 
-A group's posterior of K over its prior is its likelihood. The population has masses at "none" and
-at "throughout", and between them log(K + 10) is normal.
+    a group has a depth of 0, a head, or agreement throughout, with the chances `share`
+    log K of a head ~ Normal(centre + covariates · coefficient, spread)
+
+A group's posterior of K over its prior is its likelihood. For a head, that is taken as normal in
+log K. A head that would lie beyond the end of a group's lists shows as agreement throughout.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from scipy.special import ndtr
 
-from rankdepth.arrays import Floats, Ints
+from rankdepth.arrays import Floats
 from rankdepth.inference.arguments import arguments, like_size, padded
 from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.fit import Sample, fit, plan_efforts, running
-from rankdepth.models.depth.result import BayesDepth
+from rankdepth.models.depth_groups.difference import Depth
+from rankdepth.results.base import coordinate
 
-_BINS, _OFFSET = 60, 10.0
 ANSWERS = ("none", "head", "throughout")
+#: Of the draws of one fit's prior that have a depth, about this share run to the end.
+_TO_THE_END = 0.05
+
+
+class Population(NamedTuple):
+    """Its posterior, and the groups that it was fitted to."""
+
+    sample: Sample
+    depths: Sequence[Depth]
+    #: By group: the likelihoods of the three answers, that of a head being per unit of log K.
+    likelihood: Floats
+    #: By group and covariate, the distance from the mean.
+    centred: Floats
 
 
 def model_of(arrays: dict[str, Any]) -> Any:
-    """The PyMC model. `likelihood` is by group and bin: none, those of a head, and throughout."""
+    """The PyMC model. Its covariates have a standard deviation of 1."""
     import pymc as pm
     import pytensor.tensor as pt
 
     data = arguments(arrays)
-    with pm.Model(coords={"answer": ANSWERS, "bin": range(_BINS + 2)}) as model:
+    with pm.Model(coords={"answer": ANSWERS}) as model:
         odds = pm.Gamma("odds", 1, 1, dims="answer")
         share = pm.Deterministic("share", odds / odds.sum(), dims="answer")
-        place, spread = pm.Beta("place", 1, 1), pm.LogNormal("spread", -0.7, 0.7)
-        grid = data["grid"]
-        centre = grid[0] + place * (grid[-1] - grid[0])
-        pm.Deterministic("k", pt.exp(centre) - _OFFSET)
-        # A bin's own width keeps a narrow population from falling between two.
-        head = data["depths"] * pt.exp(
-            -((grid - centre) ** 2) / (spread**2 + (grid[1] - grid[0]) ** 2) / 2
-        )
-        chances = pt.concatenate([share[:1], share[1] * head / head.sum(), share[2:]])
-        pm.Deterministic("chances", chances, dims="bin")
-        pm.Potential("groups", pt.log(data["likelihood"] @ chances).sum())
+        centre = pm.Normal("centre", data["guess"], 3)
+        slope = pm.Normal("slope", 0, 1.5, shape=arrays["design"].shape[1])
+        spread = pm.LogNormal("spread", -1.5, 1.2)
+        mean, sd = centre + data["design"] @ slope, pt.sqrt(spread**2 + data["variance"])
+        none, head, throughout = (data["likelihood"][:, i] for i in range(3))
+        near = pt.exp(pm.logp(pm.Normal.dist(mean, sd), data["log_depth"]))
+        beyond = pm.math.invprobit((mean - data["log_last"]) / pt.sqrt(spread**2 + 0.01))
+        chance = share[0] * none + share[1] * (head * near + throughout * beyond)
+        pm.Potential("groups", data["counts"] @ pt.log(chance + share[2] * throughout + 1e-300))
     return model
 
 
-def pooled_pmfs(
-    fits: Sequence[BayesDepth], pmfs: Sequence[Floats], seed: int
-) -> tuple[list[Floats], Sample]:
-    """The groups' P(K) given the population, and the population's posterior.
-
-    Each of `pmfs` runs from 0 to n − 1, which stands for "throughout".
-    """
-    edges = np.linspace(np.log(1 + _OFFSET), np.log(max(map(len, pmfs)) + _OFFSET), _BINS + 1)
-    bins = [_bins(len(pmf), edges) for pmf in pmfs]
-    likelihood = np.array([
-        np.bincount(at, pmf, _BINS + 2) / np.maximum(np.bincount(at, _prior(fit), _BINS + 2), 1e-9)
-        for fit, pmf, at in zip(fits, pmfs, bins, strict=True)
-    ])  # fmt: skip
-    longest = max(bins, key=len)[1:-1]
-    arrays = {
-        "likelihood": padded(likelihood + 1e-9, like_size(len(fits), 64), fill=1),
-        "grid": (edges[1:] + edges[:-1]) / 2,
-        "depths": np.bincount(longest - 1, 1 / (np.arange(len(longest)) + 1 + _OFFSET), _BINS),
-    }
-    recipe = Recipe(model_of, arrays, (), arrays, {"answer": ANSWERS})
-    with running(plan_efforts(None, None, 4, None, _BINS, 0.9, 300), seed, False) as run:
-        sample = fit(recipe, run, "population", lambda draws: draws.drop_vars(["odds", "place"]))
-    chances = pooled(sample.posterior["chances"])
-    gain = (1 / (likelihood @ chances.T)) @ chances * likelihood
-    found = [
-        pmf * (own / np.maximum(np.bincount(at, pmf, _BINS + 2), 1e-300))[at]
-        for pmf, at, own in zip(pmfs, bins, gain, strict=True)
+def fit_population(
+    depths: Sequence[Depth], covariates: pd.DataFrame, p_zero: float, seed: int
+) -> Population:
+    """`p_zero` is the chance of no depth in the prior of a group's own fit."""
+    log_last = np.log([max(each.last, 2) for each in depths])
+    masses = np.array([[d.pmf[0], d.pmf[1:].sum(), d.p_throughout] for d in depths])
+    # A fit's prior is nearly even in log K.
+    prior = [
+        p_zero + 0 * log_last,
+        (1 - p_zero) / log_last,
+        (1 - p_zero) * _TO_THE_END + 0 * log_last,
     ]
-    return [pmf / pmf.sum() for pmf in found], sample
+    likelihood = masses / np.transpose(prior)
+    mean, variance = np.transpose(list(map(_log_moments, depths)))
+    centred, scale = (covariates - covariates.mean()).to_numpy(), covariates.std(ddof=0).to_numpy()
+    size, columns = like_size(len(depths), 64), like_size(len(scale), 2)
+    by_group = {
+        "likelihood": likelihood,
+        "log_depth": mean,
+        "variance": variance,
+        "log_last": log_last,
+    }
+    arrays = {name: padded(values, size, fill=None) for name, values in by_group.items()} | {
+        "design": padded((centred / scale).astype(float), size, columns),
+        "counts": padded(np.ones(len(depths)), size),
+        "guess": np.average(mean, weights=masses[:, 1] + 1e-9),
+    }
+
+    def finish(draws: xr.Dataset) -> xr.Dataset:
+        kept = draws[["spread", "share"]].assign(k=np.exp(draws["centre"]))
+        if not len(scale):
+            return kept
+        coefficient = draws["slope"].values[..., : len(scale)] / scale
+        kept = kept.assign(coefficient=(("chain", "draw", "covariate"), coefficient))
+        return kept.assign_coords(covariate=coordinate(covariates.columns))
+
+    recipe = Recipe(model_of, arrays, (), arrays, {"answer": ANSWERS})
+    with running(plan_efforts(None, None, 4, None, columns + 8, 0.95, 300), seed, False) as run:
+        return Population(fit(recipe, run, "population", finish), depths, likelihood, centred)
 
 
-def kept(posterior: xr.Dataset) -> xr.Dataset:
-    """What a result keeps of the population."""
-    return posterior[["k", "spread", "share"]]
-
-
-def _bins(n_items: int, edges: Floats) -> Ints:
-    heads = np.searchsorted(edges, np.log(np.arange(1, n_items - 1) + _OFFSET), "right")
-    return np.concatenate([[0], np.clip(heads, 1, _BINS), [_BINS + 1]])
-
-
-def _prior(fit: BayesDepth) -> Floats:
-    """P(K) before the data, as the model card's priors and the rule's `full_fade` give it."""
-    n, priors = fit.n_items, fit._options.priors
-    p_zero, background = priors["depth"]["p_zero"], priors["form"]["p_background"]
-    background = {"noise": 0, "background": 1}.get(fit.settings["tail"], background) * bool(
-        fit.rule
+def pooled_pmfs(population: Population) -> list[Floats]:
+    """Each group's P(K = k) given the population. What it lacks of 1 is P(throughout)."""
+    draws = population.sample.posterior.isel(draw=slice(None, None, 5))
+    share, spread, mean = (
+        pooled(draws["share"]),
+        pooled(draws["spread"]),
+        np.log(pooled(draws["k"])),
     )
-    head = 1 / (np.arange(1, n) + priors["depth"]["offset"])
-    head *= (1 - p_zero) / head.sum()
-    full = head[int(fit.rule.get("full_fade", 1) * (n - 2)) :].sum()
-    return np.concatenate([[p_zero * (1 - background)], head[:-1], [p_zero * background + full]])
+    slopes = pooled(draws["coefficient"]) if "coefficient" in draws else np.zeros((len(mean), 0))
+    found = []
+    for depth, likelihood, x in zip(*population[1:], strict=True):
+        k, centre = np.flatnonzero(depth.pmf[1:]) + 1, mean + slopes @ x
+        # A group's own draws are too few to show a population that is far narrower than they are.
+        sd = np.sqrt(spread**2 + _log_moments(depth)[1] / 25)[:, None]
+        near = np.exp(-(((np.log(k) - centre[:, None]) / sd) ** 2) / 2) / sd / np.sqrt(2 * np.pi)
+        beyond = ndtr((centre - np.log(max(depth.last, 2))) / np.sqrt(spread**2 + 0.01))
+        heads = (
+            share[:, 1:2] * near * likelihood[1] * depth.pmf[k] / max(depth.pmf[k].sum(), 1e-300)
+        )
+        endless = (share[:, 2] + share[:, 1] * beyond) * likelihood[2]
+        joint = np.column_stack([share[:, 0] * likelihood[0], heads, endless]) + 1e-300
+        chances, pmf = (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0), 0 * depth.pmf
+        pmf[np.append(0, k)] = chances[:-1]
+        found.append(pmf)
+    return found
+
+
+def _log_moments(depth: Depth) -> tuple[float, float]:
+    """The mean and the variance of log K, given a head. A whole number stands for its interval."""
+    k = np.flatnonzero(depth.pmf[1:]) + 1
+    if not len(k):
+        return 0.0, 1.0
+    mean = np.average(np.log(k), weights=depth.pmf[k])
+    return mean, np.average((np.log(k) - mean) ** 2 + 1 / (12 * k**2), weights=depth.pmf[k])

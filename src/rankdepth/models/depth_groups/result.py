@@ -1,5 +1,6 @@
 """The result of `depth_by_group`, and of comparing two depths."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -7,20 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Floats, equal_tails
 from rankdepth.display.text import show_count, show_share, worded
 from rankdepth.errors import InputError, listing
-from rankdepth.models.depth import findings
-from rankdepth.models.depth.unsettled import unsettled
+from rankdepth.inference.draws import pooled
+from rankdepth.models.depth.result.items import shared_count
 from rankdepth.models.depth_groups.difference import (
+    Depth,
+    common_end,
+    depth_in,
     difference_pmf,
-    likeness,
     p_positive,
     quantiles,
-    shape_of,
     share_a_list,
-    shared_part,
 )
+from rankdepth.results.base import index_of
 from rankdepth.results.groups import ByGroup
 
 if TYPE_CHECKING:
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
 _MOST_PAIRED = 20
 #: From this probability on, one group is clearly the deeper.
 _CLEAR = 0.9
-_LOOSE = "not determined"
 
 
 class GroupDepths(ByGroup):
@@ -47,18 +48,33 @@ class GroupDepths(ByGroup):
     @property
     def k(self) -> pd.Series:
         """Each fitted group's median depth. As in `BayesDepth`, n − 1 is "throughout"."""
-        depths = {name: int(np.searchsorted(self._pmf(name).cumsum(), 0.5 - 1e-9)) for name in self}
+        depths = {n: int(min(self._depth(n).quantiles()[0], self[n].n_items - 1)) for n in self}
         return pd.Series(depths, name="k").rename_axis("group")
+
+    @cached_property
+    def ends(self) -> tuple[str]:
+        """The end that the depths are of: the top, unless only the bottom has any."""
+        return (common_end(list(self._fits.values())),)
 
     @property
     def population(self) -> pd.Series | None:
-        """With many groups: the typical depth of a head, and the share that gives each answer."""
+        """With pooling or covariates: the typical depth, and the shares with none and no end."""
         if "posterior" not in self._tree.children:
             return None
         draws = self.group("posterior")
         depth = draws["k"].quantile([0.5, 0.05, 0.95]).values.round()
         shares = draws["share"].mean(("chain", "draw")).to_series().add_prefix("share_")
         return pd.concat([pd.Series(depth, ["k", "k_low", "k_high"]), shares])
+
+    def effects(self, probability: float = 0.9) -> pd.DataFrame:
+        """By covariate, what one unit more adds to log K, among the groups that have a depth."""
+        if "covariates" not in self._tree.children:
+            raise InputError("This result has no covariates. Give them to depth_by_group.")
+        coefficient = self.group("posterior")["coefficient"]
+        draws = pooled(coefficient)
+        columns = draws.mean(0), draws.std(0), *np.quantile(draws, equal_tails(probability), axis=0)
+        table = dict(zip(("estimate", "sd", "low", "high"), columns, strict=True))
+        return pd.DataFrame(table, index_of(coefficient["covariate"]).rename("effect"))
 
     def p_deeper(self, first: Any = None, second: Any = None) -> float:
         """P(the first group's depth is the greater). By default of the first two groups."""
@@ -93,24 +109,20 @@ class GroupDepths(ByGroup):
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        rows, end = {}, self._first.ends[0]
+        rows = {}
         for name, fit in self._fits.items():
-            pmf = self._pmf(name)
-            depths = quantiles(np.append(np.arange(len(pmf) - 1), np.inf), pmf, 0.9)
-            row = {"n_items": fit.n_items} | dict(
-                zip(("k", "k_low", "k_high"), depths, strict=True)
-            )
-            shared = findings.shared_count(fit._facing(end), int(min(depths[0], len(pmf) - 1)))
-            row |= {"shared": shared if depths[0] < np.inf else np.nan, "p_no_agreement": pmf[0]}
-            if self.population is not None:
-                row["k_alone"] = np.inf if fit.k == fit.n_items - 1 else fit.k
-            if fit.ends[1:]:
-                row["k_bottom"] = np.inf if fit.k_bottom == fit.n_items - 1 else fit.k_bottom
-            doubts = ["failed its checks"] * fit.unsound + [_LOOSE] * bool(unsettled(fit, end))
-            rows[name] = row | {"problem": "; ".join(doubts)}
+            k, low, high = (depth := self._depth(name)).quantiles()
+            shared = shared_count(fit._facing(self._end), int(k)) if k < np.inf else np.nan
+            row = {"n_items": fit.n_items, "k": k, "k_low": low, "k_high": high, "shared": shared}
+            row["p_no_agreement"] = min(depth.pmf[0], depth_in(fit, self._end).p_no_agreement)
+            if "pooled" in self._tree.children:
+                row["k_alone"] = depth_in(fit, self._end).quantiles()[0]
+            for end in {"top", "bottom"} & set(fit.ends) - {self._end}:
+                row[f"k_{end}"] = depth_in(fit, end).quantiles()[0]
+            rows[name] = row | {"problem": "failed its checks" if fit.unsound else ""}
         table = pd.DataFrame.from_dict(rows, "index").reindex(self.problems.index)
-        table["problem"] = table["problem"].fillna(self.problems)
-        return worded(table, ["k", "k_low", "k_high", "k_alone", "k_bottom"], np.inf, "throughout")
+        table["problem"] = table.pop("problem").fillna(self.problems)
+        return worded(table, [name for name in table if name[0] == "k"], np.inf, "throughout")
 
     @property
     def heading(self) -> str:
@@ -120,24 +132,25 @@ class GroupDepths(ByGroup):
     def answer(self) -> str:
         pair = self.settings.get("deeper") or list(self) * (len(self) == 2)
         said = self._versus(*pair) if pair else []
+        said += self._effects_said() if "covariates" in self._tree.children else []
         said += [] if len(self) == 2 else self._overview()
+        said += ["These depths are from the bottom."] if self._end == "bottom" else []
         return " ".join([*dict.fromkeys(said), *self._failures()])
 
     @property
     def methods(self) -> str:
-        pooling = (
-            " The groups' posteriors were then reweighted by a population of depths that was "
-            "fitted to them, with masses at no agreement and at agreement throughout, and "
-            "between those a normal distribution of log(K + 10)."
-        )
-        shared = (
-            " In a difference of two depths, the errors that are not the lists' noise were taken "
-            "to have a correlation of {:g}, or less as far as the two fades differed in shape, and "
-            "the rest to be independent."
-        )
-        shares = [fit._rule.shared_error for fit in self._fits.values()]
-        shared = shared.format(np.sqrt(min(shares) * max(shares))) * any(self._shared.values())
-        return super().methods + pooling * (self.population is not None) + shared
+        sentences = [super().methods]
+        if self.population is not None:
+            mean = " whose mean was linear in the covariates" * (
+                "covariates" in self._tree.children
+            )
+            sentences.append(
+                "A population was fitted to the groups' posteriors, with masses at a depth of 0 "
+                f"and at agreement throughout, and between those a log-normal distribution{mean}."
+            )
+        if "pooled" in self._tree.children:
+            sentences.append("Each group's posterior was then reweighted by that population.")
+        return " ".join([*sentences, "In a difference, the two groups were taken as independent."])
 
     def plot(self) -> "Figure":
         """A forest plot of the depths."""
@@ -145,26 +158,60 @@ class GroupDepths(ByGroup):
 
         title, label = self.answer.split(". ")[0].rstrip("."), "depth K, with its 90% interval"
         table = self.summary()
-        table.loc[table["problem"].str.contains(_LOOSE), ["k_low", "k_high"]] = np.nan
         return forest_figure(title, table.assign(mark=table["problem"]), label, self.population)
 
+    def plot_effects(self) -> "Figure":
+        """Each group's own depth against each covariate, with the others held at their means."""
+        from rankdepth.display.group_figures import effects_figure
+
+        title, draws = self._effects_said()[0].rstrip("."), self.group("posterior")
+        covariates = self.group("covariates")["value"].to_pandas().set_axis(list(self))
+        lines = {}
+        for name, slope in zip(covariates, pooled(draws["coefficient"]).T, strict=True):
+            x = np.linspace(covariates[name].min(), covariates[name].max(), 50)
+            k = pooled(draws["k"])[:, None] * np.exp(np.outer(slope, x - covariates[name].mean()))
+            band = np.quantile(k, [0.5, 0.05, 0.95], axis=0).T
+            lines[name] = pd.DataFrame(band, x, ["median", "low", "high"])
+        own = [depth_in(self[name], self._end).quantiles() for name in self]
+        depths = pd.DataFrame(own, list(self), ["k", "k_low", "k_high"])
+        return effects_figure(title, depths, covariates, lines)
+
+    def figures(self) -> dict[str, Callable[[], "Figure"]]:
+        return super().figures() | dict.fromkeys(self._effects_table, self.plot_effects)
+
+    def printed_tables(self) -> dict[str, pd.DataFrame]:
+        return {"Effects on log K": self.effects()} if self._effects_table else {}
+
     def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | ({"differences": self.differences} if len(self) > 1 else {})
+        differences = {"differences": self.differences} if len(self) > 1 else {}
+        return super().tables() | differences | self._effects_table
 
     def _headline(self) -> dict[str, Any]:
         numbers = {"k": self.k, "summary": self.summary(), "population": self.population}
-        return numbers | {"differences": self.differences}
+        return numbers | {"differences": self.differences} | self._effects_table
+
+    @property
+    def _effects_table(self) -> dict[str, pd.DataFrame]:
+        return {"effects": self.effects()} if "covariates" in self._tree.children else {}
+
+    def _effects_said(self) -> list[str]:
+        effects = self.effects()
+        clear = effects[(effects["low"] > 0) | (effects["high"] < 0)]
+        clear = clear.loc[(clear["estimate"] / clear["sd"]).abs().nlargest(3).index]
+        said = [
+            f"One unit more of {listing([name])} multiplies the depth by {_factor(estimate)} "
+            f"(90% interval {_factor(low)} to {_factor(high)})."
+            for name, estimate, _, low, high in clear.itertuples()
+        ]
+        return said or [f"The depth shows no clear change with {listing(effects.index)}."]
 
     def _overview(self) -> list[str]:
-        table, population = self.summary(), self.population
-        loose = table.index[table["problem"].str.contains(_LOOSE)]
-        k = table["k"].dropna()
-        sure, said = k.drop(loose), []
-        heads = sure[(sure > 0) & (sure < np.inf)]
+        k, population, said = self.summary()["k"].dropna(), self.population, []
+        heads = k[(k > 0) & (k < np.inf)]
         if population is not None and population["share_head"] >= 0.25:
             said.append(
-                "Where a group's lists have a head, they typically agree on their top {:,.0f} "
-                "items (90% interval {:,.0f} to {:,.0f}).".format(*population.iloc[:3])
+                "Where a group's lists have a depth, it is typically {:,.0f} "
+                "(90% interval {:,.0f} to {:,.0f}).".format(*population.iloc[:3])
             )
         if len(heads):
             low, high = (
@@ -172,10 +219,15 @@ class GroupDepths(ByGroup):
             )
             span = f"runs from {low} to {high}" if len(heads) > 1 else f"is {low}"
             said.append(f"In {len(heads):,} of the {len(k):,} groups the depth {span}.")
-        kinds = {"The lists agree throughout": np.inf, "No agreement is found": 0}
-        for what, depth in kinds.items():
-            said += [f"{what} in {listing(sure.index[sure == depth])}."] * (depth in sure.values)
-        return said + [_undetermined(loose)] * bool(len(loose))
+        none = self.summary()["p_no_agreement"].dropna() >= 0.5
+        kinds = {
+            "The lists agree throughout": k == np.inf,
+            "Agreement is real but never reaches a half": (k == 0) & ~none,
+            "No agreement is found": none,
+        }
+        return said + [
+            f"{what} in {listing(k.index[at])}." for what, at in kinds.items() if at.any()
+        ]
 
     def _versus(self, first: Any, second: Any) -> list[str]:
         if self.p_deeper(second, first) > self.p_deeper(first, second):
@@ -184,8 +236,6 @@ class GroupDepths(ByGroup):
         gap = self._difference(first, second)
         _, low, high = quantiles(*gap, 0.9)
         a, b = (listing([name]) for name in (first, second))
-        if len(loose := rows.index[rows["problem"].str.contains(_LOOSE)]):
-            return [f"Which of {a} and {b} is deeper cannot be told.", _undetermined(loose)]
         p = p_positive(*gap)
         said = [f"Neither of {a} and {b} is clearly deeper."] * (p < _CLEAR)
         said.append(f"{a} is deeper than {b} with probability {show_share(p)}.")
@@ -218,38 +268,22 @@ class GroupDepths(ByGroup):
             first, second = list(self)[:2]
         if self._place(first) == self._place(second):
             raise InputError("Name two different groups.")
-        pmfs = self._pmf(first), self._pmf(second)
-        names = [self.problems.index[self._place(name)] for name in (first, second)]
-        a, b = (self._shared[name] for name in names)
-        alike = likeness(*(self._shapes[name] for name in names)) if a and b else 0
-        return difference_pmf(*pmfs, (a * alike, b * alike))
+        return difference_pmf(self._depth(first), self._depth(second))
 
-    @cached_property
-    def _shapes(self) -> dict[Any, Floats]:
-        return {name: shape_of(fit) for name, fit in self._fits.items() if self._shared[name]}
+    @property
+    def _end(self) -> str:
+        return self.ends[0]
 
-    @cached_property
-    def _shared(self) -> dict[Any, float]:
-        return {name: shared_part(fit) for name, fit in self._fits.items()}
-
-    def _pmf(self, name: Any) -> Floats:
-        fit = self[name]
+    def _depth(self, name: Any) -> Depth:
+        own = depth_in(self[name], self._end)
         if "pooled" not in self._tree.children:
-            return pmf_of(fit)
-        return np.asarray(self.group("pooled")["k_pmf"].values[self._place(name), : fit.n_items])
+            return own
+        row = self.group("pooled").isel(row=self._place(name))
+        pmf = row["k_pmf"].values[: len(own.pmf)]
+        return own._replace(pmf=pmf, p_throughout=max(1 - pmf.sum(), 0))
 
 
-def _undetermined(groups: pd.Index) -> str:
-    return f"The depth is not determined in {listing(groups)}: a group's own answer says why."
-
-
-def pmf_of(fit: Any) -> Floats:
-    """P(K), with "throughout" in the last place also where top-k lists end sooner."""
-    pmf = np.array(fit.k_pmf.values)
-    if fit.rule and fit.rankings.partial and (last := min(fit.rankings.n_ranked)) < len(pmf) - 1:
-        endless = min(float(fit._depth(None)["p_answer"].loc["throughout"]), 1)
-        beyond = pmf[::-1].cumsum()[::-1]
-        taken = np.clip(endless - (beyond - pmf), 0, pmf) * (np.arange(len(pmf)) >= last / 2)
-        pmf -= taken
-        pmf[-1] += taken.sum()
-    return pmf
+def _factor(log_factor: float) -> str:
+    """With enough digits to show how it differs from 1."""
+    digits = int(np.clip(1 - np.floor(np.log10(abs(log_factor) + 1e-12)), 2, 8))
+    return f"{np.exp(log_factor):,.{digits}f}"

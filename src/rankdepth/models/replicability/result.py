@@ -13,9 +13,9 @@ from rankdepth.classical.overlap.counts import Spans
 from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.peaks import as_bed
 from rankdepth.data.rankings import Rankings
+from rankdepth.data.references import log_rank_product
 from rankdepth.errors import InputError, check_choice, check_number
 from rankdepth.inference.draws import pooled
-from rankdepth.models.depth.references import log_rank_product
 from rankdepth.models.replicability import wording
 from rankdepth.models.replicability.classes import LEAST_EFFECT
 from rankdepth.models.replicability.items import error_rates

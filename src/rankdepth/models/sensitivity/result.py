@@ -16,7 +16,7 @@ from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.user_models import in_order
 from rankdepth.models.sensitivity.model import model_of
-from rankdepth.models.sensitivity.posterior import free_variables, label_pairs, with_tau
+from rankdepth.models.sensitivity.posterior import free_variables, with_tau
 from rankdepth.models.sensitivity.spec import SensitivitySpec, sensitivity_spec
 from rankdepth.ranks import discrete_summary, rank_draws
 from rankdepth.results.bayes import BayesResult
@@ -179,12 +179,6 @@ class BayesSensitivity(ScoresResult, BayesResult):
     def _headline(self) -> dict[str, Any]:
         numbers = {"tau": self.tau, "tau_interval": self.tau_interval(), "table": self.table}
         return numbers | {"pairs": self.pairs, "swaps": self.swaps().head(1000)}
-
-    @classmethod
-    def _upgraded(cls, tree: xr.DataTree, version: int) -> xr.DataTree:
-        if version == 1:
-            tree["posterior"] = label_pairs(tree.children["posterior"].to_dataset())
-        return tree
 
     @property
     def _answer_draws(self) -> Floats:

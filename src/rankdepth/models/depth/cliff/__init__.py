@@ -1,0 +1,1 @@
+"""The cliff: a head that ends at one stage, which is summed out."""

@@ -1,0 +1,1 @@
+"""The fade: a head that gives way to a background by degrees."""

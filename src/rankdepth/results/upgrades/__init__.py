@@ -1,0 +1,1 @@
+"""All that only files of an earlier format need."""

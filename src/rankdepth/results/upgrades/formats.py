@@ -1,0 +1,27 @@
+"""Bring a saved tree up to the present format. An upgrade adds, and changes no variable."""
+
+import xarray as xr
+
+from rankdepth.inference.draws import with_labels
+from rankdepth.models.sensitivity.posterior import label_pairs
+from rankdepth.results.storage import FORMAT_VERSION
+from rankdepth.results.upgrades.depth import upgraded_depth
+
+
+def upgraded(tree: xr.DataTree) -> xr.DataTree:
+    """The tree, and the results of any groups in it, in the present format."""
+    version, kind = int(tree.attrs["format_version"]), tree.attrs["kind"]
+    if version == FORMAT_VERSION:
+        return tree
+    results = {name: node for name, node in tree.children.items() if "kind" in node.attrs}
+    groups = {n: node.to_dataset() for n, node in tree.children.items() if n not in results}
+    attrs = {str(name): value for name, value in tree.attrs.items()}
+    if kind == "bayes_depth":
+        groups, attrs = upgraded_depth(groups, attrs)
+    if kind == "bayes_sensitivity" and version == 1:
+        groups["posterior"] = label_pairs(groups["posterior"])
+    labelled = {n: group if n == "input" else with_labels(group) for n, group in groups.items()}
+    root = xr.Dataset(attrs=attrs | {"format_version": FORMAT_VERSION})
+    new = xr.DataTree.from_dict({"/": root, **labelled})
+    new.update({name: upgraded(node.copy(inherit=False)) for name, node in results.items()})
+    return new
