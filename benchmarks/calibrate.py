@@ -11,8 +11,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from calibrate_average import average_ranks, fade_ranks
 from calibrate_boards import leaderboard, plackett_luce
+from calibrate_depth import random_designs, real_pairs, signs
 from calibrate_engine import against_nutpie
 from calibrate_evaluations import (
     alike,
@@ -22,15 +22,14 @@ from calibrate_evaluations import (
     question_shares,
     shared_questions,
 )
-from calibrate_fades import deals, fades, no_head, other_fades, random_fades, real_pairs
 from calibrate_groups import (
     differences,
-    differences_both_ways,
     gaps_and_outliers,
     group_times,
     list_orders,
     odd_lists,
     pooling,
+    slopes,
 )
 from calibrate_selection import (
     nothing_to_select,
@@ -105,9 +104,7 @@ def depth():
 
 def two_sided():
     designs = {"two-sided": {"function": "planted", "n_items": 600, "k": 60, "k_bottom": 180}}
-    table = study(
-        "two_sided", designs, {"both ends": BAYES | {"end": "both"}, **CLASSICAL}, 40
-    ).summary()
+    table = study("two_sided", designs, {"both ends": BAYES, **CLASSICAL}, 40).summary()
     check("error at the top", table.loc["k", "two-sided", "both ends"]["mae"], high=3)
     for name, row in table.xs("both ends", level="estimator").iterrows():
         check(f"coverage of {name[0]}", row["coverage"], low=0.75)
@@ -132,7 +129,8 @@ def many_lists():
 
 
 def worst_list(rankings, random_seed):
-    fit = rd.bayes_depth(rankings, **SHORT, random_seed=random_seed, progressbar=False)
+    options = SHORT | {"reference": "reference", "progressbar": False}
+    fit = rd.bayes_depth(rankings, **options, random_seed=random_seed)
     return {"largest error": float(np.abs(fit.k_by_list - [0, 40, 80, 120]).max())}
 
 
@@ -212,20 +210,36 @@ def sensitivity():
         check(f"coverage of τ, {design}", table["tau", design, "Bayesian"], low=0.85)
 
 
-def ranks():
+def cliff_over_background(lists):
+    return rd.build_depth_model(lists, tail="background")
+
+
+def fade_over_background(lists):
+    return rd.build_depth_model(lists, shape="fade", tail="background")
+
+
+def depth_ranks():
+    ranks(slice(3))
+
+
+def other_ranks():
+    ranks(slice(3, None))
+
+
+def ranks(which):
     """Simulation-based calibration: data from the prior, and the truth's rank among the draws."""
     short = {"draws": 500, "chains": 2}
-    one = {"function": "bayes_depth", "shape": "cliff", "other_floors": []}
     models = {
-        "depth": ({"function": "depth_prior"}, one | {"tail": "noise"}),
-        "background": (
-            {"function": "depth_prior", "tail": "background"},
-            one | {"tail": "background"},
-        ),
-        "many lists": (
-            {"function": "depth_prior", "n_items": 50, "n_lists": 2},
-            one | {"tail": "noise"},
-        ),
+        f"{shape} over {tail}": (
+            {"function": "depth_prior", "shape": shape, "tail": tail},
+            {"function": "bayes_depth", "reference": "reference", "pymc_model": function},
+        )
+        for shape, tail, function in (
+            ("cliff", "noise", rd.build_depth_model),
+            ("cliff", "background", cliff_over_background),
+            ("fade", "background", fade_over_background),
+        )
+    } | {
         "Bradley–Terry": (
             "survey_prior",
             {"function": "bradley_terry", "order_effect": True, "rater_effects": True},
@@ -234,7 +248,7 @@ def ranks():
     }
     tests = pd.concat(
         study(f"ranks_{i}", {name: design}, {"nuts": estimator | short}, 200).uniformity()
-        for i, (name, (design, estimator)) in enumerate(models.items())
+        for i, (name, (design, estimator)) in list(enumerate(models.items()))[which]
     )
     print(tests.round(3).to_string())
     for name, own in tests.groupby("design", sort=False):
@@ -246,14 +260,9 @@ def ranks():
 
 
 PARTS = (
-    fades,
-    other_fades,
-    random_fades,
-    no_head,
+    random_designs,
+    signs,
     real_pairs,
-    deals,
-    fade_ranks,
-    average_ranks,
     unrelated,
     noise_test,
     depth,
@@ -264,7 +273,7 @@ PARTS = (
     auto_window,
     adaptive_window,
     differences,
-    differences_both_ways,
+    slopes,
     pooling,
     group_times,
     odd_lists,
@@ -291,7 +300,8 @@ PARTS = (
     alike,
     evaluation_times,
     sensitivity,
-    ranks,
+    depth_ranks,
+    other_ranks,
     against_nutpie,
 )
 

@@ -9,7 +9,7 @@ from targets import check
 import rankdepth as rd
 
 simulate, QUIET = rd.simulate, {"progressbar": False}
-DEPTH = QUIET | {"other_floors": [], "tail": "background", "priors": {"depth": {"p_zero": 1e-9}}}
+DEPTH = QUIET | {"tail": "background", "reference": "reference", "end": "top", "draws": 1000}
 FITS = {
     "votes": lambda: rd.bradley_terry(
         simulate.survey(8, 8, 40, tie=0.5, random_seed=1).data, rater_effects=True, **QUIET

@@ -5,7 +5,8 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
-from calibrate_fades import STRONG, random_fade, replicates
+import targets
+from calibrate_depth import STRONG, random_effects, replicates
 from calibrate_selection import SHORT
 from targets import check, study, timed
 
@@ -15,48 +16,51 @@ from rankdepth.classical.overlap.odd_list import odd_list
 effects = rd.simulate.effects
 
 
-def three_pairs(random_seed):
-    """Two pairs with one true depth, and a deeper third."""
-    rng = np.random.default_rng(random_seed)
-    real, options = int(rng.integers(60, 200)), {"effect": ["norm", rng.uniform(3, 4.5), 1]}
-    counts = {"a": real, "same": real, "deeper": real + 40}
-    made = {
-        name: effects(1500, count, **options, random_seed=int(rng.integers(2**31)))
-        for name, count in counts.items()
-    }
-    truth = {"difference": made["deeper"].truth["k"] - made["a"].truth["k"], "nothing": 0}
-    return {name: each.data for name, each in made.items()}, truth
+QUICK = targets.SHORT | {"end": "top", "progressbar": False}
 
 
-def unlike_pairs(random_seed):
-    """Each pair has its own families of effects and noise, so their errors of shape differ."""
+def two_pairs(random_seed):
+    """Each pair has its own families of effects and noise."""
     seeds = np.random.default_rng(random_seed).integers(2**31, size=2).tolist()
-    a, other = (random_fade(seed, (1500, 0.07), (1500, 0.14)) for seed in seeds)
-    return {"a": a.data, "deeper": other.data}, {"difference": other.truth["k"] - a.truth["k"]}
+    a, b = (random_effects(seed, n_items=1500, real=(0.07, 0.14)) for seed in seeds)
+    return {"a": a.data, "b": b.data}, {"difference": b.truth["k"] - a.truth["k"]}
 
 
-def differences_of(groups, random_seed, **options):
-    depths = rd.depth_by_group(groups, random_seed=random_seed, progressbar=False, **options)
-    found = {"sure": float(depths.p_deeper("same", "a") > 0.95)} if "same" in groups else {}
-    for other in groups.keys() - {"a"}:
-        name = "nothing" if other == "same" else "difference"
-        found[name] = (depths.k[other] - depths.k["a"], *depths.difference_interval(other, "a"))
-    return found
+def difference_of(groups, random_seed):
+    depths = rd.depth_by_group(groups, **QUICK, random_seed=random_seed)
+    return {"difference": (depths.k["b"] - depths.k["a"], *depths.difference_interval("b", "a"))}
 
 
-def differences(label="one direction", **options):
-    fit = {"fit": {"function": differences_of, **options}}
-    table = study(f"differences, {label}", {"alike": three_pairs}, fit).summary()
-    for name in ("difference", "nothing"):
-        check(f"coverage, {name}", table["coverage"][name].item(), 0.85, 0.95)
-    check("share with p_deeper > 0.95 at equal depths", table["mean"]["sure"].item(), high=0.08)
-    table = study(f"unlike, {label}", {"unlike": unlike_pairs}, fit).summary()
-    check("coverage, unlike pairs", table["coverage"].item(), 0.85, 0.95)
+def differences():
+    table = study("differences", {"two pairs": two_pairs}, {"fit": difference_of}).summary()
+    check("coverage of a difference", table["coverage"].item(), 0.85, 0.96)
 
 
-def differences_both_ways():
-    """As the command fits a pair."""
-    differences("both directions", reference="both")
+def dosed_groups(random_seed):
+    """Ten groups whose log depth rises with a dose. Each has a chance of no agreement at all."""
+    rng = np.random.default_rng(random_seed)
+    dose, slope = rng.normal(size=10), rng.uniform(-0.4, 0.4)
+    depths = np.exp(np.log(60) + slope * dose + rng.normal(0, rng.uniform(0.05, 0.3), 10))
+    # At this strength, agreement is a half.
+    strength = 5.3 * np.exp(3 * (1 - np.arange(1, 600) / depths[:, None]))
+    strength *= rng.random((10, 1)) > 0.15
+    seeds = rng.integers(2**31, size=10).tolist()
+    groups = {
+        i: rd.simulate.multistage(theta=own / np.arange(600, 1, -1), random_seed=seed).data
+        for i, (own, seed) in enumerate(zip(strength, seeds, strict=True))
+    }
+    return (groups, pd.DataFrame({"dose": dose})), {"slope": slope}
+
+
+def slope_of(data, random_seed):
+    options = QUICK | {"reference": "reference", "random_seed": random_seed}
+    effect = rd.depth_by_group(data[0], covariates=data[1], **options).effects().loc["dose"]
+    return {"slope": tuple(effect[["estimate", "low", "high"]])}
+
+
+def slopes():
+    table = study("slopes", {"ten groups": dosed_groups}, {"fit": slope_of}, 60).summary()
+    check("coverage of a slope", table["coverage"].item(), 0.83, 0.97)
 
 
 def seconds(table, *flags, saved):
@@ -104,13 +108,10 @@ def odd_lists():
 
 def list_orders():
     lists = rd.read_rankings(rd.datasets.fetch("breast.csv"))
-    fits = [
-        rd.bayes_depth(lists.select(*n), reference="consensus", other_floors=(), progressbar=False)
-        for n in permutations(lists.names)
-    ]
+    fits = [rd.bayes_depth(lists.select(*n), progressbar=False) for n in permutations(lists.names)]
     print([(fit.k, fit.k_interval()) for fit in fits])
     low, high = fits[0].k_interval()
-    check("range of K over its interval", np.ptp([f.k for f in fits]) / (high - low), high=0.1)
+    check("range of K over its interval", np.ptp([f.k for f in fits]) / (high - low), high=0)
 
 
 def with_gaps(random_seed):

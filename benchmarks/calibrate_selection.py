@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from calibrate_fades import FADES, STRONG, effects, replicates
+from calibrate_depth import FADES, STRONG, effects, replicates
 from targets import check, study
 
 import rankdepth as rd

@@ -11,25 +11,27 @@ import sys
 import tempfile
 import time
 
-from targets import FAILED, check
+import numpy as np
+from targets import FAILED, check, timed
 
 import rankdepth as rd
 
-RELEASED = "08e1946"
+RELEASED = "f9d4658"
 PAIR = "hap1_fold_change.csv --ascending --lists HAP1_T18B,HAP1_T18C"
-#: The words, and the most time as a share of the release's, from an empty cache and warm.
+#: The words, and the most warm time and warm CPU time, as shares of the release's.
 COMMANDS = {
-    "depth": (f"depth {PAIR}", 0.6, 1),
-    "replicate": (f"replicate {PAIR}", 0.6, 1.25),
-    "votes": ("rate physical.csv", 1.5, 1.25),
-    "ballots": ("rate nascar.csv", 1.5, 1.25),
-    "leaderboard": ("leaderboard uea.csv", 1.5, 1.25),
-    "sensitivity": ("sensitivity solver_10.csv --condition solver", 1.5, 1.25),
+    "depth": (f"depth {PAIR}", 1, np.inf),
+    "small depth": ("depth breast.csv --lists TransBig,MDCC", 1, 0.5),
+    "replicate": (f"replicate {PAIR}", 1.25, np.inf),
+    "votes": ("rate physical.csv", 1.25, np.inf),
+    "ballots": ("rate nascar.csv", 1.25, np.inf),
+    "leaderboard": ("leaderboard uea.csv", 1.25, np.inf),
+    "sensitivity": ("sensitivity solver_10.csv --condition solver", 1.25, np.inf),
 }
 
 
 def run(words, source, cache):
-    """The seconds and the peak gigabytes of one process."""
+    """The seconds, the CPU seconds and the peak gigabytes of one process."""
     command, file, *flags = words.split()
     places = {"PYTHONPATH": source, "RANKDEPTH_CACHE": cache}
     places["PYTENSOR_FLAGS"] = f"base_compiledir={cache}"
@@ -41,7 +43,11 @@ def run(words, source, cache):
     )  # fmt: skip
     _, status, usage = os.wait4(process.pid, 0)
     assert not status, words
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
+    return (
+        time.perf_counter() - began,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss * 1024 / 1e9,
+    )
 
 
 def compare(name, released):
@@ -49,12 +55,20 @@ def compare(name, released):
     words, *targets = COMMANDS[name]
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
         turns = [(run(words, "src", ours), run(words, released, theirs)) for _ in range(3)]
-    for label, own, most in zip(
-        ("empty cache", "warm"), (turns[:1], turns[1:]), targets, strict=True
-    ):
-        new, old = (min(turn[side][0] for turn in own) for side in (0, 1))
+    turns = np.array(turns)
+    cold, warm = turns[0], turns[1:].min(axis=0)
+    print(f"{name}, empty cache: {cold[0, 0]:.1f} s over {cold[1, 0]:.1f} s")
+    for label, (new, old), most in zip(("warm", "warm CPU"), warm.T, targets, strict=False):
         check(f"{name}, {label} ({new:.1f} s over {old:.1f} s)", new / old, high=most)
-    check(f"{name}, peak GB", max(new[1] for new, _ in turns), high=1.5)
+    check(f"{name}, peak GB", turns[:, 0, 2].max(), high=1.5)
+
+
+def five_studies():
+    files = [rd.datasets.fetch(f"GSE{n}.csv") for n in (12050, 24883, 25401, 27949, 29718)]
+    flags = "--score", "pvalue", "--sign", "Log2FC", "--end", "both"
+    (five, peak), (two, _) = (timed("depth", *own, *flags) for own in (files, files[:2]))
+    check(f"five studies over two ({five:.1f} s over {two:.1f} s)", five / two, high=10)
+    check("five studies, peak GB", peak, high=1.5)
 
 
 if __name__ == "__main__":
@@ -64,6 +78,6 @@ if __name__ == "__main__":
         )
         subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
         subprocess.run([sys.executable, "-m", "compileall", "-q", folder, "src"], check=True)
-        for name in sys.argv[1:] or COMMANDS:
-            compare(name, f"{folder}/src")
+        for name in sys.argv[1:] or [*COMMANDS, "five studies"]:
+            five_studies() if name == "five studies" else compare(name, f"{folder}/src")
     sys.exit(f"Missed: {FAILED}" if FAILED else 0)

@@ -21,7 +21,7 @@ from targets import FAILED, check
 
 import rankdepth as rd
 
-CLIFF = {"shape": "cliff", "tail": "noise", "other_floors": ()}
+CLIFF = {"shape": "cliff", "tail": "noise", "reference": "reference"}
 
 
 def seconds(function, repeats=5):
@@ -89,9 +89,9 @@ lists = rd.read_rankings(rd.datasets.fetch("hap1_fold_change.csv"), ascending=Tr
 options = {
     "default": {},
     "shape": {"pymc_model": "examples/own_models.py:log_logistic"},
-    "family": {"priors": {"decay": {"dist": "Gamma", "alpha": 11, "beta": 9}}},
+    "family": {"priors": {"width": {"dist": "Gamma", "alpha": 2, "beta": 6}}},
 }[sys.argv[1]]
-rd.bayes_depth(lists.select(*sys.argv[2:]), reference="both", progressbar=False, **options)
+rd.bayes_depth(lists.select(*sys.argv[2:]), progressbar=False, **options)
 """
 
 

@@ -18,9 +18,8 @@ FAILED = []
 # Replicates are resumed only while the package's code is the same.
 KEPT = OUT / f"replicates-{source_digest()[:8]}"
 
-#: The default model. Short chains only add Monte Carlo error, and the fits at other floors come
-#: after the main one and do not change it.
-SHORT = {"other_floors": [], "draws": 250, "tune": 120, "chains": 2}
+#: The default model. Short chains only add Monte Carlo error.
+SHORT = {"draws": 250, "tune": 120, "chains": 2}
 BAYES = {"function": "bayes_depth", **SHORT}
 
 
