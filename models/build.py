@@ -10,10 +10,13 @@ import numpy as np
 
 import rankdepth as rd
 from rankdepth.display.style import BLUE, new_figure
-from rankdepth.models.depth.cliff import head_theta
-from rankdepth.models.depth.spec import through
+from rankdepth.models.depth.draws import draws_of
+from rankdepth.models.depth.own import from_pymc
+from rankdepth.models.depth.posterior import Mixture
+from rankdepth.models.depth.target import Form
 from rankdepth.models.leaderboard.model import LEADERBOARD_PRIORS
 from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS
+from rankdepth.results.bayes import draw_prior
 from rankdepth.study import prior_draws
 
 HERE = Path(__file__).parent
@@ -22,17 +25,16 @@ SMALL = {"draws": 400, "progressbar": False}
 
 
 def depth():
-    draws = [prior_draws.depth_prior(200, random_seed=seed).truth for seed in SEEDS]
-    grid = rd.blocks.picks(rd.simulate.multistage(200).data).curve_stage
-    title = "The prior gives no agreement half the time, and otherwise favours shallow depths"
+    model = rd.build_depth_model(rd.simulate.multistage(2000).data, shape="fade", tail="background")
+    form = Form("fade", model["penalty"].tag.picks, model)
+    variables = from_pymc(form, draw_prior(model, len(SEEDS), 0)[0], np.random.default_rng(0))
+    curve = Mixture.of_one(draws_of(variables, form.picks.lists[0])).curve()
+    title = "A fade's prior allows sharp and slow falls, at depths of every order of magnitude"
     figure, (curves, depths) = new_figure(title, (8.5, 3.2), 1, 2)
-    for truth in draws[:60]:
-        stage = np.arange(1, truth["k"] + 1)
-        theta = head_theta(through(grid, truth["curve"][0], stage), 1, 201 - stage)
-        curves.plot(stage, theta, color=BLUE, alpha=0.5, linewidth=0.8)
-    curves.set(xlabel="stage", ylabel="θ in the head", yscale="log")
-    depths.hist([truth["k"] for truth in draws], np.arange(-9.5, 200, 10), color=BLUE)
-    depths.set(xlabel="depth K of 200 items", ylabel="draws")
+    curves.plot(curve.stage, curve.agreement[:40].T, color=BLUE, alpha=0.5, linewidth=0.8)
+    curves.set(xlabel="stage", ylabel="agreement", xscale="log")
+    depths.hist(np.maximum(curve.depth(), 1), np.geomspace(1, 2000, 20), color=BLUE)
+    depths.set(xlabel="depth K of 2,000 items", ylabel="draws", xscale="log")
     return figure, lambda: rd.bayes_depth(
         rd.simulate.multistage(100, 40, random_seed=1).data, **SMALL
     )
