@@ -69,7 +69,9 @@ def _target(form: Form, density: Density, modes: list[Mode], arrays: Mapping[str
 
 
 def _p_zero(form: Form) -> float:
-    return form.picks.priors["depth"]["p_zero"] if form.alone else 1e-300
+    return (
+        form.picks.priors["depth"]["p_zero"] if form.alone or form.picks.has_background else 1e-300
+    )
 
 
 def _arrays(form: Form, ends: Sequence[Ints]) -> dict[str, Any]:
