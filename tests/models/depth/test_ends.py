@@ -8,6 +8,7 @@ from depth_fits import assert_covers, fitted
 from helpers import within_binomial_error
 
 import rankdepth as rd
+from rankdepth.data.references import stages_of
 from rankdepth.models.depth.ends import agrees_at_far_end, without_far_end
 
 simulate = rd.simulate
@@ -28,6 +29,32 @@ def test_a_cut_takes_out_the_items_that_both_lists_put_last(count):
     assert 2000 - cut.lists.n_items == pytest.approx(count, abs=3 + 0.15 * count)
     assert cut.lists.items.equals(lists.items[cut.kept])
     assert not set(cut.lists.items) & set(range(2000 - count, 2000))
+
+
+@pytest.mark.parametrize(("top", "bottom"), [(350, 350), (100, 450), (50, 480)])
+def test_a_far_end_that_outnumbers_the_middle_is_cut(top, bottom):
+    lists = simulate.planted(1000, top, k_bottom=bottom, random_seed=1).data
+    assert agrees_at_far_end(lists)
+    middle = stages_of(without_far_end(lists).lists).shares.mean(axis=0)[top:]
+    assert middle.mean() == pytest.approx(0.5, abs=3 / np.sqrt(12 * len(middle)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_noise_after_a_long_head_is_not_cut(seed):
+    assert not without_far_end(simulate.shuffled_top(1000, 480, random_seed=seed).data).places
+
+
+def test_lists_that_agree_in_the_middle_too_are_not_cut():
+    rng = np.random.default_rng(0)
+    truth = np.append(rng.normal(size=700), rng.normal(-20, 5, 300))
+    lists = rd.Rankings.from_scores(truth[:, None] + rng.normal(0, 0.1, (1000, 2)))
+    assert not without_far_end(lists).places
+    assert not agrees_at_far_end(lists)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_near_end_just_short_of_a_half_does_not_hide_the_far_end(seed):
+    assert agrees_at_far_end(simulate.copula(3000, "clayton", tau=0.6, random_seed=seed).data)
 
 
 @pytest.mark.parametrize("tau", [0.3, 0.6, 0.9])

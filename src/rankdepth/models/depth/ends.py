@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from rankdepth.arrays import Floats, Ints
-from rankdepth.data.agreement import HALF, counted_agreement, counts_below
+from rankdepth.arrays import Bools, Floats, Ints
+from rankdepth.data.agreement import HALF, QUARTER, counted_agreement, counts_below
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.references import stages_of
 
@@ -40,22 +40,52 @@ class _Windows(NamedTuple):
     lean_error: Floats
 
 
-def without_far_end(lists: Rankings, places: int | None = None) -> Cut:
+class _Rise(NamedTuple):
+    #: The stages that it rises from.
+    start: int
+    stop: int
+    halfway: int
+
+
+def without_far_end(lists: Rankings) -> Cut:
     """The lists down to where the first two begin to agree again, without what they share there.
 
-    They become top-k lists, of fewer items. `places` repeats an earlier cut.
+    They become top-k lists, of fewer items.
     """
-    places = _far_places(lists) if places is None else places
-    if not places:
+    n = lists.n_items
+    if lists.partial or n < _LEAST_ITEMS or lists.n_ranked[1] < n / 2:
         return uncut(lists)
+    wide = _windows(lists)
+    if rise := _rise(wide, wide.agreement < HALF, wide.start + wide.stop > n):
+        return _cut(lists, rise)
+    return _without_large_end(lists) or uncut(lists)
+
+
+def _without_large_end(lists: Rankings) -> Cut | None:
+    """A large far end lifts the middle above a half, so the middle is judged without it."""
+    n, windows = lists.n_items, _windows(lists, span=1)
+    full = windows.stop - windows.start >= _LEAST_ITEMS // 4
+    if not (rise := _rise(windows, full & (windows.agreement >= QUARTER), full)):
+        return None
+    cut = _cut(lists, rise)
+    # The noise after a long head is shared too, but the lists do not agree on its order.
+    lean = 1 - stages_of(lists).shares.sum(axis=0)[(n + 3 * cut.lists.n_items) // 4 :]
+    ordered = 3 * lean.sum() > _CLEAR * np.sqrt(3 * len(lean))
+    low_middle = _counted(cut.lists, rise.start, rise.stop)[0] < HALF
+    return cut if ordered and low_middle and cut.lists.n_items >= n / 2 else None
+
+
+def _cut(lists: Rankings, rise: _Rise) -> Cut:
     n = lists.n_items
     # A tie that spans the cut falls below it.
-    n_ranked = np.array([row[row <= n - places].max() for row in lists.ahead])
+    n_ranked = np.array([row[row <= rise.halfway].max() for row in lists.ahead])
     below = lists.ahead >= n_ranked[:, None]
-    first, second = n - n_ranked[:2]
-    shared, kept = np.sum(below[0] & below[1]), np.flatnonzero(~below.all(axis=0))
+    # A head leaves the same items to both lists too, so the count starts after it.
+    first, second = below[:2, np.all(lists.ahead[:2] >= min(rise.start, *n_ranked[:2]), axis=0)]
+    shared, neither = np.sum(first & second), np.sum(~first & ~second)
     # So many items, were they last in both lists, would leave the rest to share only by chance.
-    gone = (shared * n - first * second) / max(n - first - second + shared, 1)
+    gone = shared - np.sum(first & ~second) * np.sum(~first & second) / max(neither, 1)
+    kept = np.flatnonzero(~below.all(axis=0))
     if gone < 1 or n_ranked.min() < _LEAST_ITEMS // 4:
         return uncut(lists)
     top = replace(
@@ -68,7 +98,7 @@ def without_far_end(lists: Rankings, places: int | None = None) -> Cut:
         values=None if lists.values is None else lists.values[:, kept],
         partly=None,
     )
-    return Cut(top, kept, places)
+    return Cut(top, kept, n - rise.halfway)
 
 
 def uncut(lists: Rankings) -> Cut:
@@ -80,7 +110,7 @@ def agrees_at_far_end(pair: Rankings) -> bool:
     """Whether the far end has an agreement of its own, which is worth a fit."""
     if pair.partial or pair.n_items < _LEAST_ITEMS:
         return False
-    if _far_places(pair):
+    if without_far_end(pair).places:
         return True
     far = without_far_end(pair.reversed()).lists
     if _passes_the_middle(pair):
@@ -94,11 +124,24 @@ def agrees_at_far_end(pair: Rankings) -> bool:
 
 
 def _passes_the_middle(pair: Rankings) -> bool:
-    """Whether agreement nowhere in the first half lies clearly below a half."""
-    windows = _windows(pair)
+    """Whether agreement is clearly above a half up to the middle, and nowhere clearly below."""
+    windows, n = _windows(pair), pair.n_items
     # A share of so many picks has a standard error of at most half of this.
     margin = 1 / np.sqrt(windows.stop - windows.start)
-    return bool(np.all((windows.agreement + margin >= HALF)[windows.start < pair.n_items / 2]))
+    agreement, error = _counted(pair, n // 4, n // 2)
+    dips = np.any((windows.agreement + margin < HALF)[windows.start < n / 2])
+    return not dips and agreement - 2 * error > HALF
+
+
+def _counted(pair: Rankings, start: int, stop: int) -> tuple[float, float]:
+    """The agreement of the picks between two stages, and its standard error."""
+    stages = stages_of(pair)
+    stop = min(stop, len(stages.low))
+    if stop <= start:
+        return 0.0, 1.0
+    below = counts_below(stages, np.array([start, stop] if start else [stop]))
+    agreement, error = counted_agreement(below[-1] - below[:-1].sum(axis=0), stop - start)
+    return float(agreement), float(error)
 
 
 def _most_at_top(pair: Rankings) -> float:
@@ -110,34 +153,30 @@ def _most_at_top(pair: Rankings) -> float:
     return float(np.max((agreement - HALF) / error, where=beyond_chance, initial=-np.inf))
 
 
-def _far_places(lists: Rankings) -> int:
-    """How far from the end agreement is halfway up its rise, or 0 if it does not rise."""
-    n = lists.n_items
-    if lists.partial or n < _LEAST_ITEMS or lists.n_ranked[1] < n / 2:
-        return 0
-    start, stop, agreement, lean, error = _windows(lists)
-    middle = (start + stop) / 2
-    possible = (stop[:, None] <= start) & (agreement[:, None] < HALF) & (middle > n / 2)
+def _rise(windows: _Windows, may_start: Bools, may_end: Bools) -> _Rise | None:
+    """The clearest rise of the lean from one window to a later one, if it is beyond chance."""
+    start, stop, _, lean, error = windows
+    possible = (stop[:, None] <= start) & may_start[:, None] & may_end
     # In opposed lists the lean may rise towards 0, which is no agreement.
     rise = (lean - np.maximum(lean, 0)[:, None]) / np.hypot(error, error[:, None]) * possible
     if rise.max() < _CLEAR:
-        return 0
+        return None
     valley, top = np.unravel_index(rise.argmax(), rise.shape)
     later = np.arange(len(start)) >= top
     peak = int(np.argmax(np.where(later, lean - 2 * error, -np.inf)))
     halfway = (lean[valley] + lean[peak]) / 2
     last_low = valley + np.flatnonzero(lean[valley : peak + 1] <= halfway).max(initial=0)
-    return int(n - middle[last_low])
+    return _Rise(start[valley], stop[valley], int(start[last_low] + stop[last_low] + 1) // 2)
 
 
-def _windows(lists: Rankings) -> _Windows:
-    """The second list's picks in overlapping windows, which narrow towards both ends."""
+def _windows(lists: Rankings, span: int = 3) -> _Windows:
+    """The second list's picks in windows of `span` blocks, which narrow towards both ends."""
     stages = stages_of(lists)
     n, reach = len(stages.low), np.log(max(len(stages.low), 8) / 4)
     ends = np.unique(np.append(np.ceil(n * expit(np.linspace(-reach, reach, 41))), n))
     edges = np.append(0, ends).astype(np.int64)
     below = counts_below(stages, edges[1:])
-    below, span = np.vstack([0 * below[:1], below]), min(3, len(ends))
+    below, span = np.vstack([0 * below[:1], below]), min(span, len(ends))
     picks = edges[span:] - edges[:-span]
     agreement = counted_agreement(below[span:] - below[:-span], picks)[0]
     lean = 1 - stages.shares.sum(axis=0)

@@ -149,7 +149,7 @@ class StoredDepth(DepthResult, BayesResult):
         """The lists of the first part, as the user's function got them."""
         lists, reference = self._facing(None), self.settings["reference"]
         first = with_reference_first(lists, reference)
-        return without_far_end(first, int(self._end(None).depth["cut"][0])).lists
+        return without_far_end(first).lists if self._end(None).depth["cut"][0] else first
 
     def _build_model(self) -> Any:
         return model_of(self._built_in_form(self._leading_form(self._end(None).names[0]), 0).picks)
