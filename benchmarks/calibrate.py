@@ -12,7 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from calibrate_boards import leaderboard, plackett_luce
-from calibrate_depth import random_designs, real_pairs, signs
+from calibrate_depth import cut_fades, random_designs, real_pairs, signs
 from calibrate_engine import against_nutpie
 from calibrate_evaluations import (
     alike,
@@ -261,6 +261,7 @@ def ranks(which):
 
 PARTS = (
     random_designs,
+    cut_fades,
     signs,
     real_pairs,
     unrelated,

@@ -132,6 +132,20 @@ def random_designs():
     check("median width over K", table["width"].median(), high=0.22)
 
 
+def cut_fade(random_seed, share):
+    """Two top-k lists that stop at this share of their true depth."""
+    lists, truth = random_effects(random_seed)
+    length = max(round(share * truth["k"]), 10)
+    tops = {name: own.sort_values().index[:length] for name, own in lists.ranks.items()}
+    return rd.Rankings.from_orders(tops, n_items=lists.n_items), {"k": min(truth["k"], length)}
+
+
+def cut_fades():
+    designs = {f"k/K = {x}": {"function": cut_fade, "share": x} for x in (0.1, 0.7, 1.5, 3)}
+    table = study("cut_fades", designs, {"default": default_fit}, 25).summary().loc["k"]
+    check("coverage of top-k fades", table["coverage"].mean(), low=0.85)
+
+
 def signs():
     designs = effects({"independent signs": STRONG | {"signs": "independent", "n_items": 2000}})
     estimator = {"Bayesian": {"function": "bayes_depth", "end": "top", **SHORT}}

@@ -21,9 +21,6 @@ from rankdepth.data.penalties import Stages
 HALF, QUARTER = 0.5, 0.25
 #: Less agreement than this counts as none, where the last stage with any is sought.
 TRACE = 0.05
-#: A top-k reference shows nothing of F beyond its last item. A model's F is trusted only to this
-#: many times as deep, or lists that share one item among millions would agree almost fully.
-FARTHEST = 3
 #: The shares u at which picks are counted.
 LEVELS = np.concatenate([np.geomspace(1e-5, 0.04, 14), np.linspace(0.06, 0.9, 29)])
 _GOLDEN = (np.sqrt(5) - 1) / 2
@@ -50,14 +47,14 @@ def depth_of(stage: Ints, agreement: Floats, level: float = HALF) -> Ints:
     return np.where(sums[rows, best] > 0, depth, 0).astype(np.int64)
 
 
-def agreement_of(cdf: Callable[[Any], Any], widest: Any = 1.0) -> Floats:
-    """The most of F(u) − u for u up to `widest`, by golden sections of log u."""
+def agreement_of(cdf: Callable[[Any], Any]) -> Floats:
+    """The most of F(u) − u, by golden sections of log u."""
 
     def excess(log_u: Any) -> Any:
         return cdf(u := np.exp(log_u)) - u
 
-    high = np.log(widest, dtype=np.float32)
-    low = high - np.float32(11)
+    low: Any = np.float32(-11)
+    high: Any = np.float32(0)
     inner = low + np.float32(_GOLDEN) * (high - low)
     best = excess(inner)
     for _ in range(11):
@@ -67,12 +64,7 @@ def agreement_of(cdf: Callable[[Any], Any], widest: Any = 1.0) -> Floats:
         worse, inner = np.where(better, inner, other), np.where(better, other, inner)
         low, high = np.where(worse < inner, worse, low), np.where(worse < inner, high, worse)
         best = np.maximum(best, found)
-    return np.asarray(np.clip(np.maximum(best, cdf(np.exp(high)) - np.exp(high)), 0, 1))
-
-
-def widest_share(stages: Stages, stage: Ints) -> Floats:
-    """How far along u agreement is sought at these stages."""
-    return np.minimum(FARTHEST * stages.reach / stages.remaining[stage - 1], 1)
+    return np.asarray(np.clip(best, 0, 1))
 
 
 def quantile_of(cdf: Callable[[Any], Any], level: Any, steps: int = 16) -> Floats:

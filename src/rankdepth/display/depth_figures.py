@@ -34,17 +34,19 @@ def agreement_figure(
         shown["stage"], *limits, color=BLUE, alpha=0.25, linewidth=0, label="90% band"
     )
     axes.plot(shown["stage"], shown["agreement_median"], color=BLUE, label="posterior median")
-    for i, own in enumerate(counts):
-        axes.errorbar(
-            (own["first"] + own["last"]) / 2,
-            own["agreement"],
-            own["error"] * (len(counts) <= 2),
-            fmt="o",
-            color=GREY,
-            markersize=3,
-            linewidth=0.7,
-            label=None if i else "counts in blocks",
-        )
+    blocks = xr.concat(counts, "block")
+    for at_least, marker, more in ((False, "o", ""), (True, "^", ": at least")):
+        if (own := blocks.isel(block=blocks["at_least"] == at_least)).sizes["block"]:
+            axes.errorbar(
+                (own["first"] + own["last"]) / 2,
+                own["agreement"],
+                own["error"] * (len(counts) <= 2),
+                fmt=marker,
+                color=GREY,
+                markersize=3 + at_least,
+                linewidth=0.7,
+                label=f"counts in blocks{more}",
+            )
     axes.axhline(0.5, color="black", linestyle=":", linewidth=1)
     k = _median(depths["k_pmf"])
     if 0 < k < n_items - 1:

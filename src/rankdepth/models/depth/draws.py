@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import ndtri
 
 from rankdepth.arrays import Floats, Ints
-from rankdepth.data.agreement import agreement_of, quantile_of, strength_of, widest_share
+from rankdepth.data.agreement import agreement_of, quantile_of, strength_of
 from rankdepth.data.penalties import Stages
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.splines import between, through
@@ -50,7 +50,7 @@ class FormDraws(ABC):
     def agreement(self, draws: Ints, stage: Ints) -> Floats:
         """By draw and stage."""
         law = self.law(draws, stage, np.float32)
-        return agreement_of(lambda u: np.add(*law.below(u)), widest_share(self.stages, stage))
+        return agreement_of(lambda u: np.add(*law.below(u)))
 
     def strength(self, draws: Ints, stage: Ints) -> Floats:
         """By draw and stage, the strength at which the paper's model has the same median pick."""

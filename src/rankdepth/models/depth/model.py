@@ -145,7 +145,7 @@ def fade_midpoint(picks: Picks) -> Any:
     """
     import pymc as pm
 
-    log_midpoint = _by_list(picks, "midpoint_place") * _data(picks, "log_last")
+    log_midpoint = _by_list(picks, "midpoint_place") * _data(picks, "log_length")
     return pm.Deterministic("midpoint", pm.math.exp(log_midpoint), dims="list")
 
 

@@ -55,7 +55,8 @@ def test_the_figure_has_the_band_the_counts_and_k():
     stage, drawn = lines["posterior median"]
     assert drawn == pytest.approx(band["agreement_median"].sel(stage=stage).values)
     assert lines[f"K = {fit.k}"][0] == [fit.k, fit.k]
-    assert len(axes.containers) == 2
+    (counts,) = axes.containers
+    assert counts.get_label() == "counts in blocks"
     assert fit.plot_theta().axes[1].get_ylabel() == "θ"
 
 

@@ -82,7 +82,8 @@ def _arrays(picks: Picks, stages: Stages) -> dict[str, Any]:
         "picks": cells.picks.T,
         "uniform_logp": cells.uniform_logp,
         "curve_weights": cubic_weights(picks.curve_stage, cells.place),
-        "log_last": np.log(last),
+        # A top-k list's midpoint may lie far beyond its end.
+        "log_length": np.log(max(min(stages.remaining[0], stages.last**2), 20)),
         "least_width": min(spread / (stage + SHIFT), _ROUGHEST),
         "fall_design": _steps(cells.place, last, N_FALL_STEPS, 6, last / 20),
         "background_design": np.hstack([np.ones_like(line), line, background_steps]),

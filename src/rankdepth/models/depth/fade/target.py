@@ -23,7 +23,7 @@ def fade_target(form: Form) -> Target:
         form.start(
             density,
             width=width,
-            midpoint_place=(steepest + away) / arrays["log_last"],
+            midpoint_place=(steepest + away) / arrays["log_length"],
             opposed=-4.5,
         )
         for width, away in _STARTS

@@ -41,7 +41,11 @@ def counts_in_blocks(stages: Stages, depth: int) -> xr.Dataset:
     edges = np.array(kept)
     below = np.diff(counts_below(stages, edges[1:]), axis=0, prepend=0)
     agreement, error = counted_agreement(below, np.diff(edges))
+    # A pick that a short reference does not list may still agree, and the count cannot see that.
+    low, high = stages.shares[:, : edges[-1]]
+    hidden = np.add.reduceat((high == 1) & (low < 0.5), edges[:-1], dtype=int) / np.diff(edges)
     columns = {"first": edges[:-1] + 1, "last": edges[1:], "agreement": agreement, "error": error}
+    columns["at_least"] = hidden > 0.1
     return xr.Dataset({name: ("block", values) for name, values in columns.items()})
 
 
