@@ -17,6 +17,12 @@ def fitted(lists, **options):
         return rd.bayes_depth(lists, **QUIET | options)
 
 
+def tops_of(lists, lengths):
+    ranks = zip(lists.ranks.items(), lengths, strict=True)
+    tops = {name: own.sort_values().index[:length] for (name, own), length in ranks}
+    return rd.Rankings.from_orders(tops, n_items=lists.n_items)
+
+
 @cache
 def fade_fit():
     return rd.bayes_depth(FADE.data, **QUIET)

@@ -1,5 +1,6 @@
 """Set each list against its reference: one named list, the other of two, or a consensus."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +12,17 @@ from rankdepth.data.rankings import Rankings
 CONSENSUS, BOTH = "consensus", "both"
 
 
-def with_references(rankings: Rankings, reference: str | None) -> list[Rankings]:
+def with_references(
+    rankings: Rankings, reference: str | None, apart: Collection[str] = ()
+) -> list[Rankings]:
     """For each list that gets a depth, a pair in which its reference comes first.
 
-    `reference` is a list's name, `BOTH`, or None for the consensus of the other lists. The items
-    keep their order.
+    `reference` is a list's name, `BOTH`, or None for the consensus of the other lists. Those that
+    are `apart` count in no consensus. The items keep their order.
     """
     rows = range(len(rankings.names))
     if reference is None:
-        return [_with_consensus(rankings, row) for row in rows]
+        return [_with_consensus(rankings, row, apart) for row in rows]
     if reference not in rankings.names:
         return [in_rows(rankings, [0, 1]), in_rows(rankings, [1, 0])]
     first = rankings.names.index(reference)
@@ -57,9 +60,9 @@ def log_rank_product(rankings: Rankings, rows: list[int]) -> Floats:
     return total / 2**36 / len(rows)
 
 
-def _with_consensus(rankings: Rankings, row: int) -> Rankings:
+def _with_consensus(rankings: Rankings, row: int, apart: Collection[str]) -> Rankings:
     """A list is left out of its own consensus, since noise would agree with itself."""
-    others = [i for i in range(len(rankings.names)) if i != row]
+    others = [i for i, name in enumerate(rankings.names) if i != row and name not in apart]
     consensus = count_ahead(log_rank_product(rankings, others))
     named = np.any([rankings.ahead[i] < rankings.n_ranked[i] for i in others], axis=0)
     name = rankings.names[row]

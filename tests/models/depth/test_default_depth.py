@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from depth_fits import FADE, ONE_WAY, STRONG, assert_covers, fade_fit, fitted
+from depth_fits import FADE, ONE_WAY, STRONG, assert_covers, fade_fit, fitted, tops_of
 from helpers import QUIET, pair, short_chains
 
 import rankdepth as rd
@@ -89,7 +89,10 @@ def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter():
     fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY)
     assert_covers(fit, 60)
     assert 150 < fit.depth_at(agreement=0.25) < 350
-    assert "abruptly. It stays above a quarter" in fit.answer
+    assert "It stays above a quarter" in fit.answer
+    assert "gradually" not in fit.answer
+    longer = fitted(from_strength(np.repeat([100, 3, 0], [600, 2400, 16_999])).data, **ONE_WAY)
+    assert "abruptly. It stays above a quarter" in longer.answer
 
 
 def test_a_correlation_has_the_depth_at_which_half_of_its_picks_agree():
@@ -156,11 +159,17 @@ def test_neither_the_order_nor_the_names_of_two_lists_change_a_draw():
 def test_ties_and_top_k_lists_keep_the_fade():
     ranks = FADE.data.ranks
     assert_covers(fitted(rd.Rankings.from_ranks((ranks / 15).round()), **ONE_WAY), FADE.truth["k"])
-    tops = {name: own.sort_values().index[:500] for name, own in ranks.items()}
-    assert_covers(fitted(rd.Rankings.from_orders(tops, n_items=2000), **ONE_WAY), FADE.truth["k"])
-    short = fitted(rd.Rankings.from_orders({n: own[:60] for n, own in tops.items()}, n_items=2000))
-    assert short.k <= 60
-    assert "to 60 or more" in short.answer
+    assert_covers(fitted(tops_of(FADE.data, [500, 500]), **ONE_WAY), FADE.truth["k"])
+
+
+@pytest.mark.parametrize(("n_items", "n_real", "length"), [(3000, 400, 100), (20_000, 1000, 50)])
+def test_top_k_lists_that_stop_inside_the_head_claim_no_fall(n_items, n_real, length):
+    lists = effects(n_items, n_real, effect=("norm", 4, 1), random_seed=3).data
+    fit = fitted(tops_of(lists, [length] * 2), **ONE_WAY)
+    assert fit.k_interval()[1] == length
+    assert "at least" in fit.answer
+    assert "There, agreement" not in fit.answer
+    assert "counts in blocks: at least" in fit.plot().axes[0].get_legend_handles_labels()[1]
 
 
 def test_a_list_of_few_levels_is_only_the_reference():
@@ -171,10 +180,11 @@ def test_a_list_of_few_levels_is_only_the_reference():
     assert_covers(fit, FADE.truth["k"])
 
 
-def test_the_size_of_a_collection_costs_no_memory_and_one_shared_item_is_no_depth():
+def test_the_size_of_a_collection_costs_no_memory_and_one_shared_item_places_no_depth():
     tops = {"a": range(20), "b": [100, 101, 102, 5, *range(200, 210)]}
     few = fitted(rd.Rankings.from_orders(tops, n_items=9_000_000))
-    assert few.k < 5
+    assert few.answer.startswith("The lists share only 1 item")
+    assert "too few" in few.plot().get_suptitle()
     assert not few.runs_to_end
     assert max(node.nbytes for node in few.data.subtree) < 20_000_000
 
@@ -188,6 +198,23 @@ def test_many_lists_have_their_median_depth_without_an_unrelated_one():
     assert fit.depth_at(10, name="list 2") == 0
     assert fit.theta_band().attrs["list"] != "list 2"
     assert fit.theta_band().attrs["list"] in fit.plot_theta().axes[0].get_title()
+
+
+def test_unrelated_lists_do_not_blur_the_reference_of_the_others():
+    lists = effects(**STRONG, scales=(1, 0, 0, 1), random_seed=1).data
+    every, two = fitted(lists), fitted(lists.select("list 1", "list 4"))
+    assert every.unrelated == ["list 2", "list 3"]
+    assert every.k_by_list[["list 1", "list 4"]].equals(two.k_by_list.sort_index())
+    assert every.shared()[0] == rd.overlap(two.rankings).at(every.k)
+
+
+def test_a_short_list_does_not_pull_down_the_median_of_many():
+    lists, truth = effects(**STRONG, scales=(1, 1, 1), random_seed=1)
+    fit = fitted(tops_of(lists, [20, 600, 600]))
+    assert fit.k_interval()[0] > 0.7 * truth["k"]
+    assert "or more" not in fit.answer
+    assert "agrees least" not in fit.answer
+    assert rd.compare(fit, fade_fit()).k.iloc[0] == fit.k
 
 
 def test_the_order_of_many_lists_changes_nothing():

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from rankdepth.classical.overlap.counts import Spans
+from rankdepth.classical.overlap.counts import Spans, deepest
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import listing
 
@@ -20,8 +20,9 @@ def odd_list(rankings: Rankings) -> tuple[str, float, float] | None:
     if count < 3:
         return None
     middles = [np.add(*Spans.of(rankings, row)) / 2 for row in range(count)]
-    unlisted = (np.array(rankings.n_ranked) + n) / 2
-    scores = -np.log(np.column_stack([middles, unlisted]))
+    # Every list is read only as far as the shortest, which would otherwise always agree least.
+    places, shortest = np.column_stack([middles, np.full(count, n)]), deepest(rankings)
+    scores = -np.log(np.where(places > shortest, (shortest + n) / 2, places))
     weight = np.append(np.ones(len(rankings.items)), n - len(rankings.items)) / n
     scores -= (scores @ weight)[:, None]
     scores /= np.sqrt(scores**2 @ weight)[:, None]

@@ -9,7 +9,6 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from rankdepth.arrays import Floats, Ints
-from rankdepth.models.depth.doubts import related_groups
 from rankdepth.models.depth.draws import FormDraws, NoAgreement, draws_of
 from rankdepth.models.depth.forms import Weighed, average, direction_weights
 from rankdepth.models.depth.plan import Part, Plan
@@ -82,8 +81,7 @@ def averaged(
             depth = _changepoint(mixture) if plan.names_changepoint else curve.depth()
             lists.append(FittedList(name, fitted, mixture, curve, depth))
             keys.append(key)
-    facing = plan.facing(end)
-    camps = related_groups(facing, seed) if facing.names[2:] else []
+    facing, camps = plan.facing(end), plan.camps(end)
     unrelated = [each.name for each in lists if [each.name] in camps and np.median(each.depth) == 0]
     order = sorted(range(len(lists)), key=keys.__getitem__)
     rng = np.random.default_rng(seed)
@@ -93,7 +91,9 @@ def averaged(
         )
     else:
         speakers = [i for i in order if lists[i].name not in unrelated] or order
-        speaker = median_list(np.transpose([each.depth for each in lists]), speakers, rng)
+        depths = np.transpose([lists[i].depth for i in speakers])
+        last = np.array([lists[i].mixture.stages.last for i in speakers])
+        speaker = np.array(speakers)[median_list(depths, last, rng)]
     return FittedEnd(end, lists, speaker, camps, unrelated)
 
 

@@ -81,14 +81,14 @@ def cliff_warnings(picks: Picks, depths: Ints, p_cliff: float) -> list[str]:
     ]
 
 
-def related_groups(rankings: Rankings, seed: int) -> list[list[str]]:
+def related_groups(rankings: Rankings) -> list[list[str]]:
     """Join the lists into groups, by pairs that agree far more than chance allows."""
     group = {name: [name] for name in rankings.names}
     level = 0.001 / (len(rankings.names) - 1) + 1e-4
     for first, second in combinations(sorted(rankings.names), 2):
         if group[first] is not group[second]:
             pair = rankings.select(first, second)
-            penalty = strict_penalties(*next(strict_ranks(pair, seed)))[: pair.n_ranked[1]]
+            penalty = strict_penalties(*next(strict_ranks(pair, 0)))[: pair.n_ranked[1]]
             if noise_p_value(penalty, pair.n_items) < level:
                 joined = group[first] + group[second]
                 group |= dict.fromkeys(joined, joined)

@@ -1,7 +1,7 @@
 """What a fit is to do: which ends, which lists against which, and with which forms."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from rankdepth.data.references import in_rows, with_references
 from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import InputError, check_choice
 from rankdepth.inference.user_models import UserModel, is_function
+from rankdepth.models.depth.doubts import related_groups
 from rankdepth.models.depth.ends import Cut, agrees_at_far_end, uncut, without_far_end
 from rankdepth.models.depth.forms import built_in_forms
 from rankdepth.models.depth.own import ALONE, built, is_of, own_form, picks_in
@@ -40,6 +41,7 @@ class Plan:
     own_floor: float | None
     #: Whether every model can be built for other lists: cut, reversed, or in the other direction.
     adapts: bool
+    _camps: dict[str, list[list[str]]] = field(default_factory=dict, init=False)
 
     @property
     def alone(self) -> bool:
@@ -60,6 +62,18 @@ class Plan:
         """The lists that are fitted, with this end first."""
         return self.ties.others.reversed() if end == "bottom" else self.ties.others
 
+    def camps(self, end: str) -> list[list[str]]:
+        """Of three or more lists, those that agree among themselves at an end."""
+        if end not in self._camps:
+            lists = self.facing(end)
+            self._camps[end] = related_groups(lists) if lists.names[2:] else []
+        return self._camps[end]
+
+    def apart(self, end: str) -> set[str]:
+        """The lists that agree with no other, where some do. They would only blur a consensus."""
+        alone = {camp[0] for camp in self.camps(end) if not camp[1:]}
+        return alone if len(alone) < len(self.camps(end)) else set()
+
     def ends(self, asked: str) -> tuple[str, ...]:
         """The ends to fit. By default the bottom is one of them if most lists agree there."""
         check_choice("end", asked, ("auto", *ENDS, "both"))
@@ -69,16 +83,20 @@ class Plan:
             raise InputError(f"Both ends need at least 8 items, and the lists have {n}.")
         if asked != "auto":
             return ENDS if asked == "both" else (asked,)
-        pairs = with_references(self.facing("top"), self.options.reference)
-        far = self.adapts and np.mean(list(map(agrees_at_far_end, pairs))) >= 0.5
-        return ENDS if far else ENDS[:1]
+        if not self.adapts or self.facing("top").partial:
+            return ENDS[:1]
+        apart = self.apart("top") and self.apart("top") & self.apart("bottom")
+        pairs = with_references(self.facing("top"), self.options.reference, apart)
+        far = [agrees_at_far_end(pair) for pair in pairs if pair.names[1] not in apart]
+        return ENDS if np.mean(far) >= 0.5 else ENDS[:1]
 
     def parts(self, end: str) -> list[Part]:
         """The models of one end, each of which is fitted by itself."""
         lists, reference = self.facing(end), self.options.reference
         if self.alone and lists.names[2:]:
             return [self._part(with_reference_first(lists, reference), reference)]
-        return [self._part(pair, pair.names[0]) for pair in with_references(lists, reference)]
+        pairs = with_references(lists, reference, self.apart(end))
+        return [self._part(pair, pair.names[0]) for pair in pairs]
 
     def _part(self, lists: Rankings, reference: str | None) -> Part:
         cut = without_far_end(lists) if self.adapts else uncut(lists)

@@ -108,11 +108,15 @@ def band(stage: Ints, values: Floats, probability: float, at: Ints) -> Floats:
     return np.array([np.interp(at, stage, row) for row in rows])
 
 
-def median_list(depth: Ints, order: Sequence[int], rng: np.random.Generator) -> Ints:
-    """By draw, which of the lists in `order` has their median depth. `depth` is by draw and list.
+def median_list(depth: Ints, last: Ints, rng: np.random.Generator) -> Ints:
+    """By draw, which list has the median depth. `depth` is by draw and list, and `last` by list.
 
     The lists are weighted by a Bayesian bootstrap, so the median is unsure as far as they differ.
+    A short list that agrees to its last stage is censored there, as in Kaplan and Meier's estimate.
     """
-    ranked = np.array(order)[np.argsort(depth[:, order], axis=1, kind="stable")]
-    below = rng.dirichlet(np.ones(len(order)), len(depth)).cumsum(axis=1) < 0.5
-    return np.asarray(ranked[np.arange(len(depth)), below.sum(axis=1)])
+    censored = (depth >= last) & (last < last.max())
+    ranked = np.argsort(2 * depth + censored, axis=1, kind="stable")
+    weight = rng.dirichlet(np.ones(len(last)), len(depth))
+    hazard = weight / weight[:, ::-1].cumsum(axis=1)[:, ::-1]
+    deeper = np.cumprod(1 - hazard * ~np.take_along_axis(censored, ranked, 1), axis=1)
+    return np.asarray(ranked[np.arange(len(depth)), np.sum(deeper[:, :-1] > 0.5, axis=1)])

@@ -159,7 +159,8 @@ def test_noise_does_not_agree_with_a_consensus_of_itself():
 def test_the_predictive_check_tells_a_misfit(fit):
     assert fit.predictive_check()["verdict"].tolist() == ["consistent with the model"] * 2
     penalty = np.append(np.full(150, 5), np.random.default_rng(0).integers(np.arange(150, 1, -1)))
-    wrong = rd.bayes_depth(pair(rd.order_from_penalties(penalty)), reference="a", **CLIFF)
+    with doubts_allowed():
+        wrong = rd.bayes_depth(pair(rd.order_from_penalties(penalty)), reference="a", **CLIFF)
     assert wrong.predictive_check().loc["head", "verdict"].startswith("misfit")
     assert wrong.caveats
 

@@ -74,7 +74,7 @@ class BayesDepth(StoredDepth):
     @property
     def runs_to_end(self) -> bool:
         """Whether the depth reaches, or nearly reaches, as far as the lists are ranked."""
-        return any(self._end(end).depth["fills_room"].mean() >= 0.5 for end in self.ends)
+        return any(self._end(end).fills_room for end in self.ends)
 
     @property
     def p_cliff(self) -> float:
@@ -180,11 +180,7 @@ class BayesDepth(StoredDepth):
 
     def shared(self, *, end: str | None = None) -> tuple[float, float]:
         """How many of their first K items two lists share on average, and would by chance."""
-        fit, rankings = self._end(end), self._facing(end)
-        depth = _quantiles(fit.depth["k_pmf"], 0.5)[0]
-        above = fit.above if depth else 0
-        depth = min(depth - above, rankings.n_items - 1)
-        return above + shared_count(rankings, depth), above + depth**2 / rankings.n_items
+        return self._shared_at(_quantiles(self._end(end).depth["k_pmf"], 0.5)[0], end)
 
     def form_table(self, *, name: str | None = None, end: str | None = None) -> pd.DataFrame:
         """By form: its `prior` and posterior `weight`, its `log_evidence`, and its own median `k`.
@@ -376,6 +372,15 @@ class BayesDepth(StoredDepth):
         depths = ["k", "k_low", "k_high", "k_quarter"]
         table = pd.DataFrame(rows, columns=["end", "list", *depths, "p_no_agreement"])
         return worded(table, depths, self.n_items - 1, "throughout")
+
+    def _shared_at(self, depth: int, end: str | None) -> tuple[float, float]:
+        if not depth:
+            return 0.0, 0.0
+        fit, rankings = self._end(end), self._facing(end)
+        depth = min(depth - fit.above, rankings.n_items - 1)
+        unrelated = np.array(fit.names, object)[fit.depth["agrees_with_none"].values]
+        shared = shared_count(rankings, depth, list(unrelated))
+        return fit.above + shared, fit.above + depth**2 / rankings.n_items
 
     def _agreement(self, name: str | None, end: str | None) -> tuple[Ints, Floats]:
         """Knots, and the agreement at them by draw: of one list, or of each draw's speaker."""

@@ -1,5 +1,6 @@
 """What one end of a depth fit says of the items."""
 
+from collections.abc import Collection
 from itertools import combinations
 
 import numpy as np
@@ -45,9 +46,11 @@ def nearer_top(rankings: Rankings) -> Bools:
     return log_rank_product(rankings, rows) < log_rank_product(rankings.reversed(), rows)
 
 
-def shared_count(rankings: Rankings, depth: int) -> float:
-    """The mean count that two lists share at a depth."""
-    if not depth:
+def shared_count(rankings: Rankings, depth: int, unrelated: Collection[str]) -> float:
+    """The mean count that two lists share at a depth, of those that are related and go so deep."""
+    if depth <= 0:
         return 0.0
-    spans = [Spans.of(rankings, row) for row in range(len(rankings.names))]
+    rows = range(len(rankings.names))
+    kept = [r for r in rows if rankings.names[r] not in unrelated and rankings.n_ranked[r] >= depth]
+    spans = [Spans.of(rankings, row) for row in (kept if kept[1:] else rows)]
     return float(np.mean([shared_by_depth(a, b, depth)[-1] for a, b in combinations(spans, 2)]))

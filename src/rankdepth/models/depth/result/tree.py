@@ -52,6 +52,16 @@ class EndPosterior:
         """How many capped items lie above the first stage that was fitted."""
         return int(self.depth["k_above"])
 
+    @property
+    def last(self) -> int:
+        """The deepest place at which the lists that speak can show agreement."""
+        return self.above + max(self.mixtures[each].stages.last for each in np.unique(self.speaker))
+
+    @property
+    def fills_room(self) -> bool:
+        """Whether the depth is at that limit, or too near it to tell."""
+        return bool(self.depth["fills_room"].values[self.speaker].mean() >= 0.5)
+
     def spoken(self, by_list: Sequence[Any]) -> Any:
         """By draw, the speaker's value."""
         return np.array(by_list)[self.speaker, np.arange(len(self.speaker))]

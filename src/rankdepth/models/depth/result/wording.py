@@ -66,6 +66,8 @@ def headline(result: "BayesDepth", end: str | None, name: str | None = None) -> 
         return "The lists agree throughout"
     if row["p_no_agreement"] >= 0.5:
         return f"No agreement at the {end}"
+    if _too_few(result._facing(end)):
+        return "The lists share too few items to place a depth"
     if _lacks_depth(row):
         return f"Agreement at the {end} never {'clearly ' if row['k'] else ''}reaches a half"
     return f"The lists agree {_to_depth(result, end, row)}"
@@ -81,18 +83,23 @@ def verdict(part: str, picks: float, p_value: float) -> str:
 def _leading_end(result: "BayesDepth", end: str) -> list[str]:
     row, fit = _row(result, end), result._end(end)
     lists = "The lists typically" if result.rankings.names[2:] else "The lists"
+    if row["p_no_agreement"] < 0.5 and (few := _too_few(result._facing(end))):
+        return [
+            f"The lists share only {few}. That is too little to place a depth.",
+            f"The model has them agree {_to_depth(result, end, row)}, mostly by its priors.",
+        ]
     if _lacks_depth(row) and (not row["k"] or result.definition == BY_AGREEMENT):
         return _without_depth(result, end, row)
     if row["k"] == result.n_items - 1:
         return [f"{lists} agree throughout{_correlation(result, end)}.", *_by_list(result, end)]
-    if (
-        fit.depth["fills_room"].mean() >= 0.5
-        and min(result._facing(end).n_ranked) < 0.9 * result.n_items
-    ):
+    if fit.fills_room and min(result._facing(end).n_ranked) < 0.9 * result.n_items:
         least = f"so the depth is at least {row['k_low']:,}"
         return [f"{lists} agree for as far as they are ranked, {least}.", _sharing(result, end)]
     sentences = [f"{lists} agree {_to_depth(result, end, row)}."]
-    if result.definition == BY_AGREEMENT:
+    if _is_open(result, end, row):
+        least = f", so it is at least {row['k_low']:,}" if row["k_low"] else ""
+        sentences.append(f"They are too short to bound the depth from above{least}.")
+    elif result.definition == BY_AGREEMENT:
         sentences.append(_ending(result, end, row))
     sentences.append(_sharing(result, end))
     if (chance := float(fit.depth["k_pmf"][0])) >= 0.05:
@@ -119,7 +126,9 @@ def _without_depth(result: "BayesDepth", end: str, row: Any) -> list[str]:
         chance = show_share(row["p_no_agreement"])
         none = f"The model finds no agreement at the {end} (probability of none: {chance})."
         related = f"Yet the lists are related, in a way that it does not describe: {counts}."
-        return [none, related if finding else _few_shared(rankings, end)]
+        few = _too_few(rankings)
+        little = few and f"The lists share {few}. That is too little to show agreement."
+        return [none, related if finding else little]
     median = result.agreement_band(end=end)["agreement_median"]
     most = float(median[min(_FEW, len(median) - 1) :].max())
     quarter, trace = (result.depth_at(agreement=level, end=end) for level in (QUARTER, TRACE))
@@ -147,18 +156,23 @@ def _lacks_depth(row: Any) -> bool:
 
 
 def _ending(result: "BayesDepth", end: str, row: Any) -> str:
-    fit, drops = result._end(end), []
-    for each, curve in enumerate(fit.curves):
-        depth = fit.head[:, each]
-        near = np.maximum(_NEAR * depth, 1)
-        drops.append(curve.near(depth + 1 - near) - curve.near(depth + near))
-    abrupt = np.mean(fit.spoken(drops) >= _DROP)
-    how = "abruptly" if abrupt >= _SURE else "gradually" if abrupt <= 1 - _SURE else ""
+    fit = result._end(end)
+
+    def p_drop(least: float) -> float:
+        near = np.maximum(_NEAR * fit.head, least).T
+        by_list = zip(fit.curves, fit.head.T, near, strict=True)
+        drops = [curve.near(k + 1 - by) - curve.near(k + by) for curve, k, by in by_list]
+        return float(np.mean(fit.spoken(drops) >= _DROP))
+
+    # A fade blurs a sudden drop over the stages at which it may lie.
+    gradual = p_drop(max(row["k_high"] - row["k_low"], 1)) <= 1 - _SURE
+    how = "abruptly" if p_drop(1) >= _SURE else "gradually" if gradual else ""
     there = f"There, agreement beyond chance falls below a half{how and ', '}{how}"
-    if row["k_quarter"] <= row["k_high"]:
-        there += ", and below a quarter with it."
-    elif row["k_quarter"] >= 0.9 * fit.above + 0.9 * max(curve.stage[-1] for curve in fit.curves):
+    further = result.depth_draws(agreement=QUARTER, end=end) - result._k_draws(end)
+    if row["k_quarter"] >= 0.9 * fit.last:
         there += ". It stays above a quarter for the rest of the lists."
+    elif further.median() <= max(_NEAR * row["k"], 2):
+        there += ", and below a quarter with it."
     else:
         there += f". It stays above a quarter down to about {row['k_quarter']:,}."
     return there if how else f"{there} Whether it ends abruptly cannot be told."
@@ -187,18 +201,23 @@ def _row(result: "BayesDepth", end: str, name: str | None = None) -> Any:
     return rows.iloc[0] if name is None else rows[rows["list"] == name].iloc[-1]
 
 
+def _is_open(result: "BayesDepth", end: str, row: Any) -> bool:
+    """Whether the interval reaches the end of lists that leave items unranked."""
+    fit = result._end(end)
+    own = [m.stages.last for n, m in zip(fit.names, fit.mixtures, strict=True) if n == row["list"]]
+    return bool((fit.above + own[0] if own else fit.last) <= row["k_high"] < result.n_items - 1)
+
+
 def _to_depth(result: "BayesDepth", end: str, row: Any) -> str:
     low, high = (show_depth(row[name], result.n_items) for name in ("k_low", "k_high"))
-    ranked = min(result._facing(end).n_ranked) + result._end(end).above
-    if ranked <= row["k_high"] < result.n_items - 1:
+    if _is_open(result, end, row):
         high += " or more"
     where = f"from the {end} to a depth of {row['k']:,} of {result.n_items:,}"
     return f"{where} (90% interval {low} to {high})"
 
 
 def _down_to(result: "BayesDepth", depth: int, end: str) -> str:
-    fit = result._end(end)
-    if depth - fit.above >= 0.9 * max(curve.stage[-1] for curve in fit.curves):
+    if depth >= 0.9 * result._end(end).last:
         return "for as far as the lists go"
     return f"down to about {depth:,} of {result.n_items:,}"
 
@@ -214,18 +233,15 @@ def _sharing(result: "BayesDepth", end: str) -> str:
     return f"To that depth {who} {shared} items, where chance would give {chance}."
 
 
-def _few_shared(rankings: Rankings, end: str) -> str:
-    """For two top-k lists that share more than they would by chance."""
+def _too_few(rankings: Rankings) -> str:
+    """For two top-k lists that share a few items, and more than by chance: the two counts."""
     if not rankings.partial or rankings.names[2:]:
         return ""
     shared = int(np.all(rankings.n_ranked > rankings.ahead.T, axis=1).sum())
     chance = rankings.n_ranked[0] * rankings.n_ranked[1] / rankings.n_items
-    if shared <= 2 * chance:
+    if not 2 * chance < shared < min(_FEW / 2, min(rankings.n_ranked) / 4):
         return ""
-    return (
-        f"The lists share {counted(shared, 'item')}, where chance would give {show_count(chance)}. "
-        f"That is too little to show agreement at the {end}."
-    )
+    return f"{counted(shared, 'item')}, where chance would give {show_count(chance)}"
 
 
 def _counts_show(rankings: Rankings, reference: str | None, end: str) -> tuple[str, str]:
