@@ -33,7 +33,7 @@ def forest_figure(
         axes.legend(frameon=False, fontsize=8, loc="lower right")
     if np.isinf(values).any():
         ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= most]
-        axes.set_xticks([*ticks, 1.2 * most], [*(f"{tick:,.0f}" for tick in ticks), "throughout"])
+        axes.set_xticks([*ticks, 1.2 * most], [*(f"{tick:,.0f}" for tick in ticks), "to the end"])
     named = place[:: -(-len(table) // _NAMED)]
     axes.set_yticks(named, [plain(name) for name in table.index[named]], fontsize=8)
     axes.set(xlabel=label, ylim=(len(table) - 0.4, -0.6), xlim=(-0.03 * most, None))
@@ -60,7 +60,7 @@ def effects_figure(
         )
         edges = (
             (depths["k"] == 0, 0.03, "v", "no depth"),
-            (depths["k"] == np.inf, 0.97, "^", "throughout"),
+            (depths["k"] == np.inf, 0.97, "^", "to the end"),
         )
         for chosen, height, marker, label in edges:
             if chosen.any():

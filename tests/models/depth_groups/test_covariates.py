@@ -81,8 +81,16 @@ def test_groups_that_all_lack_a_depth_give_the_prior_and_a_warning():
     with short_chains():
         depths = rd.depth_by_group(groups, covariates=DOSE.reset_index(), draws=20, **QUIET)
     assert any("Only 0 of the groups" in each for each in depths.warnings)
-    assert "no clear change" in depths.answer
+    assert "cannot be estimated" in depths.answer
     assert depths.plot_effects().get_suptitle()
+
+
+def test_a_covariate_that_abolishes_agreement_is_not_said_to_change_nothing():
+    groups = {i: rd.simulate.multistage(120, 25 * (i < 4), random_seed=i).data for i in range(7)}
+    arms = pd.DataFrame({"arm": ["control"] * 4 + ["treated"] * 3})
+    answer = rd.depth_by_group(groups, covariates=arms, reference="reference", **QUIET).answer
+    assert answer.startswith("The effect of 'arm: treated against control' cannot be estimated")
+    assert "no clear change" not in answer
 
 
 @pytest.mark.parametrize(

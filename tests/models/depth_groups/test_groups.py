@@ -60,6 +60,25 @@ def test_throughout_is_deeper_than_any_number():
     assert found == {-np.inf: 0.2, -2: 0.2, 0: 0.2, 1: 0.1, np.inf: 0.3}
 
 
+def test_lists_that_end_too_soon_are_not_deeper_than_a_depth_beyond_them(depths):
+    orders = {"a": range(20), "b": [1, 0, *range(2, 20)]}
+    short = rd.bayes_depth(rd.Rankings.from_orders(orders, n_items=3000), **FADE, **QUIET)
+    both = rd.compare(short, depths["T cells"])
+    assert both.answer.startswith("Neither")
+    assert "too short to tell" in both.answer
+    assert "throughout" not in str(both)
+    assert both.difference_interval() == (-np.inf, np.inf)
+    assert both.k.iloc[0] == short.k == 20
+
+
+def test_a_capped_tie_counts_as_shared_in_a_group_as_in_its_own_fit(markers, depths):
+    scores = markers["T cells"].scores
+    scores.iloc[:30] = 99
+    with doubts_allowed():
+        fit = rd.bayes_depth(rd.Rankings.from_scores(scores), **FADE, **QUIET)
+    assert rd.compare(fit, depths["B cells"]).summary()["shared"].iloc[0] == fit.shared()[0]
+
+
 def test_the_methods_give_the_range_of_what_each_group_chose(markers):
     fits = {name: rd.window_depth(lists, window="auto") for name, lists in markers.items()}
     windows = sorted(fit.window for fit in fits.values())

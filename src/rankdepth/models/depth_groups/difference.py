@@ -22,6 +22,8 @@ class Depth(NamedTuple):
     p_no_agreement: float
     #: The deepest stage at which the lists can show agreement.
     last: int
+    #: Whether items remain unranked there, so that "throughout" only says that K is at least that.
+    cut_short: bool = False
 
     def quantiles(self, probability: float = 0.9) -> list[float]:
         """The median and an equal-tailed interval."""
@@ -38,26 +40,43 @@ def common_end(fits: Sequence[BayesDepth]) -> str:
 def depth_in(fit: BayesDepth, end: str) -> Depth:
     """An end that a fit looked at and left out has no depth."""
     if end not in fit.ends:
-        return Depth(np.ones(1), 0.0, 1.0, fit.n_items - 1)
+        none = float(fit._end(None).depth["p_no_agreement"])
+        return Depth(np.ones(1), 0.0, none, fit.n_items - 1)
     own = fit._end(end)
-    last = own.above + min(own.mixtures[each].stages.last for each in np.unique(own.speaker))
-    pmf, none = own.depth["k_pmf"].values, float(own.depth["p_no_agreement"])
-    return Depth(pmf[:last], float(pmf[last:].sum()), none, last)
+    pmf, none, last = own.depth["k_pmf"].values, float(own.depth["p_no_agreement"]), own.last
+    cut_short = last - own.above < fit._facing(end).n_items - 1
+    return Depth(pmf[:last], float(pmf[last:].sum()), none, last, cut_short)
 
 
 def difference_pmf(first: Depth, second: Depth) -> tuple[Floats, Floats]:
     """The values of the first K less the second, and their probabilities.
 
-    Two depths that run throughout differ by 0.
+    Two whole lists that agree throughout differ by 0. What the lists are too short to tell counts
+    half for each side.
     """
     a, b, size = first.p_throughout, second.p_throughout, len(first.pmf) + len(second.pmf) - 1
     # SciPy's own convolution takes half a second to import.
     padded = fft.next_fast_len(size, real=True)
     product = fft.rfft(first.pmf, padded) * fft.rfft(second.pmf[::-1], padded)
     finite = np.maximum(fft.irfft(product, padded)[:size], 0)
-    finite[len(second.pmf) - 1] += a * b
+    finite[len(second.pmf) - 1] += a * b * (not first.cut_short and not second.cut_short)
     values = np.concatenate([[-np.inf], np.arange(1 - len(second.pmf), len(first.pmf)), [np.inf]])
-    return values, np.concatenate([[b * (1 - a)], finite, [a * (1 - b)]])
+    half = p_untold(first, second) / 2
+    sides = _p_past(second, first) + half, _p_past(first, second) + half
+    return values, np.concatenate([sides[:1], finite, sides[1:]])
+
+
+def p_untold(first: Depth, second: Depth) -> float:
+    """The probability that top-k lists end before they can show which depth is the greater."""
+    if not first.cut_short and not second.cut_short:
+        return 0.0
+    either = 1 - first.pmf.sum() * second.pmf.sum()
+    return max(float(either) - _p_past(first, second) - _p_past(second, first), 0)
+
+
+def _p_past(first: Depth, second: Depth) -> float:
+    """The probability that the first runs throughout, and the second is known to stop sooner."""
+    return float(first.p_throughout * second.pmf[: first.last if first.cut_short else None].sum())
 
 
 def p_positive(values: Floats, pmf: Floats) -> float:

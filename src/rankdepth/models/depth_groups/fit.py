@@ -17,7 +17,7 @@ from rankdepth.models.depth.fit import bayes_depth
 from rankdepth.models.depth.result.depth import BayesDepth
 from rankdepth.models.depth_groups.difference import common_end, depth_in
 from rankdepth.models.depth_groups.population import fit_population, pooled_pmfs
-from rankdepth.models.depth_groups.result import GroupDepths
+from rankdepth.models.depth_groups.result import GroupDepths, not_estimable
 from rankdepth.results.base import coordinate
 from rankdepth.results.each_group import fit_each
 
@@ -110,9 +110,9 @@ def _columns(covariates: pd.DataFrame, names: list[Any]) -> tuple[pd.DataFrame, 
     if table.empty or len(flat := table.columns[table.nunique() == 1]):
         which = listing(covariates.columns if table.empty else flat)
         raise InputError(f"The covariate {which} is the same in every group, so it has no effect.")
-    if np.linalg.matrix_rank((table - table.mean()) / table.std()) < table.shape[1]:
+    if tangled := not_estimable(table):
         raise InputError(
-            f"The effects of {listing(table.columns)} cannot be told apart in these "
+            f"The effects of {listing(tangled)} cannot be told apart in these "
             f"{len(names):,} groups. Leave out a covariate that follows from the others."
         )
     return table, doubts

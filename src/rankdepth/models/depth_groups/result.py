@@ -12,13 +12,13 @@ from rankdepth.arrays import Floats, equal_tails
 from rankdepth.display.text import show_count, show_share, worded
 from rankdepth.errors import InputError, listing
 from rankdepth.inference.draws import pooled
-from rankdepth.models.depth.result.items import shared_count
 from rankdepth.models.depth_groups.difference import (
     Depth,
     common_end,
     depth_in,
     difference_pmf,
     p_positive,
+    p_untold,
     quantiles,
     share_a_list,
 )
@@ -47,8 +47,13 @@ class GroupDepths(ByGroup):
 
     @property
     def k(self) -> pd.Series:
-        """Each fitted group's median depth. As in `BayesDepth`, n − 1 is "throughout"."""
-        depths = {n: int(min(self._depth(n).quantiles()[0], self[n].n_items - 1)) for n in self}
+        """Each fitted group's median depth. "Throughout" is n − 1, or where top-k lists end."""
+        depths = {}
+        for name, fit in self._fits.items():
+            own = self._depth(name)
+            depths[name] = int(
+                min(own.quantiles()[0], own.last if own.cut_short else fit.n_items - 1)
+            )
         return pd.Series(depths, name="k").rename_axis("group")
 
     @cached_property
@@ -104,7 +109,7 @@ class GroupDepths(ByGroup):
         )
 
     def summary(self) -> pd.DataFrame:
-        """A row for each group. A depth that is "throughout" is infinite here."""
+        """A row for each group. A depth that runs to the lists' end is infinite here."""
         return self._summary.copy()
 
     @cached_property
@@ -112,7 +117,7 @@ class GroupDepths(ByGroup):
         rows = {}
         for name, fit in self._fits.items():
             k, low, high = (depth := self._depth(name)).quantiles()
-            shared = shared_count(fit._facing(self._end), int(k)) if k < np.inf else np.nan
+            shared = fit._shared_at(int(k), self._end)[0] if k < np.inf else np.nan
             row = {"n_items": fit.n_items, "k": k, "k_low": low, "k_high": high, "shared": shared}
             row["p_no_agreement"] = min(depth.pmf[0], depth_in(fit, self._end).p_no_agreement)
             if "pooled" in self._tree.children:
@@ -122,7 +127,13 @@ class GroupDepths(ByGroup):
             rows[name] = row | {"problem": "failed its checks" if fit.unsound else ""}
         table = pd.DataFrame.from_dict(rows, "index").reindex(self.problems.index)
         table["problem"] = table.pop("problem").fillna(self.problems)
-        return worded(table, [name for name in table if name[0] == "k"], np.inf, "throughout")
+        return worded(table, [name for name in table if name[0] == "k"], np.inf, self._endless)
+
+    @property
+    def _endless(self) -> str:
+        """The word for a depth that the lists do not reach."""
+        short = any(depth_in(fit, self._end).cut_short for fit in self._fits.values())
+        return "as far as ranked" if short else "throughout"
 
     @property
     def heading(self) -> str:
@@ -165,8 +176,7 @@ class GroupDepths(ByGroup):
         from rankdepth.display.group_figures import effects_figure
 
         title, draws = self._effects_said()[0].rstrip("."), self.group("posterior")
-        covariates = self.group("covariates")["value"].to_pandas().set_axis(list(self))
-        lines = {}
+        covariates, lines = self._covariates, {}
         for name, slope in zip(covariates, pooled(draws["coefficient"]).T, strict=True):
             x = np.linspace(covariates[name].min(), covariates[name].max(), 50)
             k = pooled(draws["k"])[:, None] * np.exp(np.outer(slope, x - covariates[name].mean()))
@@ -194,16 +204,27 @@ class GroupDepths(ByGroup):
     def _effects_table(self) -> dict[str, pd.DataFrame]:
         return {"effects": self.effects()} if "covariates" in self._tree.children else {}
 
+    @property
+    def _covariates(self) -> pd.DataFrame:
+        return pd.DataFrame(self.group("covariates")["value"].to_pandas().set_axis(list(self)))
+
     def _effects_said(self) -> list[str]:
-        effects = self.effects()
+        heads = self._covariates[[depth_in(self[n], self._end).quantiles()[0] > 0 for n in self]]
+        effects, unknown = self.effects(), not_estimable(heads)
+        among = f"among the groups that have a depth ({len(heads):,} of {len(self):,})"
+        said = [f"The effect of {listing(unknown)} cannot be estimated {among}."] if unknown else []
+        effects = effects.drop(unknown)
         clear = effects[(effects["low"] > 0) | (effects["high"] < 0)]
         clear = clear.loc[(clear["estimate"] / clear["sd"]).abs().nlargest(3).index]
-        said = [
+        where = f", {among}" if len(heads) < len(self) else ""
+        said += [
             f"One unit more of {listing([name])} multiplies the depth by {_factor(estimate)} "
-            f"(90% interval {_factor(low)} to {_factor(high)})."
+            f"(90% interval {_factor(low)} to {_factor(high)}){where}."
             for name, estimate, _, low, high in clear.itertuples()
         ]
-        return said or [f"The depth shows no clear change with {listing(effects.index)}."]
+        if clear.empty and not effects.empty:
+            said.append(f"The depth shows no clear change with {listing(effects.index)}{where}.")
+        return said
 
     def _overview(self) -> list[str]:
         k, population, said = self.summary()["k"].dropna(), self.population, []
@@ -221,7 +242,7 @@ class GroupDepths(ByGroup):
             said.append(f"In {len(heads):,} of the {len(k):,} groups the depth {span}.")
         none = self.summary()["p_no_agreement"].dropna() >= 0.5
         kinds = {
-            "The lists agree throughout": k == np.inf,
+            f"The lists agree {self._endless}": k == np.inf,
             "Agreement is real but never reaches a half": (k == 0) & ~none,
             "No agreement is found": none,
         }
@@ -238,7 +259,10 @@ class GroupDepths(ByGroup):
         a, b = (listing([name]) for name in (first, second))
         p = p_positive(*gap)
         said = [f"Neither of {a} and {b} is clearly deeper."] * (p < _CLEAR)
-        said.append(f"{a} is deeper than {b} with probability {show_share(p)}.")
+        if p_untold(self._depth(first), self._depth(second)) > 1 - _CLEAR:
+            said.append("The top-k lists are too short to tell how far their agreement goes.")
+        else:
+            said.append(f"{a} is deeper than {b} with probability {show_share(p)}.")
         if np.isfinite(rows["k"]).all():
             spans = {
                 (True, True): f"{low:,.0f} to {high:,.0f}",
@@ -253,7 +277,7 @@ class GroupDepths(ByGroup):
             )
         else:
             endless = rows.index[rows["k"] == np.inf]
-            said += [f"The lists agree throughout in {listing(endless)}."] * bool(len(endless))
+            said += [f"The lists agree {self._endless} in {listing(endless)}."] * bool(len(endless))
         if share_a_list(self[first].rankings, self[second].rankings):
             said.append("They have a list in common, so they are not independent, as this assumes.")
         if rows["n_items"].max() > 1.1 * rows["n_items"].min():
@@ -281,6 +305,17 @@ class GroupDepths(ByGroup):
         row = self.group("pooled").isel(row=self._place(name))
         pmf = row["k_pmf"].values[: len(own.pmf)]
         return own._replace(pmf=pmf, p_throughout=max(1 - pmf.sum(), 0))
+
+
+def not_estimable(covariates: pd.DataFrame) -> list[Any]:
+    """The columns that are constant in these rows, or follow from the others."""
+    scaled = ((covariates - covariates.mean()) / covariates.std()).fillna(0)
+    scaled.loc[:, covariates.nunique() < 2] = 0.0
+
+    def rank(table: pd.DataFrame) -> int:
+        return int(np.linalg.matrix_rank(table, 1e-8)) if table.size else 0
+
+    return [name for name in scaled if rank(scaled.drop(columns=name)) == rank(scaled)]
 
 
 def _factor(log_factor: float) -> str:
