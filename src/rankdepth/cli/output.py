@@ -120,9 +120,10 @@ def _print_text(
 
     lead = next(iter(results.values()))
     heed = ["Read the warnings before you use this."] * bool(lead.warnings)
-    print(_wrap(" ".join([lead.statement, *heed])), end="\n\n")
+    said = lead.statement
+    print(_wrap(" ".join([said, *heed])), end="\n\n")
     for result in list(results.values())[1:]:
-        new = [each for each in re.split(r"(?<=\.) ", result.answer) if each not in lead.answer]
+        new = [each for each in re.split(r"(?<=\.) ", result.answer) if each not in said]
         print(_wrap(f"{_beside(lead, result)}: {' '.join(new) or 'The same.'}"), end="\n\n")
     shown = {"": lead.summary(), **lead.printed_tables(), **tables}
     shown |= results["plan"].printed_tables() if "plan" in results else {}
