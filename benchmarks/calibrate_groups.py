@@ -32,7 +32,7 @@ def difference_of(groups, random_seed):
 
 
 def differences():
-    table = study("differences", {"two pairs": two_pairs}, {"fit": difference_of}).summary()
+    table = study("differences", {"two pairs": two_pairs}, {"fit": difference_of}, 300).summary()
     check("coverage of a difference", table["coverage"].item(), 0.85, 0.96)
 
 
