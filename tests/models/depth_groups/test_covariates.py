@@ -8,7 +8,9 @@ import pytest
 from helpers import QUIET, short_chains
 
 import rankdepth as rd
+from rankdepth.data.files.cells import read_item_table
 from rankdepth.models.depth_groups.difference import Depth
+from rankdepth.models.depth_groups.fit import _columns
 from rankdepth.models.depth_groups.population import fit_population, pooled_pmfs
 
 DOSE = pd.DataFrame({"dose": [0.0, 1, 2, 3, 4, 5, 2.5]}, list("abcdefg"))
@@ -93,11 +95,26 @@ def test_a_covariate_that_abolishes_agreement_is_not_said_to_change_nothing():
     assert "no clear change" not in answer
 
 
+def test_a_file_whose_groups_are_in_a_later_column_loses_no_covariate(tmp_path):
+    table = DOSE.assign(arm=list("xyxyxyy")).rename_axis("cluster").reset_index()
+    for columns in (
+        ["cluster", "dose", "arm"],
+        ["arm", "dose", "cluster"],
+        ["dose", "cluster", "arm"],
+    ):
+        table[columns].to_csv(path := tmp_path / "groups.csv", index=False)
+        found = _columns(read_item_table(path, {}), list(GROUPS))
+        assert found["dose"].tolist() == DOSE["dose"].tolist()
+        assert found["arm: x against y"].tolist() == [1, 0, 1, 0, 1, 0, 0]
+
+
 @pytest.mark.parametrize(
     ("covariates", "message"),
     [
         (DOSE["dose"], "DataFrame"),
         (DOSE.set_axis(list("tuvwxyz")), "no row for"),
+        (DOSE.iloc[1:], "no row for"),
+        (DOSE.assign(arm=["x", "y", "X", "y", "x", "y", "x"]), "differ only in case"),
         (DOSE.assign(site=1), "'site' is the same"),
         (DOSE.assign(twice=2 * DOSE["dose"]), "cannot be told apart"),
     ],

@@ -220,5 +220,5 @@ def read_item_table(path: FilePath, options: FileOptions) -> pd.DataFrame:
     (codes,), labels = read_labels(table, table.row_names if labelled else columns.pop(0))
     return pd.DataFrame(
         {c.name: read_numbers(table, c) if is_numeric(c) else c.to_numpy() for c in columns},
-        labels[codes],
+        labels[codes].rename(None if labelled else table.frame.columns[0]),
     )

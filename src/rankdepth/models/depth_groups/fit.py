@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.data.covariates import covariate_columns
+from rankdepth.data.files.cells import lookalike_warnings
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.errors import InputError, check_seed, listing
 from rankdepth.inference.arguments import padded
@@ -66,8 +67,9 @@ def depth_by_group(
     seed, shown = check_seed(options.pop("random_seed", 0)), options.pop("progressbar", True)
     if pool and options.get("pymc_model") is not None:
         raise InputError("Pooling needs the prior of K, which your own model does not tell.")
-    # The table is checked before any group is fitted.
-    doubts = [] if covariates is None else _columns(covariates, list(groups))[1]
+    if covariates is not None:
+        # The table is checked before any group is fitted.
+        _columns(covariates, list(groups))
     each = partial(bayes_depth, **options, random_seed=seed, progressbar=False)
     fits = fit_each(each, groups, shown)
     done = {name: fit for name, fit in fits.items() if isinstance(fit, BayesDepth)}
@@ -78,13 +80,11 @@ def depth_by_group(
     end = common_end(list(done.values()))
     depths = [depth_in(fit, end) for fit in done.values()]
     table = (
-        pd.DataFrame(index=list(done))
-        if covariates is None
-        else _columns(covariates, list(done))[0]
+        pd.DataFrame(index=list(done)) if covariates is None else _columns(covariates, list(done))
     )
     p_zero = next(iter(done.values())).priors.get("depth", {}).get("p_zero", 0.5)
     population = fit_population(depths, table, p_zero, seed)
-    nodes = population.sample.groups
+    nodes, doubts = population.sample.groups, []
     if covariates is not None:
         labels = {"covariate": coordinate(table.columns)}
         nodes["covariates"] = xr.Dataset({"value": (("row", "covariate"), table.values)}, labels)
@@ -98,15 +98,21 @@ def depth_by_group(
     return GroupDepths.of(fits, nodes, [*failed, *doubts], bool(failed), random_seed=seed)
 
 
-def _columns(covariates: pd.DataFrame, names: list[Any]) -> tuple[pd.DataFrame, list[str]]:
+def _columns(covariates: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
     """The covariates as numbers, with a row for each of these groups."""
     if not isinstance(covariates, pd.DataFrame) or covariates.empty:
         raise InputError("covariates must be a DataFrame with a row for each group.")
     wanted = set(map(str, names))
-    if not wanted <= set(covariates.index.map(str)):
-        naming = [c for c, cells in covariates.items() if wanted <= set(cells.map(str))]
-        covariates = covariates.set_index(naming[0]) if naming else covariates
-    table, doubts = covariate_columns(pd.Index(names), covariates, "group")
+    naming = [c for c, cells in covariates.items() if wanted <= set(cells.map(str))]
+    if naming and not wanted <= set(covariates.index.map(str)):
+        covariates = covariates.reset_index(drop=covariates.index.name is None).set_index(naming[0])
+    table, absent = covariate_columns(pd.Index(names), covariates, "group")
+    if absent:
+        lacking = sorted(wanted - set(covariates.index.map(str)))
+        raise InputError(f"The group covariates have no row for {listing(lacking)}.")
+    for name, cells in covariates.select_dtypes(exclude="number").items():
+        for alike in lookalike_warnings(cells.dropna().unique(), f"values of {name!r}"):
+            raise InputError(f"{alike} Spell them alike, or more distinctly.")
     if table.empty or len(flat := table.columns[table.nunique() == 1]):
         which = listing(covariates.columns if table.empty else flat)
         raise InputError(f"The covariate {which} is the same in every group, so it has no effect.")
@@ -115,7 +121,7 @@ def _columns(covariates: pd.DataFrame, names: list[Any]) -> tuple[pd.DataFrame, 
             f"The effects of {listing(tangled)} cannot be told apart in these "
             f"{len(names):,} groups. Leave out a covariate that follows from the others."
         )
-    return table, doubts
+    return table
 
 
 def _few_depths(count: int, table: pd.DataFrame) -> list[str]:
