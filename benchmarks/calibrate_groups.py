@@ -26,14 +26,17 @@ def two_pairs(random_seed):
     return {"a": a.data, "b": b.data}, {"difference": b.truth["k"] - a.truth["k"]}
 
 
-def difference_of(groups, random_seed):
-    depths = rd.depth_by_group(groups, **QUICK, random_seed=random_seed)
+def difference_of(groups, random_seed, reference=None):
+    depths = rd.depth_by_group(groups, **QUICK, reference=reference, random_seed=random_seed)
     return {"difference": (depths.k["b"] - depths.k["a"], *depths.difference_interval("b", "a"))}
 
 
 def differences():
-    table = study("differences", {"two pairs": two_pairs}, {"fit": difference_of}, 300).summary()
-    check("coverage of a difference", table["coverage"].item(), 0.85, 0.96)
+    one_way = {"function": difference_of, "reference": "reference"}
+    estimators = {"both directions": difference_of, "one direction": one_way}
+    table = study("differences", {"two pairs": two_pairs}, estimators, 300).summary()
+    for (*_, name), coverage in table["coverage"].items():
+        check(f"coverage of a difference, {name}", coverage, 0.85, 0.96)
 
 
 def dosed_groups(random_seed):

@@ -50,7 +50,8 @@ class DepthComparison(DepthResult):
         if bayes.k >= self.n_items - 1:
             return f"{said} The Bayesian depth K runs throughout."
         place, interval = _beside(window.k, bayes, self.n_items)
-        return f"{said} It lies {place} the interval for the depth K, {interval}."
+        own = "the interval for the depth K against the same reference"
+        return f"{said} The rule's stage lies {place} {own}, {interval}."
 
     @property
     def methods(self) -> str:
