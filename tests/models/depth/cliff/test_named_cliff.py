@@ -156,6 +156,15 @@ def test_noise_does_not_agree_with_a_consensus_of_itself():
     assert fit.k_by_list.to_dict() == {"reference": 0, "list 1": 0, "list 2": 0}
 
 
+def test_a_study_reads_the_tops_parameters_though_the_bottom_leads():
+    lists = rd.simulate.planted(200, 0, k_bottom=40, random_seed=1).data
+    fit = rd.bayes_depth(lists, **ONE_WAY | {"end": "auto"})
+    assert fit.ends == ("bottom", "top")
+    found = fit.estimates(0.9, ["changepoint"])
+    assert np.median(found["changepoint"].draws) == 0
+    assert found["k_bottom"].draws.mean() == pytest.approx(40, abs=2)
+
+
 def test_the_predictive_check_tells_a_misfit(fit):
     assert fit.predictive_check()["verdict"].tolist() == ["consistent with the model"] * 2
     penalty = np.append(np.full(150, 5), np.random.default_rng(0).integers(np.arange(150, 1, -1)))

@@ -328,7 +328,10 @@ class BayesDepth(StoredDepth):
         return {**main, "theta": self.plot_theta, "check": self.plot_check}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
-        found = posterior_estimates(self.group("posterior"), probability, names)
+        # A simulation's truth is of the top, whichever end leads here.
+        posterior, suffix = self.group("posterior"), suffix_of(self.ends, "top")
+        of_top = {name: posterior[name + suffix] for name in names if name + suffix in posterior}
+        found = posterior_estimates(xr.Dataset(of_top), probability, names)
         found.pop("k", None)
         for end in self.ends:
             pmf, draws = self._end(end).depth["k_pmf"], pooled(self._k_draws(end))
