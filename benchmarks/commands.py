@@ -21,6 +21,7 @@ PAIR = "hap1_fold_change.csv --ascending --lists HAP1_T18B,HAP1_T18C"
 #: The words, and the most warm time and warm CPU time, as shares of the release's.
 COMMANDS = {
     "depth": (f"depth {PAIR}", 1, np.inf),
+    "top depth": (f"depth {PAIR} --end top", 1, np.inf),
     "small depth": ("depth breast.csv --lists TransBig,MDCC", 1, 0.5),
     "replicate": (f"replicate {PAIR}", 1.25, np.inf),
     "votes": ("rate physical.csv", 1.25, np.inf),
