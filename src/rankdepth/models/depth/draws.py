@@ -1,5 +1,6 @@
 """A form's draws, as the law of one list's picks at any stage. All that a result says follows."""
 
+import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,7 +80,7 @@ class FormDraws(ABC):
 
     def values(self, name: str, draws: Ints) -> Floats:
         """This list's values of a variable, with a row for each draw. One that it lacks is 0."""
-        if name not in self.data or name in self.data.attrs.get("unused", "").split():
+        if name not in self.data or name in json.loads(self.data.attrs.get("unused", "[]")):
             return np.zeros((len(draws), 1))
         if name not in self._by_draw:
             values = self.data[name]

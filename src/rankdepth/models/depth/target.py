@@ -1,5 +1,6 @@
 """A form of the model, compiled for its picks, with its modes."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -49,7 +50,7 @@ class Form:
         # A variable of the user's may have the name of a part that the model lacks.
         unused = [] if picks.strays else ["stray"]
         unused += [] if picks.has_background else ["background"]
-        return draws.assign_attrs(law=law, floor=picks.floor, unused=" ".join(unused))
+        return draws.assign_attrs(law=law, floor=picks.floor, unused=json.dumps(unused))
 
     def start(self, density: Density, **more: Any) -> Floats:
         """A point whose curve suits the first picks."""
