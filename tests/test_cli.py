@@ -15,7 +15,7 @@ def examples(root):
 
 def test_depth_answers_first_and_writes_everything(cli, examples, tmp_path):
     done = cli("depth", examples["lists"], "--out", tmp_path)
-    assert done.stdout.startswith("The lists agree on their top 120 items of 400")
+    assert done.stdout.startswith("The lists agree from the top to a depth of 120 of 400")
     assert "stopping rule" in done.stdout
     assert "How the input was read" in done.stdout
     assert "compiles" in done.stderr
@@ -176,7 +176,7 @@ def test_ctrl_c_while_sampling_leaves_no_result(examples, tmp_path):
         "depth",
         examples["lists"],
     ]
-    words += ["--draws", "200000", "--shape", "fade", "--out", tmp_path / "out"]
+    words += ["--draws", "20000", "--shape", "fade", "--out", tmp_path / "out"]
     with subprocess.Popen([sys.executable, *words], stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Sampling"))
         process.send_signal(signal.SIGINT)

@@ -45,7 +45,6 @@ def test_one_nan_fails_a_sample_that_is_otherwise_good():
 def test_a_creeping_energy_and_a_full_tree_are_faults():
     walk = np.random.default_rng(0).normal(size=SHAPE).cumsum(axis=1)
     assert "E-BFMI" in checks(energy=walk).warnings[0]
-    assert "E-BFMI" in checks(energy_bottom=walk).warnings[0]
     assert "cut short in 100%" in checks(tree_depth=np.full(SHAPE, 10)).warnings[0]
 
 

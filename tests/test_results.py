@@ -171,7 +171,7 @@ def test_a_saved_file_is_plain_netcdf_with_its_provenance(results, tmp_path):
     with xr.open_datatree(results["bayes"].save(tmp_path / "fit.nc"), engine="h5netcdf") as tree:
         assert tree["posterior"]["k"].dims == ("chain", "draw")
         assert {"input", "sample_stats", "observed_data"} <= set(tree.children)
-        assert tree.attrs["format_version"] == 3
+        assert tree.attrs["format_version"] == 4
         assert json.loads(tree.attrs["settings"])["random_seed"] == 0
         assert "stray" in json.loads(tree.attrs["priors"])
         assert "nutpie" in json.loads(tree.attrs["versions"])

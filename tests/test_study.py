@@ -210,4 +210,4 @@ def test_curves_have_their_shapes():
     curve = functools.partial(rd.simulate.theta_curve, 6, 4, start=2)
     assert curve(shape="fade").tolist() == [2, 1.5, 1, 0.5, 0]
     assert curve(shape="plateau", background=1).tolist() == [2, 2, 2, 2, 0.5]
-    assert rd.simulate.multistage(theta=[1, 0, 1, 0]).truth["k"] == 3
+    assert rd.simulate.multistage(theta=[1, 1, 0, 1, 1, 0.01, *[0] * 50]).truth["k"] == 5
