@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.agreement import HALF, QUARTER, counted_agreement, counts_below
+from rankdepth.data.penalties import Stages
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.references import stages_of
 
@@ -55,23 +56,24 @@ def without_far_end(lists: Rankings) -> Cut:
     n = lists.n_items
     if lists.partial or n < _LEAST_ITEMS or lists.n_ranked[1] < n / 2:
         return uncut(lists)
-    wide = _windows(lists)
+    stages = stages_of(lists)
+    wide = _windows(stages)
     if rise := _rise(wide, wide.agreement < HALF, wide.start + wide.stop > n):
         return _cut(lists, rise)
-    return _without_large_end(lists) or uncut(lists)
+    return _without_large_end(lists, stages) or uncut(lists)
 
 
-def _without_large_end(lists: Rankings) -> Cut | None:
+def _without_large_end(lists: Rankings, stages: Stages) -> Cut | None:
     """A large far end lifts the middle above a half, so the middle is judged without it."""
-    n, windows = lists.n_items, _windows(lists, span=1)
+    n, windows = lists.n_items, _windows(stages, span=1)
     full = windows.stop - windows.start >= _LEAST_ITEMS // 4
     if not (rise := _rise(windows, full & (windows.agreement >= QUARTER), full)):
         return None
     cut = _cut(lists, rise)
     # The noise after a long head is shared too, but the lists do not agree on its order.
-    lean = 1 - stages_of(lists).shares.sum(axis=0)[(n + 3 * cut.lists.n_items) // 4 :]
+    lean = 1 - stages.shares.sum(axis=0)[(n + 3 * cut.lists.n_items) // 4 :]
     ordered = 3 * lean.sum() > _CLEAR * np.sqrt(3 * len(lean))
-    low_middle = _counted(cut.lists, rise.start, rise.stop)[0] < HALF
+    low_middle = _counted(stages_of(cut.lists), rise.start, rise.stop)[0] < HALF
     return cut if ordered and low_middle and cut.lists.n_items >= n / 2 else None
 
 
@@ -113,29 +115,30 @@ def agrees_at_far_end(pair: Rankings) -> bool:
     if without_far_end(pair).places:
         return True
     far = without_far_end(pair.reversed()).lists
-    if _passes_the_middle(pair):
+    near_picks, far_picks = stages_of(pair), stages_of(far)
+    if _passes_the_middle(near_picks, pair.n_items):
         # The far end is only the last part of one long stretch of agreement.
         return False
-    if _most_at_top(pair) > 0 and not far.partial and _passes_the_middle(far):
+    has_head = _most_at_top(near_picks) > 0
+    if has_head and not far.partial and _passes_the_middle(far_picks, far.n_items):
         # The items that a long head leaves over are the same in both lists.
         return False
     # Correlated scores agree a little at both ends. That is news only if the near end has nothing.
-    return _most_at_top(far) > (2.5 if _most_at_top(pair) > 0 else 0)
+    return _most_at_top(far_picks) > (2.5 if has_head else 0)
 
 
-def _passes_the_middle(pair: Rankings) -> bool:
+def _passes_the_middle(stages: Stages, n: int) -> bool:
     """Whether agreement is clearly above a half up to the middle, and nowhere clearly below."""
-    windows, n = _windows(pair), pair.n_items
+    windows = _windows(stages)
     # A share of so many picks has a standard error of at most half of this.
     margin = 1 / np.sqrt(windows.stop - windows.start)
-    agreement, error = _counted(pair, n // 4, n // 2)
+    agreement, error = _counted(stages, n // 4, n // 2)
     dips = np.any((windows.agreement + margin < HALF)[windows.start < n / 2])
     return not dips and agreement - 2 * error > HALF
 
 
-def _counted(pair: Rankings, start: int, stop: int) -> tuple[float, float]:
+def _counted(stages: Stages, start: int, stop: int) -> tuple[float, float]:
     """The agreement of the picks between two stages, and its standard error."""
-    stages = stages_of(pair)
     stop = min(stop, len(stages.low))
     if stop <= start:
         return 0.0, 1.0
@@ -144,9 +147,8 @@ def _counted(pair: Rankings, start: int, stop: int) -> tuple[float, float]:
     return float(agreement), float(error)
 
 
-def _most_at_top(pair: Rankings) -> float:
+def _most_at_top(stages: Stages) -> float:
     """By how many standard errors the first picks' agreement passes a half, at the best depth."""
-    stages = stages_of(pair)
     picks = np.unique(np.geomspace(1, len(stages.low), 30).round()).astype(np.int64)
     agreement, error = counted_agreement(counts_below(stages, picks), picks)
     beyond_chance = 2 * agreement * np.sqrt(picks) > _CLEAR
@@ -169,9 +171,8 @@ def _rise(windows: _Windows, may_start: Bools, may_end: Bools) -> _Rise | None:
     return _Rise(start[valley], stop[valley], int(start[last_low] + stop[last_low] + 1) // 2)
 
 
-def _windows(lists: Rankings, span: int = 3) -> _Windows:
-    """The second list's picks in windows of `span` blocks, which narrow towards both ends."""
-    stages = stages_of(lists)
+def _windows(stages: Stages, span: int = 3) -> _Windows:
+    """The picks in windows of `span` blocks, which narrow towards both ends."""
     n, reach = len(stages.low), np.log(max(len(stages.low), 8) / 4)
     ends = np.unique(np.append(np.ceil(n * expit(np.linspace(-reach, reach, 41))), n))
     edges = np.append(0, ends).astype(np.int64)
