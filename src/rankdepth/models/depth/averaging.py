@@ -2,17 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.models.depth.draws import FormDraws, NoAgreement, draws_of
 from rankdepth.models.depth.forms import Weighed, average, direction_weights
 from rankdepth.models.depth.plan import Part, Plan
-from rankdepth.models.depth.posterior import Curve, Mixture, median_list
+from rankdepth.models.depth.posterior import Curve, Mixture, median_list, spoken
 
 
 class FittedPart(NamedTuple):
@@ -47,18 +46,12 @@ class FittedEnd(NamedTuple):
     lists: list[FittedList]
     #: By draw, the list that speaks for all: one of two directions, or the median of more lists.
     speaker: Ints
-    #: Of three or more lists, those that agree among themselves.
-    camps: list[list[str]]
     unrelated: list[str]
-
-    def spoken(self, by_list: ArrayLike) -> NDArray[Any]:
-        """By draw, the speaker's value."""
-        return np.array(by_list)[self.speaker, np.arange(len(self.speaker))]
 
     @property
     def depth(self) -> Ints:
         """K by draw."""
-        return self.spoken([each.depth for each in self.lists])
+        return spoken(self.speaker, [each.depth for each in self.lists])
 
 
 def part_seed(part: Part, seed: int) -> list[int]:
@@ -94,7 +87,7 @@ def averaged(
         depths = np.transpose([lists[i].depth for i in speakers])
         last = np.array([lists[i].mixture.stages.last for i in speakers])
         speaker = np.array(speakers)[median_list(depths, last, rng)]
-    return FittedEnd(end, lists, speaker, camps, unrelated)
+    return FittedEnd(end, lists, speaker, unrelated)
 
 
 def _forms(fitted: FittedPart, each: int) -> list[FormDraws]:

@@ -197,7 +197,7 @@ def _doubts(plan: Plan, rankings: Rankings, ends: Sequence[FittedEnd]) -> list[s
             speaks = end is ends[0] and np.mean(end.speaker == i) > 0.1
             if speaks and plan.options.shape == "cliff" and not plan.own:
                 found += doubts.cliff_warnings(each.of.part.picks, each.depth, each.of.p_cliff)
-    return found + doubts.group_warnings(ends[0].camps, plan.options.reference)
+    return found + doubts.group_warnings(plan.camps(ends[0].end), plan.options.reference)
 
 
 def _worst_checks(parts: Sequence[Sequence[forms.Weighed]], size: tuple[int, int]) -> Diagnostics:

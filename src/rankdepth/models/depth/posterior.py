@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.agreement import HALF, depth_of
@@ -106,6 +108,17 @@ def band(stage: Ints, values: Floats, probability: float, at: Ints) -> Floats:
     quantile = np.nanquantile if np.isnan(values).any() else np.quantile
     rows = quantile(values, [0.5, *equal_tails(probability)], axis=0)
     return np.array([np.interp(at, stage, row) for row in rows])
+
+
+def spoken(speaker: Ints, by_list: ArrayLike) -> NDArray[Any]:
+    """By draw, the value of the list that speaks for all. `by_list` is by list and draw."""
+    return np.array(by_list)[speaker, np.arange(len(speaker))]
+
+
+def pmf_quantiles(pmf: ArrayLike, *levels: float) -> list[int]:
+    """Quantiles of K, from P(K = k)."""
+    cumulative = np.asarray(pmf).cumsum()
+    return np.searchsorted(cumulative, np.multiply(levels, cumulative[-1]) - 1e-12).tolist()
 
 
 def median_list(depth: Ints, last: Ints, rng: np.random.Generator) -> Ints:

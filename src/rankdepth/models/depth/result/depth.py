@@ -14,7 +14,7 @@ from rankdepth.display.text import worded
 from rankdepth.errors import InputError, check_number
 from rankdepth.inference.draws import pooled
 from rankdepth.models.depth import forms
-from rankdepth.models.depth.posterior import band
+from rankdepth.models.depth.posterior import band, pmf_quantiles, spoken
 from rankdepth.models.depth.result import checks, wording
 from rankdepth.models.depth.result.items import (
     ITEMS_NOTE,
@@ -48,12 +48,12 @@ class BayesDepth(StoredDepth):
     @property
     def k(self) -> int:
         """The posterior median of the depth."""
-        return _quantiles(self._end(None).depth["k_pmf"], 0.5)[0]
+        return self._end(None).k
 
     @property
     def k_bottom(self) -> int:
         """The posterior median of the depth from the bottom."""
-        return _quantiles(self._end("bottom").depth["k_pmf"], 0.5)[0]
+        return self._end("bottom").k
 
     @property
     def k_pmf(self) -> xr.DataArray:
@@ -64,7 +64,9 @@ class BayesDepth(StoredDepth):
     def k_by_list(self) -> pd.Series:
         """The median depth of each list but the reference."""
         pmf = self._end(None).depth["k_pmf_by_list"]
-        return pd.Series([_quantiles(row, 0.5)[0] for row in pmf], index_of(pmf["list"]), name="k")
+        return pd.Series(
+            [pmf_quantiles(row, 0.5)[0] for row in pmf], index_of(pmf["list"]), name="k"
+        )
 
     @property
     def definition(self) -> str:
@@ -92,8 +94,7 @@ class BayesDepth(StoredDepth):
     @property
     def unrelated(self) -> list[str]:
         """Of three or more lists, those that agree with none of the others. `k` leaves them out."""
-        fit = self._end(None)
-        return [n for n, odd in zip(fit.names, fit.depth["agrees_with_none"], strict=True) if odd]
+        return self._end(None).unrelated
 
     @property
     def heading(self) -> str:
@@ -101,7 +102,7 @@ class BayesDepth(StoredDepth):
 
     def k_interval(self, probability: float = 0.9, *, end: str | None = None) -> tuple[int, int]:
         """An equal-tailed interval for the depth."""
-        low, high = _quantiles(self._end(end).depth["k_pmf"], *equal_tails(probability))
+        low, high = pmf_quantiles(self._end(end).depth["k_pmf"], *equal_tails(probability))
         return low, high
 
     def agreement_band(
@@ -161,7 +162,7 @@ class BayesDepth(StoredDepth):
         else:
             least = check_number("strength", strength, 0)
             by_list = [self._depth_of_strength(least, each, end) for each in chosen]
-        depth = fit.spoken(by_list) if name is None else by_list[0]
+        depth = spoken(fit.speaker, by_list) if name is None else by_list[0]
         whole = self._ties.depth(depth, end or self.ends[0])
         return like.copy(data=whole.reshape(like.shape)).rename("depth")
 
@@ -180,7 +181,7 @@ class BayesDepth(StoredDepth):
 
     def shared(self, *, end: str | None = None) -> tuple[float, float]:
         """How many of their first K items two lists share on average, and would by chance."""
-        return self._shared_at(_quantiles(self._end(end).depth["k_pmf"], 0.5)[0], end)
+        return self._shared_at(self._end(end).k, end)
 
     def form_table(self, *, name: str | None = None, end: str | None = None) -> pd.DataFrame:
         """By form: its `prior` and posterior `weight`, its `log_evidence`, and its own median `k`.
@@ -223,7 +224,7 @@ class BayesDepth(StoredDepth):
 
         With both ends, an item belongs only to the end from which that mean is the smaller.
         """
-        depth, order = _quantiles(self._end(end).depth["k_pmf"], 0.5)[0], self._item_order(end)
+        depth, order = self._end(end).k, self._item_order(end)
         own = self._ties.capped(end or self.ends[0])
         own[self._ties.place == 0] = nearer_top(self._facing(end)) if self.ends[1:] else True
         return self.rankings.items[order[own[order]][:depth]]
@@ -267,7 +268,7 @@ class BayesDepth(StoredDepth):
         chosen = range(len(fit.names)) if name is None else [self._list(name, end)]
         depths = fit.depth[["k_pmf", "k_pmf_by_list"]].isel(list=list(chosen))
         depths = depths if name is None else depths.assign(k_pmf=depths["k_pmf_by_list"][0])
-        depth = max(_quantiles(depths["k_pmf"], 0.5)[0] - fit.above, 0)
+        depth = max(pmf_quantiles(depths["k_pmf"], 0.5)[0] - fit.above, 0)
         counts = [checks.counts_in_blocks(fit.mixtures[each].stages, depth) for each in chosen]
         counts = [
             c.assign(first=c["first"] + fit.above, last=c["last"] + fit.above) for c in counts
@@ -335,14 +336,14 @@ class BayesDepth(StoredDepth):
         found.pop("k", None)
         for end in self.ends:
             pmf, draws = self._end(end).depth["k_pmf"], pooled(self._k_draws(end))
-            k, low, high = _quantiles(pmf, 0.5, *equal_tails(probability))
+            k, low, high = pmf_quantiles(pmf, 0.5, *equal_tails(probability))
             found["k" if end == "top" else "k_bottom"] = Estimate(k, low, high, draws)
         return found
 
     def _headline(self) -> dict[str, Any]:
         numbers = {"k": self.k, "k_interval": self.k_interval(), "k_by_list": self.k_by_list}
         for end in self.ends[1:]:
-            k = _quantiles(self._end(end).depth["k_pmf"], 0.5)[0]
+            k = self._end(end).k
             numbers |= {f"k_{end}": k, f"k_{end}_interval": self.k_interval(end=end)}
         fit, (shared, by_chance) = self._end(None), self.shared()
         shape, _, tail = self._leading_form(fit.names[0], built_in=True).partition(" over ")
@@ -371,7 +372,9 @@ class BayesDepth(StoredDepth):
             each = list(zip(fit.names, fit.names, *by_list, strict=True))
             for label, name, pmf, none in whose + each if each[1:] else each:
                 quarter = self.depth_at(agreement=QUARTER, name=name, end=end)
-                rows.append((end, label, *_quantiles(pmf, 0.5, 0.05, 0.95), quarter, float(none)))
+                rows.append(
+                    (end, label, *pmf_quantiles(pmf, 0.5, 0.05, 0.95), quarter, float(none))
+                )
         depths = ["k", "k_low", "k_high", "k_quarter"]
         table = pd.DataFrame(rows, columns=["end", "list", *depths, "p_no_agreement"])
         return worded(table, depths, self.n_items - 1, "throughout")
@@ -381,8 +384,7 @@ class BayesDepth(StoredDepth):
             return 0.0, 0.0
         fit, rankings = self._end(end), self._facing(end)
         depth = min(depth - fit.above, rankings.n_items - 1)
-        unrelated = np.array(fit.names, object)[fit.depth["agrees_with_none"].values]
-        shared = shared_count(rankings, depth, list(unrelated))
+        shared = shared_count(rankings, depth, fit.unrelated)
         return fit.above + shared, fit.above + depth**2 / rankings.n_items
 
     def _agreement(self, name: str | None, end: str | None) -> tuple[Ints, Floats]:
@@ -427,8 +429,3 @@ class BayesDepth(StoredDepth):
     def _checks(self) -> dict[str, xr.Dataset]:
         rng = np.random.default_rng(self.settings["random_seed"])
         return {end: checks.predictive_check(fit, rng) for end, fit in self._ends.items()}
-
-
-def _quantiles(pmf: xr.DataArray, *levels: float) -> list[int]:
-    cumulative = pmf.values.cumsum()
-    return np.searchsorted(cumulative, np.multiply(levels, cumulative[-1]) - 1e-12).tolist()

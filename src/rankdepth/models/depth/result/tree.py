@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from rankdepth.inference.arguments import padded
 from rankdepth.inference.draws import pooled
 from rankdepth.models.depth import forms
 from rankdepth.models.depth.draws import NoAgreement, draws_of
-from rankdepth.models.depth.posterior import Curve, Mixture
+from rankdepth.models.depth.posterior import Curve, Mixture, pmf_quantiles, spoken
 from rankdepth.results.base import coordinate, index_of
 
 if TYPE_CHECKING:
@@ -62,9 +63,15 @@ class EndPosterior:
         """Whether the depth is at that limit, or too near it to tell."""
         return bool(self.depth["fills_room"].values[self.speaker].mean() >= 0.5)
 
-    def spoken(self, by_list: Sequence[Any]) -> Any:
-        """By draw, the speaker's value."""
-        return np.array(by_list)[self.speaker, np.arange(len(self.speaker))]
+    @property
+    def k(self) -> int:
+        """The posterior median of the depth."""
+        return pmf_quantiles(self.depth["k_pmf"], 0.5)[0]
+
+    @property
+    def unrelated(self) -> list[str]:
+        """The lists that agree with none of the others."""
+        return list(compress(self.names, self.depth["agrees_with_none"].values))
 
 
 def suffix_of(ends: Sequence[str], end: str) -> str:
@@ -80,7 +87,7 @@ def groups_of(
     for end in ends:
         suffix = suffix_of([each.end for each in ends], end.end)
         by_list = plan.ties.depth(np.transpose([each.depth for each in end.lists]), end.end)
-        k = end.spoken(by_list.T)
+        k = spoken(end.speaker, by_list.T)
         posterior = _shared_variables(end, size) if plan.one_model else xr.Dataset()
         posterior = posterior.assign(
             k=(_BY_LIST[:2], k.reshape(size)), k_by_list=(_BY_LIST, by_list.reshape(*size, -1))
@@ -226,7 +233,7 @@ def _depth_group(end: "FittedEnd", k: Ints, by_list: Ints) -> xr.Dataset:
                 ("list", "k"),
                 in_head(pmf_of(np.transpose([each.depth for each in lists]), size)),
             ),
-            "p_no_agreement": end.spoken(none).mean(),
+            "p_no_agreement": spoken(end.speaker, none).mean(),
             "p_no_agreement_by_list": ("list", none.mean(axis=1)),
             "p_cliff": np.mean(np.array(p_cliff)[end.speaker]),
             "fills_room": ("list", list(map(_fills_room, lists))),

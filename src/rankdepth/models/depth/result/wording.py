@@ -13,6 +13,7 @@ from rankdepth.data.alignment import CUT_OFF
 from rankdepth.data.rankings import Rankings
 from rankdepth.display.text import show_count, show_depth, show_share
 from rankdepth.errors import counted, listing
+from rankdepth.models.depth.posterior import spoken
 from rankdepth.models.depth.result.methods import BY_AGREEMENT
 from rankdepth.results.bayes import CHECK_LEVEL
 
@@ -162,7 +163,7 @@ def _ending(result: "BayesDepth", end: str, row: Any) -> str:
         near = np.maximum(_NEAR * fit.head, least).T
         by_list = zip(fit.curves, fit.head.T, near, strict=True)
         drops = [curve.near(k + 1 - by) - curve.near(k + by) for curve, k, by in by_list]
-        return float(np.mean(fit.spoken(drops) >= _DROP))
+        return float(np.mean(spoken(fit.speaker, drops) >= _DROP))
 
     # A fade blurs a sudden drop over the stages at which it may lie.
     gradual = p_drop(max(row["k_high"] - row["k_low"], 1)) <= 1 - _SURE
