@@ -1,17 +1,22 @@
 """Array types, and the two ways in which kernels are compiled and run."""
 
+import hashlib
+import pickle
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import serialize
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from rankdepth.caching import kernel_folder
+from rankdepth.caching import kernel_folder, read_entry, write_entry
 from rankdepth.errors import check_number
 
 Floats = NDArray[np.float64]
@@ -24,25 +29,49 @@ Value = TypeVar("Value")
 _single = ContextVar("single_thread", default=False)
 
 
-def jit(function: Callable[..., Any], compiler: Callable[..., Any], **options: Any) -> Any:
-    """Apply one of numba's decorators, with a cache that no changed source can leave stale."""
+class _KernelFiles:
+    """In the place of numba's own index and data files, which it loads without any check."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name = folder, name
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError):
+            return pickle.loads(read_entry(self._path(key)))
+        return None
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(OSError):
+            write_entry(self._path(key), serialize.dumps(data))
+
+    def _path(self, key: Any) -> Path:
+        whole = repr([self.name, key, numba.__version__, sys.version_info[:2]])
+        return self.folder / hashlib.sha256(whole.encode()).hexdigest()[:40]
+
+
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile with a cache that neither a changed source nor a damaged file can mislead."""
     folder, usual = kernel_folder(function.__code__.co_filename), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or usual)
     try:
-        return compiler(cache=bool(folder), error_model="numpy", **options)(function)
+        compiled = numba.njit(cache=bool(folder), error_model="numpy", nogil=True, **options)(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = usual
+    if folder and hasattr(compiled, "_cache"):
+        compiled._cache._cache_file = _KernelFiles(folder, function.__qualname__)
+    return compiled
 
 
 def kernel(function: Function) -> Function:
     """Compile a loop on first use. The machine code is kept on disk, and releases the GIL."""
-    return cast(Function, jit(function, numba.njit, nogil=True))
+    return cast(Function, _jit(function))
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that it can use vector instructions."""
-    flags = {"reassoc", "contract", "nsz"}
-    return cast(Function, jit(function, numba.njit, nogil=True, fastmath=flags))
+    return cast(Function, _jit(function, fastmath={"reassoc", "contract", "nsz"}))
 
 
 def n_threads() -> int:

@@ -5,6 +5,8 @@ import hashlib
 import os
 import re
 import tempfile
+import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +14,8 @@ import platformdirs
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from rankdepth([\w.]*) import (\([^)]*|.*)", re.M)
+#: The folders of compiled code, and how many bytes and seconds unused they may hold.
+_COMPILED, _MOST_BYTES, _LONGEST_UNUSED = ("kernels", "programs", "pointers"), 10**9, 90 * 86_400
 
 
 def cache_folder(*parts: str) -> Path | None:
@@ -24,6 +28,50 @@ def cache_folder(*parts: str) -> Path | None:
     except OSError:
         return None
     return folder
+
+
+def read_entry(path: Path) -> bytes:
+    """An entry's content. Damaged machine code would crash, so that raises an OSError."""
+    content = path.read_bytes()
+    if _checksum(path, content[32:]) != content[:32]:
+        raise OSError(f"{path} is damaged.")
+    with suppress(OSError):
+        path.touch()
+    return content[32:]
+
+
+def write_entry(path: Path, content: bytes) -> None:
+    """Write an entry, whole or not at all. A process's first one also trims the cache."""
+    _trim(cache_folder())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        Path(scratch, "entry").write_bytes(_checksum(path, content) + content)
+        os.replace(Path(scratch, "entry"), path)
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+@cache
+def _trim(root: Path | None) -> None:
+    """Remove the code that has long been unused, and the least recent of what passes the limit."""
+    entries: list[tuple[float, int, Path]] = []
+    folders, now = entries.copy(), time.time()
+    for path in (each for name in _COMPILED if root for each in (root / name).rglob("*")):
+        with suppress(OSError):
+            own = path.lstat()
+            (folders if path.is_dir() else entries).append((own.st_mtime, own.st_size, path))
+    total = 0
+    for used, size, path in sorted(entries, reverse=True):
+        total += size
+        if total > _MOST_BYTES or now - used > _LONGEST_UNUSED:
+            with suppress(OSError):
+                path.unlink()
+    for used, _, path in sorted(folders, key=lambda folder: folder[2], reverse=True):
+        if now - used > _LONGEST_UNUSED:
+            with suppress(OSError):
+                path.rmdir()
 
 
 @cache

@@ -20,8 +20,7 @@ from jax.experimental import serialize_executable
 from llvmlite import binding
 
 from rankdepth.arrays import Floats, in_threads
-from rankdepth.caching import cache_folder, code_of
-from rankdepth.files import staged
+from rankdepth.caching import cache_folder, code_of, read_entry, write_entry
 from rankdepth.inference.density import Density, Effort, GoOn, Layout
 from rankdepth.inference.diagnostics import MAX_TREE_DEPTH
 from rankdepth.inference.metric import Metric
@@ -60,6 +59,21 @@ def own_settings() -> Iterator[None]:
         yield
 
 
+@cache
+def why_no_cpu() -> str:
+    """Start JAX with the CPU among its platforms. If that cannot be done, this says why."""
+    platforms = jax.config.jax_platforms
+    if platforms and "cpu" not in platforms.split(","):
+        # The user's choice stays first, and so stays the default for their own work.
+        jax.config.update("jax_platforms", f"{platforms},cpu")
+    try:
+        jax.devices("cpu")
+    except (RuntimeError, AssertionError):
+        jax.config.update("jax_platforms", platforms)
+        return f"JAX cannot use the processor with JAX_PLATFORMS={platforms}"
+    return ""
+
+
 def load(digest: str) -> Program | None:
     """The program of a model's digest. One that is missing, damaged or stale is None."""
     # Outside these settings, JAX would round a program's large constants to single precision.
@@ -93,22 +107,11 @@ def keep_pointer(key: str, pointer: Pointer) -> None:
 
 
 def _read(kind: str, key: str) -> Any:
-    path = _path(kind, key)
-    content = path.read_bytes()
-    # Damaged machine code would crash, or give wrong numbers.
-    if _checksum(path, content[32:]) != content[:32]:
-        raise OSError(f"{path} is damaged.")
-    return pickle.loads(content[32:])
+    return pickle.loads(read_entry(_path(kind, key)))
 
 
 def _write(kind: str, key: str, value: Any) -> None:
-    path, content = _path(kind, key), pickle.dumps(value)
-    with staged(path.parent) as scratch:
-        (scratch / path.name).write_bytes(_checksum(path, content) + content)
-
-
-def _checksum(path: Path, content: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + content).digest()
+    write_entry(_path(kind, key), pickle.dumps(value))
 
 
 def _path(kind: str, key: str) -> Path:
