@@ -5,19 +5,19 @@ quick key, of the package's source and its options, which points to that digest.
 need not even import PyMC, and after an edit it compiles only the models that changed.
 """
 
-import os
-import sys
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rankdepth.caching import cache_folder, source_digest
+from rankdepth.forks import forked_from_jax
 from rankdepth.inference.arguments import IN_RECIPE
 from rankdepth.inference.density import Density, Layout
 from rankdepth.inference.priors import Prior, as_arguments, prior_arguments, without_numbers
@@ -33,18 +33,8 @@ _FORKED = "JAX cannot run in a process that was forked after it started"
 _ONE_COMPILER = threading.RLock()
 _built_in: dict[str, tuple["Program", Layout]] = {}
 _recent: deque[tuple["Graph", "Program"]] = deque(maxlen=16)
-_forked_from_jax = threading.Event()
 #: Hears why a model goes to nutpie.
 on_fallback: ContextVar[Callable[[str], None] | None] = ContextVar("on_fallback", default=None)
-
-
-def _after_fork() -> None:
-    if "rankdepth.inference.programs" in sys.modules:
-        _forked_from_jax.set()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Recipe(NamedTuple):
@@ -91,10 +81,16 @@ def density_of(
     with _ONE_COMPILER:
         if not isinstance(model, Recipe):
             return _of_model(model, arrays or {}, skip)
-        ours = model.build.__module__.startswith("rankdepth.") and not _forked_from_jax.is_set()
-        if ours:
+        if model.build.__module__.startswith("rankdepth.") and not _without_jax():
             return _of_recipe(model, skip)
         return _of_model(model.model(), model.arguments, skip, model.coords)
+
+
+def _without_jax() -> str:
+    """Why JAX cannot run here, if it cannot."""
+    from rankdepth.inference import programs
+
+    return _FORKED if forked_from_jax.is_set() else programs.why_no_cpu()
 
 
 def _of_recipe(recipe: Recipe, skip: Collection[str]) -> Density:
@@ -148,12 +144,14 @@ def _of_model(
 ) -> Density:
     from rankdepth.inference import programs
     from rankdepth.inference.graph import graph_of
+    from rankdepth.inference.indices import index_check
 
-    coords, reason = coords or model.coords, _FORKED
+    coords, reason = coords or model.coords, _without_jax()
     # A constant that decides a size cannot be data, so the second try lifts none.
     for lift in (True, False):
         graph = graph_of(model, arrays, skip, lift)
-        if _forked_from_jax.is_set():
+        check = index_check(graph)
+        if _without_jax():
             break
         if not (program := next((p for g, p in _recent if graph.computes_as(g)), None)):
             try:
@@ -165,12 +163,12 @@ def _of_model(
             digest = _digest(traced)
             program = _kept_or_compiled(digest, traced) if digest else _compiled(traced)
             _recent.appendleft((graph, program))
-        return programs.CompiledDensity(graph.layout, graph.data, coords, program)
+        return programs.CompiledDensity(graph.layout, graph.data, coords, program, check=check)
     from rankdepth.inference.fallback import NutpieDensity
 
     if hear := on_fallback.get():
         hear(reason)
-    return NutpieDensity.of(graph, coords)
+    return replace(NutpieDensity.of(graph, coords), check=check)
 
 
 def _traced(graph: "Graph") -> Any:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -50,6 +50,8 @@ class Density(ABC):
     data: Sequence[Any]
     #: The labels of the dimensions. What lies beyond them is padding.
     coords: Mapping[str, Any]
+    #: Refuses points, given the data, at which an index that depends on them is out of range.
+    check: Callable[[Floats, Sequence[Any]], None] | None = field(default=None, kw_only=True)
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         logp, gradient = self.at(point[None])
@@ -99,7 +101,10 @@ class Density(ABC):
 
     def draws(self, points: Floats) -> xr.Dataset:
         """The named variables at points by chain and draw, labelled and without padding."""
-        values = self.values(points.reshape(-1, points.shape[-1]))
+        flat = points.reshape(-1, points.shape[-1])
+        if self.check:
+            self.check(flat, list(map(np.asarray, self.data)))
+        values = self.values(flat)
         arrays = {n: own.reshape(*points.shape[:2], *own.shape[1:]) for n, own in values.items()}
         return label_draws(arrays, self.layout.dims, self.coords)
 
