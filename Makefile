@@ -36,7 +36,7 @@ docs: $(VENV)/.installed-docs
 # Every command, with each dependency at the lowest version that pyproject.toml allows.
 lowest:
 	$(PYTHON) -m venv .venv-lowest
-	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
 	.venv-lowest/bin/python -m pip install --quiet --compile -r .venv-lowest/lowest.txt .
 	$(LOWEST) depth examples/simulated_fade.csv --out out/lowest/depth
 	$(LOWEST) replicate examples/simulated_fade.csv --out out/lowest/replicate

@@ -2,6 +2,7 @@ import warnings
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from arviz_stats.base import array_stats
 
 import rankdepth as rd
@@ -62,3 +63,10 @@ def assert_near(draws, known):
     """Draws by chain, against a scipy distribution."""
     values, errors = summaries(draws)
     assert np.all(abs(values - [known.mean(), *known.ppf([0.05, 0.95])]) < 4.5 * errors)
+
+
+def asked(read, *sources, **options):
+    """The flags of each answer to the question that a reader asks."""
+    with pytest.raises(rd.InputError) as caught:
+        read(*sources, **options)
+    return [remedy.flags for remedy in caught.value.finding.remedies]

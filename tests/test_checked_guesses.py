@@ -2,11 +2,12 @@
 
 import datetime
 import gzip
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import doubts_allowed
+from helpers import asked, doubts_allowed
 
 import rankdepth as rd
 
@@ -36,9 +37,8 @@ def two(write, text, suffix="csv"):
         "winner,loser,count,n\nx,y,2,9\ny,z,1,4\nz,x,5,7\n",
     ],
 )
-def test_a_count_that_may_be_something_else_is_warned_of(write, text):
-    with warns("--ignore"):
-        rd.read_comparisons(write(text))
+def test_a_count_that_may_be_something_else_is_asked(write, text):
+    assert "--ignore" in asked(rd.read_comparisons, write(text))[-1]
     assert rd.read_comparisons(write("winner,loser,n\nx,y,12\ny,z,4\ny,x,1\n")).n_votes == 17
 
 
@@ -51,10 +51,11 @@ def test_a_companion_of_a_score_is_no_dataset(write, form):
             assert list(rd.read_scores(write(each.to_csv())).datasets) == sorted(WIDE)
 
 
-def test_a_second_column_that_fits_the_score_is_warned_of(write):
-    long = WIDE.rename_axis(columns="dataset").stack().to_frame("value").assign(accuracy=0.5)
-    with warns("'accuracy'.*--score"):
-        rd.read_scores(write(long.to_csv()))
+def test_a_second_column_that_fits_the_score_is_asked(write):
+    long = (
+        WIDE.rename_axis(columns="dataset").stack().to_frame("value").eval("accuracy = value / 2")
+    )
+    assert "--score accuracy" in " ".join(asked(rd.read_scores, write(long.to_csv())))
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -63,8 +64,8 @@ def test_a_shuffled_index_is_not_the_items(write, first):
         {"well": np.arange(30) * 7 + 500, "lfc": VALUES[::-1]}, RNG.permutation(30) + first
     )
     assert set(rd.read_rankings(*two(write, frame.to_csv())).items) == set(map(str, frame["well"]))
-    with warns("--item well"):
-        rd.read_rankings(*two(write, frame.set_axis(frame.index * 3).to_csv()), score="lfc")
+    paths = two(write, frame.set_axis(frame.index * 3).to_csv())
+    assert asked(rd.read_rankings, *paths, score="lfc") == ["--item well", "--item 'column 1'"]
     wide = frame.assign(other=RNG.normal(size=30))
     assert rd.read_rankings(write(wide.to_csv())).names == ("lfc", "other")
 
@@ -75,8 +76,8 @@ def test_numbers_that_pandas_wrote_as_a_header_are_one(write):
     assert rd.read_rankings(*two(write, pd.Series(NAMES).to_csv(index=False))).n_items == 30
     named = pd.DataFrame(zip(NAMES, VALUES[::-1], strict=True))
     assert rd.read_rankings(*two(write, named.to_csv(index=False))).n_items == 30
-    with warns("--header"):
-        rd.read_rankings(write("0,1,2\n5,7,3\n9,2,4\n3,8,8\n"), layout="scores")
+    path = write("0,1,2\n5,7,3\n9,2,4\n3,8,8\n")
+    assert asked(rd.read_rankings, path, layout="scores") == ["--header", "--no-header"]
 
 
 # Directions
@@ -92,22 +93,21 @@ def test_numbers_that_pandas_wrote_as_a_header_are_one(write):
         ({"-log10(p)": 5 + VALUES[order]}, {"ascending": True}),
     ],
 )
-def test_a_direction_that_the_file_contradicts_is_warned_of(write, columns, options):
+def test_the_file_settles_a_direction_and_a_flag_overrules_it(write, columns, options):
     paths = two(write, pd.DataFrame({"gene": NAMES} | columns).to_csv(index=False))
-    with warns("--ascending"):
-        rd.read_rankings(*paths, score=next(iter(columns)), **options)
-    lists = rd.read_rankings(*paths, score=next(iter(columns)), ascending=not options)
+    lists = rd.read_rankings(*paths, score=next(iter(columns)))
+    with warns("--ascending") if options else nullcontext():
+        told = rd.read_rankings(*paths, score=next(iter(columns)), ascending=bool(options))
+    assert list(told.items) == list(lists.items[::-1])
     assert (
         f"{'highest' if options else 'lowest'} score counts as best" in rd.overlap(lists).statement
     )
 
 
 def test_a_table_of_losses(write, cli):
-    with warns("--lower-is-better"):
-        rd.read_scores(write(WIDE.to_csv(), "test_rmse.csv"))
     ranked = WIDE.assign(Rank=WIDE.mean(axis=1).rank())
     with doubts_allowed():
-        assert "--lower-is-better" in " ".join(rd.read_scores(write(ranked.to_csv())).warnings)
+        assert rd.read_scores(write(ranked.to_csv())).cells["lower_is_better"].all()
     for word in ("all", "MAE"):
         assert (
             rd.read_scores(write(WIDE.to_csv()), lower_is_better=word)
@@ -119,13 +119,6 @@ def test_a_table_of_losses(write, cli):
     said = cli("leaderboard", write(WIDE.to_csv()), "--method", "classical").stdout.split("\n")[0]
     assert "highest score counts as best" in said
     assert "--lower-is-better" in said
-
-
-def test_scores_of_a_race_are_warned_of(write):
-    with warns("higher.*wins"):
-        rd.read_comparisons(
-            write("a,b,time_a,time_b\nx,y,9.8,9.9\n"), score_a="time_a", score_b="time_b"
-        )
 
 
 # Codes
@@ -156,8 +149,8 @@ def test_a_mark_for_no_choice_is_no_candidate(write, mark):
 
 def test_a_databases_null_is_missing(write):
     assert rd.read_rankings(write("id,x,y\np,0.5,2\nq,\\N,3\nr,0.3,-4\ns,0.4,5\n")).n_items == 3
-    with warns("'skipped' is rated"):
-        rd.read_comparisons(write("winner,loser\nx,y\nskipped,y\n"))
+    with warns("Dropped 1 row with 'skipped'"):
+        assert rd.read_comparisons(write("winner,loser\nx,y\nskipped,y\n")).n_votes == 1
 
 
 def test_a_set_that_is_numbered_within_each_person(write):
@@ -203,10 +196,12 @@ def test_a_workbooks_date_cells(tmp_path, form):
 
 
 @pytest.mark.parametrize("odd", ["2042-01-05", "1970-01-01", "2024-12-01"])
-def test_a_date_far_from_the_rest_is_warned_of(write, odd):
+def test_a_date_far_from_the_rest_is_asked(write, odd):
     text = VOTES.assign(t=DAYS).to_csv(index=False) + f"x,y,{odd}\n"
-    with warns(f"line 62.*{odd}"):
+    with pytest.raises(rd.InputError, match=f"line 62.*{odd}"):
         rd.read_comparisons(write(text), time="t")
+    counts = [rd.read_comparisons(write(text), far_dates=how).n_votes for how in ("drop", "keep")]
+    assert counts == [60, 61]
 
 
 # Formats with a specification
@@ -276,7 +271,8 @@ def test_preflibs_names_and_its_old_format(write):
 def test_a_column_of_clusters_with_a_gap_is_not_passed_over_in_silence(write, name):
     rows = "".join(f"x,y,{cluster}\n" for cluster in [1, 1, 2, 2, ""])
     with warns(f"{name!r} has empty cells"):
-        rd.read_comparisons(write(f"winner,loser,{name}\n{rows}"))
+        details = rd.read_comparisons(write(f"winner,loser,{name}\n{rows}")).details
+    assert details.iloc[:, 0].nunique() == 3
 
 
 def test_preflibs_names_are_found_whatever_the_spaces(write):

@@ -178,7 +178,7 @@ def test_ranks_as_league_tables_write_them(write):
         ('item,x,y\np,"1,234",2\nq,"2,345",3\nr,7,4\n', "--decimal"),
         ("item,x,y\np,1,5,2\nq,2,5,3\nr,3,5,4\n", "decimal commas"),
         ("x,y\n1,2\n2,3\n3,1\n", "--layout"),
-        ("x,y\np,q\nq,p\nq,r\n", "'x' repeats 'q'.*--duplicates best"),
+        ("x,y\np,q\nq,p\nq,r\nr,s\n", "'x' repeats 'q'.*--duplicates best"),
         ("x,y\nTP53,tp53\nMYC,myc\nKRAS,kras\n", "'TP53'.*'tp53'.*only in case"),
         ("x,y\np,u\nq,v\nr,w\n", "share only 0 items.*--n-items"),
         ("p\nq\nr\n", "one list"),
@@ -260,9 +260,10 @@ def test_any_text_is_read_or_refused(tmp_path_factory, kind, rows, separator):
 
 
 def test_totals_and_lookalike_labels_get_a_warning(write):
-    with pytest.warns(rd.RankdepthWarning, match="'Total', is ranked as an item"):
-        rd.read_rankings(write("item,x,y\np,1.5,2.5\nq,7,4\nTotal,8.5,6.5\n"))
-    with pytest.warns(rd.RankdepthWarning, match="'Total' in table.csv is read as a model"):
+    with pytest.warns(rd.RankdepthWarning, match="'Total', sums up the others"):
+        lists = rd.read_rankings(write("item,x,y\np,1.5,2.5\nq,7,4\nr,1,0\nTotal,9.5,6.5\n"))
+    assert lists.n_items == 3
+    with pytest.warns(rd.RankdepthWarning, match="'Total' in table.csv sums up the others"):
         rd.read_scores(write("model,u,v\np,0.5,0.25\nq,0.1,0.4\nTotal,0.6,0.65\n"))
     with pytest.warns(rd.RankdepthWarning, match="different items: 'tea', 'tea.'"):
         rd.read_comparisons(write("winner,loser\ntea,x\ntea.,x\n"))

@@ -83,8 +83,10 @@ def test_renaming_a_column_that_the_user_names_changes_nothing_or_is_named(
     expected = read(path, **ROLES[kind]).to_dataset()
     pd.DataFrame(columns).rename(columns={ROLES[kind][role]: name}).to_csv(path, index=False)
     try:
-        same = read(path, **ROLES[kind] | {role: name}).to_dataset().equals(expected)
-        said = repr(name) if same else ""
+        found = read(path, **ROLES[kind] | {role: name})
+        # A score that is called "rank" has its lowest best, and says so.
+        turned = (role, name) == ("score", "rank") and "Lower is better" in " ".join(found.notes)
+        said = repr(name) if turned or found.to_dataset().equals(expected) else ""
     except (rd.InputError, rd.RankdepthWarning) as error:
         said = str(error)
     assert repr(name) in said

@@ -47,24 +47,23 @@ def test_a_tied_tail_is_unranked():
 
 
 @pytest.mark.parametrize(
-    ("column", "values", "kind"),
+    ("column", "values"),
     [
-        ("padj", [0.01, 0.2, 0.9, 0.5], "p-values"),
-        ("x", [1e-30, 1e-9, 0.3, 0.8], "p-values"),
-        ("x", [2, 1, 4, 3], "ranks"),
-        ("Rank", [5, 1, 40, 7], "ranks"),
+        ("padj", [0.01, 0.2, 0.9, 0.5]),
+        ("x", [1e-30, 1e-9, 0.3, 0.8]),
+        ("x", [2, 1, 4, 3]),
+        ("Rank", [5, 1, 40, 7]),
     ],
 )
-def test_scores_that_look_low_is_good_get_a_warning(column, values, kind):
+def test_low_is_good_in_one_column_only_is_asked(column, values):
     frame = pd.DataFrame({column: values, "other": [0.3, 0.1, 0.7, 0.5]})
-    with pytest.warns(rd.RankdepthWarning, match=f"looks like {kind}.*--ascending"):
-        lists = rd.Rankings.from_scores(frame)
-    assert rd.window_depth(lists, window=2).warnings == list(lists.warnings)
+    with pytest.raises(rd.InputError, match=f"{column}.+--ascending"):
+        rd.Rankings.from_scores(frame)
     assert not rd.Rankings.from_scores(frame, ascending=True).warnings
 
 
 def test_little_overlap_shows_labels_from_each_list():
-    with pytest.warns(rd.RankdepthWarning, match="share only 3 items: 'a' has 'p'.*'b' has 'u'"):
+    with pytest.raises(rd.InputError, match=r"share only 3 items: 'a' has 'p'.*'b' has 'u'"):
         rd.Rankings.from_orders({"a": list("pqrsxyz"), "b": list("uvwtxyz")})
 
 
@@ -166,7 +165,7 @@ def test_contests_with_oneself_are_dropped_and_time_sorts():
         }
     )
     with pytest.raises(rd.InputError, match="--time-format"):
-        rd.Comparisons.from_frame(frame, time="day")
+        rd.Comparisons.from_frame(frame.head(2), time="day")
     votes = rd.Comparisons.from_frame(frame, time="day", time_format="%d/%m/%Y")
     assert votes.items[votes.a].tolist() == ["y", "x"]
     assert "Dropped 1 contest of an item with itself." in votes.notes
@@ -194,7 +193,7 @@ def test_home_draw_away_and_dropped_outcomes():
     assert outcomes([True, False]) == [1, 0]
     assert outcomes(["x", "", "y"], outcomes={"": "drop"}) == [1, 0]
     assert outcomes([1.0, 3.0], a=[1, 2], b=[2, 3]) == [1, 0]
-    with pytest.warns(rd.RankdepthWarning, match="1 or true means that 'a' won"):
+    with pytest.raises(rd.InputError, match="If 0 means that 'a' won"):
         rd.Comparisons.from_frame(pd.DataFrame({"a": "x", "b": "y", "winner": [0, 1]}))
 
 

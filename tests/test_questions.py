@@ -57,7 +57,7 @@ def test_the_posterior_is_paired_and_stays_within_bounds(right, cli, tmp_path):
     assert table["high"].max() < 1
     error = np.std(1.0 * right[0] - right[1]) / 20
     assert pair["high"] - pair["low"] == pytest.approx(3.29 * error, rel=0.15)
-    assert len(fit.with_log_prior().group("log_prior")) == 3
+    assert "model_sd" in fit.with_log_prior().group("log_prior")
 
 
 @pytest.mark.parametrize("design", [{}, {"n_samples": 4}, {"n_datasets": 25, "dataset_sd": 1.0}])

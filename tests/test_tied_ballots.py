@@ -83,7 +83,7 @@ def test_every_coding_of_a_tie_or_of_no_rank_reads_alike(write):
         assert same(
             rd.Ballots.from_frame(wide, items=[*"abcd"], top_k=bool(np.isnan(rest))), wanted
         )
-    with pytest.raises(rd.InputError, match="may be the first place"):
+    with pytest.raises(rd.InputError, match="--zero first"):
         rd.Ballots.from_frame(
             pd.DataFrame([[0, 1, 2], [2, 0, 1]], columns=[*"abc"]), items=[*"abc"]
         )

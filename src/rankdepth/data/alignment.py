@@ -9,6 +9,7 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints, count_ahead
+from rankdepth.data.files.alleles import harmonised, read_alleles
 from rankdepth.data.files.cells import (
     as_labels,
     blank,
@@ -18,20 +19,17 @@ from rankdepth.data.files.cells import (
     read_numbers,
     written_ranks,
 )
-from rankdepth.data.files.directions import check_direction
-from rankdepth.data.files.guesses import Guess
+from rankdepth.data.files.directions import Clue, Evidence, Weight, evidence_of, settled
 from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.metrics import names_p_values, words
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_choice, check_count, counted, listing
+from rankdepth.findings import Ask, Finding, Note, Question, Warn, use
 
 Duplicates = Literal["error", "best"]
+NItems = int | Literal["shared"] | None
 
 MIN_ITEMS = 3
-CUT_OFF = (
-    "The lists look cut off at a threshold. Keeping only the items that they share discards most "
-    "of the evidence, and makes a depth too low. Say how many items were tested, with --n-items "
-    "(n_items=)."
-)
 
 
 class Column(NamedTuple):
@@ -42,6 +40,16 @@ class Column(NamedTuple):
     keys: Floats
     #: The scores as they were given, if there were any.
     scores: Floats | None = None
+    #: What says which end is best. Until `directed` has weighed it, the keys put the highest first.
+    evidence: Evidence | None = None
+    #: By item, the alleles that a signed effect is about.
+    alleles: pd.DataFrame | None = None
+
+    def told(self, ascending: bool | None) -> "Column":
+        """With the user's choice of the direction."""
+        if self.evidence is None:
+            return self
+        return self._replace(evidence=self.evidence._replace(ascending=ascending))
 
 
 def order_column(table: Table, cells: pd.Series, name: str) -> Column:
@@ -56,27 +64,41 @@ def order_column(table: Table, cells: pd.Series, name: str) -> Column:
 
 
 def score_column(
-    table: Table, items: pd.Series, cells: pd.Series, name: str, ascending: bool, absolute: bool
+    table: Table,
+    items: pd.Series,
+    cells: pd.Series,
+    name: str | None,
+    ascending: bool | None,
+    absolute: bool,
 ) -> Column:
-    """A list from its items and their scores."""
+    """A list from its items and their scores. With no `name`, it has that of their column."""
     items, cells = _with_items(table, items, cells)
     (codes,), labels = read_labels(table, items)
-    scores = written_ranks(cells)
-    if scores is None:
-        scores = read_numbers(table, cells)
-    else:
-        ascending = True
-        table.notes.append(f"{str(cells.name)!r} holds ranks; those in one band are tied.")
-    if not absolute:
-        check_direction(table, cells, scores, ascending)
-    if is_total(last := labels[codes[-1]]):
-        table.warnings.append(f"The last row of {table.source}, {last!r}, is ranked as an item.")
-    keys = np.abs(scores) if absolute else scores
-    return Column(name, labels[codes], keys if ascending else -keys, scores)
+    ranks = written_ranks(cells)
+    scores = read_numbers(table, cells) if ranks is None else ranks
+    if is_total(last := labels[codes[-1]]) and len(codes) > MIN_ITEMS:
+        sums = np.nansum(scores[:-1]), np.nanmean(scores[:-1])
+        dropped = np.isclose(scores[-1], sums, rtol=0.01, atol=0.005).any()
+        what = "sums up the others, and is left out" if dropped else "is ranked as an item"
+        table.add(Warn.SUMMARY_ROW(f"The last row of {table.source}, {last!r}, {what}."))
+        if dropped:
+            cells, codes, scores = cells.iloc[:-1], codes[:-1], scores[:-1]
+    evidence = evidence_of(table, cells, scores, of_sample=name is None)
+    if absolute:
+        evidence = evidence._replace(clue=Clue(Weight.NAME))
+    elif ranks is not None:
+        evidence = evidence._replace(clue=Clue(Weight.NAME, True, "holds ranks"))
+        table.add(Note.TIES(f"{str(cells.name)!r} holds ranks; those in one band are tied."))
+    signed = (scores < 0).any() and (scores > 0).any() and not names_p_values(cells.name)
+    ratios = bool({"or", "odds", "hr"} & set(words(cells.name))) and np.all(~(scores <= 0))
+    alleles = read_alleles(table, cells.index) if (signed or ratios) and not absolute else None
+    keys = -(np.abs(scores) if absolute else scores)
+    name = str(cells.name) if name is None else name
+    return Column(name, labels[codes], keys, scores, evidence, alleles).told(ascending)
 
 
 def signed_column(
-    table: Table, items: pd.Series, p_values: pd.Series, signs: pd.Series, name: str
+    table: Table, items: pd.Series, p_values: pd.Series, signs: pd.Series, name: str, absolute: bool
 ) -> Column:
     """A list whose score is −log10 of a p-value, with the sign of another column."""
     items, p_values, signs = _with_items(table, items, p_values, signs)
@@ -84,39 +106,79 @@ def signed_column(
     p, sign = read_numbers(table, p_values), np.sign(read_numbers(table, signs))
     logged = "log" in simplified(p_values.name) and not ((p < 0).any() and (p > 0).any())
     if not logged and (outside := (p < 0) | (p > 1)).any():
-        Guess.P_OR_LOG.doubt(table, place=table.place(p_values, int(outside.argmax())))
+        raise InputError(
+            f"{table.place(p_values, int(outside.argmax()))} is not from 0 to 1. With --sign, "
+            "--score names a column of p-values. If it holds −log10 p, put 'log' in its heading."
+        )
     if not (sign < 0).any():
         raise InputError(
             f"The column {str(signs.name)!r} of {table.source} has no negative value, so it gives "
             "no direction. For --sign, name a log fold change or a signed statistic."
         )
     if logged:
-        table.notes.append(f"{str(p_values.name)!r} holds logarithms already.")
+        table.add(Note.CODING(f"{str(p_values.name)!r} holds logarithms already."))
     scores = sign * np.abs(p if logged else np.log10(np.maximum(p, 5e-324))) + 0.0
-    return Column(name, labels[codes], -scores, scores)
+    if absolute:
+        return Column(name, labels[codes], -np.abs(scores), scores)
+    return Column(name, labels[codes], -scores, scores, None, read_alleles(table, items.index))
+
+
+def directed(lists: Sequence[Column]) -> list[Column]:
+    """The lists with their best ends settled, from the evidence of them all."""
+    deciding = iter(settled([each.evidence for each in lists if each.evidence]))
+    return [each._replace(evidence=next(deciding)) if each.evidence else each for each in lists]
+
+
+def _facing(lists: Sequence[Column]) -> tuple[list[Column], list[Finding]]:
+    """`directed` lists with their best items first, and why."""
+    facing, findings, reasons = [], [], dict[bool, dict[str, str]]()
+    for each in lists:
+        if (evidence := each.evidence) is None:
+            facing.append(each)
+            continue
+        clue, told = evidence.clue, evidence.ascending
+        lowest = clue.lowest if told is None else told
+        facing.append(each._replace(keys=-each.keys if lowest else each.keys))
+        why = f", since {evidence.reason}" if told is None and lowest else ""
+        reasons.setdefault(lowest, {})[each.name] = why
+        if told and clue.weight == Weight.NAME and clue.why and not clue.lowest:
+            findings.append(
+                Warn.AGAINST_THE_FILE(
+                    f"The lowest is best in {each.name!r}, as --ascending (ascending=True) says, "
+                    f"though {evidence.reason}."
+                )
+            )
+    for lowest, names in reasons.items():
+        end, why = "lowest" if lowest else "highest", next(iter(names.values()))
+        findings.append(Note.DIRECTION(f"The {end} is best in {listing(names)}{why}."))
+    return facing, findings
 
 
 def align(
     lists: Sequence[Column],
-    n_items: int | None,
+    n_items: NItems,
     duplicates: Duplicates,
-    notes: Iterable[str] = (),
-    doubts: Iterable[str] = (),
-    expect_overlap: bool = True,
+    findings: Iterable[Finding],
+    expect_overlap: bool,
+    known_tops: bool,
 ) -> dict[str, Any]:
-    """The fields of `Rankings`: the lists on one set of items, and whatever that dropped."""
+    """The fields of `Rankings`: `directed` lists on one set of items, and whatever that dropped."""
     check_choice("duplicates", duplicates, ("error", "best"))
-    notes, doubts, names = list(notes), list(doubts), [each.name for each in lists]
+    found, names = list(findings), [each.name for each in lists]
+    keep_shared = isinstance(n_items, str) and n_items == "shared"
+    n_items = None if keep_shared or n_items is None else check_count("n_items", n_items, MIN_ITEMS)
     if len(set(names)) < max(len(names), 2):
         raise InputError(
             f"Give two or more lists with different names; got {listing(names) or 'none'}."
         )
     limits.check_limit("lists", len(lists), limits.LISTS, "Analyse them in groups.")
     longest = max(len(each.items) for each in lists)
-    if n_items is not None:
-        longest = max(longest, check_count("n_items", n_items, MIN_ITEMS))
+    longest = max(longest, n_items or 0)
     limits.check_limit("items", longest, limits.RANKED_ITEMS, "Filter the items first.")
-    lists = [_clean(each, duplicates, notes) for each in lists]
+    for step in (harmonised, _facing):
+        lists, more = step(lists)
+        found += more
+    lists = [_clean(each, duplicates, found) for each in lists]
     if len({each.items.dtype for each in lists}) > 1:
         lists = [each._replace(items=as_labels(map(str, each.items))) for each in lists]
 
@@ -132,16 +194,14 @@ def align(
     shared = (ahead >= 0).all(axis=0)
     partly = None
     if n_items is None:
-        doubts += [CUT_OFF] * (expect_overlap and _look_cut_off(lists, ahead, shared))
+        if expect_overlap and not keep_shared:
+            _ask_if_cut_off(lists, ahead, shared, known_tops)
+        found += _check_overlap(lists, int(shared.sum()), expect_overlap and not keep_shared)
         partly = _partly_measured(items, ahead, scores, shared)
-        doubts += _check_overlap(lists, int(shared.sum())) * expect_overlap
         for each, row in zip(lists, ahead, strict=True):
             if len(dropped := items[(row >= 0) & ~shared]):
-                count = counted(len(dropped), "item")
-                notes.append(
-                    f"Dropped {count} of {each.name!r} that another list lacks: "
-                    f"{listing(dropped, 3)}."
-                )
+                which = f"{counted(len(dropped), 'item')} of {each.name!r} that another list lacks"
+                found.append(Note.DROPPED_ITEMS(f"Dropped {which}: {listing(dropped, 3)}."))
         items, ahead = items[shared], np.array([count_ahead(row) for row in ahead[:, shared]])
         scores = None if scores is None else scores[:, shared]
     elif len(items) > n_items:
@@ -149,9 +209,9 @@ def align(
             f"n_items is {n_items:,}, but the lists name {len(items):,} different items."
         )
     elif hint := _case_hint(lists, int(shared.sum())):
-        doubts.append(hint)
+        found.append(Warn.LOOKALIKE_LABELS(hint))
     elif np.all((ahead >= 0).sum(axis=0) < 2):
-        doubts.append(f"No item is in two of the lists: {_samples(lists)}.")
+        found.append(Warn.FEW_SHARED(f"No item is in two of the lists: {_samples(lists)}."))
 
     n_items = int(n_items or len(items))
     listed = (ahead >= 0).sum(axis=1)
@@ -167,11 +227,9 @@ def align(
     for name, row, top, size in zip(names, ahead, n_ranked, listed, strict=True):
         tail = f" Its last {size - top:,} count as unranked." if size - top > 1 else ""
         if share := tied_share(row[row < size]):
-            notes.append(f"{share:.1%} of the items of {name!r} are tied.{tail}")
-    said = {"notes": tuple(dict.fromkeys(notes)), "warnings": tuple(dict.fromkeys(doubts))}
-    return (
-        fields | said | {"n_ranked": tuple(n_ranked.tolist()), "n_items": n_items, "values": scores}
-    )
+            found.append(Note.TIES(f"{share:.1%} of the items of {name!r} are tied.{tail}"))
+    fields |= {"n_ranked": tuple(n_ranked.tolist()), "n_items": n_items, "values": scores}
+    return fields | {"findings": tuple(dict.fromkeys(found))}
 
 
 def _partly_measured(items: Any, ahead: Ints, scores: Any, shared: Bools) -> xr.Dataset | None:
@@ -186,6 +244,35 @@ def _partly_measured(items: Any, ahead: Ints, scores: Any, shared: Bools) -> xr.
     return xr.Dataset({name: (("list", "item"), x) for name, x in variables.items()}, labels)
 
 
+def _ask_if_cut_off(lists: Sequence[Column], ahead: Ints, shared: Bools, known_tops: bool) -> None:
+    """The shared items of top-k lists lack most of the evidence, which is that they are shared."""
+    if _case_hint(lists, int(shared.sum())) and not _enough_shared(lists, ahead):
+        return
+    if known_tops and not shared.all():
+        raise _how_many("A run holds only the top of a collection.", "documents", of_file=True)
+    if _look_cut_off(lists, ahead, shared):
+        raise _how_many("The lists look cut off at a threshold.", "items", of_file=True)
+    if not _enough_shared(lists, ahead) and min(len(each.items) for each in lists) >= MIN_ITEMS:
+        count = counted(shared.sum(), "item")
+        raise _how_many(f"The lists share only {count}: {_samples(lists)}.", "items")
+
+
+def _how_many(why: str, what: str, **values: Any) -> Question:
+    return Ask.CUT_OFF(
+        f"{why} The answer depends on how many {what} there are in all.",
+        use(f"If the lists are the tops of N {what}", n_items=None),
+        use(f"To compare only the order of the {what} that they share", n_items="shared"),
+        **values,
+    )
+
+
+def _enough_shared(lists: Sequence[Column], ahead: Ints) -> bool:
+    """Whether each two lists have most of the shorter one's items, and many of the longer one's."""
+    listed, sizes = (ahead >= 0).astype(float), np.array([len(each.items) for each in lists])
+    least = np.maximum(0.75 * np.minimum.outer(sizes, sizes), 0.4 * np.maximum.outer(sizes, sizes))
+    return bool(np.all(listed @ listed.T >= least))
+
+
 def _look_cut_off(lists: Sequence[Column], ahead: Ints, shared: Bools) -> bool:
     """Whether the lists hold only what passed a threshold.
 
@@ -193,6 +280,8 @@ def _look_cut_off(lists: Sequence[Column], ahead: Ints, shared: Bools) -> bool:
     """
     if all(len(c.keys) >= 20 and 0 <= c.keys.min() < 1e-3 < c.keys.max() <= 0.1 for c in lists):
         return True
+    if all(map(_reaches_no_effect, lists)):
+        return False
     for row in ahead:
         places = (row[(row >= 0) & ~shared] + 0.5) / (row >= 0).sum()
         if len(places) >= max(0.05 * (row >= 0).sum(), 4) and (
@@ -200,6 +289,14 @@ def _look_cut_off(lists: Sequence[Column], ahead: Ints, shared: Bools) -> bool:
         ):
             return True
     return False
+
+
+def _reaches_no_effect(column: Column) -> bool:
+    """Whether a list goes on to a p of 1, or to a size of 0, as no filtered one does."""
+    best, middle, worst = np.quantile(column.keys, [0, 0.5, 1])
+    return column.scores is not None and bool(
+        (0 <= best < 1e-3 and 0.9 < worst <= 1) or (middle < 0 and abs(worst) < 0.02 * -middle)
+    )
 
 
 def tied_share(ahead: Ints) -> float:
@@ -211,53 +308,50 @@ def _with_items(table: Table, items: pd.Series, *columns: pd.Series) -> list[pd.
     """The rows that name an item."""
     if (unnamed := blank(items)).any() and not unnamed.all():
         first = table.place(items, int(unnamed.argmax()))
-        table.warnings.append(f"Dropped {counted(unnamed.sum(), 'row')} with no item: see {first}.")
+        count = counted(unnamed.sum(), "row")
+        # In a table of blocks, a shorter block ends in empty rows.
+        if not all(blank(cells)[unnamed].all() for cells in columns):
+            table.add(Warn.NO_ITEM(f"Dropped {count} with no item: see {first}."))
         return [cells[~unnamed] for cells in (items, *columns)]
     return [items, *columns]
 
 
-def _clean(column: Column, duplicates: Duplicates, notes: list[str]) -> Column:
-    name, items, keys, scores = column
+def _clean(column: Column, duplicates: Duplicates, found: list[Finding]) -> Column:
+    name, items, keys, scores = column[:4]
     if (missing := np.isnan(keys)).all():
         raise InputError(f"The list {name!r} has no scores.")
     if missing.any():
-        notes.append(
-            f"Dropped {counted(missing.sum(), 'missing score')} of {name!r}: "
-            f"{listing(items[missing], 3)}."
-        )
+        count, which = counted(missing.sum(), "missing score"), listing(items[missing], 3)
+        found.append(Note.MISSING_SCORES(f"Dropped {count} of {name!r}: {which}."))
     order = np.argsort(keys, kind="stable")[: len(keys) - missing.sum()]
     repeated = items[order].duplicated()
     if repeated.any():
         names = listing(items[order][repeated].unique())
         if duplicates == "error":
-            raise InputError(
-                f"The list {name!r} repeats {names}. "
-                'To keep the best of each, use --duplicates best (duplicates="best"). '
-                "If the file is a long table, name its lists' column with --list-column."
+            raise Ask.REPEATED_ITEMS(
+                f"The list {name!r} repeats {names}.",
+                use("To keep the best of each", duplicates="best"),
             )
-        notes.append(f"Kept the best entry of the items that {name!r} repeats: {names}.")
+        said = f"Kept the best entry of the items that {name!r} repeats: {names}."
+        found.append(Note.REPEATS(said))
     kept = order[~repeated]
     return Column(name, items[kept], keys[kept], None if scores is None else scores[kept])
 
 
-def _check_overlap(lists: Sequence[Column], n_shared: int) -> list[str]:
+def _check_overlap(lists: Sequence[Column], n_shared: int, expected: bool) -> list[Finding]:
     shortest = min(lists, key=lambda each: len(each.items))
     if len(shortest.items) < MIN_ITEMS:
         raise InputError(
             f"The list {shortest.name!r} has only {counted(len(shortest.items), 'item')}, "
             f"and at least {MIN_ITEMS} are needed."
         )
-    hint = _case_hint(lists, n_shared)
-    longest = max(len(each.items) for each in lists)
-    if n_shared >= max(MIN_ITEMS, 0.75 * len(shortest.items), 0.4 * longest):
-        return [hint] if hint else []
-    hint = (
-        hint or "If these are top-k lists, say how many items there are with --n-items (n_items=)."
-    )
-    message = f"The lists share only {counted(n_shared, 'item')}: {_samples(lists)}. {hint}"
-    if n_shared < MIN_ITEMS:
-        raise InputError(message)
-    return [message]
+    hint, few = _case_hint(lists, n_shared), n_shared < 0.4 * len(shortest.items)
+    message = f"The lists share only {counted(n_shared, 'item')}: {_samples(lists)}."
+    if n_shared < MIN_ITEMS or (expected and hint and n_shared < 0.75 * len(shortest.items)):
+        raise InputError(f"{message} {hint} Spell them alike." if hint else message)
+    if hint:
+        return [Warn.LOOKALIKE_LABELS(hint)]
+    return [Warn.FEW_SHARED(message)] if expected and few else []
 
 
 def _samples(lists: Sequence[Column]) -> str:

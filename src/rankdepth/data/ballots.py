@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,21 +12,29 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.files.advice import with_tried_advice
 from rankdepth.data.files.ballot_columns import (
     USUAL_NAMES,
     BallotColumns,
     read_entries,
 )
-from rankdepth.data.files.cells import as_labels, sorted_labels
+from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.preflib import is_preflib, read_preflib
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
-    frame_table,
+    FrameOptions,
+    frame_with_options,
     read_table,
+    refuse_options,
     split_options,
 )
-from rankdepth.errors import InputError, check_flag, counted, warn
+from rankdepth.errors import InputError, check_flag, counted
+from rankdepth.findings import Finding, Input, Note
+
+
+class _FrameOptions(BallotColumns, FrameOptions):
+    pass
 
 
 class _ReadOptions(BallotColumns, FileOptions):
@@ -33,7 +42,7 @@ class _ReadOptions(BallotColumns, FileOptions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ballots:
+class Ballots(Input):
     """Choices among sets of items. Build them with `from_orders`, `from_frame` or `read_ballots`.
 
     A ballot has an entry for each item on offer: first those that it ranks, best first, then the
@@ -48,10 +57,9 @@ class Ballots:
     n_ranked: Ints
     has_worst: Bools
     weight: Floats
-    #: By ballot, whichever were given of "rater" and "group".
+    #: By ballot, whichever were given of "rater", "group" and "time", which is a number.
     details: pd.DataFrame
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     #: By entry, whether it is ranked, and tied with the one before it. None if none is.
     tied: Bools | None = None
 
@@ -107,7 +115,7 @@ class Ballots:
         return cls.from_frame(frame, weight="weight", top_k=check_flag("top_k", top_k))
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[BallotColumns]) -> "Ballots":
+    def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[_FrameOptions]) -> "Ballots":
         """From a long table or a wide one.
 
         Parameters
@@ -117,8 +125,9 @@ class Ballots:
         **columns
             For a long table: `ballot` and `item`, with `place` or with `best` and maybe `worst`.
             For a wide one: `places`, the columns that hold the first, second, … item; or `items`,
-            the columns that each hold one item's place. For either: `weight`, `rater`, `group`
-            and `top_k`.
+            the columns that each hold one item's place; or `rows="items"`, for a column for each
+            ballot. For any: `weight`, `rater`, `group`, `top_k` and `ignore`. `ascending` says
+            whether the lowest number wins, and `zero` whether 0 is "first" or "unranked".
 
         Returns
         -------
@@ -129,14 +138,14 @@ class Ballots:
         >>> Ballots.from_frame(pd.DataFrame({"tea": [1, 2], "milk": [2, 1]}), items=["tea", "milk"])
         Ballots: 2 ballots on 2 items
         """
-        return _warned(cls(**read_entries(frame_table(frame), columns)))
+        return cls(**read_entries(*frame_with_options(frame, columns))).announced()
 
     @property
     def n_ballots(self) -> int:
         """The number of ballots, with their weights."""
         return round(float(self.weight.sum()))
 
-    @property
+    @cached_property
     def starts(self) -> Ints:
         """By ballot, its first entry."""
         return np.cumsum(self.size) - self.size
@@ -161,10 +170,16 @@ class Ballots:
 
     def take(self, ballots: Bools) -> "Ballots":
         """The ballots that are marked, with only the items that they offer."""
+        return self.rows(np.flatnonzero(ballots))
+
+    def rows(self, ballots: Ints) -> "Ballots":
+        """The same, for the ballots with these numbers."""
         own = {n: getattr(self, n)[ballots] for n in ("size", "n_ranked", "has_worst", "weight")}
-        details = self.details[ballots].reset_index(drop=True)
-        entries = np.repeat(ballots, self.size)
-        (item,), items = sorted_labels([self.item[entries]], self.items)
+        details, size = self.details.iloc[ballots].reset_index(drop=True), own["size"]
+        entries = np.repeat(self.starts[ballots] - np.cumsum(size) + size, size)
+        entries += np.arange(len(entries))
+        used, item = np.unique(self.item[entries], return_inverse=True)
+        items = self.items[used]
         tied = self.tied[entries] if self.tied is not None and self.tied[entries].any() else None
         return replace(self, items=items, item=item, details=details, tied=tied, **own)
 
@@ -192,17 +207,22 @@ class Ballots:
         winner, loser, ballot = self.pair_entries()
         weight = self.weight if (self.weight % 1).any() else self.weight.astype(np.int64)
         who = self.details.get("rater", pd.Series(np.arange(len(weight)) + 1))
-        details = self.details.assign(rater=who).iloc[ballot].reset_index(drop=True)
+        details = self.details.drop(columns="time", errors="ignore").assign(rater=who)
+        details = details.iloc[ballot].reset_index(drop=True)
+        broken = Note.PAIRS(
+            f"For Elo, the ballots were broken into {counted(len(ballot), 'pair')}."
+        )
         return Comparisons(
             self.items, self.item[winner], self.item[loser], np.outer(weight[ballot], [1, 0, 0]),
             False, False, details.astype("category"), pd.DataFrame(index=details.index),
-            (*self.notes, f"For Elo, the ballots were broken into {counted(len(ballot), 'pair')}."),
+            (*self.findings, broken),
         )  # fmt: skip
 
     def to_dataset(self) -> xr.Dataset:
         """The ballots, as a result stores them."""
         own = {n: ("ballot", getattr(self, n)) for n in ("size", "n_ranked", "has_worst", "weight")}
-        own |= {n: ("ballot", as_labels(cells).to_numpy()) for n, cells in self.details.items()}
+        for name, cells in self.details.items():
+            own[name] = "ballot", (cells if name == "time" else as_labels(cells)).to_numpy()
         own |= {} if self.tied is None else {"tied": ("entry", self.tied)}
         return xr.Dataset(own | {"offered": ("entry", self.item)}, {"item": self.items.to_numpy()})
 
@@ -210,7 +230,7 @@ class Ballots:
     def from_dataset(cls, data: xr.Dataset) -> "Ballots":
         """The ballots that a result stored."""
         own = (data[n].values for n in ("offered", "size", "n_ranked", "has_worst", "weight"))
-        given = {n: data[n].values.tolist() for n in ("rater", "group") if n in data}
+        given = {n: data[n].values.tolist() for n in ("rater", "group", "time") if n in data}
         item, size, n_ranked, has_worst, weight = own
         details = pd.DataFrame(given, pd.RangeIndex(len(size)))
         items = as_labels(data["item"].values.tolist())
@@ -221,13 +241,14 @@ class Ballots:
         return f"Ballots: {counted(self.n_ballots, 'ballot')} on {len(self.items):,} items"
 
 
+@with_tried_advice
 def read_ballots(path: FilePath, **options: Unpack[_ReadOptions]) -> Ballots:
     """Read ballots from a table, or from one of PrefLib's order files.
 
     Parameters
     ----------
     path : path
-        Delimited text, .xlsx, JSON Lines, or .soc, .soi, .toc or .toi.
+        Delimited text, .xlsx, JSON, Parquet, or .soc, .soi, .toc or .toi.
     **options
         The columns, as for `Ballots.from_frame`, and how to read the file, as for `read_rankings`.
 
@@ -243,13 +264,9 @@ def read_ballots(path: FilePath, **options: Unpack[_ReadOptions]) -> Ballots:
     file_options, given = split_options(options)
     if is_preflib(path):
         table = read_preflib(path, file_options, bool(given.get("top_k")))
-        return _warned(Ballots(**read_entries(table, given | {"weight": "weight"})))
+        refuse_options(given, "A PrefLib file", sorted(given.keys() - {"top_k"}))
+        return Ballots(**read_entries(table, given | {"weight": "weight"})).announced()
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     wide = [*(given.get("places") or ()), *(given.get("items") or ())]
     table = read_table(path, [*USUAL_NAMES, *named, *wide], file_options)
-    return _warned(Ballots(**read_entries(table, given)))
-
-
-def _warned(ballots: Ballots) -> Ballots:
-    warn(ballots.warnings)
-    return ballots
+    return Ballots(**read_entries(table, given)).announced()

@@ -1,6 +1,9 @@
 """Votes between pairs of items."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from numbers import Real
 from typing import Any, Unpack
 
@@ -9,19 +12,26 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Bools, Floats, Ints
+from rankdepth.data.files.advice import with_tried_advice
 from rankdepth.data.files.cells import as_labels, sorted_labels, whole_as_int
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
-    frame_table,
+    FrameOptions,
+    frame_with_options,
     read_table,
     split_options,
 )
 from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, read_votes
-from rankdepth.errors import InputError, LimitError, check_number, counted, listing, warn
+from rankdepth.errors import InputError, LimitError, check_number, counted, listing
+from rankdepth.findings import Finding, Input, Note
 
 OUTCOMES = ("wins_a", "wins_b", "ties")
 _EPOCH, _DAY = np.datetime64("1970-01-01", "us"), np.timedelta64(1, "D")
+
+
+class _FrameOptions(VoteColumns, FrameOptions):
+    pass
 
 
 class _ReadOptions(VoteColumns, FileOptions):
@@ -29,7 +39,7 @@ class _ReadOptions(VoteColumns, FileOptions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparisons:
+class Comparisons(Input):
     """Contests between two sides, a and b. Build them with `from_frame` or `read_comparisons`."""
 
     items: pd.Index
@@ -47,11 +57,12 @@ class Comparisons:
     details: pd.DataFrame
     #: By row, numbers that may favour side a.
     covariates: pd.DataFrame
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    #: The form in which the dates were written, unless it is ISO.
+    time_format: str | None = None
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[VoteColumns]) -> "Comparisons":
+    def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[_FrameOptions]) -> "Comparisons":
         """From a row per vote, or per pair with its counts. Columns with usual names are found.
 
         Parameters
@@ -72,7 +83,7 @@ class Comparisons:
         >>> Comparisons.from_frame(pd.DataFrame({"winner": ["x", "y"], "loser": ["y", "z"]}))
         Comparisons: 2 votes on 3 items
         """
-        return _warned(cls(**read_votes(frame_table(frame), columns)))
+        return cls(**read_votes(*frame_with_options(frame, columns))).announced()
 
     @property
     def n_votes(self) -> int:
@@ -110,15 +121,29 @@ class Comparisons:
         return np.asarray((times - _EPOCH) / _DAY if times.dtype.kind == "M" else times, float)
 
     def time_of(self, when: Any) -> float:
-        """A user's date, or number, on the scale of `times`."""
+        """A user's date or number on the scale of `times`.
+
+        A date is ISO, in the votes' form, or in seconds since 1970.
+        """
         self.times("A date")
         if self.details["time"].dtype.kind != "M":
+            with suppress(ValueError):
+                when = float(when) if isinstance(when, str) else when
             return check_number("With times that are numbers, a time", when)
+        text, form = str(whole_as_int(when)) if isinstance(when, Real) else when, self.time_format
+        if isinstance(text, str) and re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+            return float(np.timedelta64(round(1e6 * float(text)), "us") / _DAY)
+        for each in (form, form.partition(" %H")[0].partition(" %I")[0]) if form else ():
+            with suppress(TypeError, ValueError):
+                text = datetime.strptime(text, each)
+        like = f"{when!r} is not a date like {f'{form} or ' if form else ''}2024-12-31."
+        # Such a date may have its day or its month first.
+        if isinstance(text, str) and re.match(r"\s*\d\d?[-/. ]\d\d?[-/. ]", text):
+            raise InputError(like)
         try:
-            stamp = pd.Timestamp(str(whole_as_int(when)) if isinstance(when, Real) else when)
-            return float((stamp.to_datetime64() - _EPOCH) / _DAY)
+            return float((pd.Timestamp(text).to_datetime64() - _EPOCH) / _DAY)
         except (TypeError, ValueError) as error:
-            raise InputError(f"{when!r} is not a date like 2024-12-31.") from error
+            raise InputError(like) from error
 
     def time_labels(self, times: Floats) -> pd.Index:
         """The reverse of `times`."""
@@ -148,8 +173,10 @@ class Comparisons:
         graph = coo_array((np.ones(len(self.a), bool), (self.a, self.b)), (len(self.items),) * 2)
         group = csgraph.connected_components(graph, directed=False)[1]
         main = group == np.bincount(group).argmax()
-        note = f"Kept the largest connected group, without {listing(self.items[~main])}."
-        return self if main.all() else replace(self.take(main[self.a]), notes=(*self.notes, note))
+        if main.all():
+            return self
+        said = f"Kept the largest connected group, without {listing(self.items[~main])}."
+        return replace(self.take(main[self.a]), findings=(*self.findings, Note.DROPPED_ITEMS(said)))
 
     def cluster_codes(self, name: str, purpose: str) -> Ints:
         """By row, the number of its "rater" or "group". An error if `purpose` has too few."""
@@ -219,7 +246,9 @@ class Comparisons:
             if name in ("grade", "neutral"):
                 data[name] = ("row", cells.to_numpy())
             elif name == "time":
-                data[name], data["time_is_date"] = ("row", self.times("")), cells.dtype.kind == "M"
+                form = {"format": self.time_format} if self.time_format else {}
+                data[name] = ("row", self.times(""), form)
+                data["time_is_date"] = cells.dtype.kind == "M"
             else:
                 data[f"{name}_index"] = ("row", cells.cat.codes.to_numpy())
                 labels[name] = as_labels(cells.cat.categories).to_numpy()
@@ -245,22 +274,23 @@ class Comparisons:
         arrays = (np.array(data[name].values) for name in ("a", "b", "counts"))
         a, b, counts = arrays
         items = as_labels(data["item"].values.tolist())
-        return cls(
-            items, a, b, counts, bool(data["ordered"]), bool(data["sided"]), details, covariates
-        )
+        ordered, sided = bool(data["ordered"]), bool(data["sided"])
+        form = data["time"].attrs.get("format") if "time" in data else None
+        return cls(items, a, b, counts, ordered, sided, details, covariates, time_format=form)
 
     def __repr__(self) -> str:
         raters = f" by {counted(len(self.raters), 'rater')}" * bool(len(self.raters))
         return f"Comparisons: {counted(self.n_votes, 'vote')} on {len(self.items):,} items{raters}"
 
 
+@with_tried_advice
 def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Comparisons:
     """Read pairwise votes. Columns with usual names are found, and `notes` says which.
 
     Parameters
     ----------
     path : path
-        Delimited text, .xlsx or JSON Lines.
+        Delimited text, .xlsx, JSON or Parquet.
     **options
         Those below.
 
@@ -284,7 +314,9 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
         The column of graded verdicts: numbers above 0 for side a and below 0 for side b, or
         Arena-Hard's labels from "A>>B" to "B>>A".
     score_a, score_b : str
-        The columns of the two sides' scores. The higher wins.
+        The columns of the two sides' scores.
+    ascending : bool
+        Whether the lower score wins. By default the columns' names settle that.
     wins_a, wins_b : str
         The columns that count each side's wins.
     ties : str or sequence of str
@@ -296,6 +328,9 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
         `question_id` or `prompt` is found.
     time, time_format : str
         When each vote was cast: numbers, ISO dates, or dates in a format such as "%d/%m/%Y".
+        A column of dates is found, and so is their format where only one fits.
+    far_dates : {"keep", "drop"}
+        What to do with a few dates that lie far from all the others.
     neutral : str
         True where side a had no advantage of order or home ground.
     covariates : str or sequence of str
@@ -311,7 +346,7 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
     file_options, given = split_options(options)
     named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     table = read_table(path, [*USUAL_NAMES, *named], file_options)
-    return _warned(Comparisons(**read_votes(table, given)))
+    return Comparisons(**read_votes(table, given)).announced()
 
 
 def grade_scores(grades: Floats) -> Floats:
@@ -321,8 +356,3 @@ def grade_scores(grades: Floats) -> Floats:
 
 def _as_dates(days: Floats) -> Any:
     return _EPOCH + np.round(days * 86_400_000).astype("timedelta64[ms]")
-
-
-def _warned(votes: Comparisons) -> Comparisons:
-    warn(votes.warnings)
-    return votes

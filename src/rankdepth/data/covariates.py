@@ -7,13 +7,14 @@ from rankdepth.data.files.cells import is_numeric, read_numbers
 from rankdepth.data.files.layout import MISSING
 from rankdepth.data.files.tables import frame_table
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Finding, Warn
 
 _MOST_LEVELS = 50
 
 
 def covariate_columns(
     items: pd.Index, frame: pd.DataFrame | None, of: str
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Finding]]:
     """A row for each of the `items`, and a warning for those that the table lacks. `of` names them.
 
     A category gets a column for each level but its commonest. A missing value gets the mean, or
@@ -47,4 +48,5 @@ def covariate_columns(
                 columns[f"{name}: {level} against {base}"] = 1.0 * ((text == level) & ~missing)
         if missing.any() and not any(np.array_equal(missing, own) for own in columns.values()):
             columns[f"{name}: missing"] = 1.0 * missing
-    return pd.DataFrame(columns), [f"{absent}, so their values are missing."] * bool(rows.min() < 0)
+    lacking = [Warn.NO_COVARIATES(f"{absent}, so their values are missing.")]
+    return pd.DataFrame(columns), lacking if rows.min() < 0 else []

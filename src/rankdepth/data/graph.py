@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from rankdepth.arrays import Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Finding, Warn
 
 
 def components(votes: Comparisons) -> Ints:
@@ -14,21 +15,24 @@ def components(votes: Comparisons) -> Ints:
     return _numbered(len(votes.items), votes.a, votes.b, "weak")
 
 
-def component_warnings(votes: Comparisons, component: Ints, basis: str) -> list[str]:
+def component_warnings(votes: Comparisons, component: Ints, basis: str) -> list[Finding]:
     """Name the groups that no vote joins."""
     count = int(component.max())
     if count == 1:
         return []
     if np.mean(component == 1) > 0.5:
-        return [
+        message = (
             f"No vote connects {listing(votes.items[component > 1])} to the other items. The ranks "
             f"of those few rest on {basis}. --largest (votes.largest_group()) leaves them out."
-        ]
+        )
+        return [Warn.UNCONNECTED(message, groups=count)]
     groups = "; ".join(listing(votes.items[component == i + 1], 4) for i in range(min(count, 6)))
-    return [
+    message = (
         f"The items fall into {count} groups that no vote connects: {groups}{'; …' * (count > 6)}. "
         f"Ranks across these groups rest on {basis}, and not on the votes."
-    ]
+    )
+    verdict = f"The votes cannot name a best item, since they fall into {count} unconnected groups."
+    return [Warn.UNCONNECTED(message, groups=count, verdict=verdict)]
 
 
 def check_estimate_exists(votes: Comparisons) -> None:

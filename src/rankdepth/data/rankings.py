@@ -13,7 +13,9 @@ from rankdepth.arrays import Floats, Ints, count_ahead
 from rankdepth.data.alignment import (
     Column,
     Duplicates,
+    NItems,
     align,
+    directed,
     order_column,
     score_column,
     tied_share,
@@ -23,11 +25,12 @@ from rankdepth.data.files.cells import (
     is_numeric,
 )
 from rankdepth.data.files.tables import Table, as_pandas, frame_table
-from rankdepth.errors import InputError, check_choice, check_kind, counted, listing, warn
+from rankdepth.errors import InputError, check_choice, check_kind, counted, listing
+from rankdepth.findings import Finding, Input
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rankings:
+class Rankings(Input):
     """Lists over one set of items. The first list is the reference.
 
     Build one with `from_orders`, `from_ranks`, `from_scores` or `read_rankings`.
@@ -43,9 +46,7 @@ class Rankings:
     n_items: int
     #: Whether some list names only its top items.
     partial: bool = False
-    #: How the input was read, and what was dropped.
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     #: By list and item, the scores as they were given. It is None if no list had any.
     values: Floats | None = None
     #: The `rank` and `score` of items that only some lists measured. `replicability` weighs them.
@@ -56,7 +57,7 @@ class Rankings:
         cls,
         orders: Mapping[Any, Iterable[Any]] | Sequence[Iterable[Any]] | pd.DataFrame,
         *,
-        n_items: int | None = None,
+        n_items: NItems = None,
         duplicates: Duplicates = "error",
     ) -> "Rankings":
         """From lists of items, best first.
@@ -65,9 +66,10 @@ class Rankings:
         ----------
         orders : mapping, sequence or DataFrame
             Each list's items. A mapping or a frame also names the lists.
-        n_items : int, optional
+        n_items : int or "shared", optional
             The lists are the tops of this many items, and an unlisted item ranks below the listed
-            ones. Without it, items that some list lacks are dropped and counted.
+            ones. Otherwise items that some list lacks are dropped and counted. Where lists look
+            cut off, that needs "shared".
         duplicates : {"error", "best"}
             What to do with an item that a list repeats.
 
@@ -97,9 +99,9 @@ class Rankings:
         cls,
         frame: pd.DataFrame | Mapping[Any, Any],
         *,
-        ascending: bool | Sequence[bool] = False,
+        ascending: bool | Sequence[bool] | None = None,
         absolute: bool = False,
-        n_items: int | None = None,
+        n_items: NItems = None,
         duplicates: Duplicates = "error",
     ) -> "Rankings":
         """From each item's score in each list.
@@ -108,8 +110,9 @@ class Rankings:
         ----------
         frame : DataFrame or mapping
             A row per item and a column per list, or a Series by item for each list.
-        ascending : bool or sequence of bool
-            Whether the lowest score is best: for all lists, or for each.
+        ascending : bool or sequence of bool, optional
+            Whether the lowest score is best: for all lists, or for each. By default a list's name
+            or its values settle that, and with no such sign the highest is best.
         absolute : bool
             Whether to rank by size, and ignore signs.
         n_items, duplicates : optional
@@ -126,10 +129,11 @@ class Rankings:
         """
         named = _named(pd.DataFrame(frame) if isinstance(frame, np.ndarray) else frame)
         directions = np.ravel(np.array(ascending))
-        if directions.dtype != bool or len(directions) not in (1, len(named)):
+        valid = directions.dtype == bool and len(directions) in (1, len(named))
+        if ascending is not None and not valid:
             raise InputError(f"ascending must be a bool, or one for each list; got {ascending!r}.")
-        lists, doubts = [], []
-        for (name, scores), lowest in zip(named, cycle(directions)):
+        lists, findings = [], []
+        for (name, scores), lowest in zip(named, cycle(directions.tolist())):
             cells = pd.Series(scores).rename(name)
             table = frame_table(cells.to_frame())
             items = pd.Series(cells.index.to_flat_index(), name="index")
@@ -138,16 +142,16 @@ class Rankings:
                     f"The scores of {name!r} are not numbers: {listing(cells[:3])}. If they are "
                     "the items, make them the index."
                 )
-            lists.append(score_column(table, items, cells, name, lowest, absolute))
-            doubts += table.warnings
-        return aligned(lists, n_items, duplicates, doubts=doubts)
+            lists.append(score_column(table, items, cells, None, lowest, absolute))
+            findings += table.findings
+        return aligned(directed(lists), n_items, duplicates, findings)
 
     @classmethod
     def from_ranks(
         cls,
         frame: pd.DataFrame | Mapping[Any, Any],
         *,
-        n_items: int | None = None,
+        n_items: NItems = None,
         duplicates: Duplicates = "error",
     ) -> "Rankings":
         """From each item's rank in each list. The lowest rank is best.
@@ -191,12 +195,11 @@ class Rankings:
         >>> Rankings.from_ratings({"slow": rd.elo(votes, k=4), "fast": rd.elo(votes)}).n_items
         5
         """
-        return cls.from_scores(
-            {
-                name: each if isinstance(each, pd.Series) else getattr(each, "ratings", each)
-                for name, each in _named(ratings)
-            }
-        )
+        by_list = {
+            name: each if isinstance(each, pd.Series) else getattr(each, "ratings", each)
+            for name, each in _named(ratings)
+        }
+        return cls.from_scores(by_list, ascending=False, n_items="shared")
 
     @property
     def ranks(self) -> pd.DataFrame:
@@ -281,18 +284,15 @@ def check_rankings(value: Any) -> None:
 
 def aligned(
     lists: Sequence[Column],
-    n_items: int | None,
+    n_items: NItems,
     duplicates: Duplicates,
-    notes: Iterable[str] = (),
-    doubts: Iterable[str] = (),
+    findings: Iterable[Finding] = (),
     expect_overlap: bool = True,
+    known_tops: bool = False,
 ) -> Rankings:
     """Make rankings of these lists, and give their warnings."""
-    rankings = _in_order(
-        Rankings(**align(lists, n_items, duplicates, notes, doubts, expect_overlap))
-    )
-    warn(rankings.warnings)
-    return rankings
+    fields = align(lists, n_items, duplicates, findings, expect_overlap, known_tops)
+    return _in_order(Rankings(**fields)).announced()
 
 
 def _holds_ranks(frame: pd.DataFrame) -> bool:

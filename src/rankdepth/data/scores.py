@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Floats
+from rankdepth.data.files.advice import with_tried_advice
 from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.score_columns import (
     USUAL_NAMES,
@@ -19,16 +20,22 @@ from rankdepth.data.files.score_gaps import describe_gaps, drop_gaps
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
+    FrameOptions,
     file_names,
-    frame_table,
+    frame_with_options,
     read_table,
     split_options,
 )
 from rankdepth.data.rankings import Rankings
-from rankdepth.errors import InputError, as_list, check_choice, counted, listing, warn
+from rankdepth.errors import InputError, as_list, check_choice, counted, listing
+from rankdepth.findings import Finding, Input, Note
 from rankdepth.ranks import average_ranks
 
 Aggregate = Literal["trimmed_mean", "mean", "median"]
+
+
+class _FrameOptions(ScoreColumns, FrameOptions):
+    pass
 
 
 class _ReadOptions(ScoreColumns, FileOptions):
@@ -36,17 +43,16 @@ class _ReadOptions(ScoreColumns, FileOptions):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores:
+class Scores(Input):
     """A benchmark. Build one with `from_frame`, `from_frames` or `read_scores`."""
 
     #: By condition, model and dataset: the mean `score`, its `n_seeds` and their `variance`. By
     #: condition and dataset: the `worst` and the `best` score, which scale to 0 and 1.
     cells: xr.Dataset
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **options: Unpack[ScoreColumns]) -> "Scores":
+    def from_frame(cls, frame: pd.DataFrame, **options: Unpack[_FrameOptions]) -> "Scores":
         """From a row per model, dataset, condition and seed.
 
         Parameters
@@ -67,11 +73,12 @@ class Scores:
         >>> Scores.from_frame(frame, condition="solver", low=0, high=1).conditions
         ['A', 'B']
         """
-        return _warned(cls(*read_cells({"all": frame_table(frame)}, options)))
+        table, columns = frame_with_options(frame, options)
+        return cls(*read_cells({"all": table}, columns)).announced()
 
     @classmethod
     def from_frames(
-        cls, frames: Mapping[Any, pd.DataFrame], **options: Unpack[ScoreColumns]
+        cls, frames: Mapping[Any, pd.DataFrame], **options: Unpack[_FrameOptions]
     ) -> "Scores":
         """From a table per condition.
 
@@ -94,12 +101,13 @@ class Scores:
         """
         if not isinstance(frames, Mapping) or not frames:
             raise InputError("Give a mapping from each condition to its DataFrame.")
-        tables = {_joined(name): frame_table(frame) for name, frame in frames.items()}
+        read = {_joined(name): frame_with_options(each, options) for name, each in frames.items()}
+        tables, columns = {name: own[0] for name, own in read.items()}, read.popitem()[1][1]
         for table in tables.values():
             table.frame = table.frame.set_axis(list(map(_joined, table.frame.columns)), axis=1)
             table.frame = table.frame.set_axis(list(map(_joined, table.frame.index)))
             table.row_names = table.frame.index.to_series(name="index")
-        return _warned(cls(*read_cells(tables, options)))
+        return cls(*read_cells(tables, columns)).announced()
 
     @property
     def conditions(self) -> list[Any]:
@@ -155,7 +163,8 @@ class Scores:
         """Each condition's leaderboard as a list, to ask how deep a long leaderboard holds."""
         whole = self.complete()
         return Rankings.from_scores(
-            {c: whole.aggregate(c, agg=agg)["score"].rename(None) for c in self.conditions}
+            {c: whole.aggregate(c, agg=agg)["score"].rename(None) for c in self.conditions},
+            ascending=False,
         )
 
     def select(
@@ -190,7 +199,8 @@ class Scores:
             whole = (present | ~present.any("model")).all(("condition", "dataset")).values
             if whole.all() or drop_incomplete:
                 note = f"Dropped as incomplete: {listing(self.models[~whole], 20)}."
-                kept = replace(self, notes=self.notes + (note,) * (not whole.all()))
+                dropped = () if whole.all() else (Note.MISSING_SCORES(note),)
+                kept = replace(self, findings=(*self.findings, *dropped))
                 return kept.select(models=self.models[whole])
             for condition in self.conditions:
                 self.one(condition).complete()
@@ -202,7 +212,7 @@ class Scores:
                 "Bayesian model, which needs no complete table."
             )
         cells, notes = drop_gaps(self.cells)
-        return replace(self, cells=cells, notes=(*self.notes, *notes))
+        return replace(self, cells=cells, findings=(*self.findings, *notes))
 
     def to_dataset(self) -> xr.Dataset:
         """The scores, as a result stores them."""
@@ -245,6 +255,7 @@ def trimmed(agg: str, n_datasets: int) -> int:
     return {"trimmed_mean": n_datasets // 4, "mean": 0, "median": (n_datasets - 1) // 2}[agg]
 
 
+@with_tried_advice
 def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     """Read models' scores on datasets. Columns with usual names are found.
 
@@ -277,8 +288,9 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     low, high : float, mapping or str
         The range of the raw scores: a number, or one per dataset. Or a model's name: the `low`
         model then scores 0, and the `high` model 1. By default, each condition's observed range.
-    lower_is_better : bool, sequence or mapping
-        The datasets or metrics on which less is better, or True or "all" for all.
+    lower_is_better, higher_is_better : bool, sequence or mapping
+        The datasets or metrics on which less, or more, is better, or True or "all" for all. A
+        known name such as RMSE needs neither, and a metric that is not known is asked about.
     drop_incomplete : bool
         Whether to drop datasets that a condition lacks, and then models with a missing score. A
         model that leads stays, and its missing datasets go. So do missing questions.
@@ -299,14 +311,9 @@ def read_scores(*paths: FilePath, **options: Unpack[_ReadOptions]) -> Scores:
     tables = [read_table(path, known, file_options) for path in paths]
     if not tables:
         raise InputError("Give at least one file.")
-    return _warned(Scores(*read_cells(dict(zip(file_names(paths), tables, strict=True)), given)))
+    return Scores(*read_cells(dict(zip(file_names(paths), tables, strict=True)), given)).announced()
 
 
 def _joined(label: Any) -> Any:
     """A label of several parts as one."""
     return " / ".join(map(str, label)) if isinstance(label, tuple) else label
-
-
-def _warned(scores: Scores) -> Scores:
-    warn(scores.warnings)
-    return scores

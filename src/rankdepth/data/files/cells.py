@@ -12,8 +12,10 @@ import pandas as pd
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files import filters
 from rankdepth.data.files.layout import MISSING, simplified
+from rankdepth.data.files.metrics import sense
 from rankdepth.data.files.tables import FileOptions, FilePath, Table, read_table
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Finding, Note, Warn
 
 _WRITTEN_RANK = re.compile(r"[=#]?\s*(\d+)\s*(?:[=+]|[-–—]\s*\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
@@ -23,6 +25,8 @@ def find_column(table: Table, name: Any, flag: str) -> pd.Series:
     """The column that the user named, whatever its case and spacing."""
     if not isinstance(name, Hashable):
         raise InputError(f"{flag} takes a column's name; got {type(name).__name__}.")
+    if table.row_names is not None and name == table.row_names.name and name not in table.frame:
+        return table.row_names
     return table.frame.iloc[:, filters.place(table.frame, name, table.source, flag)]
 
 
@@ -44,6 +48,20 @@ def usual_column(table: Table, usual: Iterable[str]) -> Any:
     """The name of the first column that has one of the usual names, or None."""
     present = {simplified(column): column for column in table.frame.columns[::-1]}
     return next((present[simplified(name)] for name in usual if simplified(name) in present), None)
+
+
+def metric_cells(table: Table) -> pd.Series | None:
+    """The column that names the metric of each row's scores, if there is one."""
+    name = usual_column(table, ("metric", "metric_name", "measure"))
+    cells = None if name is None else find_column(table, name, "metric")
+    return None if cells is None or is_numeric(cells) else cells.astype(str)
+
+
+def metric_of(table: Table, name: Any) -> str:
+    """The name of a column of scores. One such as "value" takes the metric that all rows name."""
+    metrics = metric_cells(table)
+    named = metrics is not None and metrics.nunique() == 1 and sense(name) == "unnamed"
+    return str(metrics.iloc[0] if metrics is not None and named else name)
 
 
 def blank(cells: pd.Series) -> Bools:
@@ -91,7 +109,7 @@ def is_total(label: Any) -> bool:
     return folded(label) in ("total", "grand total", "sum", "mean", "average", "avg")
 
 
-def lookalike_warnings(labels: Iterable[Any], what: str) -> list[str]:
+def lookalike_warnings(labels: Iterable[Any], what: str) -> list[Finding]:
     """Warn of labels that were probably meant as one."""
     every = pd.Index(list(labels), dtype=object)
     alike = every[every.map(lambda label: folded(label).rstrip(".,;")).duplicated(keep=False)]
@@ -99,7 +117,7 @@ def lookalike_warnings(labels: Iterable[Any], what: str) -> list[str]:
         f"These differ only in case, encoding or a final stop, and are different {what}: "
         f"{listing(alike)}."
     )
-    return [message] if len(alike) else []
+    return [Warn.LOOKALIKE_LABELS(message)] if len(alike) else []
 
 
 def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index]:
@@ -113,15 +131,22 @@ def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index
         parts.append((codes, list(values)))
     merged, labels = as_labels(value for _, values in parts for value in values).factorize()
     if table.unit == "line" and (long := [x for x in labels if "\n" in str(x)]):
-        table.warnings.append(
-            f"In {table.source}, the label {listing(long, 1)} runs over several lines. "
-            "A stray quote may have swallowed some rows."
-        )
+        _check_long_label(table, str(long[0]))
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
     numbered = zip(starts, parts, strict=False)
     return [merged[start + codes].astype(np.int64) for start, (codes, _) in numbered], as_labels(
         labels
     )
+
+
+def _check_long_label(table: Table, label: str) -> None:
+    """Lines inside a label that have the cells of a row were rows."""
+    said = f"In {table.source}, the label {listing([label])} runs over several lines."
+    width = table.frame.shape[1] + len(table.ignored) + (table.row_names is not None)
+    inner = [line.count(table.separator or ",") + 1 for line in label.split("\n")[1:-1]]
+    if inner and width > 1 and set(inner) == {width}:
+        raise InputError(f"{said} A stray quote has swallowed some rows. Remove it.")
+    table.add(Warn.LONG_LABEL(f"{said} A stray quote may have swallowed a row."))
 
 
 def sorted_labels(codes: list[Ints], labels: pd.Index) -> tuple[list[Ints], pd.Index]:
@@ -176,9 +201,8 @@ def read_numbers(table: Table, cells: pd.Series) -> Floats:
             place = table.place(cells, int((codes == i).argmax()))
             mark = f" with the decimal mark {decimal!r}" if grouping in cell else ""
             raise InputError(f"{place}: {listing([values[i]])} is not a number{mark}.") from None
-    note = f"{table.source}: decimal commas."
-    if decimal == "," and note not in table.notes:
-        table.notes.append(note)
+    if decimal == ",":
+        table.add(Note.DECIMAL_COMMAS(f"{table.source}: decimal commas."))
     return numbers[codes]
 
 

@@ -10,12 +10,11 @@ from rankdepth.arrays import Floats
 from rankdepth.data.files.cells import blank, read_numbers
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Note
 
 _LABEL = re.compile(r"\[*\s*([AB])\s*(>>|>|=|<|<<)\s*(?!\1)[AB]\s*\]*", re.I)
 _LEAD = {">>": 2.0, ">": 1.0, "=": 0.0, "<": -1.0, "<<": -2.0}
 _MOST_A_SIDE = 10
-#: How the note on the grades' direction begins.
-GRADE_FAVOURS = "A grade above 0 counts in favour of"
 _REMEDY = "Correct it, or leave the cell empty to drop the vote."
 
 
@@ -64,7 +63,7 @@ def read_grades(table: Table, cells: pd.Series, side_a: Any) -> Floats:
             f"The grades in {table.source} have {len(sizes):,} sizes, and the limit is "
             f"{_MOST_A_SIDE} on each side of 0. Round them."
         )
-    table.notes.append(f"{GRADE_FAVOURS} {side}.")
+    table.add(Note.DIRECTION(f"A grade above 0 counts in favour of {side}."))
     return grades
 
 

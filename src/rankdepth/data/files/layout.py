@@ -115,6 +115,28 @@ def find_layout(rows: list[Row], known: Collection[str], header: bool | None) ->
     raise InputError("it holds no data")
 
 
+def label_rows(rows: list[Row]) -> int:
+    """How many of the first rows under a header label the columns again, as in a survey."""
+    for count, row in enumerate(rows[:2], 1):
+        if all(cell.startswith('{"ImportId"') for cell in row) and rows[count:]:
+            return count
+    count = 0
+    while count < 2 and len(rows) > count + 3 and _labels_again(rows[count], rows[count + 1 :]):
+        count += 1
+    return count
+
+
+def _labels_again(row: Row, below: list[Row]) -> bool:
+    """Over columns of numbers, each cell is another text. Over others, some are lone questions."""
+    numbered = [row[i] for i in _numeric_columns(below[1:])]
+    if any(is_number(cell) for cell in row) or any(c.casefold() in MISSING for c in numbered):
+        return False
+    asked = [i for i, cell in enumerate(row) if re.search(r"\?(\s.*)?$|^{.*}$", cell, re.S)]
+    others = {cell for each in below for cell in each}
+    lone = [i for i in asked if row[i] not in others and len({x[i] for x in below}) < len(below)]
+    return len(lone) > 1 or len(set(numbered)) == len(numbered) > 1
+
+
 def is_number(cell: str) -> bool:
     """Whether a cell reads as a number."""
     return bool(_NUMBER.fullmatch(cell))

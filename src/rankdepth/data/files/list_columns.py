@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.data.alignment import Column, Duplicates, order_column, score_column, signed_column
+from rankdepth.data.files.alleles import allele_columns
 from rankdepth.data.files.cells import (
     blank,
     counts_rows,
     find_column,
     is_numeric,
     read_labels,
-    read_numbers,
     usual_column,
     written_ranks,
 )
-from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.metrics import words
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, as_list, listing
+from rankdepth.findings import Ask, Note, Question, use
 
 Layout = Literal["orders", "scores"]
 
@@ -32,6 +33,9 @@ _SCORE = ("score", "value")
 _IDENTIFIER = re.compile(r"entrez|(^|[\W_])(id|index)$|(?-i:[a-z]I[dD]$)|geneid", re.I)
 _P_VALUE = re.compile(r"p.?val|padj|fdr|q.?val", re.I)
 _LIST = ("list", "ranker", "source", "study", "replicate", "method", "condition", "judge")
+#: Few labels that each come many times are classes, such as chromosomes, and not items.
+_MOST_COPIES, _MANY_ITEMS = 3, 100
+_MOST_OFFERED = 4
 #: The names by which a row is known for a header.
 HEADINGS = (*_ITEM, *_RANK, *_SCORE, *_LIST)
 
@@ -42,36 +46,43 @@ class Choices:
 
     item: str | None
     scores: Sequence[str]
-    ascending: bool
+    ascending: bool | None
     absolute: bool
     sign: str | None = None
 
 
-def check_no_groups(
-    table: Table, choices: Choices, lists: list[Column], duplicates: Duplicates
+def check_repeats(
+    tables: Sequence[Table], choices: Choices, lists: list[Column], duplicates: Duplicates
 ) -> None:
-    """Where the items repeat once in each value of another column, that column holds groups."""
-    copies = max(each.items.value_counts().max() for each in lists)
+    """Ask what it means that a list repeats its items, and offer what this file allows."""
+    column = max(lists, key=lambda each: each.items.value_counts().max())
+    table = tables[lists.index(column) if len(tables) == len(lists) > 1 else 0]
+    repeats = column.items.value_counts()
     for cells in _columns(table):
-        items = (
-            _item_column(table, choices, cells) if 2 <= cells.nunique() <= len(cells) / 3 else None
-        )
-        if items is None or items.name == cells.name or set(cells) == {c.name for c in lists}:
+        if not 2 <= cells.nunique() <= len(cells) / 3 or set(cells) == {c.name for c in lists}:
             continue
-        pairs = pd.concat([items, cells], axis=1).value_counts()
-        if (
-            pairs.max() <= max(len(table.frame) // len(lists[0].items), 1)
-            and copies <= cells.nunique()
-        ):
-            message = (
+        items = _item_column(table, choices, cells)
+        if items is None or items.name == cells.name or repeats.max() > cells.nunique():
+            continue
+        most = pd.concat([items, cells], axis=1).value_counts().max()
+        if most <= max(len(table.frame) // len(lists[0].items), 1):
+            pooled = {"ignore": [*table.ignored, cells.name], "duplicates": "best"}
+            raise Ask.REPEATED_ITEMS(
                 f"In {table.source}, an item comes at most once for each value of {cells.name!r}. "
-                f"For an answer in each, use --group {cells.name} (read_ranking_groups). For one, "
-                f"use --where {cells.name}={cells.iloc[0]}."
+                f"For an answer in each, use --group {cells.name} (read_ranking_groups).",
+                use("For one", where=f"{cells.name}={cells.iloc[0]}"),
+                use("To pool them", **pooled),
             )
-            if duplicates == "error":
-                raise InputError(message)
-            table.warnings.append(f"The groups were pooled into one list. {message}")
-            return
+    if duplicates == "error":
+        names = [c.name for c in _columns(table) if c.is_unique and not _is_scores(c)]
+        remedies = [use(f"If the items are in {name!r}", item=name) for name in names[:3]]
+        if repeats.mean() <= _MOST_COPIES or len(repeats) >= _MANY_ITEMS:
+            remedies.insert(0, use("To keep the best of each", duplicates="best"))
+        raise Ask.REPEATED_ITEMS(
+            f"The list {column.name!r} repeats {listing(repeats.index[repeats > 1])}: its "
+            f"{len(column.items):,} rows have {len(repeats):,} different items.",
+            *remedies,
+        )
 
 
 def _columns(table: Table, *taken: pd.Series) -> list[pd.Series]:
@@ -90,13 +101,50 @@ def _item_column(table: Table, choices: Choices, *taken: pd.Series) -> pd.Series
         usual = find_column(table, name, "item")
         names = [c.name for c in _columns(table, *taken) if not is_numeric(c) and c.is_unique]
         if names and counts_rows(usual):
-            Guess.ITEM_OR_ROW.doubt(table, name=name, other=names[0])
+            said = f"{name!r} numbers the rows, and {names[0]!r} has a name for each"
+            raise _which_items(table, said, names[0], name)
         return usual
     if table.row_names is not None and not is_numeric(table.row_names):
         return table.row_names
-    columns = _columns(table, *taken)
+    alleles = allele_columns(table)
+    columns = [cells for cells in _columns(table, *taken) if cells.name not in alleles]
     text = [cells for cells in columns if not is_numeric(cells)]
     return next(iter(text or [cells for cells in columns if not _is_scores(cells)]), None)
+
+
+def _which_items(table: Table, why: str, *names: Any) -> Question:
+    remedies = (use(f"If the items are in {name!r}", item=name) for name in names)
+    return Ask.WHICH_ITEMS(f"In {table.source}, {why}.", *remedies)
+
+
+def _own_labels(table: Table, choices: Choices, items: pd.Series, scores: pd.Series) -> pd.Series:
+    """The labels that belong to a column of scores, where a table has a block for each list."""
+    if choices.item is not None or items.name not in table.frame:
+        return items
+    columns = _columns(table)
+    labels = [
+        i
+        for i, cells in enumerate(columns)
+        if not is_numeric(cells) and (filled := cells[~blank(cells)]).nunique() > 0.8 * len(filled)
+    ]
+    numbers = [i for i, cells in enumerate(columns) if is_numeric(cells)]
+    if not labels or not any(labels[0] < i < labels[-1] for i in numbers):
+        return items
+    shared = [len(set(words(columns[i].name)) & set(words(scores.name))) for i in labels]
+    if shared.count(max(shared)) == 1 and set.intersection(
+        *(set(words(columns[i].name)) for i in labels)
+    ):
+        return columns[labels[int(np.argmax(shared))]]
+    at = next(i for i, x in enumerate(columns) if x.name == scores.name and x.equals(scores))
+    before, after = [i for i in labels if i < at], [i for i in labels if i > at]
+    nearest = columns[before[-1] if before and (labels[0] < numbers[0] or not after) else after[0]]
+    # A second name of the same item, such as a symbol beside an id, makes no block.
+    same_kind = nearest.isin(set(items) - {""}).any() or _stem(nearest.name) == _stem(items.name)
+    return nearest if same_kind else items
+
+
+def _stem(name: Any) -> list[str]:
+    return [word for word in words(name) if len(word) > 1 and not word.isdigit()]
 
 
 def _beside_index(
@@ -118,8 +166,8 @@ def _beside_index(
         return table.row_names
     if _counts_rows(table.row_names.sort_values(key=lambda x: pd.to_numeric(x, errors="coerce"))):
         return spare[0]
-    Guess.ITEM_OR_INDEX.doubt(table, name=spare[0].name)
-    return table.row_names
+    why = "the first column may name the items, or only be an index"
+    raise _which_items(table, why, spare[0].name, table.row_names.name)
 
 
 def _is_scores(cells: pd.Series) -> bool:
@@ -148,42 +196,36 @@ def one_list(table: Table, name: str, choices: Choices, *taken: pd.Series) -> Co
     ranks = [cells for cells in usual if simplified(cells.name) in _RANK]
     found = named or ranks or usual or [cells for cells in others if _is_scores(cells)]
     if len(found) > 1 or (others and not found and (len(others) == 1 or not table.has_header)):
-        raise InputError(
+        remedies = [use(f"To rank by {c.name!r}", score=c.name) for c in found[:_MOST_OFFERED]]
+        if not found:
+            remedies = [use("If each line is one item", sep="none")]
+        raise Ask.WHICH_SCORE(
             f"{table.source} has the columns {listing(table.frame.columns, 20)}. Name the one "
-            "that ranks the items with --score, or use --sep none if each line is one item."
+            "that ranks the items with --score."
             + "".join(
                 f" If each value of {by.name!r} has its own lists, use --group {by.name}, or "
                 f"--where {by.name}={by.iloc[0]}."
                 for by in taken
-            )
+            ),
+            *remedies,
         )
     if not found:
-        table.notes.append(f"{name!r}: items best first, in the order of the rows.")
-        _warn_of_no_scores(table, choices)
+        _refuse_directions(table, choices)
+        table.add(Note.COLUMNS(f"{name!r}: items best first, in the order of the rows."))
         return order_column(table, items, name)
+    scores, items = found[0], _own_labels(table, choices, items, found[0])
     if signs:
-        table.notes.append(
-            f"{name!r}: items in {items.name!r}, ranked by −log10 of {found[0].name!r} with the "
-            f"sign of {signs[0].name!r}."
+        how = f"−log10 of {scores.name!r} with the sign of {signs[0].name!r}"
+        table.add(Note.COLUMNS(f"{name!r}: items in {items.name!r}, ranked by {how}."))
+        return signed_column(table, items, scores, signs[0], name, choices.absolute)
+    if ranks and not named and choices.ascending is False:
+        raise Ask.WHICH_SCORE(
+            f"In {table.source}, {scores.name!r} is read as ranks, whose lowest is best. Leave out "
+            "--descending (ascending=False).",
+            use("To rank by its highest value", score=scores.name),
         )
-        column = signed_column(table, items, found[0], signs[0], name)
-        return column._replace(keys=-np.abs(column.keys)) if choices.absolute else column
-    ascending = choices.ascending or (not named and bool(ranks) and _are_ranks(table, found[0]))
-    table.notes.append(
-        f"{name!r}: items in {items.name!r}, ranked by {found[0].name!r}, "
-        f"{_best(ascending, choices)}."
-    )
-    return score_column(table, items, found[0], name, ascending, choices.absolute)
-
-
-def _are_ranks(table: Table, cells: pd.Series) -> bool:
-    """Whether a column that is called "rank" holds ranks, or means of them."""
-    values = written_ranks(cells)
-    values = read_numbers(table, cells) if values is None else values
-    ranks = not np.any(values < 0)
-    if not ranks or np.any(values % 0.5 > 0):
-        Guess.RANKS.doubt(table, name=str(cells.name), end="lowest" if ranks else "highest")
-    return ranks
+    table.add(Note.COLUMNS(f"{name!r}: items in {items.name!r}, ranked by {scores.name!r}."))
+    return score_column(table, items, scores, name, choices.ascending, choices.absolute)
 
 
 def check_split_at_spaces(tables: list[Table], columns: list[Column]) -> None:
@@ -194,18 +236,19 @@ def check_split_at_spaces(tables: list[Table], columns: list[Column]) -> None:
         pairs = [set(zip(c.items, c.keys, strict=True)) for c in columns]
         shared = set.intersection(*(set(c.items) for c in columns))
         if shared and len(set.intersection(*pairs)) >= len(shared):
-            Guess.NAME_OR_SCORE.doubt(tables[0])
+            raise Ask.LAYOUT(
+                "Each line ends in a number that is the same in every file.",
+                use("If it is part of the item's name", sep="none"),
+                use("If it is a score", sep="space"),
+            )
 
 
-def _warn_of_no_scores(table: Table, choices: Choices) -> None:
+def _refuse_directions(table: Table, choices: Choices) -> None:
     if choices.ascending or choices.absolute:
-        table.warnings.append(
-            f"{table.source} has no scores, so --ascending and --absolute do nothing."
+        raise InputError(
+            f"{table.source} has no scores, and lists its items best first. Leave out --ascending "
+            "and --absolute, or name a column with --score."
         )
-
-
-def _best(ascending: bool, choices: Choices) -> str:
-    return f"{'lowest' if ascending else 'highest'}{' absolute value' * choices.absolute} best"
 
 
 def long_table_column(table: Table, choices: Choices) -> Any:
@@ -223,9 +266,10 @@ def long_table_column(table: Table, choices: Choices) -> Any:
 def long_table(table: Table, by: pd.Series, choices: Choices) -> list[Column]:
     """A list for each value of `by`."""
     (codes,), names = read_labels(table, by)
-    table.notes.append(f"A long table, with a list for each value of {by.name!r}.")
+    table.add(Note.COLUMNS(f"A long table, with a list for each value of {by.name!r}."))
     # A column has one direction, though only some lists may show that it holds ranks.
-    if any(written_ranks(find_column(table, s, "score")) is not None for s in choices.scores):
+    banded = any(written_ranks(find_column(table, s, "score")) is not None for s in choices.scores)
+    if banded and choices.ascending is None:
         choices = replace(choices, ascending=True)
     columns = []
     for code, name in enumerate(names):
@@ -252,8 +296,8 @@ def wide_table(
         columns = [cells for cells in columns if not (text and _counts_rows(cells))]
         names = [str(cells.name) for cells in columns]
         _check_no_remarks(table, columns, duplicates)
-        _warn_of_no_scores(table, choices)
-        table.notes.append(f"A column of items, best first, for each list: {listing(names)}.")
+        _refuse_directions(table, choices)
+        table.add(Note.COLUMNS(f"A column of items, best first, for each list: {listing(names)}."))
         found = [
             order_column(table, cells, name) for cells, name in zip(columns, names, strict=True)
         ]
@@ -266,23 +310,25 @@ def wide_table(
             items = pd.Series(np.arange(1, len(table.frame) + 1), name="the row numbers")
         unused = [c for c in columns if c.name != items.name and not chosen and not _is_scores(c)]
         columns = [c for c in columns if c.name not in [items.name, *(u.name for u in unused)]]
-        table.notes.append(
-            f"Items in {items.name!r}, and a column of scores, "
-            f"{_best(choices.ascending, choices)}, "
-            f"for each list: {listing(cells.name for cells in columns)}."
-        )
-        if unused:
-            table.notes.append(
-                f"Not used, since they are not scores: {listing(c.name for c in unused)}."
+        labels = [_own_labels(table, choices, items, cells) for cells in columns]
+        where = listing(dict.fromkeys(own.name for own in labels))
+        table.add(
+            Note.COLUMNS(
+                f"Items in {where}, and a column of scores for each list: "
+                f"{listing(cells.name for cells in columns)}."
             )
+        )
+        if unused := [c for c in unused if c.name not in [own.name for own in labels]]:
+            names_said = listing(cells.name for cells in unused)
+            table.add(Note.UNUSED_COLUMNS(f"Not used, since they are not scores: {names_said}."))
         if not chosen and len({bool(_P_VALUE.search(str(c.name))) for c in columns}) > 1:
             raise InputError(
                 f"{table.source} looks like one analysis, with {listing(c.name for c in columns)}. "
                 "Give a second file and --score, or name the columns to compare with --lists."
             )
         found = [
-            score_column(table, items, cells, str(cells.name), choices.ascending, choices.absolute)
-            for cells in columns
+            score_column(table, own, cells, None, choices.ascending, choices.absolute)
+            for own, cells in zip(labels, columns, strict=True)
         ]
     if len(found) < 2:
         raise InputError(
@@ -301,17 +347,20 @@ def _check_no_remarks(table: Table, columns: list[pd.Series], duplicates: Duplic
     for cells, own in zip(columns, filled, strict=True):
         unfit = blank(cells.iloc[: len(own)]).any() or (duplicates == "error" and not own.is_unique)
         if unfit and lists and str(cells.name) not in lists:
-            raise InputError(
-                f"In {table.source}, {cells.name!r} shares no item with the other columns. If it "
-                f"is no list, name those that are: --lists {','.join(lists)}."
+            raise Ask.LAYOUT(
+                f"In {table.source}, {cells.name!r} shares no item with the other columns.",
+                use("If it is no list", lists=lists),
             )
 
 
 def _check_no_numbered_items(table: Table, columns: list[pd.Series]) -> None:
     whole = [c for c in columns if c.str.fullmatch(r"\d+").all()]
     if len(whole) == 1 and whole[0].is_unique and len(columns) > 2:
-        names = ",".join(str(cells.name) for cells in columns)
-        Guess.ITEM_OR_LIST.doubt(table, name=whole[0].name, lists=names)
+        raise Ask.WHICH_ITEMS(
+            f"In {table.source}, only {whole[0].name!r} holds whole numbers, each once.",
+            use("If they name the items", item=whole[0].name),
+            use("If it is a list", lists=[cells.name for cells in columns]),
+        )
 
 
 def _wide_layout(
@@ -326,5 +375,9 @@ def _wide_layout(
         return "scores"
     named = min(int(cell) for cell in columns[0] if cell) > 1
     if not (named and len(set(columns[0]) & set(columns[1])) > len(columns[0]) / 2):
-        Guess.ORDERS_OR_SCORES.doubt(table)
+        raise Ask.LAYOUT(
+            f"The columns of {table.source} hold whole numbers.",
+            use("If they are item numbers, best first", layout="orders"),
+            use("If each row is an item with its scores or ranks", layout="scores"),
+        )
     return "orders"

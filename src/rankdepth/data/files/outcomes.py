@@ -9,10 +9,11 @@ import pandas as pd
 
 from rankdepth.arrays import Bools, Floats
 from rankdepth.data.files.cells import whole_as_int
-from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.metrics import words as words_of
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_choice, listing
+from rankdepth.findings import Ask, Note, use
 
 #: The first side's score for each meaning that an outcome can be given.
 MEANINGS = {"a": 1.0, "b": 0.0, "tie": 0.5, "drop": -1.0}
@@ -24,7 +25,8 @@ _SPELLINGS = {
 }
 _PLACES = (("home|host", "away|visit|guest"), ("left", "right"), ("white", "black"))
 #: Headings under which a 1 can only be side a's score.
-_SCORE_OF_A = re.compile(r"outcome|result|score|y|label|\d+|.*(won|wins?)")
+_SCORE_OF_A = re.compile(r"outcome|result|score|y|\d+|won|wins?")
+_SIDE_WORDS = ("a 1 first left home white", "b 2 second right away black")
 _FLAGS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
 
@@ -51,8 +53,9 @@ def read_outcomes(
     words |= _by_place([str(side.name).casefold() for side in sides], keys)
     numbers = {"1": 1.0, "0.5": 0.5, "0": 0.0, "true": 1.0, "false": 0.0}
     # Beside a 2 or a −1, a 0 may well mean a tie. So then no number has a meaning of its own.
+    whose = _side_named(cells, sides)
     if all(key in numbers for key in keys if key.lstrip("-").isdigit()):
-        words |= numbers
+        words |= {key: 1 - score if whose == 1 else score for key, score in numbers.items()}
     spelled = np.array([(words | own).get(_key(value), np.nan) for value in values])[codes]
     meant = {key: (words | own).get(key) for key in sorted(keys)}
     decided = [score for score in meant.values() if score in (0, 1)]
@@ -79,20 +82,51 @@ def read_outcomes(
         clash = (scores != spelled) & ~np.isnan(spelled) & ~(first & second)
         if clash.any() and not np.isnan(scores).any():
             row = int(clash.argmax())
-            Guess.NAME_OR_SIDE.doubt(table, place=table.place(cells, row), text=text[row])
+            raise Ask.OUTCOME_CODES(
+                f"{table.place(cells, row)}: {text[row]!r} may be the winner's name, or its side.",
+                use("If it is the name", outcome_is="name"),
+                use("If it is the side", outcome_is="side"),
+            )
     if (unknown := np.isnan(scores)).any():
+        steps = pd.to_numeric(pd.Series(values), errors="coerce")
+        signed = steps.min() < 0 < steps.max()
         raise InputError(
             f"Unknown outcome {listing(pd.unique(text[unknown]))}, first in "
             f"{table.place(cells, int(unknown.argmax()))}. An outcome is the winner's name, "
             "left/right/tie, a/b/tie or 1/0.5/0. Map others with --outcomes SPELLING=a|b|tie|drop "
-            '(outcomes={"spelling": "a"}). For a signed scale such as −3 to 3, use --grade.'
+            '(outcomes={"spelling": "a"}).'
+            + (" For a signed scale, use --grade." if signed else "")
         )
     if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
-        meaning = f"An outcome of 1 or true means that {str(sides[0].name)!r} won."
-        if keys <= {"0", "1"} and not _SCORE_OF_A.fullmatch(simplified(cells.name)):
-            Guess.ONE_WINS.doubt(table, meaning=meaning)
-        table.notes.append(meaning)
+        one, other = (str(side.name) for side in sides)
+        clear = whose is not None or _SCORE_OF_A.fullmatch(simplified(cells.name))
+        if keys <= {"0", "1"} and not clear:
+            raise Ask.OUTCOME_CODES(
+                f"In {table.source}, {str(cells.name)!r} holds 0 and 1, which may be the place of "
+                "the side that was chosen, or the first side's score.",
+                use(f"If 0 means that {one!r} won", outcomes={"0": "a", "1": "b"}),
+                use("If 1 does", outcomes={"1": "a", "0": "b"}),
+            )
+        winner = other if whose == 1 else one
+        table.add(Note.CODING(f"An outcome of 1 or true means that {winner!r} won."))
     return np.asarray(scores)
+
+
+def tied_rows(cells: pd.Series) -> Bools:
+    """Which cells spell a tie."""
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    ties = {*map(_key, _SPELLINGS[0.5].split()), "0.5"}
+    return np.array([_key(value) in ties for value in values], bool)[codes]
+
+
+def _side_named(cells: pd.Series, sides: tuple[pd.Series, pd.Series]) -> int | None:
+    """0 or 1 for the side whose win a column such as "b_won" marks, or None if it names neither."""
+    own, names = set(words_of(cells.name)), [set(words_of(side.name)) for side in sides]
+    by_column = [bool(own & names[i] - names[1 - i]) for i in range(2)]
+    by_word = [bool(own & set(each.split())) for each in _SIDE_WORDS]
+    if not own & {"won", "win", "wins", "winner", "better", "preferred", "chosen", "chose"}:
+        return None
+    return next((own.index(True) for own in (by_column, by_word) if sum(own) == 1), None)
 
 
 def _by_place(names: list[str], keys: set[str]) -> dict[str, float]:

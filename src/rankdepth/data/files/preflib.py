@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rankdepth.data.files.tables import FileOptions, FilePath, Table
+from rankdepth.data.files.tables import FileOptions, FilePath, Table, refuse_options
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Note, Warn, use
 
 _NAME = re.compile(r"^\s*#\s*ALTERNATIVE\s+NAME\s+(\d+)\s*:(.*)$", re.M)
 
@@ -20,6 +21,7 @@ def is_preflib(path: FilePath) -> bool:
 
 def read_preflib(path: FilePath, options: FileOptions, top_k: bool) -> Table:
     """The file as a long table. With `top_k`, an alternative that no ballot names was on offer."""
+    refuse_options(options, "A PrefLib file", FileOptions.__annotations__.keys() - {"encoding"})
     try:
         text = Path(path).read_text(options.get("encoding") or "utf-8-sig")
     except (OSError, UnicodeError, LookupError) as error:
@@ -29,7 +31,7 @@ def read_preflib(path: FilePath, options: FileOptions, top_k: bool) -> Table:
             f"{path} is in PrefLib's old format, which begins with the number of alternatives. "
             "Download it again from preflib.org, in the format with # headings."
         )
-    table, rows, lines = Table(pd.DataFrame(), Path(path).name, "line"), [], []
+    table, rows, lines = Table(pd.DataFrame(), Path(path).name, "line", tops=True), [], []
     names = _names(table, text)
     for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):
@@ -49,12 +51,14 @@ def read_preflib(path: FilePath, options: FileOptions, top_k: bool) -> Table:
         rows += [(rows[0][0], name, np.nan, rows[0][3]) for name in unnamed]
         lines += [lines[0]] * len(unnamed)
     elif unnamed:
-        table.warnings.append(
-            f"No ballot names {listing(unnamed)}, so they get no rating. If what a ballot leaves "
-            "out ranks below the rest, use --top-k (top_k=True)."
+        table.add(
+            Warn.UNNAMED_ALTERNATIVES(
+                f"No ballot names {listing(unnamed)}, so they get no rating.",
+                use("If what a ballot leaves out ranks below the rest", top_k=True),
+            )
         )
     table.frame = pd.DataFrame(rows, lines, ["ballot", "item", "place", "weight"])
-    table.notes.append(f"{table.source}: PrefLib orders.")
+    table.add(Note.FILE(f"{table.source}: PrefLib orders."))
     return table
 
 
@@ -63,7 +67,6 @@ def _names(table: Table, text: str) -> dict[str, str]:
     names = {number: name.strip() or number for number, name in _NAME.findall(text)}
     repeated = [name for name, count in Counter(names.values()).items() if count > 1]
     if repeated:
-        table.warnings.append(
-            f"Several alternatives are called {listing(repeated)}. Their numbers tell them apart."
-        )
+        names_said = f"Several alternatives are called {listing(repeated)}."
+        table.add(Warn.REPEATED_NAMES(f"{names_said} Their numbers tell them apart."))
     return {n: f"{name} ({n})" if name in repeated else name for n, name in names.items()}

@@ -22,9 +22,11 @@ from rankdepth.data.files.cells import (
     usual_column,
 )
 from rankdepth.data.files.layout import MISSING
+from rankdepth.data.files.metrics import sense
 from rankdepth.data.files.outcomes import read_flags
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, as_list, counted, listing
+from rankdepth.findings import Note
 
 QUESTIONS = (
     "question_id", "question", "doc_id", "example_id", "instance_id", "problem_id", "prompt_id",
@@ -62,6 +64,8 @@ def question_roles(
     if wrong or "metric" in roles or not roles.keys() >= {"model", "score"}:
         return None
     cells = find_column(table, roles["score"], "score")
+    if sense(cells.name) == "lowest":
+        return None
     values = pd.Series(read_numbers(table, cells) if is_numeric(cells) else [0.0]).dropna()
     if "question" not in roles and len(as_list(roles.get("dataset"))) == 1:
         asked = find_column(table, as_list(roles["dataset"])[0], "dataset")
@@ -84,7 +88,8 @@ def _models_across(table: Table, roles: Mapping[str, Any]) -> dict[str, str]:
         ) from None
     if len(shares) < 2:
         return {}
-    table.notes.append(f"A row for each question, and a column for each model: {listing(shares)}.")
+    said = f"A row for each question, and a column for each model: {listing(shares)}."
+    table.add(Note.COLUMNS(said))
     parts = (table.frame[kept].assign(model=name, score=own) for name, own in shares.items())
     table.frame = pd.concat(parts)
     return {"model": "model", "score": "score"}
@@ -106,7 +111,13 @@ def read_questions(table: Table, roles: dict[str, Any], condition: Any) -> xr.Da
             )
     roles = {role: joined_column(table, as_list(own), role) for role, own in roles.items()}
     column = {role: find_column(table, name, role) for role, name in roles.items()}
-    table.notes.append(f"Columns: {'; '.join(f'{r} {str(c.name)!r}' for r, c in column.items())}.")
+    read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
+    table.add(Note.COLUMNS(f"Columns: {read_as}."))
+    if sense(name := column["score"].name) == "lowest":
+        raise InputError(
+            f"Less is better in {name!r}, and results by question are shares correct. Name the "
+            "questions' column with --dataset, and leave out --question."
+        )
     score, codes, labels = _shares(table, column.pop("score")), {}, {}
     for role, cells in column.items():
         (codes[role],), labels[role] = read_labels(table, cells)
@@ -141,10 +152,10 @@ def read_questions(table: Table, roles: dict[str, Any], condition: Any) -> xr.Da
     mean = total / np.where(count > 0, count, np.nan)
     variance = np.maximum(squares - total * mean, 0) / np.where(count > 1, count - 1, np.nan)
     if count.max() > 1:
-        table.notes.append(f"Averaged up to {count.max():.0f} samples for each question.")
+        table.add(Note.AVERAGED(f"Averaged up to {count.max():.0f} samples for each question."))
     if missing := (count == 0).sum():
-        table.notes.append(f"{counted(missing, 'answer')} missing.")
-    table.warnings += lookalike_warnings(labels["model"], "models")
+        table.add(Note.MISSING_SCORES(f"{counted(missing, 'answer')} missing."))
+    table.add(*lookalike_warnings(labels["model"], "models"))
     dims, bound = tuple(roles_of_dims), np.zeros((shape[0], shape[2]))
     variables = {
         "score": (dims, mean), "variance": (dims, variance), "n_seeds": (dims, count.astype(int)),

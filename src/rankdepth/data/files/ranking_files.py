@@ -1,41 +1,49 @@
 """Read rankings from files: one file per list, one column per list, or a long table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from rankdepth.data.alignment import Duplicates
-from rankdepth.data.files.cells import (
-    find_column,
-)
+from rankdepth.data.alignment import Column, Duplicates, NItems, directed
+from rankdepth.data.files.advice import with_tried_advice
+from rankdepth.data.files.cells import find_column
 from rankdepth.data.files.list_columns import (
     HEADINGS,
     Choices,
     Layout,
-    check_no_groups,
+    check_repeats,
     check_split_at_spaces,
     long_table,
     long_table_column,
     one_list,
     wide_table,
 )
-from rankdepth.data.files.tables import FileOptions, FilePath, Table, file_names, read_table
+from rankdepth.data.files.peaks import PLACE, place_items
+from rankdepth.data.files.tables import (
+    FileOptions,
+    FilePath,
+    Table,
+    file_names,
+    read_table,
+    refuse_options,
+)
 from rankdepth.data.files.trec import read_run
 from rankdepth.data.rankings import Rankings, aligned
 from rankdepth.errors import InputError, as_list, check_choice, check_flag, listing
 
 
+@with_tried_advice
 def read_rankings(
     *paths: FilePath,
     item: str | Sequence[str] | None = None,
     score: str | Sequence[str] | None = None,
     sign: str | Sequence[str] | None = None,
-    ascending: bool | Sequence[bool] = False,
+    ascending: bool | Sequence[bool] | None = None,
     absolute: bool = False,
     list_column: str | None = None,
     lists: Sequence[str] | None = None,
     layout: Layout | None = None,
-    n_items: int | None = None,
+    n_items: NItems = None,
     duplicates: Duplicates = "error",
     **options: Unpack[FileOptions],
 ) -> Rankings:
@@ -47,15 +55,16 @@ def read_rankings(
     Parameters
     ----------
     *paths : path
-        Delimited text, .xlsx or JSON Lines.
+        Delimited text, .xlsx, JSON or Parquet.
     item, score : str or sequence of str, optional
         The columns of the items and of their scores. With several files, give one name for all or
         one for each. In one file, `score` may name each list's column.
     sign : str or sequence of str, optional
         A column whose sign gives each item's direction, such as a log fold change. `score` then
         names p-values, and the lists run from the surest rise to the surest fall.
-    ascending : bool or sequence of bool
-        Whether the lowest score is best: for all lists, or for each.
+    ascending : bool or sequence of bool, optional
+        Whether the lowest score is best: for all lists, or for each. By default a column's name,
+        its values or the file's order settle that, and with no such sign the highest is best.
     absolute : bool
         Whether to rank by size, and ignore signs.
     list_column : str, optional
@@ -64,8 +73,9 @@ def read_rankings(
         The lists to keep, the reference first.
     layout : {"orders", "scores"}, optional
         Whether the columns of one file hold items, best first, or scores.
-    n_items : int, optional
-        The lists are the tops of this many items.
+    n_items : int or "shared", optional
+        The lists are the tops of this many items. "shared" keeps only the items that all have.
+        Lists that look cut off need one or the other.
     duplicates : {"error", "best"}
         What to do with an item that a list repeats.
     **options
@@ -85,7 +95,9 @@ def read_rankings(
         paths, item, score, sign, ascending, absolute, list_column, lists, layout, n_items,
         duplicates, **options,
     )  # fmt: skip
-    return reader.rankings(reader.tables())
+    tables = reader.tables()
+    reader = reader.for_places(tables)
+    return reader.rankings(tables, directed(reader.columns(tables)))
 
 
 @dataclass(frozen=True)
@@ -101,15 +113,17 @@ class ListReader:
     list_column: str | None
     lists: list[Any]
     layout: Layout | None
-    n_items: int | None
+    n_items: NItems
     duplicates: Duplicates
     options: FileOptions
+    #: Whether the items are peaks, of which each list calls its own.
+    peaks: bool = False
 
     @classmethod
     def of(
         cls, paths: Sequence[FilePath], item: Any = None, score: Any = None, sign: Any = None,
-        ascending: Any = False, absolute: bool = False, list_column: str | None = None,
-        lists: Any = None, layout: Layout | None = None, n_items: int | None = None,
+        ascending: Any = None, absolute: bool = False, list_column: str | None = None,
+        lists: Any = None, layout: Layout | None = None, n_items: NItems = None,
         duplicates: Duplicates = "error", **options: Unpack[FileOptions],
     ) -> "ListReader":  # fmt: skip
         """From the arguments of `read_rankings`."""
@@ -123,6 +137,9 @@ class ListReader:
             raise InputError(
                 "With --sign, name the p-values with --score, and leave out --ascending."
             )
+        if paths[1:]:
+            given = {"layout": layout, "list_column": list_column}
+            refuse_options(given, "A file for each list", given)
         rest = list_column, lists, layout, n_items, duplicates, options
         return cls(paths, items, scores, signs, lowest, check_flag("absolute", absolute), *rest)
 
@@ -141,47 +158,58 @@ class ListReader:
         """Whether the user says what the columns hold, so that a TREC run is a table like any."""
         return bool(self.items or self.scores)
 
-    def rankings(self, tables: list[Table]) -> Rankings:
-        """The lists in these tables, or in some rows of them."""
-        items, scores, signs, lowest, lists = (
-            self.items,
-            self.scores,
-            self.signs,
-            self.lowest,
-            self.lists,
-        )
-        count, absolute = len(tables), self.absolute
-        each_item, each_sign = _for_each("item", items, count), _for_each("sign", signs, count)
-        choices = Choices(each_item[0], scores, lowest == [True], absolute, each_sign[0])
+    def for_places(self, tables: list[Table]) -> "ListReader":
+        """This reader, with places in a genome as its items where the tables have no others."""
+        peaks = not self.items and place_items(tables, file_names(self.paths))
+        if PLACE not in tables[0].frame:
+            return self
+        duplicates: Duplicates = "best" if peaks else self.duplicates
+        return replace(self, items=[PLACE], duplicates=duplicates, peaks=peaks)
+
+    def columns(self, tables: list[Table]) -> list[Column]:
+        """The lists in these tables, or in some rows of them. Their direction is still open."""
+        count, scores, lists, lowest = len(tables), self.scores, self.lists, self.lowest
+        items, signs = _for_each("item", self.items, count), _for_each("sign", self.signs, count)
+        ascending = lowest[0] if len(lowest) == 1 else None
+        choices = Choices(items[0], scores, ascending, self.absolute, signs[0])
         if count > 1:
             own = [_for_each("score", scores, count), _for_each("ascending", lowest, count)]
-            rows = zip(tables, file_names(self.paths), each_item, *own, each_sign, strict=True)
+            rows = zip(tables, file_names(self.paths), items, *own, signs, strict=True)
             columns = [
-                one_list(table, name, Choices(i, as_list(s), bool(low), absolute, direction))
-                for table, name, i, s, low, direction in rows
+                one_list(table, name, Choices(item, as_list(score), low, self.absolute, sign))
+                for table, name, item, score, low, sign in rows
             ]
             if self.options.get("sep") is None:
                 check_split_at_spaces(tables, columns)
         elif (by := self.list_column or long_table_column(tables[0], choices)) is not None:
+            refuse_options({"layout": self.layout}, "A long table", ["layout"])
             columns = long_table(tables[0], find_column(tables[0], by, "list-column"), choices)
         else:
             columns = wide_table(tables[0], choices, self.layout, scores or lists, self.duplicates)
-            lists = []
-        by_name = {column.name: column for column in columns}
-        for name in lists:
-            check_choice("Each of lists", name, by_name)
-        columns = [by_name[name] for name in lists] or columns
+            lists = lists if scores else []
+        if not self.peaks and any(c.items.has_duplicates for c in _chosen(columns, lists)):
+            some = [tables[i] for i, c in enumerate(columns) if count > 1 and c.name in lists]
+            check_repeats(some or tables, choices, _chosen(columns, lists), self.duplicates)
+        columns = _chosen(columns, lists)
         if count == 1 and lowest[1:]:
             pairs = zip(columns, _for_each("ascending", lowest, len(columns)), strict=True)
-            columns = [c._replace(keys=-c.keys) if low else c for c, low in pairs]
-            flipped = listing(c.name for c, low in zip(columns, lowest, strict=True) if low)
-            tables[0].notes += [f"But the lowest is best in {flipped}."] * any(lowest)
-            tables[0].warnings[:] = [w for w in tables[0].warnings if "--ascending" not in w]
-        if any(column.items.has_duplicates for column in columns):
-            check_no_groups(tables[0], choices, columns, self.duplicates)
-        notes = [note for table in tables for note in table.notes]
-        doubts = [doubt for table in tables for doubt in table.warnings]
-        return aligned(columns, self.n_items, self.duplicates, notes, doubts)
+            columns = [column.told(low) for column, low in pairs]
+        return columns
+
+    def rankings(self, tables: list[Table], columns: list[Column]) -> Rankings:
+        """The rankings of the `columns` of these tables, once those are `directed`."""
+        findings = [each for table in tables for each in table.findings]
+        tops = all(table.tops for table in tables)
+        return aligned(
+            columns, self.n_items, self.duplicates, findings, not self.peaks, known_tops=tops
+        )
+
+
+def _chosen(columns: list[Column], names: list[Any]) -> list[Column]:
+    by_name = {column.name: column for column in columns}
+    for name in names:
+        check_choice("Each of lists", name, by_name)
+    return [by_name[name] for name in names] or columns
 
 
 def _for_each(name: str, values: list[Any], count: int) -> list[Any]:

@@ -9,13 +9,12 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Floats
 from rankdepth.errors import InputError, check_number, listing
+from rankdepth.findings import Finding, Note, Warn
 
 Bound: TypeAlias = float | str | Mapping[Any, float] | pd.Series | None
 
 
-def with_bounds(
-    cells: xr.Dataset, low: Bound, high: Bound, notes: list[str], doubts: list[str]
-) -> xr.Dataset:
+def with_bounds(cells: xr.Dataset, low: Bound, high: Bound, found: list[Finding]) -> xr.Dataset:
     """Add each condition's and dataset's `worst` and `best` score."""
     lower: Bools = cells["lower_is_better"].values
     least, most = (getattr(cells["score"], end)("model").values for end in ("min", "max"))
@@ -38,19 +37,20 @@ def with_bounds(
     if not isinstance(low, str) and not isinstance(high, str):
         far = ((most - second > span) | (first - least > span)).any(axis=0)
         names = listing(cells["dataset"].values[far])
-        doubts += [f"Some scores on {names} lie far outside low and high."] * bool(far.any())
+        if far.any():
+            said = f"Some scores on {names} lie far outside low and high."
+            found.append(Warn.OUTSIDE_BOUNDS(said))
 
     def describe(bound: Bound, default: str) -> str:
         if bound is None or isinstance(bound, Mapping | pd.Series):
             return default if bound is None else "each dataset's given bound"
         return f"the score of {bound!r}" if isinstance(bound, str) else f"{bound:g}"
 
-    notes.append(
-        f"Scores are scaled from {describe(low, 'the observed minimum')} to "
-        f"{describe(high, 'the observed maximum')}."
-    )
+    ends = describe(low, "the observed minimum"), describe(high, "the observed maximum")
+    found.append(Note.SCALING("Scores are scaled from {} to {}.".format(*ends)))
     if lower.any():
-        notes.append(f"Lower is better on {listing(cells['dataset'].values[lower])}.")
+        names = listing(cells["dataset"].values[lower])
+        found.append(Note.DIRECTION(f"Lower is better on {names}."))
     return cells.assign(
         worst=(("condition", "dataset"), worst), best=(("condition", "dataset"), best)
     )

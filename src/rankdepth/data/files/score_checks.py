@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from rankdepth.data.files.cells import read_numbers
-from rankdepth.data.files.guesses import Guess
+from rankdepth.data.files.cells import folded, is_total, read_numbers
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import listing
+from rankdepth.findings import Ask, Warn, use
 
 _DATASET = re.compile(r"(task|data.?set|benchmark)(?![a-z])", re.I)
 _COMPANION = (
@@ -26,15 +25,43 @@ def check_wide_table(table: Table, models: pd.Series | None, columns: list[pd.Se
     if models is not None and (
         all(_DATASET.match(str(name)) for name in models) or all(map(_MODEL.match, names))
     ):
-        Guess.ROWS.doubt(table, rows=listing(models, 3), columns=listing(names, 3))
+        raise Ask.WHICH_ROWS(
+            f"{table.source} has the rows {listing(models, 3)} and the columns "
+            f"{listing(names, 3)}.",
+            use("If the rows are datasets", rows="datasets"),
+            use("If they are models", rows="models"),
+        )
     values = pd.DataFrame([read_numbers(table, cells) for cells in columns]).abs()
     whole, largest = (values.fillna(0) % 1 == 0).all(axis=1), values.max(axis=1)
     usual = largest[~whole].median()
     sizes = whole & (largest > max(100, 2 * usual)) & (usual <= 100)
-    if sizes.any():
-        Guess.SIZES.doubt(table, names=listing(np.array(names)[sizes], 10))
-    if (far := largest > 300 * largest.median()).any():
-        Guess.OTHER_SCALE.doubt(table, names=listing(np.array(names)[far]))
+    odd = {
+        "large whole numbers, unlike the other scores": sizes,
+        "numbers on another scale than the other scores": largest > 300 * largest.median(),
+    }
+    for what, marked in odd.items():
+        if which := np.array(names)[marked].tolist():
+            raise Ask.ODD_COLUMN(
+                f"In {table.source}, {listing(which, 10)} holds {what}.",
+                use("If that is no dataset", ignore=[*table.ignored, *which]),
+                use("To keep every column", rows="models"),
+            )
+
+
+def without_totals(table: Table, long: pd.DataFrame) -> pd.DataFrame:
+    """Without a spreadsheet's summary rows. A model that is called "mean" may be a baseline."""
+    for role, across in (("model", "dataset"), ("dataset", "model")):
+        for label in filter(is_total, long[role].unique()):
+            own = long[role] == label
+            others = long[~own].groupby(across)["score"].agg(["sum", "mean"])
+            given = long[own].groupby(across)["score"].mean().reindex(others.index)
+            close = others.sub(given, axis=0).abs().le(0.01 * given.abs() + 0.005, axis=0)
+            if role == "dataset" or close.all().any() or "total" in folded(label):
+                long, what = long[~own], "sums up the others, and is left out"
+            else:
+                what = "is read as a model, since it does not sum up the others"
+            table.add(Warn.SUMMARY_ROW(f"{listing([label])} in {table.source} {what}."))
+    return long
 
 
 def companions(names: Iterable[Any]) -> list[Any]:
@@ -54,21 +81,3 @@ def companions(names: Iterable[Any]) -> list[Any]:
         for name, word in plain.items()
         if re.fullmatch(r"(se|sem|sd|std|stdev|stderr|ci95)\d?", word) or of_another(word)
     ]
-
-
-def reversed_metrics(cells: xr.Dataset, rows: pd.DataFrame) -> list[str]:
-    """Warn of a metric on which the models that do best on the commonest one do worst."""
-    metric = rows.groupby(rows["dataset"].map(str))["metric"].first()
-    if metric.nunique() < 2 or cells.sizes["model"] < 4:
-        return []
-    scores: pd.DataFrame = (
-        (cells["score"] * (1 - 2 * cells["lower_is_better"])).mean("condition").to_pandas()
-    )
-    ranks = scores.rank(pct=True).T.groupby(metric[scores.columns.map(str)].to_numpy()).mean().T
-    agreement = ranks.corr()[metric.mode().iloc[0]]
-    if len(opposed := agreement.index[agreement < -0.8]):
-        return [
-            f"The models that do best on {metric.mode().iloc[0]!r} do worst on {listing(opposed)}. "
-            "If lower is better on one of them, use --lower-is-better."
-        ]
-    return []

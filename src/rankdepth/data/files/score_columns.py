@@ -13,7 +13,6 @@ from rankdepth.data.files.cells import (
     as_labels,
     find_column,
     is_numeric,
-    is_total,
     joined_column,
     lookalike_warnings,
     read_labels,
@@ -21,8 +20,6 @@ from rankdepth.data.files.cells import (
     sorted_labels,
     usual_column,
 )
-from rankdepth.data.files.directions import LOSS, slope_on_places
-from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.question_columns import (
     MANY,
@@ -32,18 +29,19 @@ from rankdepth.data.files.question_columns import (
     read_questions,
 )
 from rankdepth.data.files.score_bounds import Bound, with_bounds
-from rankdepth.data.files.score_checks import check_wide_table, companions, reversed_metrics
+from rankdepth.data.files.score_checks import check_wide_table, companions, without_totals
+from rankdepth.data.files.score_directions import ask_if_reversed, file_sense, lower_datasets
 from rankdepth.data.files.score_gaps import DIMS, drop_gaps
-from rankdepth.data.files.tables import Table
+from rankdepth.data.files.tables import Table, refuse_options
 from rankdepth.errors import (
     InputError,
     as_list,
     check_choice,
-    check_flag,
     check_options,
     counted,
     listing,
 )
+from rankdepth.findings import Ask, Finding, Note, Warn, use
 
 
 class ScoreColumns(TypedDict, total=False):
@@ -69,6 +67,8 @@ class ScoreColumns(TypedDict, total=False):
     high: Bound
     #: Datasets or metrics on which less is better, or True for all.
     lower_is_better: Iterable[Any] | bool
+    #: Those on which more is, where their names do not say so.
+    higher_is_better: Iterable[Any] | bool
     #: Drop datasets that a condition lacks, and then models with a missing score.
     drop_incomplete: bool
 
@@ -107,7 +107,7 @@ _RUN = r"(iteration|repeat|repetition|replicate|fold|trial)(id|number)?"
 
 def read_cells(
     tables: Mapping[Any, Table], options: Mapping[str, Any]
-) -> tuple[xr.Dataset, tuple[str, ...], tuple[str, ...]]:
+) -> tuple[xr.Dataset, tuple[Finding, ...]]:
     """The fields of `Scores`, from one table with a condition column or a table per condition."""
     check_options(options, ScoreColumns)
     roles = [question_roles(table, options, _USUAL) for table in tables.values()]
@@ -116,49 +116,45 @@ def read_cells(
     rows = pd.concat(
         [_long_rows(table, name, options) for name, table in tables.items()], ignore_index=True
     )
-    notes = [note for table in tables.values() for note in table.notes]
-    doubts = [doubt for table in tables.values() for doubt in table.warnings]
+    found = [each for table in tables.values() for each in table.findings]
     if missing := rows["score"].isna().sum():
-        notes.append(f"{counted(missing, 'score')} missing.")
+        found.append(Note.MISSING_SCORES(f"{counted(missing, 'score')} missing."))
     cells = _average(rows)
     if cells.sizes["dataset"] >= MANY and rows["score"].dropna().isin([0, 1]).all():
-        doubts.append(
-            "Every score is 0 or 1, as for questions, and these are read as datasets. For shares "
-            "correct, name the questions' column with --question, and leave out --rows."
+        found.append(
+            Warn.BINARY_SCORES(
+                "Every score is 0 or 1, as for questions, and these are read as datasets. For "
+                "shares correct, name the questions' column with --question, and leave out --rows."
+            )
         )
     for dim in DIMS:
-        doubts += lookalike_warnings(cells[dim].values, f"{dim}s")
-    if cells["n_seeds"].max() > 1:
-        notes.append(f"Averaged up to {int(cells['n_seeds'].max())} seeds for each score.")
-    lower = _direction(rows, options.get("lower_is_better", ()), doubts)
-    cells["lower_is_better"] = "dataset", np.isin(cells["dataset"].values.astype(str), list(lower))
+        found += lookalike_warnings(cells[dim].values, f"{dim}s")
+    if (most := int(cells["n_seeds"].max())) > 1:
+        found.append(Note.AVERAGED(f"Averaged up to {most} seeds for each score."))
+    lower = lower_datasets(rows, options)
+    flags = [lower.get(str(name), False) for name in cells["dataset"].values]
+    cells["lower_is_better"] = "dataset", np.array(flags)
     suites = cells["score"].notnull().any("model").sum("condition").max() == 1
     if suites and cells.sizes["condition"] > 1:
-        notes.append("No dataset is under two conditions, so they are compared as suites.")
+        said = "No dataset is under two conditions, so they are compared as suites."
+        found.append(Note.SUITES(said))
     elif options.get("drop_incomplete"):
         cells, dropped = drop_gaps(cells)
-        notes += dropped
-    names = cells["dataset"].values
-    doubts += (
-        [] if any("looks like an error" in d for d in doubts) else reversed_metrics(cells, rows)
-    )
-    cells = with_bounds(cells, options.get("low"), options.get("high"), notes, doubts)
+        found += dropped
+    ask_if_reversed(cells, rows, lower, options)
+    cells = with_bounds(cells, options.get("low"), options.get("high"), found)
 
-    if (
-        tied := (cells["score"].max("model") == cells["score"].min("model"))
-        & (cells["score"].count("model") > 1)
-    ).any():
-        tied_on = names[tied.any("condition").values]
-        doubts.append(
-            f"All models tie on {counted(len(tied_on), 'dataset')}, under at least one condition: "
-            f"{listing(tied_on)}."
-        )
-    return cells, tuple(notes), tuple(doubts)
+    score = cells["score"]
+    if (tied := (score.max("model") == score.min("model")) & (score.count("model") > 1)).any():
+        names = cells["dataset"].values[tied.any("condition").values]
+        where = f"on {counted(len(names), 'dataset')}, under at least one condition"
+        found.append(Warn.ALL_TIE(f"All models tie {where}: {listing(names)}."))
+    return cells, tuple(found)
 
 
 def _by_question(
     tables: Mapping[Any, Table], roles: list[Any], drop_incomplete: bool
-) -> tuple[xr.Dataset, tuple[str, ...], tuple[str, ...]]:
+) -> tuple[xr.Dataset, tuple[Finding, ...]]:
     parts = [
         read_questions(t, own, name) for (name, t), own in zip(tables.items(), roles, strict=True)
     ]
@@ -177,8 +173,7 @@ def _by_question(
         )
         cells["lower_is_better"] = "dataset", np.zeros(cells.sizes["dataset"], bool)
     cells, dropped = drop_gaps(cells) if drop_incomplete else (cells, [])
-    notes = [note for table in tables.values() for note in table.notes]
-    return cells, (*notes, *dropped), tuple(x for table in tables.values() for x in table.warnings)
+    return cells, (*(each for table in tables.values() for each in table.findings), *dropped)
 
 
 def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFrame:
@@ -200,6 +195,8 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
     if {"model", "dataset"} <= column.keys() and "score" not in column and len(numeric) == 1:
         column["score"] = numeric[0]
     wide = not column.keys() & {across, "score"} and rest and len(numeric) == len(rest)
+    if not wide:
+        refuse_options(options, "A table with a row for each score", ["rows"])
     if not wide and "score" in column and "seed" not in column:
         column |= _runs(rest)
     if lacking := [
@@ -216,62 +213,55 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
             * (0 < len(text) < len(numeric))
         )
     if wide and (others := [c.name for c in rest if _NOT_A_DATASET.match(str(c.name))]):
-        Guess.NO_DATASETS.doubt(table, role=across, names=listing(others))
+        said = f"Left out of {table.source}, since they are not named like {across}s"
+        table.add(Warn.NOT_SCORES(f"{said}: {listing(others)}."))
         rest = [cells for cells in rest if cells.name not in others] or rest
     if wide and (others := companions(c.name for c in rest)) and len(others) < len(rest):
-        Guess.COMPANIONS.doubt(table, role=across, names=listing(others))
+        table.add(_left_out(table, others, across))
         rest = [cells for cells in rest if cells.name not in others]
     rival = usual_column(Table(pd.DataFrame(columns=[c.name for c in numeric])), _USUAL["score"])
     if "score" in column and "score" not in given and rival not in (None, column["score"].name):
-        Guess.SCORE.doubt(table, name=column["score"].name, other=rival)
+        both = [column["score"].name, rival]
+        raise Ask.WHICH_SCORE(
+            f"In {table.source}, each of {listing(both)} may hold the scores.",
+            *(use(f"For {each!r}", score=each) for each in both),
+        )
     if wide and not options.get("rows"):
         check_wide_table(table, column.get("model"), rest)
     datasets = f"; a column for each {across}, {listing(c.name for c in rest)}" * bool(wide)
     read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
-    table.notes.append(f"Columns: {read_as}{datasets}.")
+    table.add(Note.COLUMNS(f"Columns: {read_as}{datasets}."))
     score = column.pop("score", None)
     rows = {"condition": name, "seed": "", "metric": "" if score is None else str(score.name)}
     for role, cells in column.items():
         (codes,), labels = read_labels(table, cells)
         rows[role] = labels.to_numpy(object)[codes]
-        if role in ("model", "dataset") and (totals := list(filter(is_total, labels))):
-            Guess.TOTAL.doubt(table, names=listing(totals), role=f"a {role}")
     parts = []
     for cells in rest if score is None else [score]:
         numbers = read_numbers(table, cells)
         if np.isinf(numbers).any():
             raise InputError(f"{table.place(cells, int(np.isinf(numbers).argmax()))} is infinite.")
         parts.append(pd.DataFrame({across: cells.name} | rows | {"score": numbers}))
-    long = pd.concat(parts)
+    long = pd.concat(parts, ignore_index=True).assign(file_sense=file_sense(table, parts, score))
+    long = without_totals(table, long)
     if (
         not wide
         and (others := companions(long["dataset"].unique()))
         and long["dataset"].nunique() > len(others)
     ):
-        Guess.COMPANIONS.doubt(table, role="dataset", names=listing(others))
+        table.add(_left_out(table, others, "dataset"))
         long = long[~long["dataset"].isin(others)]
-    if not np.size(marked := options.get("lower_is_better", ())) or marked is False:
-        _check_direction(table, parts, score)
     if (wanted := options.get("use_metric")) is not None:
         check_choice("use_metric", wanted, list(map(str, long["metric"].unique())))
         long = long[long["metric"].map(str) == wanted]
     return long
 
 
-def _check_direction(table: Table, parts: list[pd.DataFrame], score: pd.Series | None) -> None:
-    """Warn where a column of ranks, or a wide table's file name, says that lower is better."""
-    ranks = pd.DataFrame([part["score"].rank().to_numpy() for part in parts]).mean().to_numpy()
-    if (
-        slope_on_places(table, pd.Series(ranks, table.frame.index), getattr(score, "name", None))
-        > 0
-    ):
-        Guess.HIGHER_BETTER.doubt(
-            table, why=f"In {table.source}, the best ranks have the lowest scores"
-        )
-    elif score is None and LOSS.search(table.source.casefold().replace("errors", "")):
-        Guess.HIGHER_BETTER.doubt(
-            table, why=f"The name {table.source} looks like an error or a loss"
-        )
+def _left_out(table: Table, names: list[Any], role: str) -> Finding:
+    return Warn.NOT_SCORES(
+        f"Left out of {table.source}, as the errors or sizes of other scores: {listing(names)}. "
+        f"If they are {role}s, rename them."
+    )
 
 
 def _across(table: Table, column: dict[str, pd.Series], rows: str | None) -> str:
@@ -343,36 +333,3 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
         if (empty := cells["n_seeds"].sum([d for d in DIMS if d != dim]).values == 0).any():
             raise InputError(f"The {dim} {listing(coords[dim][empty])} has no scores at all.")
     return cells
-
-
-def _direction(rows: pd.DataFrame, marked: Any, doubts: list[str]) -> set[str]:
-    """The datasets on which less is better."""
-    metric = {str(d): str(m) for d, m in rows.groupby("dataset")["metric"].first().items()}
-    if isinstance(marked, bool | np.bool_):
-        marked = list(metric) if marked else []
-    elif isinstance(marked, Mapping) or getattr(marked, "dtype", None) == np.bool_:
-        flags = pd.Series(marked, dtype=object).items()
-        marked = [name for name, flag in flags if check_flag(f"lower_is_better[{name!r}]", flag)]
-    names = set(map(str, as_list(marked)))
-    # A wide table names no metric, so the name of a loss stands for all of its scores.
-    unnamed = set(metric.values()) <= {"", "score", "value"}
-    if any(
-        n.casefold() == "all" or (unnamed and LOSS.search(n))
-        for n in names - {*metric, *metric.values()}
-    ):
-        return set(metric)
-    if unknown := sorted(names - {*metric, *metric.values()}):
-        raise InputError(
-            f"lower_is_better names no dataset or metric {listing(unknown)}. The datasets are "
-            f"{listing(metric, 20)}, and the metrics "
-            f"{listing(sorted(set(metric.values()) - {''})) or 'have no names'}. For every "
-            f"dataset, give 'all'."
-        )
-    lower = {dataset for dataset, own in metric.items() if {dataset, own} & names}
-    if suspect := [d for d, own in metric.items() if d not in lower and LOSS.search(own or d)]:
-        doubts.append(
-            f"The metric {metric[suspect[0]] or suspect[0]!r} of {listing(suspect)} looks like an "
-            "error or a loss, but higher scores are read as better. If lower is better, use "
-            "--lower-is-better (lower_is_better=)."
-        )
-    return lower

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.errors import InputError, counted, listing
+from rankdepth.findings import Finding, Note
 
 DIMS = ("condition", "model", "dataset")
 
@@ -21,7 +22,7 @@ def describe_gaps(cells: xr.Dataset) -> str:
     return f"The table lacks {counted(len(gaps), 'score')}: {shown}{rest}."
 
 
-def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
+def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[Finding]]:
     """Drop the datasets that some condition lacks, and then the models with a missing score.
 
     A model that leads is kept, at the cost of the datasets that it lacks. So is every model, where
@@ -40,8 +41,10 @@ def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
     if models.sum() < 2 or not datasets.any():
         raise InputError(f"Fewer than two models have every score. {describe_gaps(cells)}")
     notes = [
-        f"Dropped as incomplete, {counted((~kept).sum(), names.get(dim, dim))}: "
-        f"{listing(cells[dim].values[~kept], 20)}."
+        Note.MISSING_SCORES(
+            f"Dropped as incomplete, {counted((~kept).sum(), names.get(dim, dim))}: "
+            f"{listing(cells[dim].values[~kept], 20)}."
+        )
         for dim, kept in (("dataset", datasets), ("model", models))
         if not kept.all()
     ]

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import json
 import os
 import re
 import warnings
@@ -19,8 +18,7 @@ import numpy as np
 import pandas as pd
 
 from rankdepth import limits
-from rankdepth.data.files import filters, layout
-from rankdepth.data.files.guesses import Guess
+from rankdepth.data.files import filters, layout, records
 from rankdepth.errors import (
     InputError,
     as_list,
@@ -30,13 +28,27 @@ from rankdepth.errors import (
     counted,
     listing,
 )
+from rankdepth.findings import Ask, Finding, Note, Warn, use
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
 _SAMPLE_LINES = 1000
+_RECORDS = (".json", ".jsonl", ".ndjson", ".parquet", ".pq")
+_NOT_READ = dict.fromkeys(
+    (".xls", ".ods", ".zip", ".rds", ".nc"), "save it as CSV, TSV, .xlsx, JSON or Parquet"
+) | {
+    ".pgn": "PGN is not read. Make a table with a row for each game, and the columns white, black, "
+    "result (1-0, 0-1 or 1/2-1/2) and date"
+}
 
 
-class FileOptions(TypedDict, total=False):
+class FrameOptions(TypedDict, total=False):
+    """What a DataFrame takes too."""
+
+    ignore: str | Sequence[str] | None
+
+
+class FileOptions(FrameOptions, total=False):
     """How to read a file. Each option settles something that is otherwise worked out."""
 
     sep: str | None
@@ -46,7 +58,6 @@ class FileOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | None
     where: Mapping[str, Any] | str | Sequence[str] | None
-    ignore: str | Sequence[str] | None
 
 
 class Format(NamedTuple):
@@ -76,8 +87,23 @@ class Table:
     decimal: str | None = None
     separator: str | None = None
     doubtful_header: bool = False
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    from_file: bool = False
+    #: Whether its format says that it holds only the top of each list.
+    tops: bool = False
+    #: The columns that the user asked to pass over.
+    ignored: list[Any] = field(default_factory=list)
+    #: What the note on the file says of its form.
+    form: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def add(self, *findings: Finding) -> None:
+        """Record findings, each once."""
+        self.findings += [each for each in findings if each not in self.findings]
+
+    def keep(self, rows: Any) -> None:
+        """Drop the rows that are not marked."""
+        self.frame = self.frame[rows]
+        self.row_names = None if self.row_names is None else self.row_names[rows]
 
     def place(self, cells: pd.Series, position: int) -> str:
         """Name a cell for a message."""
@@ -99,6 +125,19 @@ def frame_table(frame: Any) -> Table:
     return Table(frame)
 
 
+def frame_with_options(frame: Any, options: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
+    """A user's DataFrame without the columns to `ignore`, and the other options."""
+    rest = {name: value for name, value in options.items() if name != "ignore"}
+    return _without_columns(frame_table(frame), options.get("ignore")), rest
+
+
+def refuse_options(options: Mapping[str, Any], what: str, names: Iterable[str]) -> None:
+    """Refuse the first of these options that was given, since it would do nothing."""
+    for name in names:
+        if as_list(list(own) if isinstance(own := options.get(name), Mapping) else own):
+            raise InputError(f"{what} takes no --{name.replace('_', '-')} ({name}=).")
+
+
 def split_options(options: Mapping[str, Any]) -> tuple[FileOptions, dict[str, Any]]:
     """A reader's options for the file, and the rest."""
     own: Any = {key: value for key, value in options.items() if key in FileOptions.__annotations__}
@@ -116,7 +155,7 @@ def file_names(paths: Iterable[FilePath]) -> list[str]:
 def read_table(
     path: FilePath, known: Iterable[Any], options: FileOptions, form: Format | None = None
 ) -> Table:
-    """Read delimited text, Excel or JSON Lines. A row with a `known` name is the header."""
+    """Read delimited text, Excel, JSON or Parquet. A row with a `known` name is the header."""
     check_options(options, FileOptions)
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, got {type(path).__name__}.")
@@ -128,21 +167,30 @@ def read_table(
     names = {layout.simplified(name) for name in [*known, *where] if name is not None} - {""}
     path = Path(path)
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
+    if kind in _RECORDS:
+        refuse_options(options, f"A {kind} file", ("sep", "header", "skip"))
+    if kind in (".xlsx", ".xlsm", ".parquet", ".pq"):
+        refuse_options(options, f"A {kind} file", ("sep", "encoding"))
     try:
         content = _read_bytes(path)
         if kind in (".xlsx", ".xlsm"):
             table = _read_workbook(content, names, options)
         elif options.get("sheet") is not None:
             raise InputError("only an .xlsx workbook has sheets")
-        elif kind in (".xls", ".ods", ".parquet", ".zip", ".rds", ".nc"):
-            raise InputError("save it as CSV, TSV, .xlsx or JSON Lines (.jsonl)")
+        # MACS names its text files .xls, and begins them with comments.
+        elif kind in _NOT_READ and not (kind == ".xls" and content.startswith(b"#")):
+            raise InputError(_NOT_READ[kind])
+        elif kind in (".parquet", ".pq"):
+            frame, row_names = records.parquet(content)
+            table = Table(frame, row_names=row_names, form=["Parquet"])
         else:
             text = io.TextIOWrapper(io.BytesIO(content), options.get("encoding") or "utf-8-sig")
-            read = _read_json_lines if kind in (".jsonl", ".ndjson", ".json") else _read_delimited
-            form = RNK if kind == ".rnk" else form
-            table = (
-                _read_specified(text, names, options, form) if form else read(text, names, options)
-            )
+            if kind in _RECORDS:
+                table = _read_json(text.read())
+            elif form := RNK if kind == ".rnk" else form:
+                table = _read_specified(text, names, options, form)
+            else:
+                table = _read_delimited(text, names, options)
     except UnicodeError as error:
         raise InputError(
             f"Cannot read {path}: it is not {options.get('encoding') or 'UTF-8'} text. "
@@ -153,21 +201,44 @@ def read_table(
         raise InputError(f"Cannot read {path}: {cause}.") from error
     if table.frame.empty:
         raise InputError(f"{path} has no rows of data. If its one row is data, use --no-header.")
-    table.source, table.decimal = path.name, options.get("decimal")
+    table.source, table.decimal, table.from_file = path.name, options.get("decimal"), True
     if table.doubtful_header:
-        Guess.HEADER.doubt(table)
+        raise Ask.HEADER(
+            f"The first row of {path.name} counts from 0, as pandas' headings do.",
+            use("If it names the columns", header=True),
+            use("If it is data", header=False),
+        )
+    _drop_label_rows(table)
     rows = counted(len(table.frame), "row")
-    table.notes = [f"{path.name}: {', '.join([rows, *table.notes])}."]
+    table.findings.insert(0, Note.FILE(f"{path.name}: {', '.join([rows, *table.form])}."))
     if where:
         kept, condition = filters.matching(table.frame, where, path.name)
-        table.frame = table.frame[kept]
-        table.row_names = None if table.row_names is None else table.row_names[kept]
-        table.notes.append(f"{path.name}: kept {counted(kept.sum(), 'row')} where {condition}.")
-    ignored = [
-        filters.place(table.frame, n, path.name, "ignore") for n in as_list(options.get("ignore"))
-    ]
-    table.frame = table.frame.iloc[:, np.setdiff1d(range(table.frame.shape[1]), ignored)]
+        table.keep(kept)
+        table.add(
+            Note.ROWS_KEPT(f"{path.name}: kept {counted(kept.sum(), 'row')} where {condition}.")
+        )
+    return _without_columns(table, options.get("ignore"))
+
+
+def _without_columns(table: Table, names: Any) -> Table:
+    table.ignored = as_list(names)
+    places = [filters.place(table.frame, name, table.source, "ignore") for name in table.ignored]
+    if places:
+        table.frame = table.frame.iloc[:, np.setdiff1d(range(table.frame.shape[1]), places)]
     return table
+
+
+def _drop_label_rows(table: Table) -> None:
+    """Survey software puts the questions' texts and its own codes under the header."""
+    rows = table.frame.head(_SAMPLE_LINES).to_numpy().tolist()
+    if table.has_header and (count := layout.label_rows(rows)):
+        table.keep(np.arange(len(table.frame)) >= count)
+        table.add(
+            Warn.LABEL_ROWS(
+                f"Dropped {counted(count, 'row')} of question texts or labels under the header of "
+                f"{table.source}."
+            )
+        )
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -260,7 +331,7 @@ def _read_delimited(
     cells.index += given + found.skip + 1
     table = _build(cells, found, given, keep_empty)
     name = {mark: name for name, mark in layout.SEPARATORS.items()}.get(separator, repr(separator))
-    table.notes.insert(0, "one column" if name == "none" else f"{name}-separated")
+    table.form.insert(0, "one column" if name == "none" else f"{name}-separated")
     table.unit, table.separator = "line", separator
     return table
 
@@ -306,26 +377,14 @@ def _read_workbook(content: bytes, known: Collection[str], options: FileOptions)
     found = _layout(rows, known, options)
     cells.index += 1
     table = _build(cells.iloc[found.skip :], found, given)
-    table.notes.insert(0, f"sheet {matches[0]!r}")
+    table.form.insert(0, f"sheet {matches[0]!r}")
     return table
 
 
-def _read_json_lines(text: io.TextIOWrapper, known: Collection[str], options: FileOptions) -> Table:
-    records = {}
-    for number, line in enumerate(text, 1):
-        if not line.strip():
-            continue
-        try:
-            fields = json.loads(line, parse_int=str, parse_float=str, parse_constant=str).items()
-        except (ValueError, AttributeError, RecursionError) as error:
-            raise InputError(
-                f"line {number} is not one whole JSON object, as JSON Lines needs"
-            ) from error
-        records[number] = {
-            key: str(value) for key, value in fields if isinstance(value, str | bool)
-        }
-    frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object).fillna("")
-    return Table(frame, unit="line", notes=["JSON Lines"])
+def _read_json(text: str) -> Table:
+    if text.lstrip().startswith("["):
+        return Table(records.json_array(text), unit="entry", form=["a JSON array"])
+    return Table(records.json_lines(text), unit="line", form=["JSON Lines"])
 
 
 def _build(
@@ -364,6 +423,6 @@ def _build(
         frame,
         has_header=found.header,
         row_names=row_names,
-        notes=notes,
+        form=notes,
         doubtful_header=found.doubtful,
     )

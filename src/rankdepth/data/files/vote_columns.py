@@ -1,6 +1,5 @@
 """Turn a table's columns into votes."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -8,27 +7,30 @@ import numpy as np
 import pandas as pd
 
 from rankdepth import limits
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files.cells import (
     blank,
     counts_rows,
     find_column,
     joined_column,
     lookalike_warnings,
+    metric_cells,
     read_finite,
     read_labels,
     read_numbers,
     sorted_labels,
     usual_column,
 )
-from rankdepth.data.files.dates import read_times
-from rankdepth.data.files.directions import LOSS
+from rankdepth.data.files.dates import date_column, near_rows, read_times
+from rankdepth.data.files.directions import has_far_zeros, which_end
 from rankdepth.data.files.grades import holds_labels, read_grades
-from rankdepth.data.files.guesses import Guess
 from rankdepth.data.files.layout import MISSING, NO_CHOICE, simplified
-from rankdepth.data.files.outcomes import read_flags, read_outcomes
-from rankdepth.data.files.tables import Table
-from rankdepth.errors import InputError, check_options, counted, listing
+from rankdepth.data.files.metrics import sense, words
+from rankdepth.data.files.outcomes import read_flags, read_outcomes, tied_rows
+from rankdepth.data.files.tables import Table, refuse_options
+from rankdepth.data.files.weights import ask_for_counts, count_column
+from rankdepth.errors import InputError, check_flag, check_options, counted, listing
+from rankdepth.findings import Ask, Note, Warn, use
 
 
 class VoteColumns(TypedDict, total=False):
@@ -47,6 +49,8 @@ class VoteColumns(TypedDict, total=False):
     grade: str | None
     score_a: str | None
     score_b: str | None
+    #: Whether the lower of the two scores wins.
+    ascending: bool | None
     wins_a: str | None
     wins_b: str | None
     #: Counts of ties, which are added up. Beside `winner` and `loser`, a flag for a tied row.
@@ -58,6 +62,8 @@ class VoteColumns(TypedDict, total=False):
     #: When each vote was cast: numbers, ISO dates, or dates in `time_format`, such as "%d/%m/%Y".
     time: str | None
     time_format: str | None
+    #: "keep" or "drop", for a few dates that lie far from all the others.
+    far_dates: str | None
     #: True where side a had no advantage of order or home ground.
     neutral: str | None
     #: Numbers whose increase may favour side a, such as its length minus that of b.
@@ -72,81 +78,78 @@ _SCORES = ("score_a score_b", "home_score away_score", "score1 score2", "home_go
 _WINS = ("wins_a wins_b", "home_wins away_wins", "wins1 wins2", "win1 win2", "w_ij w_ji")
 _OUTCOME = ("outcome", "winner", "result", "choice", "vote", "preference", "preferred")
 _TIES = ("ties", "tie", "tied", "draws", "draw", "t_ij", "both_bad", "tie_bothbad")
-_COUNT = ("count", "n", "freq", "frequency")
-_RATER = ("rater", "rater_id", "worker", "worker_id", "judge", "annotator", "participant", "voter")
+#: In the order of choice.
+_RATERS = (
+    "rater", "worker", "judge", "annotator", "participant", "voter", "labeler", "labeller",
+    "evaluator", "reviewer", "assessor", "grader", "panelist", "taster", "listener", "observer",
+    "respondent", "user", "username", "prolific", "email", "subject",
+)  # fmt: skip
+_OF_LABELS = {"id", "pid", "uid", "name", "no", "number", "code", "hash", "address", "model"}
 _QUESTION = ("question_id", "prompt_id", "query_id", "question", "prompt", "query")
 #: A group with a longer label than this, such as a prompt's whole text, gets a number.
 _LONGEST_LABEL = 80
-_LOW_WINS = re.compile(
-    r"(?<!full.)(?<!half.)(?<![a-z])(time|seconds|strokes|rank|place|position)(?![a-z])", re.I
-)
-HIGHER_WINS = "The side with the higher score wins."
+#: The options that name no column, each with the column that it is about.
+_SETTINGS = {
+    "outcomes": "outcome", "outcome_is": "outcome", "ascending": "score_a", "time_format": "time",
+    "far_dates": "time",
+}  # fmt: skip
+_VAGUE = ("NA", "N/A", "NaN", "null", "#N/A")
 _RESULTS = ("outcome", "grade", "score_a", "score_b", "wins_a", "wins_b")
 #: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
-USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATER, "loser"]).split()
+USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATERS[:6], "loser"]).split()
 
 
 def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Comparisons`."""
     check_options(given, VoteColumns)
     roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
-    spelling = roles.pop("outcomes", None), roles.pop("outcome_is", None)
-    time_format = roles.pop("time_format", None)
+    settings = {name: roles.pop(name) for name in _SETTINGS if name in roles}
     for role in roles.keys() & {"winner", "loser", "a", "b"}:
         roles[role] = joined_column(table, _as_list(roles[role]), role)
-    _complete(table, roles, mapped=bool(spelling[0]))
+    _complete(table, roles, mapped=bool(settings.get("outcomes")))
     _drop_non_votes(table, roles)
+    _use_further_columns(table, roles)
+    for name in (name for name in settings if _SETTINGS[name] not in roles):
+        refuse_options(settings, f"A table with no --{_SETTINGS[name].replace('_', '-')}", [name])
     found = {
         role: [find_column(table, name, role.replace("_", "-")) for name in _as_list(names)]
         for role, names in roles.items()
     }
     column = {role: cells[0] for role, cells in found.items()}
     read_as = "; ".join(f"{role} {listing(c.name for c in cells)}" for role, cells in found.items())
-    taken = [cells.name for each in found.values() for cells in each]
-    unused = [name for name in table.frame.columns if name not in taken]
-    table.notes.append(f"Columns: {read_as}." + f" Not used: {listing(unused)}." * bool(unused))
-    for name in (name for name in unused if "winner" in roles and simplified(name) in _OUTCOME):
-        table.warnings.append(
-            f"Every row counts as a win, whatever {name!r} says. If it marks ties, name the two "
-            "sides with --a and --b, and that column with --outcome."
-        )
+    unused = _unused(table, roles)
+    passed_over = f" Not used: {listing(unused)}." if unused else ""
+    table.add(Note.COLUMNS(f"Columns: {read_as}.{passed_over}"))
 
     sides = (
         (column["winner"], column["loser"]) if "winner" in column else (column["a"], column["b"])
     )
     (a, b), items = read_labels(table, *sides)
     grades = read_grades(table, column["grade"], sides[0].name) if "grade" in column else None
-    counts = _counts(table, found, sides, spelling, grades)
+    counts = _counts(table, found, sides, settings, grades)
     limits.check_limit("votes", counts.sum(), limits.VOTES, "Analyse a sample of them.")
-    if "wins_a" in column and (idle := ~counts.any(axis=1)).any() and unused:
-        table.warnings.append(
-            f"{counted(idle.sum(), 'row')} of {table.source} had no win or tie. If "
-            f"{listing(unused)} counts ties, name it with --ties."
-        )
-    # A program marks what is missing in one way, so several such labels are meant as names.
-    if len(vague := items.intersection(["NA", "N/A", "NaN", "null", "#N/A"])) == 1:
-        Guess.NO_ANSWER.doubt(table, names=listing(vague))
-    if marks := [item for item in items if simplified(item) in NO_CHOICE]:
-        Guess.NO_ANSWER.doubt(table, names=listing(marks))
-    if n_own := counts[a == b].sum():
-        table.notes.append(f"Dropped {counted(n_own, 'contest')} of an item with itself.")
-    rows = np.flatnonzero((a != b) & counts.any(axis=1))
+    if "wins_a" in column:
+        _check_idle_rows(table, ~counts.any(axis=1), unused, found.get("ties", []))
+    kept = counts.any(axis=1) & ~_no_answers(table, a, b, items)
+    if n_own := counts[kept & (a == b)].sum():
+        table.add(Note.DROPPED_ROWS(f"Dropped {counted(n_own, 'contest')} of an item with itself."))
+    rows, time_format = np.flatnonzero(kept & (a != b)), None
     if not len(rows):
         raise InputError(f"{table.source} has no vote between two different items.")
     ordered = "wins_a" not in column and "count" not in column
     if "time" in column:
-        times = read_times(table, column["time"], time_format)
+        times, time_format = read_times(table, column["time"], settings.get("time_format"))
+        rows = rows[near_rows(table, column["time"], times, settings.get("far_dates"))[rows]]
         rows = rows[np.argsort(times[rows], kind="stable")]
-    elif (dates := usual_column(table, ("date", "time", "timestamp", "tstamp"))) in unused:
-        table.notes.append(f"To follow strengths over time, name {dates!r} with --time.")
     (a, b), used = sorted_labels([a[rows], b[rows]], items)
     if len(used) < len(items):
-        table.notes.append(f"Left with no vote, and dropped: {listing(items.difference(used))}.")
+        lost = listing(items.difference(used))
+        table.add(Note.DROPPED_ITEMS(f"Left with no vote, and dropped: {lost}."))
 
     details = pd.DataFrame(index=pd.RangeIndex(len(rows)))
     for role in ("rater", "group"):
         if role in column:
-            (codes,), labels = read_labels(table, _shortened(table, column[role]))
+            (codes,), labels = read_labels(table, cluster_labels(table, column[role]))
             codes, order = pd.factorize(codes[rows])
             details[role] = pd.Categorical.from_codes(codes, labels[order])
     if grades is not None:
@@ -165,8 +168,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         "sided": "winner" not in column and ("wins_a" not in column or "wins_b" in column),
         "details": details,
         "covariates": pd.DataFrame(covariates, details.index),
-        "notes": tuple(table.notes),
-        "warnings": tuple(table.warnings + lookalike_warnings(used, "items")),
+        "findings": (*table.findings, *lookalike_warnings(used, "items")),
+        "time_format": time_format,
     }
 
 
@@ -174,16 +177,80 @@ def _as_list(names: Any) -> list[Any]:
     return list(names) if isinstance(names, list | tuple) else [names]
 
 
-def _shortened(table: Table, cells: pd.Series) -> pd.Series:
-    codes, labels = pd.factorize(cells)
-    if blank(cells).any() or all(
-        len(str(x)) <= _LONGEST_LABEL and "\n" not in str(x) for x in labels
-    ):
+def _unused(table: Table, roles: Mapping[str, Any]) -> list[Any]:
+    taken = [
+        find_column(table, name, role.replace("_", "-")).name
+        for role, names in roles.items()
+        for name in _as_list(names)
+    ]
+    return [name for name in table.frame.columns.drop_duplicates(keep=False) if name not in taken]
+
+
+def rater_column(unused: Sequence[Any]) -> Any:
+    """The name of the column of raters, such as "judge" or "annotatorId", or None."""
+    stems = {
+        "".join(x for x in words(name) if x not in _OF_LABELS).removesuffix("id"): name
+        for name in reversed(unused)
+    }
+    return next((stems[word] for word in _RATERS if word in stems), None)
+
+
+def cluster_labels(table: Table, cells: pd.Series) -> pd.Series:
+    """Raters or groups. A long text gets a number, and an empty cell a label of its own."""
+    gaps, name = blank(cells), str(cells.name)
+    codes, labels = pd.factorize(cells.where(~gaps))
+    if any(len(str(x)) > _LONGEST_LABEL or "\n" in str(x) for x in labels):
+        table.add(Note.CODING(f"The long texts in {name!r} are numbered from 1, in their order."))
+        cells = pd.Series(codes + 1, cells.index, name=cells.name)
+    if not gaps.any():
         return cells
-    table.notes.append(
-        f"The long texts in {str(cells.name)!r} are numbered from 1, in their order."
+    table.add(
+        Warn.ANONYMOUS(
+            f"In {table.source}, {name!r} has empty cells. Each of those "
+            f"{counted(gaps.sum(), 'row')} counts as independent of all others."
+        )
     )
-    return pd.Series(codes + 1, cells.index, name=cells.name)
+    own = np.array([f"(unnamed {i})" for i in np.cumsum(gaps)], object)
+    return cells.astype(object).where(~gaps, own)
+
+
+def _no_answers(table: Table, a: Ints, b: Ints, items: pd.Index) -> Bools:
+    """The rows in which a side only marks that there was no answer."""
+    marks = [item for item in items if simplified(item) in NO_CHOICE]
+    # A program marks what is missing in one way, so several such labels are meant as names.
+    if len(vague := items.intersection(_VAGUE)) == 1:
+        first, second = (side == items.get_loc(vague[0]) for side in (a, b))
+        alone = [np.sum(first & ~second), np.sum(second & ~first)]
+        if not min(alone) and (max(alone) > 2 or (first & second).any()):
+            marks.append(vague[0])
+        else:
+            said = f"{listing(vague)} is rated as an item."
+            table.add(Warn.VAGUE_LABEL(f"{said} If it means no answer, remove those rows."))
+    rows = items.isin(marks)[a] | items.isin(marks)[b]
+    if marks:
+        said = f"Dropped {counted(rows.sum(), 'row')} with {listing(marks)}, as having no answer."
+        table.add(Warn.NO_CHOICE(f"{said} If that is an item, rename it."))
+    return np.asarray(rows)
+
+
+def _check_idle_rows(table: Table, idle: Bools, unused: list[Any], ties: list[pd.Series]) -> None:
+    """A pair that is listed with no win may have had ties, in a column that has no usual name."""
+    if not idle.any():
+        return
+    numbers = {name: pd.to_numeric(table.frame[name], errors="coerce") for name in unused}
+    names = [
+        name
+        for name, own in numbers.items()
+        if (own[idle] > 0).all() and (own % 1 == 0).all() and not counts_rows(own)
+    ]
+    said = f"{counted(idle.sum(), 'row')} of {table.source} had no win or tie."
+    if names:
+        raise Ask.TIE_COUNTS(
+            said,
+            *(use(f"If {n!r} counts ties", ties=[*(c.name for c in ties), n]) for n in names),
+            use("If nothing does", ignore=[*table.ignored, *names]),
+        )
+    table.add(Note.DROPPED_ROWS(said))
 
 
 def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
@@ -245,7 +312,7 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
     if roles.keys() & {"winner", "loser", "a", "b", *_RESULTS} not in [
         set(k.split()) for k in kinds
     ]:
-        raise InputError(
+        raise Ask.LAYOUT(
             f"Cannot tell the votes in {table.source} from its columns, {listing(columns, 20)}. "
             "Name --winner and --loser; or --a and --b with one of --outcome, --grade, --score-a "
             "and --score-b, or --wins-a and --wins-b. For ranked ballots, name --ballot, --item "
@@ -258,38 +325,42 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
     ties = [name for word in _TIES if (name := usual_column(table, [word])) is not None]
     if ties and roles.keys() & {"winner", "wins_a"}:
         roles.setdefault("ties", ties)
-    if not roles.keys() & {"wins_a", "count"} and fill("count", _COUNT):
-        _check_count(table, roles["count"])
     fill("neutral", ["neutral"])
-    if "rater" not in roles and fill("rater", _RATER) and blank(table.frame[roles["rater"]]).any():
-        Guess.GAPS.doubt(table, name=roles.pop("rater"), role="rater")
+    if "rater" not in roles and (name := rater_column(_unused(table, roles))) is not None:
+        roles["rater"] = name
     if "group" not in roles and fill("group", _QUESTION):
-        gaps = blank(table.frame[roles["group"]])
-        asked = table.frame[roles["group"]][~gaps]
+        asked = table.frame[roles["group"]][lambda cells: ~blank(cells)]
         if asked.nunique() < 2 or asked.duplicated().mean() < 0.1:
             del roles["group"]
-        elif gaps.any():
-            Guess.GAPS.doubt(table, name=roles.pop("group"), role="question")
 
 
-def _check_count(table: Table, name: Any) -> None:
-    """A table of counts has whole ones, some of them small, and each kind of vote once."""
-    cells, others = table.frame[name], table.frame.drop(columns=name)
-    if counts_rows(cells):
-        Guess.COUNT_OR_ROW.doubt(table, name=name)
-    numbers, vague = pd.to_numeric(cells, errors="coerce"), simplified(name) != "count"
-    doubts = {
-        f"{(rival := usual_column(Table(others), _COUNT))!r} may be one too": rival is not None,
-        "rows that are otherwise the same come again": vague and others.duplicated().any(),
-        "it has fractions": vague and (numbers % 1 > 0).any(),
-        "none of its values is small": simplified(name).startswith("freq") and numbers.min() >= 50,
-    }
-    if why := next((why for why, holds in doubts.items() if holds), None):
-        Guess.COUNT.doubt(table, name=name, why=why)
+def _use_further_columns(table: Table, roles: dict[str, Any]) -> None:
+    """Give a role to each column that would change the meaning of the others."""
+    if "winner" in roles and "ties" not in roles:
+        results = [name for name in _unused(table, roles) if simplified(name) in _OUTCOME]
+        if marking := [name for name in results if tied_rows(table.frame[name]).any()]:
+            roles["ties"] = marking
+            table.frame = table.frame.assign(**{n: tied_rows(table.frame[n]) for n in marking})
+    if not roles.keys() & {"wins_a", "count"}:
+        name = count_column(table, _unused(table, roles), "count")
+        roles |= {} if name is None else {"count": name}
+    if "time" not in roles and (name := date_column(table, _unused(table, roles))) is not None:
+        roles["time"] = name
+    if "winner" in roles and not roles.keys() & {"count", "time"} and _is_tally(table, roles):
+        ask_for_counts(table, _unused(table, roles), "count", "since each pair comes once each way")
+
+
+def _is_tally(table: Table, roles: Mapping[str, Any]) -> bool:
+    """Whether no result comes twice, though nearly every one also comes the other way round."""
+    sides = [find_column(table, roles[role], role) for role in ("winner", "loser")]
+    if len(sides[0]) > sides[0].nunique() * sides[1].nunique():
+        return False
+    pairs = pd.MultiIndex.from_arrays(sides)
+    return bool(pairs.is_unique and len(pairs) > 4 and pairs.swaplevel().isin(pairs).mean() > 0.7)
 
 
 def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
-    """Drop the rows with no answer, and the rows of question texts under a survey's header."""
+    """Drop the rows with no answer."""
 
     def columns(*names: str) -> list[pd.Series]:
         named = (name for role in names if role in roles for name in _as_list(roles[role]))
@@ -300,27 +371,54 @@ def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
     if "wins_a" in roles:
         missing = [c.isna() | c.astype(str).str.casefold().isin(MISSING) for c in counts]
         unanswered |= np.all(missing, axis=0)
-    texts = np.zeros(len(unanswered), bool)
-    for row in range(min(2, len(texts) - 1)):
-        cells = [side.iloc[row] for side in sides]
-        texts[row] = all(re.search(r"\?$|^{.*}$", str(cell)) for cell in cells) and all(
-            side.isin(cells).sum() == 1 for side in sides
+    if unanswered.any() and not unanswered.all():
+        table.add(Note.DROPPED_ROWS(f"Dropped {counted(unanswered.sum(), 'row')} with no answer."))
+        table.keep(~unanswered)
+
+
+def _lower_wins(table: Table, names: list[str]) -> Bools:
+    """By row. A word in the names of both columns of scores is their metric, or a column has it."""
+    senses = {sense(name) for name in names}
+    if senses <= {"lowest", "highest"} and len(senses) == 1:
+        return np.full(len(table.frame), senses == {"lowest"})
+    metric, metrics = (
+        sense(" ".join(set(words(names[0])) & set(words(names[1])))),
+        metric_cells(table),
+    )
+    by_metric = {} if metrics is None else {name: sense(name) for name in metrics.unique()}
+    open_ = [name for name, own in by_metric.items() if own in ("unclear", "unknown")]
+    if senses & {"lowest", "unclear"} or metric == "unknown" or open_:
+        said = f"In {table.source}, it is not known whether the lower or the higher of"
+        raise which_end(f"{said} {listing(open_ or names)} wins.", "wins")
+    if metrics is None:
+        return np.zeros(len(table.frame), bool)
+    return np.asarray(metrics.map(by_metric) == "lowest")
+
+
+def _from_scores(table: Table, columns: list[pd.Series], ascending: bool | None) -> Floats:
+    """Side a's share of each win, and NaN where a score is missing."""
+    scores = np.array([read_numbers(table, cells) for cells in columns])
+    if ascending is None:
+        lower = _lower_wins(table, [str(cells.name) for cells in columns])
+    else:
+        lower = np.full(len(table.frame), check_flag("ascending", ascending))
+    if lower.all() and has_far_zeros(scores.ravel(), np.tile(np.arange(len(lower)), 2)):
+        side, row = np.argwhere(scores == 0)[0]
+        raise InputError(
+            f"{table.place(columns[side], row)}: a 0 lies far below the other scores, and would "
+            "win. If it marks no result, empty such cells, or name the winners with --outcome."
         )
-    if unanswered.any():
-        table.notes.append(f"Dropped {counted(unanswered.sum(), 'row')} with no answer.")
-    if texts.any():
-        table.warnings.append(
-            f"Dropped {counted(texts.sum(), 'row')} of question texts at the top."
-        )
-    if (dropped := unanswered | texts).any() and not dropped.all():
-        table.frame = table.frame[~dropped]
+    end = "lower" if lower.all() else "better" if lower.any() else "higher"
+    table.add(Note.DIRECTION(f"The side with the {end} score wins."))
+    first, second = np.where(lower, -scores, scores)
+    return np.select([first > second, first < second, first == second], [1, 0, 0.5], np.nan)
 
 
 def _counts(
     table: Table,
     found: dict[str, list[pd.Series]],
     sides: tuple[pd.Series, pd.Series],
-    spelling: Any,
+    settings: Mapping[str, Any],
     grades: Floats | None,
 ) -> Floats:
     def total_of(role: str) -> Floats:
@@ -339,20 +437,17 @@ def _counts(
     if grades is not None:
         score = (np.sign(grades) + 1) / 2
         if missing := np.isnan(score).sum():
-            table.notes.append(f"Dropped {counted(missing, 'row')} with no grade.")
+            table.add(Note.DROPPED_ROWS(f"Dropped {counted(missing, 'row')} with no grade."))
     elif "outcome" in found:
+        spelling = settings.get("outcomes"), settings.get("outcome_is")
         score = read_outcomes(table, found["outcome"][0], sides, *spelling)
         if dropped := int(np.sum(score < 0)):
-            table.notes.append(f"Dropped {counted(dropped, 'row')} for the outcome.")
+            table.add(Note.DROPPED_ROWS(f"Dropped {counted(dropped, 'row')} for the outcome."))
     elif "score_a" in found:
-        first, second = (read_numbers(table, found[role][0]) for role in ("score_a", "score_b"))
-        score = np.select([first > second, first < second, first == second], [1, 0, 0.5], np.nan)
-        names = [str(found[role][0].name) for role in ("score_a", "score_b")]
-        table.notes.append(HIGHER_WINS)
-        if all(LOSS.search(name) or _LOW_WINS.search(name) for name in names):
-            Guess.HIGHER_WINS.doubt(table, names=listing(names))
+        score = _from_scores(table, found["score_a"] + found["score_b"], settings.get("ascending"))
         if missing := np.isnan(score).sum():
-            table.notes.append(f"Dropped {counted(missing, 'contest')} with a missing score.")
+            count = counted(missing, "contest")
+            table.add(Note.DROPPED_ROWS(f"Dropped {count} with a missing score."))
     else:
         score = np.ones(len(table.frame))
         for cells in found.get("ties", ()):
