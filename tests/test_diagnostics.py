@@ -44,8 +44,8 @@ def test_one_nan_fails_a_sample_that_is_otherwise_good():
 
 def test_a_creeping_energy_and_a_full_tree_are_faults():
     walk = np.random.default_rng(0).normal(size=SHAPE).cumsum(axis=1)
-    assert "E-BFMI" in checks(energy=walk).warnings[0]
-    assert "cut short in 100%" in checks(tree_depth=np.full(SHAPE, 10)).warnings[0]
+    assert "E-BFMI" in checks(energy=walk).findings[0].text
+    assert "cut short in 100%" in checks(tree_depth=np.full(SHAPE, 10)).findings[0].text
 
 
 @pytest.mark.parametrize("shape", [(4, 1000), (2, 101), (3, 10)])

@@ -111,6 +111,18 @@ def test_importance_sampling_goes_on_from_earlier_rounds():
     assert at_second == pytest.approx(1 / 3, abs=4 * np.sqrt(2 / 9 * (1 / more.ess + 1 / 20_000)))
 
 
+def test_resampled_points_are_worth_what_is_stated():
+    means = np.outer([0, 0], np.ones(SIZE))
+    density = density_of(bumps(means, [np.eye(SIZE)] * 2, [1, 1], 30))
+    modes = major_modes(density, [means[0] + 0.3])
+    runs = [log_evidence(density, modes, np.random.default_rng(i), 500, 0, 600) for i in range(40)]
+    scores = [each.points.mean(axis=0) * np.sqrt(each.worth * 28 / 30) for each in runs]
+    assert np.mean(np.square(scores)) == pytest.approx(1, abs=3 * np.sqrt(2 / np.size(scores)))
+    assert np.median([each.pareto_k() for each in runs]) < 0.5
+    heavy = np.log(stats.pareto.rvs(0.7, size=4000, random_state=0))
+    assert runs[0]._replace(log_weights=heavy).pareto_k() > 1
+
+
 def test_very_many_parameters_and_an_impossible_region():
     """JAX drops PyMC's checks of parameters. The sd below must still be positive."""
     sd = np.geomspace(0.01, 100, 300)

@@ -12,12 +12,6 @@ import pytest
 
 import rankdepth as rd
 from rankdepth.processes import on_processes
-from rankdepth.results.each_group import fit_each
-
-
-@pytest.fixture
-def two_cores(monkeypatch):
-    monkeypatch.setattr("rankdepth.results.each_group.n_threads", lambda: 2)
 
 
 @pytest.mark.parametrize(("workers", "expected"), [(1, None), (2, "1")])
@@ -46,15 +40,14 @@ def test_a_task_that_needs_more_memory_than_the_first_raises_no_alarm():
     assert not caught
 
 
-@pytest.mark.usefixtures("two_cores")
 def test_groups_keep_their_order_when_the_first_ends_last():
     def late(seconds):
         time.sleep(seconds)
-        return f"after {seconds}"
+        return rd.overlap(rd.simulate.multistage(20 + int(100 * seconds), 5, random_seed=0).data)
 
-    found = fit_each(late, {"d": 1, "c": 0, "b": 0.01, "a": 0.02}, False)
-    assert list(found.items()) == [
-        ("d", "after 1"), ("c", "after 0"), ("b", "after 0.01"), ("a", "after 0.02"),
+    found = rd.by_group(late, {"d": 1, "c": 0, "b": 0.01, "a": 0.02}, workers=2)
+    assert [(name, found[name].n_items) for name in found] == [
+        ("d", 120), ("c", 20), ("b", 21), ("a", 22),
     ]  # fmt: skip
 
 
@@ -84,7 +77,6 @@ def test_results_that_other_processes_save_are_whole(tmp_path, monkeypatch):
         assert rd.load(tmp_path / f"{name}.nc").to_dict() == result.to_dict()
 
 
-@pytest.mark.usefixtures("two_cores")
 def test_a_worker_that_dies_is_explained():
     with pytest.raises(rd.InputError, match="fewer groups at a time"):
-        fit_each(os._exit, dict.fromkeys("abcd", 1), False)
+        rd.by_group(lambda code: os._exit(code), dict.fromkeys("abcd", 1), workers=2)

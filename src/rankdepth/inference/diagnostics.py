@@ -9,11 +9,13 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.errors import counted
+from rankdepth.findings import Finding, Warn
 from rankdepth.inference.mixing import r_hat_and_ess
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_E_BFMI = 0.3
+MAX_PARETO_K = 0.7
 #: Above this, chains are stuck apart, and need a new start.
 _NEAR_R_HAT = 1.2
 #: The sampler's limit, and the share of draws that may reach it.
@@ -39,6 +41,8 @@ class Diagnostics:
     not_a_number: tuple[str, ...] = ()
     #: Whether the draws were resampled by weight. They form no chains, and so have no R-hat.
     independent: bool = False
+    #: The shape of those weights' tail.
+    pareto_k: float | None = None
 
     @property
     def faults(self) -> list[str]:
@@ -55,6 +59,10 @@ class Diagnostics:
             faults.append(
                 f"{self.ess_variable} has too few independent draws "
                 f"(effective sample size {self.ess:.0f}, below {MIN_ESS})"
+            )
+        if self.pareto_k is not None and not self.pareto_k <= MAX_PARETO_K:
+            faults.append(
+                f"a few draws carry the weight (Pareto k {self.pareto_k:.2f}, above {MAX_PARETO_K})"
             )
         if self.divergences:
             faults.append(
@@ -80,11 +88,11 @@ class Diagnostics:
         return bool(self.faults) and not settled.faults and (self.r_hat or np.inf) < _NEAR_R_HAT
 
     @property
-    def warnings(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         """The warning that the faults call for, if any."""
         advice = "Try more draws, tune and chains, or a target_accept nearer 1."
         faults = "; ".join(self.faults)
-        return [f"Do not trust this fit: {faults}. {advice}"] if faults else []
+        return [Warn.UNCONVERGED(f"Do not trust this fit: {faults}. {advice}")] if faults else []
 
     def to_dict(self) -> dict[str, Any]:
         """The figures and the verdict, as a result records them."""
@@ -132,6 +140,7 @@ def worst_of(every: Sequence[Diagnostics]) -> Diagnostics:
         divergences=sum(each.divergences for each in every),
         e_bfmi=min(each.e_bfmi for each in every),
         max_tree_depth_share=max(each.max_tree_depth_share for each in every),
+        pareto_k=max((x.pareto_k for x in every if x.pareto_k is not None), default=None),
         not_a_number=tuple(dict.fromkeys(name for each in every for name in each.not_a_number)),
     )
 

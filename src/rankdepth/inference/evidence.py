@@ -38,6 +38,19 @@ class Evidence(NamedTuple):
     #: Kish's effective number of the weighted points.
     ess: float
     rounds: list[Round]
+    log_weights: Floats
+
+    @property
+    def worth(self) -> float:
+        """How many independent draws the `points` are worth. Resampling adds noise of its own."""
+        return 1 / (1 / self.ess + 1 / len(self.points))
+
+    def pareto_k(self) -> float:
+        """The shape of the weights' tail (Vehtari and others 2024), which has to be light."""
+        from arviz_stats.base import array_stats
+
+        weights = softmax(self.log_weights)[None]
+        return float(array_stats.pareto_khat(weights, r_eff=1, tail="right"))
 
 
 def log_mean(logs: Floats) -> Integral:
@@ -110,7 +123,7 @@ def log_evidence(
             enough = error < _ENOUGH * np.sqrt(500 / count) and ess >= least_ess
             if enough or len(rounds) >= (_MOST_TO_SAMPLE if least_ess else _MOST_ROUNDS):
                 chosen = rng.choice(points, n_points, p=shares)
-                return Evidence(value, error, chosen, float(ess), rounds)
+                return Evidence(value, error, chosen, float(ess), rounds, log_weights)
         rounds.append(_next_round(density, modes, rounds, count, rng))
 
 

@@ -1,6 +1,6 @@
 """The one way in which every model is fitted: compile, sample, diagnose, and try again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,18 +11,17 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from rankdepth import limits
-from rankdepth.errors import check_count, check_number, check_seed, warn
+from rankdepth.errors import check_count, check_number, check_seed
+from rankdepth.findings import Finding, Note, announce
 from rankdepth.inference.compiling import Recipe, density_of, on_fallback
 from rankdepth.inference.density import Density, Effort, GoOn
 from rankdepth.inference.diagnostics import MIN_ESS, Diagnostics, diagnose
-from rankdepth.inference.draws import with_labels
+from rankdepth.inference.draws import as_arviz, with_labels
 from rankdepth.inference.evidence import Round, log_evidence
 from rankdepth.inference.modes import Mode, one_mode, starts_for
 from rankdepth.inference.nuts import STATS, sample_stats
 from rankdepth.inference.progress import Report, progress_bar, silent
-
-#: Curves on a grid, which only restate the parameters that are checked.
-_TABULATED = ["curve", "fall", "response", "k_log_pmf"]
+from rankdepth.inference.user_models import tables_in
 
 #: One attempt, which gives the posterior and the sampler's statistics, and tells the share done.
 Sampler: TypeAlias = Callable[
@@ -39,11 +38,11 @@ class Run:
     rng: np.random.Generator
     report: Report = silent
     #: Why nutpie sampled, if it did.
-    notes: list[str] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
 
     def falls_back(self, reason: str) -> None:
         """Say that nutpie takes over, now and in the result."""
-        self.notes[:] = [f"{reason}, so nutpie sampled the model, which is slower."]
+        self.notes[:] = [Note.SAMPLER(f"{reason}, so nutpie sampled the model, which is slower.")]
         self.report(f"{reason}. Using nutpie, which is slower", None)
 
 
@@ -56,6 +55,7 @@ class Sample:
     diagnostics: Diagnostics
     #: What a result records of the sampling.
     records: dict[str, Any]
+    findings: list[Finding]
 
     @property
     def groups(self) -> dict[str, xr.Dataset]:
@@ -129,7 +129,7 @@ def fit(
         points, stats = run_chains(density, list(modes), effort, rng, report)
         return finish(density.draws(points)), stats
 
-    return until_trusted(attempt, run, name)
+    return until_trusted(attempt, run, name, tables_in(model))
 
 
 def run_chains(
@@ -147,34 +147,38 @@ def run_chains(
     """
     if effort.importance and modes:
         shape = effort.chains, effort.draws
-        found = log_evidence(
-            density, modes, rng, 500, MIN_ESS * effort.importance, int(np.prod(shape)), weighed
-        )
+        count, needed = int(np.prod(shape)), MIN_ESS * effort.importance
+        # The weights must make up for the noise of resampling.
+        least_ess = needed / max(1 - needed / count, 0.5)
+        found = log_evidence(density, modes, rng, 500, least_ess, count, weighed)
         stats = sample_stats(dict.fromkeys(STATS, np.zeros(shape)))[["diverging"]]
-        return found.points.reshape(*shape, -1), stats.assign_attrs(
-            ess=found.ess / effort.importance
-        )
+        checks = {"ess": found.worth / effort.importance, "pareto_k": found.pareto_k()}
+        return found.points.reshape(*shape, -1), stats.assign_attrs(checks)
     starts = starts_for(density, modes, effort.chains, rng)
     return density.sample(starts, effort, rng, report, modes[0].root if modes else None, go_on)
 
 
-def until_trusted(attempt: Sampler, run: Run, name: str) -> Sample:
-    """Make the attempts in turn, and stop at the first that passes its checks."""
+def until_trusted(attempt: Sampler, run: Run, name: str, tables: Collection[str] = ()) -> Sample:
+    """Make the attempts in turn, and stop at the first that passes its checks, `tables` aside."""
     for effort in run.efforts:
         step = f"Sampling the {name} ({effort.chains} × {effort.draws:,} draws)"
         posterior, stats = attempt(effort, run.rng, partial(run.report, step))
         posterior = posterior.assign_coords(stats.coords)
         if weighed := "ess" in stats.attrs:
-            ess, shape = stats.attrs.pop("ess"), (effort.chains, effort.draws)
-            diagnostics = Diagnostics(None, "", ess, "the posterior", 0, *shape, independent=True)
+            ess, k = stats.attrs.pop("ess"), stats.attrs.pop("pareto_k")
+            shape = effort.chains, effort.draws
+            diagnostics = Diagnostics(
+                None, "", ess, "the posterior", 0, *shape, independent=True, pareto_k=k
+            )
         else:
-            diagnostics = diagnose(posterior.drop_vars(_TABULATED, errors="ignore"), stats)
+            diagnostics = diagnose(posterior.drop_vars(tables, errors="ignore"), stats)
         if not diagnostics.faults:
             break
     sampler = {"sampler": "importance" if weighed else "nutpie" if run.notes else "BlackJAX"}
     how = {"tune": effort.tune, "target_accept": effort.target_accept}
-    records = {"diagnostics": how | diagnostics.to_dict() | sampler, "notes": run.notes}
-    return Sample(with_labels(posterior), stats, diagnostics, records)
+    records = {"diagnostics": how | diagnostics.to_dict() | sampler}
+    findings = [*run.notes, *diagnostics.findings]
+    return Sample(with_labels(posterior), stats, diagnostics, records, findings)
 
 
 def sample_model(
@@ -184,9 +188,9 @@ def sample_model(
     tune: int | None = None,
     chains: int = 4,
     target_accept: float | None = None,
-    random_seed: int | None = None,
+    random_seed: int | None = 0,
     progressbar: bool = True,
-) -> xr.DataTree:
+) -> Any:
     """Sample any PyMC model, with the checks and warnings that the built-in ones get.
 
     Parameters
@@ -202,8 +206,8 @@ def sample_model(
 
     Returns
     -------
-    xarray.DataTree
-        The draws, as ArviZ reads them.
+    xarray.DataTree or arviz.InferenceData
+        The draws, as the installed ArviZ takes them. Its `attrs` have the `random_seed`.
 
     Examples
     --------
@@ -214,6 +218,8 @@ def sample_model(
     efforts = plan_efforts(draws, tune, chains, target_accept, 1)
     with running(efforts, random_seed, progressbar) as run:
         sample = fit(model, run, "model")
-    warn(sample.diagnostics.warnings)
-    notes = xr.Dataset(attrs={"notes": " ".join(run.notes)} if run.notes else {})
-    return xr.DataTree.from_dict({"/": notes, **sample.groups})
+    announce(sample.findings)
+    notes = {"notes": " ".join(each.text for each in run.notes)} if run.notes else {}
+    tree = as_arviz(sample.groups)
+    tree.attrs = {"random_seed": run.seed, **notes}
+    return tree

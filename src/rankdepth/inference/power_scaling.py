@@ -1,6 +1,7 @@
 """How far an answer moves when a prior is raised to a power (Kallioinen and others 2024)."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,38 @@ from rankdepth.inference.priors import Priors
 
 #: A shift of more posterior standard deviations than this is worth a sentence.
 SENSITIVE = 0.5
+
+
+def top_level(model: Any) -> list[Any]:
+    """A model's free variables that are no hierarchical layer, whether centred or not."""
+    from pytensor.graph.traversal import ancestors
+    from pytensor.scalar import Mul
+
+    free = set(model.free_RVs)
+
+    def roots(variable: Any) -> set[Any]:
+        return free.intersection(ancestors([variable], free))
+
+    layers = {each for each in free if any(map(roots, each.owner.inputs))}
+    everything = [*model.basic_RVs, *model.deterministics, *model.potentials]
+    for node in {each.owner for each in ancestors(everything) if each.owner}:
+        if isinstance(getattr(node.op, "scalar_op", None), Mul):
+            factors = [own for own in map(roots, node.inputs) if own]
+            alone = [next(iter(own)) for own in factors if len(own) == 1 and factors[1:]]
+            layers |= set(filter(_is_standard, alone))
+    return [each for each in model.free_RVs if each not in layers]
+
+
+def _is_standard(variable: Any) -> bool:
+    """Whether it is a vector of unit normals, as a layer that is not centred begins."""
+    from pytensor.graph.traversal import graph_inputs
+
+    op = variable.owner.op
+    if not variable.ndim or not type(op).__name__.endswith("NormalRV"):
+        return False
+    given = op.dist_params(variable.owner)[: 1 if "ZeroSum" in type(op).__name__ else 2]
+    leaves = [getattr(leaf, "data", None) for leaf in graph_inputs(given)]
+    return all(leaf is not None and np.isin(leaf, (0, 1)).all() for leaf in leaves)
 
 
 def top_log_priors(priors: Priors, draws: Mapping[str, Floats]) -> dict[str, Floats]:

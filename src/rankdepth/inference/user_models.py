@@ -68,6 +68,20 @@ def user_model(
     return model
 
 
+def tabulated(name: str, values: Any, dims: tuple[str, ...] | None = None) -> Any:
+    """Add a `pm.Deterministic` that only restates the parameters, and so needs no checks."""
+    import pymc as pm
+
+    variable = pm.Deterministic(name, values, dims=dims)
+    variable.tag.tabulated = True
+    return variable
+
+
+def tables_in(model: Any) -> list[str]:
+    """The names of a model's `tabulated` variables."""
+    return [x.name for x in getattr(model, "deterministics", ()) if hasattr(x.tag, "tabulated")]
+
+
 def in_order(draws: xr.Dataset, labels: Mapping[Any, Any]) -> xr.Dataset:
     """The draws with these labels in this order, on the dimensions that have the same ones."""
     for dim, wanted in labels.items():

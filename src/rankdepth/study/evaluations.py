@@ -332,4 +332,4 @@ def simulated_scores(runs: Floats, ability: Floats) -> Simulation:
     # These bounds leave the scores as they are, wherever they fall.
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
         scores = Scores.from_frame(frame.reset_index(), low=0, high=1)
-    return Simulation(replace(scores, warnings=()), truth)
+    return Simulation(replace(scores, findings=()), truth)

@@ -17,13 +17,10 @@ from rankdepth.data.scores import Scores
 from rankdepth.errors import InputError, RankdepthWarning, check_seed, listing
 from rankdepth.inference.density import label_draws
 from rankdepth.inference.uncompiled import uncompiled
-from rankdepth.inference.user_models import UserModel, is_function, loaded, user_model
+from rankdepth.inference.user_models import UserModel, is_function, loaded, tables_in, user_model
 from rankdepth.models.bradley_terry.checks import own_chances
 from rankdepth.models.depth.own import true_depths
 from rankdepth.models.plackett_luce.model import Slots
-
-#: Tables that only restate the parameters.
-_RESTATED = ("k_log_pmf", "pooling_error", "response", "fall", "background_strength")
 
 
 class Simulation(NamedTuple):
@@ -73,7 +70,8 @@ def from_prior(pymc_model: UserModel, data: Any, *, random_seed: int | None = No
         raise InputError("A pm.Potential cannot be drawn from. Make it an observed variable.")
     drawn = draw_once(model, rng)
     seen = {each.name: drawn.pop(each.name) for each in model.observed_RVs}
-    arrays = {n: np.asarray(x)[None, None] for n, x in drawn.items() if n not in _RESTATED}
+    restated = set(tables_in(model)) - {"curve"}
+    arrays = {n: np.asarray(x)[None, None] for n, x in drawn.items() if n not in restated}
     draws = label_draws(arrays, model.named_vars_to_dims, model.coords)
     truth: dict[str, Any] = {
         str(name): x[0, 0] if x.ndim > 2 else x.item() for name, x in draws.items()
@@ -107,6 +105,8 @@ def _like(
     if isinstance(data, np.ndarray | pd.Series) and not more and first.shape == data.shape:
         return first if isinstance(data, np.ndarray) else pd.Series(first, data.index)
     if isinstance(data, Comparisons) and "contest_of_row" in model.named_vars:
+        if "grade" in data.details:
+            return _graded_like(data, model, draws, rng)
         contest, swapped, chances = own_chances(model, draws)
         chances = np.where(swapped[:, None], chances[contest][:, [1, 0, 2]], chances[contest])
         total = np.ceil(data.counts.sum(axis=1)).astype(np.int64)
@@ -126,6 +126,21 @@ def _like(
     )
 
 
+def _graded_like(
+    data: Comparisons, model: Any, draws: xr.Dataset, rng: np.random.Generator
+) -> Comparisons:
+    """A row for each vote, with a grade of its own."""
+    graded = "cut" in model.coords
+    contest, swapped, chances = own_chances(model, draws, by_grade=graded)
+    top = data.details["grade"].abs().max()
+    values = np.array(model.coords["outcome"], float) if graded else np.array([top, -top, 0])
+    rows = np.repeat(np.arange(len(data.a)), np.ceil(data.counts.sum(axis=1)).astype(np.int64))
+    grade = values[rng.multinomial(1, chances[contest[rows]]).argmax(axis=1)]
+    grade, votes = np.where(swapped[rows], -grade, grade) + 0.0, data.take(rows)
+    counts = (np.sign(grade)[:, None] == [1, -1, 0]).astype(np.int64)
+    return replace(votes, counts=counts, details=votes.details.assign(grade=grade))
+
+
 def _scores_like(data: Scores, drawn: Any) -> Scores:
     """The drawn scores are kept on the model's own scale, so it must not standardise them."""
     values, cells = np.full(data.scaled.shape, np.nan), data.cells
@@ -133,4 +148,4 @@ def _scores_like(data: Scores, drawn: Any) -> Scores:
     scores = cells["score"].copy(data=values).where(cells["score"].notnull())
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
         made = Scores.from_frame(scores.to_series().dropna().reset_index(), low=0, high=1)
-    return replace(made, warnings=())
+    return replace(made, findings=())

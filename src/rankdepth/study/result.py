@@ -11,6 +11,7 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.display.text import printable
 from rankdepth.errors import InputError, check_choice, counted, listing
+from rankdepth.findings import Finding, Note, Warn
 from rankdepth.results.base import Result, coordinate, index_of
 from rankdepth.study.estimates import BY_ITEM, LEVEL, MEASURES
 
@@ -145,8 +146,7 @@ class Study(Result):
 
 @dataclass(frozen=True)
 class _Plan:
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...]
 
     def to_dataset(self) -> xr.Dataset:
         return xr.Dataset()
@@ -196,17 +196,24 @@ def assemble(
     doubts = []
     if failures:
         doubts.append(
-            f"{len(failures):,} of {len(records):,} fits failed, and are left out. The first said: "
-            f"{failures[0]}"
+            Warn.FAILED_FITS(
+                f"{len(failures):,} of {len(records):,} fits failed, and are left out. The first "
+                f"said: {failures[0]}"
+            )
         )
     if warned := [record["warning"] for record in records if record["warning"]]:
         doubts.append(
-            f"{len(warned):,} of {len(records):,} fits gave a warning, and are included. The "
-            f"first: {warned[0]}"
+            Warn.WARNED_FITS(
+                f"{len(warned):,} of {len(records):,} fits gave a warning, and are included. The "
+                f"first: {warned[0]}"
+            )
         )
     steps = {"designs": designs, "estimators": estimators}
     settings = {role: {step.name: step.description for step in own} for role, own in steps.items()}
-    notes = tuple(f"{role.capitalize()}: {listing(named, 50)}." for role, named in settings.items())
+    notes = tuple(
+        Note.STUDY(f"{role.capitalize()}: {listing(named, 50)}.")
+        for role, named in settings.items()
+    )
     seconds = xr.Dataset(
         {"seconds": (_FIT, np.reshape([record["seconds"] for record in records], shape))},
         data["failure"].coords,

@@ -6,9 +6,7 @@ import os
 import time
 import warnings
 import zlib
-from collections.abc import Generator, Mapping
-from contextlib import closing
-from functools import partial
+from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,10 +15,10 @@ import numpy as np
 
 from rankdepth import limits
 from rankdepth.arrays import n_threads, one_thread
-from rankdepth.errors import ONE_RECORDER, InputError, RankdepthWarning, check_count, check_seed
+from rankdepth.errors import ONE_RECORDER, RankdepthWarning, check_count, check_seed
 from rankdepth.files import staged
 from rankdepth.inference.progress import progress_bar
-from rankdepth.processes import on_processes
+from rankdepth.processes import on_cluster, on_processes
 from rankdepth.results.base import library_versions
 from rankdepth.study.estimates import MEASURES, score
 from rankdepth.study.result import Study, assemble
@@ -110,7 +108,7 @@ def run_study(
     pending = [task for task in tasks if task.key not in records]
     step = f"Running {len(pending):,} of {len(tasks):,} fits"
     running = (
-        closing(_on_cluster(pending, client))
+        on_cluster(_run, pending, client, _DIED)
         if client
         else on_processes(_run, pending, workers if pending else 1, _DIED)
     )
@@ -157,25 +155,3 @@ def _run(task: _Task) -> tuple[str, dict[str, Any]]:
         "warning": " ".join(doubts),
         "seconds": time.perf_counter() - started,
     }
-
-
-def _on_cluster(tasks: list[_Task], client: Any) -> Generator[tuple[str, dict[str, Any]]]:
-    try:
-        import distributed
-
-        connected = distributed.Client(client) if isinstance(client, str) else client
-    except ImportError as error:
-        raise InputError('A cluster needs Dask: pip install ".[dask]" in a clone.') from error
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach the Dask scheduler at {client}: {error}") from error
-    # Dask would look inside a tuple for tasks of its own.
-    futures = [connected.submit(partial(_run, task), pure=False) for task in tasks]
-    try:
-        for future in distributed.as_completed(futures):
-            yield future.result()
-    except distributed.KilledWorker as error:
-        raise InputError(_DIED) from error
-    finally:
-        connected.cancel(futures)
-        if connected is not client:
-            connected.close()

@@ -104,6 +104,8 @@ def test_weighted_draws_give_the_posterior_of_chains():
         float(theirs.mean()), abs=4 * float(theirs.std()) / 10
     )
     assert float(ours.std()) == pytest.approx(float(theirs.std()), rel=0.25)
+    assert ours.sizes["chain"] == 1
+    assert quick.diagnostics["pareto_k"] < 0.7
 
 
 def test_a_failed_fit_says_so_on_every_figure():
