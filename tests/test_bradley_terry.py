@@ -244,8 +244,7 @@ def test_groups_lead_to_rankings(survey):
 def test_the_command_converges_on_real_votes(cli, data, words):
     name, *flags = words.split()
     out = json.loads(cli("rate", data / name, *flags, "--runs", 10, "--json").stdout)
-    assert out["bayes"]["diagnostics"]["r_hat"] <= 1.01
-    assert out["bayes"]["diagnostics"]["divergences"] == 0
+    assert not {x["code"] for x in out["bayes"]["findings"]} & {"unconverged", "runaway_tastes"}
     assert out["elo"]["ratings"].keys() == out["bayes"]["ratings"].keys()
 
 

@@ -121,7 +121,8 @@ def test_the_check_finds_tastes_and_an_order_effect_that_the_model_lacks():
     votes = rd.Comparisons.from_frame(
         pd.DataFrame({"a": a, "b": b, "outcome": 1 * won, "rater": rater})
     )
-    verdict = rd.bradley_terry(votes, method="laplace").predictive_check()["verdict"]
+    plain = rd.bradley_terry(votes, method="laplace", varies_by="none")
+    verdict = plain.predictive_check()["verdict"]
     misfits = verdict.index[verdict.str.startswith("misfit: higher")]
     assert list(misfits) == ["scatter of raters' tastes", "share won by side a"]
 
@@ -163,7 +164,7 @@ def test_groups_have_a_likelihood_and_a_check_and_votes_a_replicate():
     frame = with_tastes(0, 1, n_groups=6, each=150)[0]
     frame.loc[frame["group"] == 2, "outcome"] = frame["outcome"].map({"a": "b", "b": "a"})
     fit = rd.bradley_terry(
-        rd.Comparisons.from_frame(frame, group="group"), method="laplace", draws=100
+        rd.Comparisons.from_frame(frame, group="group"), method="laplace", draws=100, varies_by=None
     )
     by = {
         k: fit.with_log_likelihood(by=k).group("log_likelihood")["votes"] for k in ("vote", "group")

@@ -124,12 +124,12 @@ def test_seeds_are_averaged_and_tables_per_condition_agree():
         rd.Scores.from_frame(frame.drop(columns="seed"))
 
 
-def test_an_error_metric_that_is_read_as_a_gain_gets_a_warning():
+def test_an_error_metric_needs_no_flag():
     frame = long_frame(np.random.default_rng(0).random((2, 3, 2)))
     frame["metric"] = np.where(frame["dataset"], "val_rmse", "accuracy")
-    with pytest.warns(rd.RankdepthWarning, match="'val_rmse' of '1' looks like an error"):
-        rd.Scores.from_frame(frame)
-    assert not rd.Scores.from_frame(frame, lower_is_better="val_rmse").warnings
+    for options in ({}, {"lower_is_better": "val_rmse"}):
+        lower = rd.Scores.from_frame(frame, **options).cells["lower_is_better"]
+        assert lower.values.tolist() == [False, True]
 
 
 def test_missing_cells_are_listed_or_dropped():

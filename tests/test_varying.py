@@ -70,7 +70,7 @@ def test_drift_follows_the_truth_where_a_static_fit_says_it_cannot(drifting):
     assert drifting.effects()["estimate"]["drift"] == pytest.approx(1.5, rel=0.35)
     last = drifting.ratings_at(DATED.details["time"].max())
     assert last.to_dict() == pytest.approx(drifting.ratings.to_dict(), abs=1e-3)
-    assert "drift=True" in rd.bradley_terry(DATED, method="laplace").statement
+    assert "drift=True" in rd.bradley_terry(DATED, method="laplace", drift=False).statement
     steady = rd.Comparisons.from_frame(played(WALK[:1], 3000), time="day")
     assert rd.bradley_terry(steady, method="laplace").dependence == {}
 
@@ -139,8 +139,11 @@ def test_elo_learns_its_step_and_the_home_advantage():
 @pytest.mark.parametrize("by", ["rater", "group"])
 def test_tastes_are_noticed_and_widen_the_populations_intervals(by):
     votes = rd.Comparisons.from_frame(played(TASTES, 3000), **{by: "spell"})
-    plain, fit = rd.bradley_terry(votes, method="laplace"), rd.bradley_terry(votes, varies_by=by)
-    assert f'varies_by="{by}"' in plain.statement
+    plain = rd.bradley_terry(votes, method="laplace", varies_by=None)
+    # Each spell has its own day, and that is no drift.
+    fit = rd.bradley_terry(votes)
+    assert (votes.dated, fit.settings["drift"]) == (True, False)
+    assert f"varies_by={by!r}" in plain.statement
     assert fit.settings["method"] == "laplace"
     narrow, wide = (np.mean(each.summary().eval("high - low")) for each in (plain, fit))
     assert wide / narrow == pytest.approx(plain.dependence[by], rel=0.25)
@@ -171,11 +174,8 @@ def test_the_command_leads_with_the_model_that_the_votes_need(cli, tmp_path):
     words = "rate", path, "--time", "day", "--fit", "laplace", "--runs", 5, "--json"
     found = json.loads(cli(*words, "--out", tmp_path / "out").stdout)
     assert found["answer"] == found["varying"]["answer"]
-    assert (found["varying"]["settings"]["drift"], found["bayes"]["settings"]["drift"]) == (
-        True,
-        False,
-    )
-    assert (tmp_path / "out/varying_trajectory.png").exists()
+    assert found["bayes"]["settings"]["drift"]
+    assert (tmp_path / "out/bayes_trajectory.png").exists()
     assert "varying" not in json.loads(cli(*words, "--no-drift").stdout)
 
 
@@ -232,7 +232,7 @@ def test_many_items_and_raters_have_intervals_that_cover():
 
 def test_a_small_unconnected_group_marks_only_itself():
     frame = pd.concat([played(WALK[:1], 300), pd.DataFrame({"a": [20], "b": [21], "outcome": "a"})])
-    votes = rd.Comparisons.from_frame(frame)
+    votes = rd.Comparisons.from_frame(frame, ignore="day")
     with pytest.warns(rd.RankdepthWarning, match="--largest"):
         table = rd.bradley_terry(votes, method="laplace").summary()
     assert sorted(table.query("rank_rests_on_prior").index) == [20, 21]
@@ -249,10 +249,3 @@ def test_item_covariates_may_be_categories_or_missing():
     estimate, sd = effects.loc["kind: good against plain", ["estimate", "sd"]]
     assert estimate == pytest.approx(2, abs=4 * sd)
     assert {"kind: missing", "size", "size: missing"} < set(effects.index)
-
-
-def test_the_plainer_model_says_what_it_lacks(cli, tmp_path):
-    played(WALK, 1500).to_csv(path := tmp_path / "votes.csv", index=False)
-    said = cli("rate", path, "--time", "day", "--fit", "laplace", "--runs", 5).stdout
-    assert "\nBradley–Terry without drift: " in said
-    assert "\nElo: " in said

@@ -74,3 +74,15 @@ def with_tastes(sd, seed, n_items=5, n_groups=150, each=20):
     strength, (a, b) = np.linspace(2, -2, n_items), random_pairs(n_items, len(group), rng)
     own = strength + rng.normal(0, sd, (n_groups, n_items))
     return decided(a, b, own[group, a] - own[group, b], rng, group=group), strength
+
+
+def ballots_with_tastes(sd, random_seed, n_items=8, n_raters=25, each=6):
+    """Each rater orders four items at a time, by the strengths plus tastes of their own."""
+    rng = np.random.default_rng(random_seed)
+    strength, rater = rng.normal(size=n_items), np.repeat(np.arange(n_raters), each)
+    own = (strength + sd * rng.normal(size=(n_raters, n_items)))[rater]
+    offered = rng.permuted(np.tile(np.arange(n_items) < 4, (len(rater), 1)), axis=1)
+    orders = np.argsort(np.where(offered, -own - rng.gumbel(size=own.shape), np.inf))[:, :4]
+    frame = pd.DataFrame(orders).add_prefix("p")
+    ballots = rd.Ballots.from_frame(frame.assign(rater=rater), places=list(frame), top_k=False)
+    return ballots, {"strength": strength - strength.mean()}

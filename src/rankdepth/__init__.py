@@ -6,6 +6,9 @@ Names load on first use, so that importing the package and asking for help stay 
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
+# This has to see a fork, however early that comes.
+from rankdepth import forks as forks
+
 if TYPE_CHECKING:
     from rankdepth import blocks as blocks
     from rankdepth import datasets as datasets
@@ -42,7 +45,6 @@ if TYPE_CHECKING:
     from rankdepth.inference.fit import sample_model as sample_model
     from rankdepth.loading import load as load
     from rankdepth.models.bradley_terry.fit import bradley_terry as bradley_terry
-    from rankdepth.models.bradley_terry.fit import ratings_by_group as ratings_by_group
     from rankdepth.models.bradley_terry.model import (
         build_bradley_terry_model as build_bradley_terry_model,
     )
@@ -67,6 +69,7 @@ if TYPE_CHECKING:
     )
     from rankdepth.models.plackett_luce.result import PlackettLuce as PlackettLuce
     from rankdepth.models.rating_comparison import RatingComparison as RatingComparison
+    from rankdepth.models.rating_groups import ratings_by_group as ratings_by_group
     from rankdepth.models.replicability.fit import replicability as replicability
     from rankdepth.models.replicability.model import (
         build_replicability_model as build_replicability_model,
@@ -81,6 +84,8 @@ if TYPE_CHECKING:
     )
     from rankdepth.models.sensitivity.result import BayesSensitivity as BayesSensitivity
     from rankdepth.results.base import Result as Result
+    from rankdepth.results.by_group import by_group as by_group
+    from rankdepth.results.groups import ByGroup as ByGroup
     from rankdepth.results.report import write_report as write_report
     from rankdepth.study import simulate as simulate
     from rankdepth.study.result import Study as Study
@@ -109,7 +114,10 @@ _NAMES = {
     "errors": "InputError RankdepthWarning",
     "inference.fit": "sample_model",
     "loading": "load",
-    "models.bradley_terry.fit": "bradley_terry ratings_by_group",
+    "models.bradley_terry.fit": "bradley_terry",
+    "models.rating_groups": "ratings_by_group",
+    "results.by_group": "by_group",
+    "results.groups": "ByGroup",
     "models.bradley_terry.result": "BradleyTerry",
     "models.rating_comparison": "RatingComparison",
     "classical.elo.fit": "elo",

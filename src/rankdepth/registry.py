@@ -16,6 +16,7 @@ def result_kinds() -> dict[str, type[Result]]:
 
 
 def estimators() -> list[Callable[..., Any]]:
-    """The public functions that make a result."""
+    """The public functions that make a result from data."""
     package = import_module("rankdepth")
-    return [getattr(package, kind) for kind in result_kinds() if kind in package.__all__]
+    kinds = [kind for kind in result_kinds() if kind in package.__all__ and kind != "by_group"]
+    return [getattr(package, kind) for kind in kinds]

@@ -12,6 +12,7 @@ from rankdepth.arrays import Floats, Ints, equal_tails, vector_kernel
 from rankdepth.data.scores import Aggregate, Scores, trimmed
 from rankdepth.display.text import show_p
 from rankdepth.errors import check_count, check_seed, counted
+from rankdepth.findings import Caveat, Finding, Warn
 from rankdepth.ranks import average_ranks, kendall_tau
 from rankdepth.results.base import Estimate
 from rankdepth.results.scores import ScoresResult, chosen_conditions, pair_places
@@ -115,12 +116,13 @@ class RankSensitivity(ScoresResult):
             f"from rank {before:g} to {after:g}."
         )
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         if (self.pairs["tau"] > self.pairs["tau_high"]).any():
             return [
-                "τ lies above its own interval, because resampling adds noise, which lowers τ "
-                "among close models."
+                Caveat.TAU_ABOVE_INTERVAL(
+                    "τ lies above its own interval, because resampling adds noise, which lowers "
+                    "τ among close models."
+                )
             ]
         return []
 
@@ -272,17 +274,23 @@ def rank_sensitivity(
     doubts = []
     if n < _FEW_DATASETS:
         doubts.append(
-            f"With only {counted(n, 'dataset')}, fewer than {_FEW_DATASETS}, the bootstrap "
-            "interval is unreliable."
+            Warn.FEW_DATASETS(
+                f"With only {counted(n, 'dataset')}, fewer than {_FEW_DATASETS}, the bootstrap "
+                "interval is unreliable."
+            )
         )
     if np.isnan(taus[:, 0]).any():
         doubts.append(
-            "All models tie under one condition, so τ and ρ are not defined there, and are NaN."
+            Warn.TAU_UNDEFINED(
+                "All models tie under one condition, so τ and ρ are not defined there, and are NaN."
+            )
         )
     elif undefined.any():
         doubts.append(
-            f"In {undefined.max():,} of {n_bootstrap:,} resamples all models tie, so τ is not "
-            "defined. The interval leaves them out."
+            Warn.TAU_UNDEFINED(
+                f"In {undefined.max():,} of {n_bootstrap:,} resamples all models tie, so τ is not "
+                "defined. The interval leaves them out."
+            )
         )
     settings = {"agg": agg, "n_bootstrap": n_bootstrap, "random_seed": seed}
     return RankSensitivity.build(scores, groups, settings, doubts)

@@ -89,9 +89,8 @@ def theta_figure(
     return figure
 
 
-def check_figure(check: xr.Dataset, verdicts: list[str]) -> Figure:
+def check_figure(check: xr.Dataset, verdicts: list[str], misfit: bool) -> Figure:
     """Where the penalties fall within their predictive distributions."""
-    misfit = any(verdict.startswith("misfit") for verdict in verdicts)
     title = f"The picks {'depart from' if misfit else 'are consistent with'} the fitted model"
     figure, axes = new_figure(title, (8, 3.8), 1, 2)
     for each, part, verdict in zip(axes, check["part"].values, verdicts, strict=True):

@@ -56,6 +56,11 @@ def describe_checks(checks: Mapping[str, Any]) -> str:
     """A sampler's diagnostics in a sentence."""
     r_hat = "not available" if checks["r_hat"] is None else f"{checks['r_hat']:.3f}"
     verdict = "passed" if checks["converged"] else "FAILED"
+    if checks.get("independent") and checks.get("pareto_k") is not None:
+        return (
+            f"Checks of the weighted draws {verdict}: largest Pareto k {checks['pareto_k']:.2f}, "
+            f"smallest effective sample size {checks['ess']:,.0f}."
+        )
     return (
         f"Convergence checks {verdict}: largest R-hat {r_hat}, smallest effective sample size "
         f"{checks['ess']:,.0f}, divergences {checks['divergences']}."

@@ -15,13 +15,14 @@ from rankdepth.arrays import Bools, Floats, Ints, equal_tails
 from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.display.text import show_share
-from rankdepth.errors import check_count, counted, listing, warn
+from rankdepth.errors import InputError, check_count, counted, listing, warn
 from rankdepth.inference.density import Effort
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.fit import Run, fit
 from rankdepth.models.bradley_terry.model import outcome_probabilities
 from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
+from rankdepth.models.bradley_terry.varying import group_strengths
 from rankdepth.ranks import discrete_summary, rank_draws
 from rankdepth.results.base import Estimate, index_of, summarised
 from rankdepth.results.bayes import BayesResult
@@ -71,7 +72,7 @@ class StrengthResult(VotesResult, BayesResult):
             table["rank_in_component"] = table.groupby("component").cumcount() + 1
             main = table["component"] == 1
             table["rank_rests_on_prior"] = ~main | (main.mean() <= 0.5)
-        if "time" in self.group("input"):
+        if "time_is_date" in self.group("input"):
             table["active"] = pd.Series(self._active, self._items)
         return table
 
@@ -137,6 +138,27 @@ class StrengthResult(VotesResult, BayesResult):
             rows.append((items[a], items[b], better, worth[i, j]))
         return pd.DataFrame(rows, columns=["a", "b", "p_a_stronger", "worth"])
 
+    def group_ratings(self, probability: float = 0.9, *, by: str = "group") -> pd.DataFrame:
+        """Each group's, or rater's, ratings with intervals, for the items that it voted on."""
+        draws = self._by_cluster(by)
+        low, high = np.quantile(draws, equal_tails(probability), axis=1)
+        table = pd.DataFrame({"rating": draws.mean(axis=1), "low": low, "high": high})
+        table["p_best"] = draws.eq(draws.groupby(level=0).transform("max")).mean(axis=1)
+        return table.sort_values([by, "rating"], ascending=[True, False])
+
+    def group_difference(
+        self, first: Any, second: Any, probability: float = 0.9, *, by: str = "group"
+    ) -> pd.DataFrame:
+        """By item, the first group's rating minus the second's, and P(it is higher)."""
+        draws = self._by_cluster(by)
+        for name in (first, second):
+            if name not in draws.index.levels[0]:
+                raise InputError(f"No {by} {name!r}. There are {listing(draws.index.levels[0])}.")
+        gaps = (draws.loc[first] - draws.loc[second]).dropna()
+        low, high = np.quantile(gaps, equal_tails(probability), axis=1)
+        table = pd.DataFrame({"difference": gaps.mean(axis=1), "low": low, "high": high})
+        return table.assign(p_higher=(gaps > 0).mean(axis=1)).sort_values("difference")
+
     def effects(self, probability: float = 0.9) -> pd.DataFrame:
         """The order effect and the coefficients in log-odds, the scales and your own parameters."""
         posterior, estimate = self.group("posterior"), self.group("estimate")
@@ -173,6 +195,12 @@ class StrengthResult(VotesResult, BayesResult):
         return pd.DataFrame(rows, columns=["effect", "estimate", "sd", "low", "high"]).set_index(
             "effect"
         )
+
+    @property
+    def heading(self) -> str:
+        extras = ["drift"] * bool(self.settings.get("drift"))
+        extras += ["tastes"] * bool(self.settings.get("varies_by"))
+        return self.title + " with " * bool(extras) + " and ".join(extras)
 
     def plot(self) -> "Figure":
         """The ratings with their 90% intervals."""
@@ -213,7 +241,7 @@ class StrengthResult(VotesResult, BayesResult):
     def _chances(self, gap: Floats) -> Floats:
         """By outcome and draw, its probability at that draw's gap."""
         posterior = self.group("posterior")
-        if "response" in posterior:
+        if "response" in posterior and posterior["response"].dims[2:] == ("gap", "outcome"):
             grid, curves = posterior["gap"].values, pooled(posterior["response"])
             chances = [
                 [np.interp(at, grid, own) for own in curve.T]
@@ -246,6 +274,23 @@ class StrengthResult(VotesResult, BayesResult):
     def _points(self) -> float:
         """Rating points per unit of strength. A fit of an earlier release keeps its own scale."""
         return float(self.group("estimate").get("points", ELO_SCALE))
+
+    @property
+    def _points_within(self) -> float:
+        """`_points` for the votes of one rater or group."""
+        return float(self.group("estimate").get("points_within", self._points))
+
+    def _by_cluster(self, by: str) -> pd.DataFrame:
+        if by not in self.settings.get("varies_by", ()):
+            raise InputError(f"This fit has no tastes by {by}. Fit it with varies_by={by!r}.")
+        draws = group_strengths(self.group("posterior"), self.group("constant_data"), by)
+        cluster, item = (draws.index.get_level_values(i) for i in range(2))
+        labels = [self._cluster_labels(by)[cluster], self._items[item]]
+        return draws.set_axis(pd.MultiIndex.from_arrays(labels)) * self._points_within
+
+    @abstractmethod
+    def _cluster_labels(self, by: str) -> pd.Index:
+        """The raters, or the groups, in the order of their numbers."""
 
     @abstractmethod
     def _refits(self, forwards: bool) -> dict[str, Refit]:
@@ -292,7 +337,9 @@ class StrengthResult(VotesResult, BayesResult):
     @property
     def _active(self) -> Bools:
         return (
-            self.votes.active if "time" in self.group("input") else np.ones(len(self._items), bool)
+            self.votes.active
+            if "time_is_date" in self.group("input")
+            else np.ones(len(self._items), bool)
         )
 
 

@@ -17,7 +17,8 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.display import text
-from rankdepth.errors import InputError, warn
+from rankdepth.errors import InputError
+from rankdepth.findings import OF_A_FIT, UNSOUND, Finding, announce, texts
 from rankdepth.inference.draws import pooled, with_labels
 from rankdepth.ranks import discrete_summary
 from rankdepth.results.storage import FORMAT_VERSION, write_tree
@@ -50,10 +51,7 @@ class Input(Protocol):
     """One of the three kinds of data."""
 
     @property
-    def notes(self) -> tuple[str, ...]: ...
-
-    @property
-    def warnings(self) -> tuple[str, ...]: ...
+    def findings(self) -> tuple[Finding, ...]: ...
 
     def to_dataset(self) -> xr.Dataset: ...
 
@@ -91,16 +89,18 @@ class Result(ABC):
         source: Input,
         groups: Mapping[str, xr.Dataset],
         settings: Mapping[str, Any],
-        doubts: Iterable[str] = (),
+        findings: Iterable[Finding] = (),
         **records: Any,
     ) -> Self:
         """Assemble a result, and give its new warnings."""
-        doubts = list(dict.fromkeys(doubts))
-        warn(doubts)
+        announce(findings := list(findings))
+        every = list(dict.fromkeys([*source.findings, *findings]))
         records |= {
             "settings": settings,
-            "notes": [*source.notes, *records.get("notes", ())],
-            "warnings": [*source.warnings, *doubts],
+            "findings": [each.to_dict() for each in every],
+            # These two are for programs that read the file without this package.
+            "notes": texts(every, "note"),
+            "warnings": texts(every, "warning"),
             "versions": library_versions(),
         }
         attrs = {name: json.dumps(text.jsonable(value)) for name, value in records.items()}
@@ -119,14 +119,19 @@ class Result(ABC):
         return dict(self._record("settings", {}))
 
     @property
+    def findings(self) -> list[Finding]:
+        """Every note, warning and caveat. Each has a stable `code`, a `level` and a `text`."""
+        return [*self._recorded, *self._caveats()]
+
+    @property
     def notes(self) -> list[str]:
-        """How the input was read."""
-        return list(self._record("notes", []))
+        """How the input was read, and the choices that its evidence settled."""
+        return texts(self._recorded, "note")
 
     @property
     def warnings(self) -> list[str]:
         """Every doubt about the input and the fit."""
-        return list(self._record("warnings", []))
+        return texts(self._recorded, "warning")
 
     @property
     def versions(self) -> dict[str, str]:
@@ -141,7 +146,13 @@ class Result(ABC):
     @property
     def unsound(self) -> bool:
         """Whether this rests on a fit that failed its convergence checks."""
-        return not self.diagnostics.get("converged", not self._record("unsound", False))
+        failed = any(each.code in UNSOUND for each in self._recorded)
+        return failed or not self.diagnostics.get("converged", not self._record("unsound", False))
+
+    @property
+    def failure(self) -> str:
+        """The sentence that goes with the answer of an `unsound` result."""
+        return "The fit failed its checks, so do not use these numbers." if self.unsound else ""
 
     @property
     def priors(self) -> dict[str, dict[str, Any]]:
@@ -162,7 +173,7 @@ class Result(ABC):
     @property
     def caveats(self) -> list[str]:
         """Where the data depart from the model."""
-        return []
+        return texts(self._caveats(), "caveat")
 
     @property
     def direction(self) -> str:
@@ -172,7 +183,7 @@ class Result(ABC):
     @property
     def statement(self) -> str:
         """The answer, followed by its direction and its caveats."""
-        return " ".join(filter(None, [self.answer, self.direction, *self.caveats]))
+        return " ".join(filter(None, [self.answer, self.failure, self.direction, *self.caveats]))
 
     @property
     @abstractmethod
@@ -211,7 +222,10 @@ class Result(ABC):
         """The answer and its numbers, ready for JSON."""
         checks = {"diagnostics": self.diagnostics} if self.diagnostics else {}
         whole = {"answer": self.answer, **self._headline(), **checks, "settings": self.settings}
-        return dict(text.jsonable(whole | {"caveats": self.caveats, "warnings": self.warnings}))
+        doubts = [each for each in self.findings if each.level != "note"]
+        whole |= {"caveats": texts(doubts, "caveat"), "warnings": texts(doubts, "warning")}
+        whole["findings"] = [{"code": x.code, "level": x.level, "text": x.text} for x in doubts]
+        return dict(text.jsonable(whole))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the result as netCDF, whole or not at all. `rankdepth.load` reads it back."""
@@ -226,6 +240,18 @@ class Result(ABC):
         posterior = self.group("posterior") if "posterior" in self._tree.children else {}
         return posterior_estimates(posterior, probability, names)
 
+    def _caveats(self) -> list[Finding]:
+        return []
+
+    @property
+    def _recorded(self) -> list[Finding]:
+        return [Finding.from_dict(each) for each in self._record("findings", [])]
+
+    def _with_verdicts(self, answer: str) -> str:
+        """The answer, after whatever a reader must know first."""
+        verdicts = [each.values["verdict"] for each in self._recorded if "verdict" in each.values]
+        return " ".join([*dict.fromkeys(verdicts), answer])
+
     def _with_settings(self, **changes: Any) -> Self:
         tree = self.data
         tree.attrs = tree.attrs | {"settings": json.dumps(text.jsonable(self.settings | changes))}
@@ -239,7 +265,9 @@ class Result(ABC):
 
     def _restore(self, kind: Any) -> Any:
         """The input as it was given. Its warnings stay with this result."""
-        return replace(kind.from_dataset(self.group("input")), notes=tuple(self.notes))
+        notes = (each for each in self._recorded if each.level == "note")
+        of_input = tuple(each for each in notes if each.code not in OF_A_FIT)
+        return replace(kind.from_dataset(self.group("input")), findings=of_input)
 
     def _sampled_by(self) -> str:
         """The sentence of a methods paragraph that describes the sampling."""

@@ -15,8 +15,8 @@ from rankdepth import limits
 from rankdepth.arrays import Floats
 from rankdepth.errors import InputError, check_count, check_seed, listing
 from rankdepth.inference.density import label_draws
-from rankdepth.inference.draws import pooled, with_labels
-from rankdepth.inference.power_scaling import SENSITIVE, shifts, top_log_priors
+from rankdepth.inference.draws import as_arviz, pooled, with_labels
+from rankdepth.inference.power_scaling import SENSITIVE, shifts, top_level, top_log_priors
 from rankdepth.inference.priors import Prior, Priors, as_tables
 from rankdepth.inference.uncompiled import evaluate, uncompiled
 from rankdepth.inference.user_models import UserModel, in_order, is_function, loaded, user_model
@@ -82,7 +82,9 @@ class BayesResult(Result):
     def with_log_prior(self) -> Self:
         """This result with the log prior of each draw, for ArviZ's power-scaling.
 
-        `psense_summary` needs `with_log_likelihood` too.
+        It has only the priors at the top of the model. Scaling a hierarchical layer would tighten
+        that layer, and show a conflict where there is none. `psense_summary` needs
+        `with_log_likelihood` too.
         """
         if not self.priors and not self.has_own_model:
             raise InputError("Maximum likelihood has no prior.")
@@ -187,7 +189,7 @@ class BayesResult(Result):
         model, draws = self.pymc_model, self._model_draws()
         import pymc as pm
 
-        free = [each for each in model.free_RVs if each.name in draws]
+        free = [each for each in top_level(model) if each.name in draws]
         values = evaluate(model, [pm.logp(each, each).sum() for each in free], draws)
         table = np.reshape(list(values), (draws.sizes["chain"], draws.sizes["draw"], -1))
         return xr.Dataset({v.name: (("chain", "draw"), table[..., i]) for i, v in enumerate(free)})
@@ -292,15 +294,6 @@ def check_table(rows: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
 
 def _dataset(group: Any) -> xr.Dataset:
     return (group.to_dataset() if isinstance(group, xr.DataTree) else group).drop_attrs()
-
-
-def as_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
-    """Groups as the installed ArviZ takes them."""
-    with _quiet():
-        import arviz
-
-    tree = xr.DataTree.from_dict({name: group.copy(deep=True) for name, group in groups.items()})
-    return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 import xarray as xr
 
-from rankdepth.data.files.ranking_groups import by_message
+from rankdepth.data.files.ranking_groups import merged as merged_findings
 from rankdepth.display.merged_text import merged
 from rankdepth.display.text import show_count
 from rankdepth.errors import InputError, counted, listing
+from rankdepth.findings import Finding
 from rankdepth.results.base import KINDS, Result, coordinate, index_of
 
 if TYPE_CHECKING:
@@ -22,14 +23,14 @@ _SHOWN = {
     "window_depth": ("k", "depth by the stopping rule"),
     "hall_schimek_depth": ("k", "depth by Hall and Schimek's method"),
     "replicability": ("count_low", "real items, at least"),
+    **dict.fromkeys(("elo", "bradley_terry", "plackett_luce"), ("rating", "the leader's rating")),
     "overlap": ("shared", "items shared among the first"),
 }
 
 
 @dataclass(frozen=True)
-class _Sources:
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
+class _NoInput:
+    findings: tuple[Finding, ...] = ()
 
     def to_dataset(self) -> xr.Dataset:
         return xr.Dataset()
@@ -46,8 +47,7 @@ class ByGroup(Result):
         cls,
         fits: Mapping[Any, Result | str],
         groups: Mapping[str, xr.Dataset] | None = None,
-        doubts: Sequence[str] = (),
-        unsound: bool = False,
+        doubts: Sequence[Finding] = (),
         **settings: Any,
     ) -> Self:
         """From each group's result or problem."""
@@ -58,16 +58,17 @@ class ByGroup(Result):
         names = pd.Index(list(fits))
         labels = names.to_numpy() if names.dtype.kind in "iuf" else coordinate(map(str, fits))
         nodes = {"groups": xr.Dataset({"problem": ("group", problems)}, {"group": labels})}
-        read = [note for own in done.values() for note in own.notes]
-        notes = [note for note in dict.fromkeys(read) if read.count(note) == len(done)]
-        own_notes = {n: [x for x in fit.notes if x not in notes] for n, fit in done.items()}
-        unsound = unsound or any(fit.unsound for fit in done.values())
-        doubts = [
-            *doubts,
-            *by_message({n: fit.warnings for n, fit in done.items()}, "has a warning"),
-        ]
-        source = _Sources((*notes, *by_message(own_notes, "has a note")))
-        tree = cls.build(source, nodes | dict(groups or {}), settings, doubts, unsound=unsound).data
+        each = {name: fit._recorded for name, fit in done.items()}
+        first, *others = map(set, each.values())
+        of_all = [x for x in next(iter(each.values())) if x in first.intersection(*others)]
+        own = merged_findings(
+            {n: [x for x in found if x not in of_all] for n, found in each.items()}
+        )
+        unsound = any(fit.unsound for fit in done.values())
+        doubts = [*doubts, *of_all, *own]
+        tree = cls.build(
+            _NoInput(), nodes | dict(groups or {}), settings, doubts, unsound=unsound
+        ).data
         places = {name: f"group_{i}" for i, name in enumerate(fits)}
         tree.update({places[name]: fit._tree for name, fit in done.items()})
         return cls(tree)

@@ -8,9 +8,8 @@ import pandas as pd
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.files.grades import GRADE_FAVOURS
-from rankdepth.data.files.vote_columns import HIGHER_WINS
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Note
 from rankdepth.results.base import Result, index_of
 
 
@@ -25,7 +24,7 @@ class VotesResult(Result):
 
     @property
     def direction(self) -> str:
-        return next((x for x in self.notes if x.startswith((HIGHER_WINS, GRADE_FAVOURS))), "")
+        return next((each.text for each in self._recorded if each.code == Note.DIRECTION), "")
 
     @property
     def _items(self) -> pd.Index:

@@ -9,10 +9,8 @@ from helpers import QUIET, doubts_allowed, within_binomial_error
 
 import rankdepth as rd
 from rankdepth.classical.overlap.odd_list import odd_list
-from rankdepth.data.alignment import CUT_OFF
 from rankdepth.display.merged_text import merged
 from rankdepth.models.depth_groups.difference import Depth, difference_pmf
-from rankdepth.results.each_group import fit_each
 from rankdepth.results.groups import ByGroup
 
 effects, FADE = rd.simulate.effects, {"shape": "fade"}
@@ -133,13 +131,13 @@ def test_a_group_that_fails_to_fit_gets_a_row_whatever_the_error(markers, error,
             raise error
         return rd.overlap(lists)
 
-    found = ByGroup.of(fit_each(model, markers, False))
+    found = rd.by_group(model, markers)
     assert found.problems[lambda text: text != ""].to_dict() == {"B cells": problem}
     assert found["T cells"].to_dict() == rd.overlap(markers["T cells"]).to_dict()
     assert "no result for 'B cells'" in found.answer
 
 
-def test_trec_runs_need_no_flags(write):
+def test_each_query_of_trec_runs_is_a_group(write):
     lines = [
         "".join(
             f"{q}\tQ0 d{q}-{d} {r + 1} {9 - r} tag\n" for q in (301, 302) for r, d in enumerate(own)
@@ -147,7 +145,7 @@ def test_trec_runs_need_no_flags(write):
         for own in ([0, 1, 2, 3], [1, 0, 2, 7])
     ]
     paths = [write(text, f"{i}.run") for i, text in enumerate(lines)]
-    groups = rd.read_ranking_groups(*paths)
+    groups = rd.read_ranking_groups(*paths, n_items=10)
     assert list(groups) == ["301", "302"]
     assert groups["301"].ranks.loc["d301-1"].tolist() == [2, 1]
     assert groups["301"].n_items == 10
@@ -178,15 +176,14 @@ def test_the_count_shared_is_over_all_pairs_in_any_order():
     assert one.plot_pairs().get_suptitle() == "'list 1' agrees least"
 
 
-def test_filtered_tables_are_noticed_and_the_answer_says_so():
+def test_filtered_tables_are_noticed_though_they_share_most_items():
     scores = effects(3000, 150, effect=("norm", 4.5, 1), random_seed=1).data.scores
-    with pytest.warns(rd.RankdepthWarning, match="cut off.*--n-items"):
-        lists = rd.Rankings.from_scores(scores.where(scores > 2.8))
+    with pytest.raises(rd.InputError, match=r"cut off.*--n-items"):
+        rd.Rankings.from_scores(scores.where(scores > 2.8))
+    lists = rd.Rankings.from_scores(scores.where(scores > 2.8), n_items="shared")
     assert lists.n_items > 0.75 * (scores > 2.8).sum().max()
-    with doubts_allowed():
-        assert "too low" in rd.bayes_depth(lists, **FADE, **QUIET).answer
     gaps = scores.mask(np.random.default_rng(0).random(scores.shape) < 0.1)
-    assert CUT_OFF not in rd.Rankings.from_scores(gaps).warnings
+    assert not rd.Rankings.from_scores(gaps).warnings
 
 
 def test_items_that_a_list_did_not_measure_are_weighed_on_the_others(tmp_path):

@@ -18,6 +18,7 @@ from rankdepth.errors import (
     InputError,
     check_choice,
     check_count,
+    check_flag,
     check_kind,
     check_number,
     check_seed,
@@ -31,7 +32,8 @@ def elo(
     votes: Comparisons | Ballots,
     *,
     k: float | Literal["auto"] = 100,
-    home: float | Literal["auto"] = 0,
+    home: float | Literal["auto"] | None = None,
+    order_effect: bool = False,
     runs: int = 500,
     curve: Literal["logistic", "normal"] = "logistic",
     rounding: bool = False,
@@ -50,8 +52,11 @@ def elo(
     k : float or "auto"
         The most that one vote can move a rating. "auto" takes the value that best predicts each
         vote from those before it.
-    home : float or "auto"
+    home : float or "auto", optional
         Side a's advantage in points, except on neutral ground. "auto" tunes it in the same way.
+    order_effect : bool
+        Whether side a has an advantage, as in `bradley_terry`. `home` is then "auto" by default,
+        and otherwise 0.
     runs : int
         The number of orders. With 1, this is sequential Elo.
     curve : {"logistic", "normal"}
@@ -87,6 +92,8 @@ def elo(
     kept = len(votes.items) * (runs + len(_RUN_COUNTS) * n_bootstrap)
     limits.check_limit("ratings to keep", kept, limits.DENSE_VALUES, "Use fewer runs.")
     first = _start_values(votes, start)
+    if home is None:
+        home = "auto" if check_flag("order_effect", order_effect) else 0
     if home != 0 and not votes.sided:
         raise InputError("A home advantage needs the two sides as --a and --b, with an outcome.")
     tuned = [name for name, value in (("k", k), ("home", home)) if value == "auto"]

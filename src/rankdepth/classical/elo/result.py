@@ -140,7 +140,7 @@ class Elo(VotesResult):
             now = self.ratings_at(votes.details["time"].max())
             now = now[now.index.isin(votes.items[votes.active])]
             in_order = f"Taken in their order, the votes put {listing(now.index[:1])} first. "
-        return (
+        return self._with_verdicts(
             f"{in_order}By Elo over {counted(self.settings['runs'], 'order')} of the votes, "
             f"{listing(best)} {'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, "
             f"with {ratings.iloc[0]:.0f} points."

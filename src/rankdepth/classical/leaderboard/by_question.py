@@ -12,6 +12,7 @@ from rankdepth.classical.leaderboard.shares import Shares, by_dataset, mcnemar, 
 from rankdepth.classical.leaderboard.wilcoxon import holm
 from rankdepth.display.text import show_p
 from rankdepth.errors import listing
+from rankdepth.findings import Finding
 from rankdepth.ranks import average_ranks, discrete_summary
 from rankdepth.results.base import Estimate
 
@@ -70,8 +71,7 @@ class QuestionLeaderboard(Leaderboard):
             f"({self._test}, {show_p(p)}). With Holm's correction for all pairs, it {verdict}."
         )
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         return []
 
     @property

@@ -13,6 +13,7 @@ from rankdepth.errors import (
     check_choice,
     listing,
 )
+from rankdepth.findings import Caveat, Finding
 from rankdepth.ranks import average_ranks, discrete_summary
 from rankdepth.results.base import Estimate
 from rankdepth.results.scores import ScoresResult
@@ -94,12 +95,15 @@ class Leaderboard(ScoresResult):
             f"{self.critical_difference:.2f}."
         )
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         n, pairs = self.group("input").sizes["dataset"], len(self.pairs)
         if 2.0 ** (1 - n) * pairs <= self.settings["alpha"]:
             return []
-        return [f"With {n} datasets, no corrected Wilcoxon test can reach significance."]
+        return [
+            Caveat.NO_POWER(
+                f"With {n} datasets, no corrected Wilcoxon test can reach significance."
+            )
+        ]
 
     @property
     def methods(self) -> str:

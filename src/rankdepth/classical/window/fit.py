@@ -25,13 +25,13 @@ from rankdepth.errors import (
 )
 from rankdepth.results.base import coordinate
 
-_AHEAD = 8
+_WINDOW, _AHEAD = 20, 8
 
 
 def window_depth(
     rankings: Rankings,
     *,
-    window: int | float | Literal["auto", "adaptive"] = 20,
+    window: int | float | Literal["auto", "adaptive"] | None = None,
     alpha: float = 0.05,
     weights: Literal["flat", "linear"] = "flat",
     null: Literal["computed", "simulated"] = "computed",
@@ -49,9 +49,10 @@ def window_depth(
     ----------
     rankings : Rankings
         Two or more lists. The curves are those of the first two, and `pairs` has every pair.
-    window : int, float, "auto" or "adaptive"
+    window : int, float, "auto" or "adaptive", optional
         The window's width in stages, or as a share of them. "auto" takes the one width that best
         predicts the next stages. "adaptive" chooses one around each stage, with a simulated null.
+        By default it is 20, or "auto" on lists that are shorter than two such windows.
     alpha : float
         The level of the threshold and of the stopping rule.
     weights : {"flat", "linear"}
@@ -85,6 +86,8 @@ def window_depth(
     ties = SharedTies.of(rankings)
     lists = ties.others.reversed() if end == "bottom" else ties.others
     n, deepest = lists.n_items, max(lists.n_ranked[1:])
+    if window is None:
+        window = _WINDOW if min(lists.n_ranked[1:]) >= 2 * _WINDOW else "auto"
     width = _narrowest(window, lists, weights, seed)
     for name, n_ranked in zip(lists.names[1:], lists.n_ranked[1:], strict=True):
         if width > n_ranked:

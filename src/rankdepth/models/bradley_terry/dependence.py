@@ -1,5 +1,7 @@
 """Whether votes that share a rater, a group or a time also share a departure from the fit."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -11,35 +13,75 @@ from rankdepth.models.bradley_terry.model import outcome_probabilities
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
 from rankdepth.models.bradley_terry.structure import CLUSTERS, Cells
 
-#: A dependence counts if it is this many standard deviations, and adds this much variance.
-_LEAST_Z, _LEAST_INFLATION = 2.5, 1.1
+#: A dependence counts if it is this many standard deviations, and adds this much variance. Tastes
+#: that are not there cost a fit little, where needless drift would change what its ratings mean.
+_LEAST = {"rater": (2.0, 1.05), "group": (2.0, 1.05), "time": (2.5, 1.1)}
 #: About so many rows are simulated at once.
 _BATCH = 100_000
 
 
+def testable(votes: Comparisons) -> set[str]:
+    """Those of "rater", "group" and "time" that differ between these votes."""
+    return {n for n in (*CLUSTERS, "time") if n in votes.details and votes.details[n].nunique() > 1}
+
+
 def dependence(
-    votes: Comparisons, contest: Ints, swapped: Bools, chances: Floats
+    votes: Comparisons, contest: Ints, swapped: Bools, chances: Floats, names: Collection[str]
 ) -> dict[str, float]:
-    """For "rater", "group" and "time", where there is one: how much too narrow it makes intervals.
+    """For those of `names` on which the votes depend: how much too narrow that makes intervals.
 
     This is the score test of a variance, against votes simulated with a fixed seed. `contest` and
     `swapped` place each row among the fit's `chances`, which are by contest and outcome.
     """
     found, sides = dict[str, float](), np.empty((2, len(chances)), np.int64)
     sides[:, contest] = np.where(swapped, [votes.b, votes.a], [votes.a, votes.b])
-    parts = {
-        n: [votes.details[n].cat.codes.to_numpy(np.int64)] for n in CLUSTERS if n in votes.details
-    }
-    if votes.dated:
+    parts = {n: [votes.details[n].cat.codes.to_numpy(np.int64)] for n in CLUSTERS if n in names}
+    if "time" in names:
         share = pd.Series(votes.times("")).rank(method="min").to_numpy() / (len(votes.a) + 1)
         parts["time"] = [(share * blocks).astype(np.int64) for blocks in (4, 20)]
     counts = np.where(swapped[:, None], votes.counts[:, [1, 0, 2]], votes.counts)
+    if counts.dtype.kind == "f":
+        # A row with a survey's weight is one vote. Halves that stand for ties are rounded.
+        single = (counts > 0).sum(axis=1, keepdims=True) == 1
+        counts = np.where(single, counts > 0, counts.round()).astype(np.int64)
     for name, clusterings in parts.items():
-        for cluster in (each for each in clusterings if each.any() and counts.dtype.kind != "f"):
+        for cluster in (each for each in clusterings if each.any()):
             z, inflation = _test(contest, sides, chances, counts, cluster)
-            if z > _LEAST_Z and inflation > _LEAST_INFLATION:
+            if z > _LEAST[name][0] and inflation > _LEAST[name][1]:
                 found[name] = max(found.get(name, 1), float(np.sqrt(inflation)))
+    if "time" in found:
+        lead = np.where(swapped, -1, 1) * (chances[contest, 0] - chances[contest, 1])
+        miss = votes.counts[:, 0] - votes.counts[:, 1] - votes.counts.sum(axis=1) * lead
+        with_tastes = [
+            n for n in CLUSTERS if n in testable(votes) and (n in found or n not in names)
+        ]
+        if any(_only_sittings(votes, miss, parts["time"], name) for name in with_tastes):
+            del found["time"]
     return found
+
+
+def _only_sittings(votes: Comparisons, miss: Floats, periods: list[Ints], name: str) -> bool:
+    """Whether what looks like drift is the tastes of raters, or groups, that came one by one.
+
+    Drift makes different ones miss alike in one period. So each one's misses get a random sign.
+    """
+    cluster, rng = votes.cluster_codes(name, ""), np.random.default_rng(0)
+    if pd.Series(periods[0]).groupby(cluster).nunique().median() > 2:
+        return False
+    signs = rng.choice([-1.0, 1.0], (cluster.max() + 1, 50))
+    by_cluster = sparse.csr_array((miss, (np.arange(len(miss)), cluster)))
+    for period in periods:
+        cells = Cells.of(votes.a, votes.b, period)
+        sums = _signed(cells.a, cells.b) @ by_cluster
+        flipped, size = pd.DataFrame(sums @ signs), np.bincount(np.append(cells.a, cells.b))
+        # The fit took out each item's total miss, as it would with any signs.
+        share = size / np.bincount(cells.item, size)[cells.item]
+        flipped -= flipped.groupby(cells.item).transform("sum").mul(share, axis=0)
+        seen, null = np.sum(sums.sum(axis=1) ** 2), (flipped**2).sum().to_numpy()
+        least_z, least_ratio = _LEAST["time"]
+        if seen > max(null.mean() + least_z * null.std(), least_ratio * null.mean()):
+            return False
+    return True
 
 
 def fitted_chances(spec: PairwiseSpec, estimate: xr.Dataset) -> tuple[Ints, Bools, Floats]:

@@ -11,18 +11,25 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.graph import check_estimate_exists, component_warnings, components
-from rankdepth.errors import InputError, check_choice, check_count, check_seed
+from rankdepth.errors import InputError, check_choice, check_kind, check_seed
 from rankdepth.inference.fit import fit, plan_efforts, running
-from rankdepth.inference.priors import PriorOverrides, changed_families
+from rankdepth.inference.priors import (
+    PriorOverrides,
+    as_tables,
+    changed_families,
+    default_families,
+    resolve_priors,
+)
 from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
-from rankdepth.models.bradley_terry.approximate import approximate
+from rankdepth.models.bradley_terry.approximate import AnyPeak, approximate
 from rankdepth.models.bradley_terry.checks import check_same_votes, own_chances
-from rankdepth.models.bradley_terry.dependence import dependence, fitted_chances
+from rankdepth.models.bradley_terry.choosing import Variation, chosen_method, notes_on, tested
+from rankdepth.models.bradley_terry.dependence import dependence, testable
 from rankdepth.models.bradley_terry.model import to_sample
 from rankdepth.models.bradley_terry.posterior import name_terms, result_terms
 from rankdepth.models.bradley_terry.result import BradleyTerry
 from rankdepth.models.bradley_terry.scale import elo_points
-from rankdepth.models.bradley_terry.sparse_laplace import Effects, SparsePeak, sparse_peak
+from rankdepth.models.bradley_terry.sparse_laplace import Effects, sparse_draws
 from rankdepth.models.bradley_terry.spec import (
     BRADLEY_TERRY_PRIORS,
     ORDER_EFFECT,
@@ -33,18 +40,13 @@ from rankdepth.models.bradley_terry.spec import (
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
 
-#: By default, a sparse fit has about this many values in its draws.
-_SPARSE_VALUES = 4e6
-#: Up to this many contests, NUTS takes over from a Laplace fit that tastes have thrown off.
-_NUTS_CONTESTS = 10_000
-
 
 def bradley_terry(
     votes: Comparisons,
     *,
     method: Literal["auto", "nuts", "laplace", "mle"] = "auto",
-    drift: bool = False,
-    varies_by: str | Sequence[str] | None = None,
+    drift: bool | Literal["auto"] = "auto",
+    varies_by: str | Sequence[str] | None = "auto",
     tie_model: Literal["davidson", "half"] = "davidson",
     order_effect: bool = False,
     rater_effects: bool = False,
@@ -67,19 +69,21 @@ def bradley_terry(
         The votes.
     method : {"auto", "nuts", "laplace", "mle"}
         "laplace" approximates the posterior by a normal, and "mle" does that for the likelihood
-        alone. "auto" is NUTS, or Laplace with `drift`, `varies_by` or over 5,000 items and raters.
-        On small data it returns to NUTS if tastes are too strong for Laplace.
-    drift : bool
-        Whether strengths change over time. The result's are then those of the last date.
-    varies_by : {"rater", "group"} or both, optional
-        Who has a taste of their own. The result's strengths are then the population's.
+        alone. "auto" is NUTS, or Laplace with drift, tastes or over 5,000 items and raters. It
+        returns to NUTS if you set `tune` or `target_accept`, or if tastes are too strong.
+    drift : bool or "auto"
+        Whether strengths change over time. The result's are then those of the last date. "auto"
+        tests dated votes for it.
+    varies_by : {"auto", "rater", "group", "none"} or several
+        Who has a taste of their own. The result's strengths are then the population's. Raters and
+        groups that you do not name are tested for it, unless you add "none". None is "none".
     tie_model : {"davidson", "half"}
         Whether a tie is an outcome of its own (Davidson 1970), or half a win for each side.
         Graded votes have an ordered likelihood, and with "half" each is a share of a win.
     order_effect : bool
         Whether side a has an advantage, except on neutral ground.
     rater_effects : bool
-        Whether each rater has a discrimination, which averages 1.
+        Whether each rater has a discrimination, which averages 1. Tastes then have to be named.
     covariates : sequence of str, optional
         Which of the covariates that the votes were read with to use. By default all.
     item_covariates : DataFrame, optional
@@ -107,26 +111,47 @@ def bradley_terry(
     (5, 8)
     """
     check_choice("method", method, ("auto", "nuts", "laplace", "mle"))
-    spec = pairwise_spec(
-        votes, order_effect, rater_effects, covariates, item_covariates, priors,
-        drift=drift, varies_by=varies_by, ties=tie_model,
-    )  # fmt: skip
-    used, found = whose_model(pymc_model, priors), None
-    plain = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, spec.priors)
-    if method == "auto":
-        method, found = _choose_method(spec) if plain else ("nuts", None)
+    check_kind(votes, Comparisons, "Comparisons.from_frame or read_comparisons")
+    used, resolved = whose_model(pymc_model, priors), resolve_priors(BRADLEY_TERRY_PRIORS, priors)
+    plain = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, resolved)
+    spec_with = partial(
+        pairwise_spec,
+        votes,
+        order_effect,
+        rater_effects,
+        covariates,
+        item_covariates,
+        ties=tie_model,
+    )
+
+    asked = Variation.of(drift, varies_by)
+    to_test = testable(votes) - asked.named if pymc_model is None else set()
+    usual = as_tables(default_families(BRADLEY_TERRY_PRIORS, resolved))
+    shown = tested(partial(spec_with, usual), to_test)
+    wanted = shown.dependence.keys() & asked.open
+    # Discriminations are a model of the raters too, and with tastes they take NUTS a long time.
+    added = set() if method == "mle" else wanted & {"time"} if rater_effects else wanted
+    terms = asked.named | added
+    spec = spec_with(priors, drift="time" in terms, varies_by=sorted(terms - {"time"}))
+
+    found: AnyPeak | None = None if spec.varies else shown.peak
+    if method == "auto" and (not plain or tune is not None or target_accept is not None):
+        method = "nuts"
+    elif method == "auto":
+        method, peak = chosen_method(spec)
+        found = peak or found
     if method != "laplace":
         size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
         limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
     size = Effects(spec).size
     sparse = method == "laplace" and spec.sparse
     if draws is None and sparse:
-        draws = int(np.clip(_SPARSE_VALUES / size, 200, 4000) / check_count("chains", chains))
+        draws = sparse_draws(size, chains)
     # Laplace's method has no tuning steps to keep.
     efforts = plan_efforts(draws, tune if method == "nuts" else 20, chains, target_accept, size)
     seed, component = check_seed(random_seed), components(votes)
     rng, doubts = np.random.default_rng(seed), component_warnings(votes, component, "the prior")
-    doubts += spec.doubts
+    doubts += spec.doubts + notes_on(added, wanted - added)
     if method != "nuts" and not plain:
         raise InputError(
             f"{method!r} fits only the built-in model, with the default families of its priors. "
@@ -155,7 +180,7 @@ def bradley_terry(
         posterior = in_order(sample.posterior, labels)
         groups, records = sample.groups | {"posterior": posterior}, dict(sample.records)
         estimate = posterior.mean(("chain", "draw"))
-        doubts += sample.diagnostics.warnings
+        doubts += sample.findings
     else:
         posterior, estimate, unsettled = approximate(
             spec, method, (chains, efforts[0].draws), rng, found
@@ -168,74 +193,21 @@ def bradley_terry(
     if len(constants := _constants(spec)):
         groups["constant_data"] = constants
     known_link = model is None or "contest_of_row" in model.named_vars
-    if model is not None and known_link:
-        records["dependence"] = dependence(votes, *own_chances(model, posterior))
-    elif not spec.varies:
-        records["dependence"] = dependence(votes, *fitted_chances(spec, estimate))
+    records["dependence"] = (
+        dependence(votes, *own_chances(model, posterior), testable(votes))
+        if model is not None and known_link
+        else shown.dependence
+    )
     settings = {
         "method": method, "engine": used, "order_effect": ORDER_EFFECT in posterior,
         "rater_effects": "discrimination" in posterior and "rater" in posterior.dims,
         "covariates": list(contest_terms(votes, False, covariates)), "random_seed": seed,
-        "drift": "path" in posterior and bool(drift), "ties": tie_model,
+        "drift": "path" in posterior and "time" in terms, "ties": tie_model,
         "varies_by": [name for name in spec.tastes if f"{name}_taste" in posterior],
     }  # fmt: skip
     records["known_link"] = known_link
     result = BradleyTerry.build(votes, groups, settings, doubts, **records)
     return result.holding(model, pymc_model)
-
-
-def ratings_by_group(
-    votes: Comparisons,
-    *,
-    method: Literal["elo", "auto", "nuts", "laplace", "mle"] = "laplace",
-    **options: Any,
-) -> pd.DataFrame:
-    """Rate the items from each group's votes alone.
-
-    Parameters
-    ----------
-    votes : Comparisons
-        Votes that were read with a `group` column.
-    method : {"laplace", "nuts", "mle", "auto", "elo"}
-        Elo, or how to fit Bradley–Terry.
-    **options
-        Those of `elo` or `bradley_terry`.
-
-    Returns
-    -------
-    DataFrame
-        A column of ratings per group. `Rankings.from_ratings` takes it, to ask how deep they agree.
-
-    Examples
-    --------
-    >>> import rankdepth as rd
-    >>> frame = pd.DataFrame({"winner": list("xyyx"), "loser": list("yxxy"), "age": [1, 1, 2, 2]})
-    >>> rd.ratings_by_group(rd.Comparisons.from_frame(frame, group="age"), method="elo").shape
-    (2, 2)
-    """
-    from rankdepth.classical.elo.fit import elo
-
-    ratings = {
-        name: (
-            elo(own, **options) if method == "elo" else bradley_terry(own, method=method, **options)
-        ).ratings
-        for name, own in votes.by_group().items()
-    }
-    table = pd.DataFrame(ratings).rename_axis("item")
-    return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
-
-
-def _choose_method(spec: PairwiseSpec) -> tuple[Literal["nuts", "laplace"], SparsePeak | None]:
-    """The method for the built-in model, and Laplace's peak if it had to be found to choose."""
-    if spec.n_items + spec.n_raters > limits.BRADLEY_TERRY_EFFECTS:
-        return "laplace", None
-    # Discriminations and tastes can inflate each other in the normal approximation.
-    if not spec.varies or (spec.n_raters and spec.tastes):
-        return "nuts", None
-    if not spec.tastes or len(spec.a) > _NUTS_CONTESTS:
-        return "laplace", None
-    found = sparse_peak(spec)
-    return "nuts" if found.tastes_run_away else "laplace", found
 
 
 def _constants(spec: PairwiseSpec) -> xr.Dataset:

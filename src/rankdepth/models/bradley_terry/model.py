@@ -14,6 +14,7 @@ from rankdepth.inference.arguments import argument, arguments
 from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.effects import centred, zero_sum
 from rankdepth.inference.priors import PriorOverrides, as_arguments
+from rankdepth.inference.user_models import tabulated
 from rankdepth.models.bradley_terry.reverting import SCALES, node_steps, transition
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
 from rankdepth.models.bradley_terry.structure import Path
@@ -256,7 +257,7 @@ def observe_votes(
 
     if link is not None:
         model.add_coord("gap", _GAPS.tolist())
-        pm.Deterministic("response", chances(pt.as_tensor(_GAPS)), dims=("gap", "outcome"))
+        tabulated("response", chances(pt.as_tensor(_GAPS)), ("gap", "outcome"))
     pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
     counts, dims = contests.observed, ("contest", "outcome")
     if contests.template or (counts % 1).any():

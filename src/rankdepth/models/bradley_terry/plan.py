@@ -13,6 +13,7 @@ from rankdepth import limits
 from rankdepth.arrays import Floats
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_count, check_seed
+from rankdepth.findings import Warn, use
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import as_tables
 from rankdepth.models.bradley_terry.approximate import approximate
@@ -99,10 +100,13 @@ def plan(
         rows, pd.Index(sizes, name=unit), ["interval_width", "tau", "p_best_found"]
     )
     width = float(fit.summary().eval("high - low").mean())
+    unmodelled = fit.dependence.keys() - {"time", *fit.settings.get("varies_by", ())}
     doubts = [
-        f"Votes that share a {name} are not independent, so this plan is too hopeful. Fit with "
-        f'--varies-by {name} (varies_by="{name}").'
-        for name in sorted(fit.dependence.keys() - {"time"})
+        Warn.HOPEFUL_PLAN(
+            f"Votes that share a {name} are not independent, so this plan is too hopeful.",
+            use("To allow for that in the fit", varies_by=name),
+        )
+        for name in sorted(unmodelled)
     ]
     settings = {"n_surveys": n_surveys, "pilot": [now, width], "random_seed": seed}
     return Plan.build(pilot, {"plan": table.to_xarray()}, settings, doubts, unsound=fit.unsound)

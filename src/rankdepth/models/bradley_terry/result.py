@@ -10,7 +10,8 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Floats, equal_tails
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.errors import InputError, as_list, check_choice, check_count, check_seed, listing
+from rankdepth.errors import InputError, as_list, check_choice, check_count, check_seed
+from rankdepth.findings import Finding
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.models.bradley_terry import wording
@@ -29,7 +30,7 @@ from rankdepth.models.bradley_terry.spec import (
     pairwise_spec,
 )
 from rankdepth.models.bradley_terry.structure import CLUSTERS
-from rankdepth.models.bradley_terry.varying import Paths, group_strengths
+from rankdepth.models.bradley_terry.varying import Paths
 from rankdepth.models.strengths import OWN, Refit, StrengthResult
 from rankdepth.results.base import index_of
 
@@ -48,7 +49,8 @@ class BradleyTerry(StrengthResult):
     def dependence(self) -> dict[str, float]:
         """Of "rater", "group" and "time", those by which the votes depart from a plain fit.
 
-        Each has the factor by which it makes the intervals too narrow.
+        Each has the factor by which it would make that fit's intervals too narrow. A term that you
+        named is not tested.
         """
         return dict(self._record("dependence", {}))
 
@@ -98,27 +100,6 @@ class BradleyTerry(StrengthResult):
         )
         bands = self.trajectory(items)
         return path_figure(bands, None if elo is None else elo.trajectory(items, by="time"))
-
-    def group_ratings(self, probability: float = 0.9, *, by: str = "group") -> pd.DataFrame:
-        """Each group's, or rater's, ratings with intervals, for the items that it voted on."""
-        draws = self._by_cluster(by)
-        low, high = np.quantile(draws, equal_tails(probability), axis=1)
-        table = pd.DataFrame({"rating": draws.mean(axis=1), "low": low, "high": high})
-        table["p_best"] = draws.eq(draws.groupby(level=0).transform("max")).mean(axis=1)
-        return table.sort_values([by, "rating"], ascending=[True, False])
-
-    def group_difference(
-        self, first: Any, second: Any, probability: float = 0.9, *, by: str = "group"
-    ) -> pd.DataFrame:
-        """By item, the first group's rating minus the second's, and P(it is higher)."""
-        draws = self._by_cluster(by)
-        for name in (first, second):
-            if name not in draws.index.levels[0]:
-                raise InputError(f"No {by} {name!r}. There are {listing(draws.index.levels[0])}.")
-        gaps = (draws.loc[first] - draws.loc[second]).dropna()
-        low, high = np.quantile(gaps, equal_tails(probability), axis=1)
-        table = pd.DataFrame({"difference": gaps.mean(axis=1), "low": low, "high": high})
-        return table.assign(p_higher=(gaps > 0).mean(axis=1)).sort_values("difference")
 
     def rater_table(self, probability: float = 0.9) -> pd.DataFrame:
         """Each rater's discrimination, lowest first: 1 is average, 0 careless, below 0 contrary.
@@ -232,15 +213,8 @@ class BradleyTerry(StrengthResult):
     def answer(self) -> str:
         return wording.answer(self)
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         return wording.caveats(self)
-
-    @property
-    def heading(self) -> str:
-        extras = ["drift"] * bool(self.settings.get("drift"))
-        extras += ["tastes"] * bool(self.settings.get("varies_by"))
-        return self.title + " with " * bool(extras) + " and ".join(extras)
 
     @property
     def methods(self) -> str:
@@ -299,11 +273,6 @@ class BradleyTerry(StrengthResult):
             )
 
     @property
-    def _points_within(self) -> float:
-        """`_points` for the votes of one rater or group."""
-        return float(self.group("estimate").get("points_within", self._points))
-
-    @property
     def _active(self) -> Bools:
         if "at" not in self.settings:
             return super()._active
@@ -317,13 +286,8 @@ class BradleyTerry(StrengthResult):
             raise InputError("This fit has one strength for all time. Fit it with drift=True.")
         return Paths(*map(self.group, ("posterior", "estimate", "constant_data")))
 
-    def _by_cluster(self, by: str) -> pd.DataFrame:
-        if by not in self.settings.get("varies_by", ()):
-            raise InputError(f"This fit has no tastes by {by}. Fit it with varies_by={by!r}.")
-        draws = group_strengths(self.group("posterior"), self.group("constant_data"), by)
-        cluster, item = (draws.index.get_level_values(i) for i in range(2))
-        labels = [index_of(self.group("input")[by])[cluster], self._items[item]]
-        return draws.set_axis(pd.MultiIndex.from_arrays(labels)) * self._points_within
+    def _cluster_labels(self, by: str) -> pd.Index:
+        return index_of(self.group("input")[by])
 
     def _spec_for(self, votes: Comparisons, priors: PriorOverrides, **changes: Any) -> PairwiseSpec:
         """The built-in model's data for these votes, with this fit's options."""

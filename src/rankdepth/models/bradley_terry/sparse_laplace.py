@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Floats, in_threads
+from rankdepth.errors import check_count
 from rankdepth.inference.priors import Priors
 from rankdepth.inference.sparse import Chains, Design, SparsePrecision
 from rankdepth.models.bradley_terry.laplace import scale_mode
@@ -25,7 +26,13 @@ from rankdepth.models.bradley_terry.spec import PairwiseSpec
 _POINTS, _WEIGHTS = np.sqrt(3) * np.array([[-1.0], [0], [1]]), np.array([1, 4, 1]) / 6
 _BATCH = 32
 #: In simulations, sound estimates of a taste's sd reach about 3 in log-odds. Runaways pass 6.
-_RUNAWAY_TASTE = 3.5
+RUNAWAY_TASTE = 3.5
+_VALUES = 4e6
+
+
+def sparse_draws(size: int, chains: int) -> int:
+    """By default, the draws in each chain of a fit with so many effects."""
+    return int(np.clip(_VALUES / size, 200, 4000) / check_count("chains", chains))
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,7 @@ class SparsePeak:
     @property
     def tastes_run_away(self) -> bool:
         """Whether tastes all but decide each vote, where a normal approximation inflates them."""
-        return any(sd > _RUNAWAY_TASTE for name, sd in self.scales.items() if "taste" in name)
+        return any(sd > RUNAWAY_TASTE for name, sd in self.scales.items() if "taste" in name)
 
     def posterior(self, chains: int, draws: int, rng: np.random.Generator) -> xr.Dataset:
         """Draws in opposite pairs, under the names that a result reads."""

@@ -13,6 +13,7 @@ from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.covariates import covariate_columns
 from rankdepth.errors import InputError, as_list, check_choice, check_flag, check_kind, listing
+from rankdepth.findings import Finding
 from rankdepth.inference.arguments import like_size, padded
 from rankdepth.inference.effects import effect_arrays
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
@@ -71,7 +72,7 @@ class PairwiseSpec:
     path: Path | None
     tastes: dict[str, Cells]
     #: What the covariates' reading has to warn of.
-    doubts: list[str]
+    doubts: list[Finding]
     #: The scale of graded votes, and their counts by contest and grade.
     grades: Grades | None
     grade_counts: Floats | None

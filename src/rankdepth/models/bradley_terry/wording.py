@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.errors import counted, listing
+from rankdepth.findings import Caveat, Finding, use
 from rankdepth.models.bradley_terry.controls import term_sizes
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry
+    from rankdepth.models.strengths import StrengthResult
 
 _MOST_TERMS = 6
 
@@ -20,14 +22,7 @@ def answer(fit: "BradleyTerry") -> str:
     effects, settings, sentences = fit.effects(), fit.settings, fit._leader()
     if settings.get("drift"):
         sentences = _over_time(fit, effects, sentences)
-    for name in settings.get("varies_by", ()):
-        size = _size(effects.loc[f"{name}_taste_sd"] * fit._points_within, "points")
-        sentences.append(
-            f"That allows for tastes: a typical rater departs on an item by {size}."
-            if name == "rater"
-            else "That allows for votes that share a group: in a typical one, an item departs from "
-            f"its rating by {size}."
-        )
+    sentences += taste_sentences(fit)
     for name, row in term_sizes(fit).head(_MOST_TERMS).iterrows():
         what = f"A lead of {row['difference']:,g} in {listing([name])}"
         what = "Coming first, or at home," if name == ORDER_EFFECT else what
@@ -37,7 +32,21 @@ def answer(fit: "BradleyTerry") -> str:
         meanings = {False: "look careless or contrary", True: "have a steady taste of their own"}
         for steady, own in fit.rater_table().query("flag != ''").groupby("steady"):
             sentences.append(f"These raters {meanings[steady]}: {listing(own.index)}.")
-    return " ".join(sentences)
+    return fit._with_verdicts(" ".join(sentences))
+
+
+def taste_sentences(fit: "StrengthResult") -> list[str]:
+    """How large the tastes are."""
+    effects, sentences = fit.effects(), []
+    for name in fit.settings.get("varies_by", ()):
+        size = _size(effects.loc[f"{name}_taste_sd"] * fit._points_within, "points")
+        sentences.append(
+            f"That allows for tastes: a typical rater departs on an item by {size}."
+            if name == "rater"
+            else "That allows for votes that share a group: in a typical one, an item departs from "
+            f"its rating by {size}."
+        )
+    return sentences
 
 
 def _moved(table: pd.DataFrame) -> str:
@@ -82,42 +91,51 @@ def _size(effect: Any, unit: str) -> str:
     return f"{value} {unit}" + f" (90% interval {low} to {high})" * bool(np.isfinite(effect["low"]))
 
 
-def caveats(fit: "BradleyTerry") -> list[str]:
+def caveats(fit: "BradleyTerry") -> list[Finding]:
     """Where the votes depart from the model."""
-    votes, estimate, caveats = fit.votes, fit.group("estimate"), []
-    for name, factor in fit.dependence.items():
-        flag, option = f"--varies-by {name}", f'varies_by="{name}"'
-        found = (
-            f"Votes that share a {name} are not independent, which makes these intervals about "
-            f"{factor:.1f} times too narrow."
-        )
-        if name == "time":
-            flag, option = "--drift", "drift=True"
-            found = "Strengths change over time, and these are their averages."
-        own = f"Add that to your model, as rd.blocks.contests does with {option}."
-        caveats.append(f"{found} {own if fit.has_own_model else f'Use {flag} ({option}).'}")
-    if fit.settings.get("varies_by") and "points_within" not in estimate:
+    votes, estimate, settings = fit.votes, fit.group("estimate"), fit.settings
+    modelled = [*settings.get("varies_by", ()), *(["time"] if settings.get("drift") else [])]
+    caveats = [_unmodelled(fit, n, x) for n, x in fit.dependence.items() if n not in modelled]
+    if settings.get("varies_by") and "points_within" not in estimate:
         caveats.append(
-            "An earlier release saved these ratings, whose gaps are those within one rater or "
-            "group. The population's are narrower."
+            Caveat.EARLIER_SCALE(
+                "An earlier release saved these ratings, whose gaps are those within one rater or "
+                "group. The population's are narrower."
+            )
         )
     if "tie" in estimate and "points" not in estimate:
-        wide = 1 + float(estimate["tie"]) / 2
-        caveats.append(
-            f"An earlier release saved these ratings, {wide:.2f} times as wide as Elo's."
-        )
+        wide = f"{1 + float(estimate['tie']) / 2:.2f} times as wide as Elo's"
+        caveats.append(Caveat.EARLIER_SCALE(f"An earlier release saved these ratings, {wide}."))
     won = (votes.counts * votes.scores()).sum(axis=1)
     points = np.bincount(
         np.append(votes.a, votes.b), np.append(won, votes.counts.sum(axis=1) - won)
     )
     one_sided = votes.items[(points == 0) | (points == votes.votes_by_item)]
-    plain = not fit.settings.get("drift") and not fit.settings.get("varies_by")
-    if fit.settings["method"] == "laplace" and len(one_sided) and plain:
+    if settings["method"] == "laplace" and len(one_sided) and not modelled:
         caveats.append(
-            f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or "
-            "never won. NUTS gets them right."
+            Caveat.ONE_SIDED_ITEMS(
+                f"Laplace's intervals are too narrow for {listing(one_sided)}, which never lost or "
+                "never won. NUTS gets them right."
+            )
         )
     return caveats
+
+
+def _unmodelled(fit: "BradleyTerry", name: str, factor: float) -> Finding:
+    code, remedy = Caveat.UNMODELLED_TASTES, use("To allow for that", varies_by=name)
+    said = (
+        f"Votes that share a {name} are not independent, which makes these intervals about "
+        f"{factor:.1f} times too narrow."
+    )
+    if name == "time":
+        code, remedy = Caveat.UNMODELLED_DRIFT, use("To follow them", drift=True)
+        said = "Strengths change over time, and these are their averages."
+    if fit.has_own_model:
+        how = f"Add that to your model, as rd.blocks.contests does with {remedy.keywords}."
+        return code(f"{said} {how}", by=name, factor=factor)
+    if fit.settings["method"] == "mle":
+        remedy = use(remedy.when, fit="laplace", **remedy.options)
+    return code(said, remedy, by=name, factor=factor)
 
 
 def methods(fit: "BradleyTerry") -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import check_choice
+from rankdepth.findings import Finding
 from rankdepth.inference.density import Effort
 from rankdepth.inference.diagnostics import Diagnostics, worst_of
 from rankdepth.inference.fit import Run, plan_efforts, running
@@ -110,6 +111,8 @@ def bayes_depth(
     own = own if pymc_model is None else {ALONE: loaded(pymc_model)}
     efforts = _efforts(method, draws, tune, chains, target_accept, len(rankings.names))
     plan = plan_for(rankings, options, own, reference is not None, floor)
+    if reference is None and pymc_model is None:
+        doubts.ask_if_camps(plan.camps("bottom" if end == "bottom" else "top"))
 
     with running(efforts, random_seed, progressbar) as run:
         parts = {side: plan.parts(side) for side in plan.ends(end)}
@@ -128,9 +131,8 @@ def bayes_depth(
         rankings,
         groups_of(plan, ends, size),
         settings,
-        [*checks.warnings, *_doubts(plan, rankings, ends)],
+        [*run.notes, *checks.findings, *_doubts(plan, rankings, ends)],
         **model_records(engine, lead.model, plan.options.priors),
-        notes=run.notes,
         ends=[each.end for each in ends],
         definition=definition(plan),
         model_description=model_description(plan, ends),
@@ -188,12 +190,12 @@ def _settings(plan: Plan, lead: Any, end: str) -> dict[str, Any]:
     return settings | ({"extra_forms": list(plan.own)} if plan.own and not plan.alone else {})
 
 
-def _doubts(plan: Plan, rankings: Rankings, ends: Sequence[FittedEnd]) -> list[str]:
+def _doubts(plan: Plan, rankings: Rankings, ends: Sequence[FittedEnd]) -> list[Finding]:
     found = [doubts.TIE_KEPT] if not plan.ties and plan.own and SharedTies.of(rankings) else []
     for end in ends:
         for i, each in enumerate(end.lists):
             found += doubts.form_warnings(each.of.weighed)
-            found += doubts.tie_warnings(each.name, each.mixture.stages, each.depth)
+            found += doubts.tie_warnings(each.name, end.end, each.mixture.stages, each.depth)
             speaks = end is ends[0] and np.mean(end.speaker == i) > 0.1
             if speaks and plan.options.shape == "cliff" and not plan.own:
                 found += doubts.cliff_warnings(each.of.part.picks, each.depth, each.of.p_cliff)

@@ -225,9 +225,11 @@ def depths_of(variables: xr.Dataset, picks: Picks) -> Ints:
     return np.transpose([Mixture.of_one(own).curve().depth() for own in lists])
 
 
-def checked(variables: xr.Dataset) -> xr.Dataset:
-    """The variables whose chains must converge."""
-    return variables.drop_dims(_TABLE_DIMS & set(variables.dims)).reset_coords(drop=True)
+def checked(variables: xr.Dataset, target: Target) -> xr.Dataset:
+    """The variables whose chains must converge: all but the tables that restate the free ones."""
+    free = target.density.layout.places
+    tables = [n for n, x in variables.items() if n not in free and _TABLE_DIMS & set(x.dims)]
+    return variables.drop_vars(tables).reset_coords(drop=True)
 
 
 def _roughly(target: Target, lost_by_fades: float) -> Weighed:
@@ -264,7 +266,7 @@ def _sampled(weighed: Weighed, run: Run) -> Weighed:
     assert target is not None
 
     def go_on(points: Floats, stats: xr.Dataset) -> bool:
-        return diagnose(checked(target.density.draws(points)), stats).needs_only_draws
+        return diagnose(checked(target.density.draws(points), target), stats).needs_only_draws
 
     def attempt(
         effort: Effort, rng: np.random.Generator, report: Callable[[float], None]
@@ -274,9 +276,9 @@ def _sampled(weighed: Weighed, run: Run) -> Weighed:
         )
         attempts.append((points, variables := target.variables(points, rng)))
         if effort.importance and target.modes:
-            return checked(variables), stats
+            return checked(variables, target), stats
         depth = depths_of(variables, picks).reshape(*points.shape[:2], -1)
-        return checked(variables).assign(K=(("chain", "draw", "of_list"), depth)), stats
+        return checked(variables, target).assign(K=(("chain", "draw", "of_list"), depth)), stats
 
     found = until_trusted(attempt, run, "depth model")
     points, variables = attempts[-1]

@@ -18,6 +18,7 @@ from rankdepth.inference.arguments import argument
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.splines import SHIFT, walk_design
 from rankdepth.inference.uncompiled import uncompiled
+from rankdepth.inference.user_models import tabulated
 from rankdepth.models.depth.cliff import likelihood as cliff
 from rankdepth.models.depth.fade import likelihood as fade
 from rankdepth.models.depth.fade.cells import (
@@ -235,7 +236,7 @@ def observe_picks(
     _check_parts(picks, stray=stray, **of_fade)
     none = np.zeros(len(picks.lists))
     by_list = pt.as_tensor(curve) + np.zeros((len(picks.lists), len(picks.log_stage)))
-    curve = pm.Deterministic("curve", by_list, dims=("list", "curve_stage"))
+    curve = tabulated("curve", by_list, ("list", "curve_stage"))
     stray = _by_list(picks, "stray", stray) if picks.strays else none
     floor = pm.Data("floor", float(picks.floor))
     floor.tag.argument = "floor"
@@ -286,7 +287,7 @@ def _observe_fade(
         tau = 2 / np.pi * pm.math.arcsin(_by_list(picks, "correlation", correlation))
         background = (2 * tau * (3 - tau**2) / (1 - tau**2))[:, None] + by_block
     share, background = (
-        pm.Deterministic(name, pm.math.ones_like(share) * values, dims=("list", "block"))
+        tabulated(name, pm.math.ones_like(share) * values, ("list", "block"))
         for name, values in (("fall", share), ("background_strength", background))
     )
     return fade.observe(picks, curve, share, background, numbers, floor)

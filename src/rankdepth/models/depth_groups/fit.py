@@ -1,8 +1,6 @@
 """The depth of each group's lists: from a mapping of rankings to a result."""
 
-import inspect
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from rankdepth.data.covariates import covariate_columns
 from rankdepth.data.files.cells import lookalike_warnings
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.errors import InputError, check_seed, listing
+from rankdepth.findings import Finding, Warn
 from rankdepth.inference.arguments import padded
 from rankdepth.models.depth.fit import bayes_depth
 from rankdepth.models.depth.result.depth import BayesDepth
@@ -20,7 +19,7 @@ from rankdepth.models.depth_groups.difference import common_end, depth_in
 from rankdepth.models.depth_groups.population import fit_population, pooled_pmfs
 from rankdepth.models.depth_groups.result import GroupDepths, not_estimable
 from rankdepth.results.base import coordinate
-from rankdepth.results.each_group import fit_each
+from rankdepth.results.by_group import fit_each
 
 #: From this many groups on, their depths are pooled.
 MANY = 10
@@ -31,6 +30,7 @@ def depth_by_group(
     *,
     covariates: pd.DataFrame | None = None,
     pool: bool | None = None,
+    client: Any = None,
     **options: Any,
 ) -> GroupDepths:
     """The depth in each group, and whether one group's is greater than another's.
@@ -47,6 +47,8 @@ def depth_by_group(
     pool : bool, optional
         Whether the groups are a sample of one population, so that each learns from the others. By
         default they are if there are ten or more.
+    client : distributed.Client or str, optional
+        As for `by_group`.
     **options
         Those of `bayes_depth`.
 
@@ -60,8 +62,6 @@ def depth_by_group(
     >>> groups = rd.read_ranking_groups("examples/simulated_markers.csv", group="cluster")
     >>> rd.depth_by_group(groups).p_deeper("T cells", "B cells")  # doctest: +SKIP
     """
-    if unknown := options.keys() - inspect.signature(bayes_depth).parameters.keys():
-        raise InputError(f"Unknown option {listing(sorted(unknown))}.")
     for lists in groups.values() if isinstance(groups, Mapping) else ():
         check_rankings(lists)
     seed, shown = check_seed(options.pop("random_seed", 0)), options.pop("progressbar", True)
@@ -70,8 +70,7 @@ def depth_by_group(
     if covariates is not None:
         # The table is checked before any group is fitted.
         _columns(covariates, list(groups))
-    each = partial(bayes_depth, **options, random_seed=seed, progressbar=False)
-    fits = fit_each(each, groups, shown)
+    fits = fit_each(bayes_depth, groups, options | {"random_seed": seed}, shown, client)
     done = {name: fit for name, fit in fits.items() if isinstance(fit, BayesDepth)}
     pool = len(done) >= MANY and options.get("pymc_model") is None if pool is None else pool
     if len(done) < 2 or not (pool or covariates is not None):
@@ -94,8 +93,7 @@ def depth_by_group(
         size = max(map(len, pmfs.values()))
         rows = [padded(pmfs.get(name, np.zeros(1)), size) for name in fits]
         nodes["pooled"] = xr.Dataset({"k_pmf": (("row", "k"), rows)})
-    failed = population.sample.diagnostics.warnings
-    return GroupDepths.of(fits, nodes, [*failed, *doubts], bool(failed), random_seed=seed)
+    return GroupDepths.of(fits, nodes, [*population.sample.findings, *doubts], random_seed=seed)
 
 
 def _columns(covariates: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
@@ -112,7 +110,7 @@ def _columns(covariates: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
         raise InputError(f"The group covariates have no row for {listing(lacking)}.")
     for name, cells in covariates.select_dtypes(exclude="number").items():
         for alike in lookalike_warnings(cells.dropna().unique(), f"values of {name!r}"):
-            raise InputError(f"{alike} Spell them alike, or more distinctly.")
+            raise InputError(f"{alike.text} Spell them alike, or more distinctly.")
     if table.empty or len(flat := table.columns[table.nunique() == 1]):
         which = listing(covariates.columns if table.empty else flat)
         raise InputError(f"The covariate {which} is the same in every group, so it has no effect.")
@@ -124,10 +122,11 @@ def _columns(covariates: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
     return table
 
 
-def _few_depths(count: int, table: pd.DataFrame) -> list[str]:
+def _few_depths(count: int, table: pd.DataFrame) -> list[Finding]:
     if count >= table.shape[1] + 3:
         return []
-    return [f"Only {count} of the groups have a depth, so the effects rest much on their priors."]
+    said = f"Only {count} of the groups have a depth, so the effects rest much on their priors."
+    return [Warn.FEW_DEPTHS(said)]
 
 
 def compare_two(first: BayesDepth, second: BayesDepth) -> GroupDepths:

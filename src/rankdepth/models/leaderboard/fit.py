@@ -85,7 +85,7 @@ def bayes_leaderboard(
     records = model_records(used, model, table.priors) | sample.records
     records["alike"], doubts = (
         getattr(table, "alike", ()) if model is None else (),
-        sample.diagnostics.warnings,
+        sample.findings,
     )
     kind = BayesQuestionLeaderboard if scores.by_question else BayesLeaderboard
     return kind.build(scores, groups, settings, doubts, **records).holding(model)

@@ -6,20 +6,27 @@ It picks a worst with the weight exp(−s). A tie hides the order of some picks.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.ballots import Ballots
-from rankdepth.errors import check_kind
+from rankdepth.errors import check_choice, check_kind
 from rankdepth.inference.arguments import arguments, like_size, padded
 from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.effects import effect_arrays, zero_sum
-from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, resolve_priors
+from rankdepth.inference.priors import (
+    PriorOverrides,
+    Priors,
+    as_arguments,
+    log_normal,
+    resolve_priors,
+)
+from rankdepth.models.plackett_luce.tastes import Tastes
 from rankdepth.models.plackett_luce.ties import Sets, log_ahead
 
-PLACKETT_LUCE_PRIORS: Priors = {"scale": log_normal(0.0, 0.75)}
+PLACKETT_LUCE_PRIORS: Priors = {"scale": log_normal(0.0, 0.75), "taste": log_normal(-1.2, 1.0)}
 
 
 class Slots(NamedTuple):
@@ -90,13 +97,17 @@ def draw_orders(slots: Slots, strength: Floats, rng: np.random.Generator) -> Int
     return np.asarray(item * slots.offered)
 
 
-def build_plackett_luce_model(ballots: Ballots, *, priors: PriorOverrides = None) -> Any:
+def build_plackett_luce_model(
+    ballots: Ballots, *, varies_by: Literal["rater"] | None = None, priors: PriorOverrides = None
+) -> Any:
     """The PyMC model that `plackett_luce` samples.
 
     Parameters
     ----------
     ballots : Ballots
         The ballots.
+    varies_by : {"rater"}, optional
+        Gives each rater a taste of their own for each item.
     priors : mapping or path, optional
         Changes to the default priors.
 
@@ -112,7 +123,10 @@ def build_plackett_luce_model(ballots: Ballots, *, priors: PriorOverrides = None
     [ballots]
     """
     check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
-    return model_of(BallotSpec(ballots, resolve_priors(PLACKETT_LUCE_PRIORS, priors)))
+    if varies_by is not None:
+        check_choice("varies_by", varies_by, ("rater",))
+    tastes = Tastes.of(ballots) if varies_by else None
+    return model_of(BallotSpec(ballots, resolve_priors(PLACKETT_LUCE_PRIORS, priors), tastes))
 
 
 @dataclass(frozen=True)
@@ -121,6 +135,7 @@ class BallotSpec:
 
     ballots: Ballots
     priors: Priors
+    tastes: Tastes | None = None
     #: Whether the model is padded to one of a few sizes, for compiling.
     template: bool = False
 
@@ -145,8 +160,11 @@ class BallotSpec:
         rows |= {f"set_{name}": padded(x, like_size(len(x), 32)) for name, x in sets.items()}
         return rows | effect_arrays("strength", information, like_size(n, 16))
 
-    def to_sample(self) -> Recipe:
+    def to_sample(self) -> Any:
         """The built-in model in the form that compiles least often. Its strengths need centring."""
+        if self.tastes:
+            with as_arguments(self.priors):
+                return model_of(self)
         template, coords = replace(self, template=True), {"item": list(self.ballots.items)}
         options = _terms(self.ballots)
         return Recipe(model_of, template, options, template.arrays, coords, self.priors)
@@ -168,6 +186,12 @@ def model_of(spec: BallotSpec) -> Any:
             sets = Sets._make(data.get(f"set_{name}") for name in Sets._fields)
             slots = Slots._make(data.get(f"slot_{name}", sets) for name in Slots._fields)
             _observe(slots, strength, _terms(spec.ballots))
+        elif spec.tastes:
+            model.add_coord("rater_cell", range(len(spec.tastes.cell_item)))
+            sd = spec.priors["taste"].variable("rater_taste_sd")
+            unit = pm.Normal("rater_unit", dims="rater_cell")
+            taste = pm.Deterministic("rater_taste", sd * unit, dims="rater_cell")
+            _observe_by_rater(spec.tastes, strength[spec.tastes.cell_item] + taste)
         else:
             observe_ballots(spec.ballots, strength)
     return model
@@ -196,13 +220,34 @@ def observe_ballots(ballots: Ballots, strength: Any) -> Any:
     ...     rd.blocks.observe_ballots(ballots, pm.ZeroSumNormal("strength", dims="item"))
     ballots
     """
+    slots = Slots.of(ballots)
+    return _observe(slots, strength, _terms(ballots), dims=_dims(slots))
+
+
+def _observe_by_rater(tastes: Tastes, strength: Any) -> Any:
+    """The same, with a strength for each of a rater's cells."""
+    import pytensor.tensor as pt
+
+    slots, of_cells = Slots.of(tastes.ballots), Slots.of(tastes.of_cells)
+
+    def logp(value: Any, strength: Any, offers: Any) -> Any:
+        # Each item of a ballot is among its offers, where its cell is known.
+        found = pt.eq(value[:, :, None], slots.item[:, None]) & slots.offered[:, None]
+        cell = (found * of_cells.item[:, None]).sum(axis=2)
+        return _logp(slots, _terms(tastes.ballots), cell, strength, offers)
+
+    def random(strength: Any, offers: Any, rng: Any, size: Any = None) -> Ints:
+        return tastes.cell_item[_random(of_cells, strength, offers, rng)] * slots.offered
+
+    return _custom(slots, strength, logp, random, dims=_dims(slots))
+
+
+def _dims(slots: Slots) -> tuple[str, str]:
     import pymc as pm
 
-    slots = Slots.of(ballots)
-    pm.modelcontext(None).add_coords(
-        dict(zip(("ballot", "slot"), map(range, slots.item.shape), strict=True))
-    )
-    return _observe(slots, strength, _terms(ballots), dims=("ballot", "slot"))
+    dims = "ballot", "slot"
+    pm.modelcontext(None).add_coords(dict(zip(dims, map(range, slots.item.shape), strict=True)))
+    return dims
 
 
 def _terms(ballots: Ballots) -> tuple[bool, int]:
@@ -211,14 +256,19 @@ def _terms(ballots: Ballots) -> tuple[bool, int]:
 
 
 def _observe(slots: Slots, strength: Any, terms: tuple[bool, int], **options: Any) -> Any:
+    logp, random = partial(_logp, slots, terms), partial(_random, slots)
+    return _custom(slots, strength, logp, random, **options)
+
+
+def _custom(slots: Slots, strength: Any, logp: Any, random: Any, **options: Any) -> Any:
     import pymc as pm
 
     return pm.CustomDist(
         "ballots",
         strength,
         slots.item,
-        logp=partial(_logp, slots, terms),
-        random=partial(_random, slots),
+        logp=logp,
+        random=random,
         signature="(i),(s)->(s)",
         dtype="int64",
         observed=slots.item,

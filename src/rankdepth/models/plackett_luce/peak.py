@@ -21,22 +21,42 @@ class Peak(NamedTuple):
     #: Laplace's approximation to the log marginal likelihood, up to a constant.
     evidence: float
 
+    @classmethod
+    def of(cls, strength: Floats, factor: Floats, scale: float, height: float) -> "Peak":
+        """From the precision's Cholesky factor, and the log density at the peak."""
+        n = len(strength)
+        root = linalg.solve_triangular(factor, np.eye(n))
+        volume = (n - 1) * np.log(scale) - np.log(n + scale**-2) / 2
+        evidence = height - np.log(np.diag(factor)).sum() - volume
+        return cls(strength, root - root.mean(axis=0), scale, evidence)
+
+
+class Likelihood:
+    """That of some ballots, as a function of their items' strengths."""
+
+    def __init__(self, ballots: Ballots) -> None:
+        self.ballots, self.sets = ballots, Sets.of(ballots)
+        fields = ballots.item, ballots.size, ballots.n_ranked, ballots.has_worst, ballots.weight
+        self.arrays: list[Any] = [np.array(each) for each in (*fields, ballots.in_tie)]
+
+    def at(self, strength: Floats) -> tuple[float, Floats, Floats]:
+        """Its log, the gradient of that, and the information."""
+        height, slope, half, passed = _of_ties(self.ballots, self.sets, strength)
+        given: list[Any] = [*self.arrays, passed, slope, half]
+        height += _of_picks(strength, *given)
+        # Adding one number to all strengths changes nothing, so each row sums to zero.
+        return height, slope, np.diag((half + half.T).sum(axis=1)) - half - half.T
+
 
 def likelihood_peak(ballots: Ballots, scale: float = np.inf, start: Floats | None = None) -> Peak:
     """The peak under a normal prior of this scale. By default there is none."""
-    n, sets, in_tie = len(ballots.items), Sets.of(ballots), ballots.in_tie
-    fields = ballots.item, ballots.size, ballots.n_ranked, ballots.has_worst, ballots.weight, in_tie
-    arrays: list[Any] = [np.array(each) for each in fields]
+    n, likelihood = len(ballots.items), Likelihood(ballots)
     # The ones hold the strengths' mean at zero.
     strength, precision = np.zeros(n) if start is None else start, np.eye(n) / scale**2 + 1
     step: Floats = np.zeros(n)
     before = -np.inf
     for _ in range(200):
-        height, slope, half, passed = _of_ties(ballots, sets, strength)
-        given: list[Any] = [*arrays, passed, slope, half]
-        height += _of_picks(strength, *given)
-        # Adding one number to all strengths changes nothing, so each row sums to zero.
-        information = np.diag((half + half.T).sum(axis=1)) - half - half.T
+        height, slope, information = likelihood.at(strength)
         height -= float(strength @ precision @ strength) / 2
         if not height >= before - 1e-9 * abs(height):
             step /= 2
@@ -47,11 +67,7 @@ def likelihood_peak(ballots: Ballots, scale: float = np.inf, start: Floats | Non
         strength = strength + step
         if np.abs(step).max() < 1e-4:
             break
-    root = linalg.solve_triangular(factor, np.eye(n))
-    volume = (n - 1) * np.log(scale) - np.log(n + scale**-2) / 2
-    return Peak(
-        strength, root - root.mean(axis=0), scale, height - np.log(np.diag(factor)).sum() - volume
-    )
+    return Peak.of(strength, factor, scale, height)
 
 
 def posterior_peak(ballots: Ballots, prior: Prior) -> Peak:

@@ -1,6 +1,7 @@
 """The result of `plackett_luce`."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import listing
+from rankdepth.findings import Caveat, Finding, use
+from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import default_families, from_tables
+from rankdepth.models.bradley_terry.wording import taste_sentences
 from rankdepth.models.plackett_luce.model import (
     PLACKETT_LUCE_PRIORS,
     Slots,
@@ -20,6 +24,7 @@ from rankdepth.models.plackett_luce.model import (
     draw_orders,
 )
 from rankdepth.models.plackett_luce.peak import posterior_peak
+from rankdepth.models.plackett_luce.tastes import Tastes, taste_peak
 from rankdepth.models.strengths import OWN, Refit, StrengthResult, by_strength
 from rankdepth.results.bayes import check_table
 
@@ -45,6 +50,10 @@ class PlackettLuce(StrengthResult):
     def predictive_check(self) -> pd.DataFrame:
         """Whether the first and the last items of ballots are as strong as the model expects."""
         ballots, rng = self.ballots, np.random.default_rng(self.settings["random_seed"])
+        draws = self._draws
+        if tastes := self._tastes:
+            own_tastes = pooled(self.group("posterior")["rater_taste"])
+            ballots, draws = tastes.of_cells, draws[:, tastes.cell_item] + own_tastes
         slots, known = Slots.of(ballots), ballots.has_worst | (ballots.n_ranked == ballots.size - 1)
         slot, top = (
             np.arange(slots.item.shape[1]),
@@ -55,7 +64,7 @@ class PlackettLuce(StrengthResult):
             "last": known[:, None] & (slot == ballots.size[:, None] - 1),
         }
         rows: dict[str, list[list[float]]] = {}
-        for strength in self._draws[:: max(len(self._draws) // 200, 1)]:
+        for strength in draws[:: max(len(draws) // 200, 1)]:
             orders = slots.item, draw_orders(slots, strength, rng)
             for name, kept in ends.items():
                 if kept.any():
@@ -65,10 +74,9 @@ class PlackettLuce(StrengthResult):
 
     @property
     def answer(self) -> str:
-        return " ".join(self._leader())
+        return self._with_verdicts(" ".join([*self._leader(), *taste_sentences(self)]))
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         ballots, caveats = self.ballots, []
         whole = ballots.has_worst | (ballots.n_ranked == ballots.size - 1)
         offers, n = np.bincount(ballots.item), len(ballots.items)
@@ -76,16 +84,18 @@ class PlackettLuce(StrengthResult):
         first = np.bincount(ballots.item[ballots.starts], alone, n)
         last = np.bincount(ballots.item[ballots.starts + ballots.size - 1], whole, n)
         one_sided = ballots.items[(first == offers) | (last == offers)]
-        if self.settings["method"] == "laplace" and len(one_sided):
+        if self.settings["method"] == "laplace" and len(one_sided) and not self._tastes:
             caveats.append(
-                f"Laplace's intervals are too narrow for {listing(one_sided)}, which always came "
-                "first or always last. NUTS gets them right."
+                Caveat.ONE_SIDED_ITEMS(
+                    f"Laplace's intervals are too narrow for {listing(one_sided)}, which always "
+                    "came first or always last. NUTS gets them right."
+                )
             )
-        if "rater" in ballots.details and ballots.details["rater"].duplicated().mean() > 0.5:
-            caveats.append(
-                "Each ballot counts as independent. If raters have tastes of their own, the "
-                "intervals are too narrow."
-            )
+        if self._record("raters_alike", False) and not self._tastes and not self.has_own_model:
+            said = "Each rater's ballots are alike, which makes these intervals too narrow."
+            how = {"fit": "laplace"} if self.settings["method"] == "mle" else {}
+            remedy = use("To allow for that", **how, varies_by="rater")
+            caveats.append(Caveat.UNMODELLED_TASTES(said, remedy, by="rater"))
         return caveats
 
     @property
@@ -94,6 +104,7 @@ class PlackettLuce(StrengthResult):
             return f"{self._own_model_sentence()} {self._sampled_by()}"
         model = "Strengths were estimated in a Plackett–Luce model (Luce 1959; Plackett 1975)"
         model += " that summed over the orders within each tie" * ("tied" in self.group("input"))
+        model += ", with a normal effect for each rater and item" if self._tastes else ""
         if self.settings["method"] == "mle":
             return f"{model}, by maximum likelihood with asymptotic normal intervals."
         fitted = (
@@ -124,9 +135,12 @@ class PlackettLuce(StrengthResult):
                 return by_strength(
                     self._function, replace(ballots, weight=weight), votes, rows, rng
                 )
-            peak = posterior_peak(replace(ballots, weight=weight), priors["scale"])
+            known = replace(ballots, weight=weight)
+            found = taste_peak(Tastes.of(known), priors) if self._tastes else None
+            peak = found.peak if found else posterior_peak(known, priors["scale"])
             a, b, covariance = votes.a[rows], votes.b[rows], peak.root @ peak.root.T
             variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
+            variance += 2 * found.sd**2 if found else 0
             gap = peak.strength[a] - peak.strength[b]
             return np.asarray(expit(gap / np.sqrt(1 + np.pi * variance / 8)))
 
@@ -137,12 +151,28 @@ class PlackettLuce(StrengthResult):
         return self.ballots
 
     def _build_model(self) -> Any:
-        return build_plackett_luce_model(self.ballots, priors=self.priors)
+        varies_by: Any = "rater" if self._tastes else None
+        return build_plackett_luce_model(self.ballots, varies_by=varies_by, priors=self.priors)
+
+    @cached_property
+    def _tastes(self) -> Tastes | None:
+        return Tastes.of(self.ballots) if self.settings.get("varies_by") else None
+
+    def _cluster_labels(self, by: str) -> pd.Index:
+        return Tastes.of(self.ballots).raters.rename(by)
+
+    def _top_variables(self) -> dict[str, Floats]:
+        posterior, found = self.group("posterior"), dict(super()._top_variables())
+        sampled = "rater_taste_sd" in posterior and self.priors
+        return found | ({"taste": pooled(posterior["rater_taste_sd"])} if sampled else {})
 
     def _free_variables(self) -> dict[str, xr.DataArray]:
-        posterior = self.group("posterior")
+        posterior, estimate = self.group("posterior"), self.group("estimate")
         if "scale" in posterior:
             return {}
-        scale = min(float(self.group("estimate")["scale"]), 1e3)
         zero = 0 * posterior["strength"].isel(item=0, drop=True)
-        return {"scale": zero + scale}
+        free = {"scale": zero + min(float(estimate["scale"]), 1e3)}
+        if self._tastes:
+            free["rater_taste_sd"] = zero + float(estimate["rater_taste_sd"])
+            free["rater_unit"] = posterior["rater_taste"] / free["rater_taste_sd"]
+        return free

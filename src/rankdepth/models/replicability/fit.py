@@ -14,7 +14,15 @@ from rankdepth.classical.overlap.direction import direction
 from rankdepth.classical.overlap.sameness import nearly_same
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.data.shared_ties import SharedTies
-from rankdepth.errors import InputError, check_choice, check_count, check_seed, listing
+from rankdepth.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_number,
+    check_seed,
+    listing,
+)
+from rankdepth.findings import Finding, Note, Warn, use
 from rankdepth.inference.compiling import density_of
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
@@ -36,7 +44,6 @@ from rankdepth.ranks import discrete_summary
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
 
-_DISAGREE = "The lists do not agree."
 _COUNT_NOTE = "Only the lower quantiles hold. Report count_at_least, a 95% lower bound."
 
 
@@ -45,6 +52,7 @@ def replicability(
     *,
     end: Literal["top", "bottom", "both"] = "top",
     at_least: int | None = None,
+    fdr: float = 0.05,
     priors: PriorOverrides = None,
     pymc_model: UserModel = None,
     draws: int | None = None,
@@ -69,6 +77,8 @@ def replicability(
         lists, down in all, and opposed.
     at_least : int, optional
         In how many lists an item must be real. By default in all.
+    fdr : float
+        The false discovery rate of the answer, of `select()` and of the tables.
     priors : mapping or path, optional
         Changes to the priors of the model card.
     pymc_model : pymc.Model or callable, optional
@@ -92,6 +102,7 @@ def replicability(
     """
     check_choice("end", end, ("top", "bottom", "both"))
     check_rankings(rankings)
+    fdr = check_number("fdr", fdr, 0, 1)
     # A finished model holds its own cells, from which nothing can be taken out.
     ties = (SharedTies.none if hasattr(pymc_model, "free_RVs") else SharedTies.of)(rankings)
     rankings, seed = ties.others, check_seed(random_seed)
@@ -111,11 +122,13 @@ def replicability(
     if len(names) < len(rankings.names):
         spec = rank_cells(rankings.select(*names), priors=priors)
         if (at_least or 0) > len(names):
-            raise InputError(f"at_least is {at_least}, and {len(names)} lists agree. {doubts[0]}")
+            raise InputError(
+                f"at_least is {at_least}, and {len(names)} lists agree. {doubts[0].text}"
+            )
     spec = replace(spec, rankings=_measured_enough(spec.rankings, at_least or 2))
     same = pymc_model is None and nearly_same(rankings)
     # Of opposed lists nothing is to be learned, unless opposed items are asked for and stand out.
-    opposed = any(doubt.startswith(_DISAGREE) for doubt in doubts)
+    opposed = any(doubt.code == Warn.OPPOSED for doubt in doubts)
     opposed &= end != "both" or bool(np.corrcoef(rankings.ahead).min() < -0.9)
     if same or opposed:
         # Many effects in single lists can mimic an opposed order, in modes that trap a chain.
@@ -141,20 +154,21 @@ def replicability(
         if (partly := spec.rankings.partly) is not None:
             ranks = ties.whole.select(*names).partly
             groups["partly"] = ranks.sel(item=partly["item"]).assign_coords(list=coordinate(names))  # type: ignore[union-attr]
-            run.notes.append(
+            said = (
                 f"Of the dropped items, {partly.sizes['item']:,} were measured in {at_least or 2} "
                 "or more lists. Those are in the tables after all, weighed on the lists that have "
-                "them. If a list only leaves out its weak "
-                "items, give --n-items."
+                "them."
             )
+            remedy = use("If a list only leaves out its weak items", n_items=None)
+            doubts.append(Note.PARTLY_MEASURED(said, remedy))
         groups |= {
             "items": items,
             "check": region_counts(spec, sample.posterior, rng),
         }
-    doubts += sample.diagnostics.warnings + _fit_warnings(spec, sample.posterior, items)
-    settings = {"end": end, "at_least": at_least, "engine": used, "random_seed": seed}
+    doubts += sample.findings + _fit_warnings(spec, sample.posterior, items)
+    settings = {"end": end, "at_least": at_least, "fdr": fdr, "engine": used, "random_seed": seed}
     settings |= {name: True for name, so in (("nearly_same", same), ("opposed", opposed)) if so}
-    records = model_records(used, model, spec.priors) | sample.records | {"notes": run.notes}
+    records = model_records(used, model, spec.priors) | sample.records
     return Replicability.build(ties.whole, groups, settings, doubts, **records).holding(model)
 
 
@@ -209,7 +223,7 @@ def _with_tied(items: xr.Dataset, ties: SharedTies, partly: xr.Dataset | None) -
     return items.assign(count_at_least=("kind", discrete_summary(items["count"].values, 0.9)[1]))
 
 
-def _related(rankings: Rankings) -> tuple[tuple[str, ...], list[str]]:
+def _related(rankings: Rankings) -> tuple[tuple[str, ...], list[Finding]]:
     """The lists to fit, and a warning that names any that agrees with no other."""
     names = rankings.names
     sides = [rankings] if rankings.partial else [rankings, rankings.reversed()]
@@ -222,28 +236,36 @@ def _related(rankings: Rankings) -> tuple[tuple[str, ...], list[str]]:
     reverse = [name for name in odd if "opposed" in found[name]]
     hint = f" The order of {listing(reverse)} is opposed to another's: check its direction."
     if not odd or len(odd) == len(names):
-        return names, [_DISAGREE + hint] * bool(reverse)
+        return names, [Warn.OPPOSED(f"The lists do not agree.{hint}")] if reverse else []
     kept = tuple(name for name in names if name not in odd)
     message = (
         f"No other list agrees with {listing(odd)}, so the answer is of {listing(kept)} alone."
     )
-    return kept, [message + hint * bool(reverse)]
+    return kept, [Warn.LONE_LIST(message + hint if reverse else message)]
 
 
-def _fit_warnings(spec: ReplicabilitySpec, posterior: xr.Dataset, items: xr.Dataset) -> list[str]:
+def _fit_warnings(
+    spec: ReplicabilitySpec, posterior: xr.Dataset, items: xr.Dataset
+) -> list[Finding]:
     if not (items["probability"] > 0.5).any():
         return []
     odds = posterior["odds"].median(("chain", "draw")).values
     doubts = []
     if class_shares(spec, {"odds": odds}).sum() > 0.9 * MOST_REAL:
         doubts.append(
-            f"About {MOST_REAL:.0%} of the items look real, which is the most that the model "
-            "allows, so it has little noise to learn from. Give the lists before any filter."
+            Warn.MOSTLY_REAL(
+                f"About {MOST_REAL:.0%} of the items look real, which is the most that the model "
+                "allows, so it has little noise to learn from. Give the lists before any filter.",
+                verdict="The lists hold too little noise for an error rate to be trusted.",
+            )
         )
     rho = float(posterior["correlation_odds"].median())
     if rho / (1 + rho) > MOST_CORRELATION:
         doubts.append(
-            "The lists are nearly the same throughout, so real items cannot be told from the "
-            "rest. Check that they are independent replicates."
+            Warn.NEARLY_SAME(
+                "The lists are nearly the same throughout, so real items cannot be told from the "
+                "rest. Check that they are independent replicates.",
+                verdict="The lists are too alike for an error rate to be trusted.",
+            )
         )
     return doubts

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rankdepth.arrays import Floats
+from rankdepth.findings import Finding, Warn
 from rankdepth.inference.density import Density
 from rankdepth.inference.evidence import log_evidence
 from rankdepth.inference.modes import Mode, climb, major_modes
@@ -31,7 +32,7 @@ def find_modes(spec: ReplicabilitySpec, density: Density) -> list[Mode]:
 
 def rival_warnings(
     spec: ReplicabilitySpec, density: Density, modes: list[Mode], kinds: list[str]
-) -> list[str]:
+) -> list[Finding]:
     """Say so if the lists fit better with many items down, and that changes the `kinds` asked for.
 
     Such a class may only stand in for the weak items, so the fit does not move there.
@@ -46,11 +47,13 @@ def rival_warnings(
     moved = np.abs(ours - theirs) > np.maximum(_CHANGED * ours, 0.01)
     if not any(moved[KINDS.index(kind)] for kind in kinds):
         return []
-    return [
+    message = (
         f"How many items are real is not determined. This fit has {ours[0]:.0%} of them real at "
         f"the top and {ours[1]:.0%} at the bottom, but {theirs[0]:.0%} and {theirs[1]:.0%} fit the "
         "lists better. The selection and its error rate hold only for the first reading."
-    ]
+    )
+    verdict = "The lists have two readings, and this selection holds only for the first."
+    return [Warn.RIVAL_MODE(message, verdict=verdict)]
 
 
 def p_distinct(spec: ReplicabilitySpec, density: Density, modes: list[Mode], kind: int) -> float:

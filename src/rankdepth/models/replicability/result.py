@@ -15,6 +15,7 @@ from rankdepth.data.files.peaks import as_bed
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.references import log_rank_product
 from rankdepth.errors import InputError, check_choice, check_number
+from rankdepth.findings import Finding
 from rankdepth.inference.draws import pooled
 from rankdepth.models.replicability import wording
 from rankdepth.models.replicability.classes import LEAST_EFFECT
@@ -87,9 +88,12 @@ class Replicability(DepthResult, BayesResult):
         values = self._probability[self._which(end)]
         return pd.Series(values.copy(), self._all_items, name="p_real")
 
-    def select(self, fdr: float = 0.05, *, end: str | None = None) -> pd.Index:
-        """The most items of which at most a share `fdr` are expected to be false, surest first."""
-        order = self._order(end)
+    def select(self, fdr: float | None = None, *, end: str | None = None) -> pd.Index:
+        """The most items of which at most a share `fdr` are expected to be false, surest first.
+
+        By default that share is the result's own `fdr`.
+        """
+        order, fdr = self._order(end), self.fdr if fdr is None else fdr
         return self._all_items[order[self._selected(fdr, end)[order]]]
 
     def with_fdr(self, fdr: float) -> "Replicability":
@@ -155,10 +159,9 @@ class Replicability(DepthResult, BayesResult):
 
     @property
     def answer(self) -> str:
-        return wording.answer(self)
+        return self._with_verdicts(wording.answer(self))
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         return wording.caveats(self)
 
     @property

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from rankdepth.classical.overlap.sameness import MEANING
 from rankdepth.display.text import show_share
 from rankdepth.errors import counted, listing
+from rankdepth.findings import Caveat, Finding
+from rankdepth.results.bayes import CHECK_LEVEL
 
 if TYPE_CHECKING:
     from rankdepth.models.replicability.result import Replicability
@@ -39,7 +41,7 @@ def headline(fit: "Replicability") -> str:
 
 def answer(fit: "Replicability") -> str:
     """The selection, and how many items are real or why none is."""
-    items, parts = fit.group("items"), []
+    items, parts, counted_real = fit.group("items"), [], False
     if fit.settings.get("nearly_same"):
         said = ["Real items cannot be told from the rest, so none is selected.", MEANING]
         return " ".join(filter(None, [*said, fit._ties.sentence(())]))
@@ -57,33 +59,33 @@ def answer(fit: "Replicability") -> str:
             parts.append(f"The data cannot tell whether a distinct set exists{where} ({chance}).")
         elif not len(fit.select(fit.fdr, end=end)):
             parts.append(f"At least {low:,} items are real{where}, but none can be singled out.")
+            counted_real = True
         else:
             parts.append(
                 f"At least {low:,} items are real{where} (a 95% lower bound: ranks cannot show "
                 "effects that are as small as the noise)."
-                if not parts or not parts[0].startswith("At least")
+                if not counted_real
                 else f"At least {low:,} are real{where}."
             )
+            counted_real = True
     rho = float(fit.list_table()["correlation"].median())
     if rho >= 0.1:
-        rest = "The other items" if any(p.startswith("At least") for p in parts) else "The lists"
+        rest = "The other items" if counted_real else "The lists"
         parts.append(f"{rest} correlate at {rho:.2f} throughout, which counts for no item.")
     parts += [fit._ties.sentence(fit.ends)]
     return " ".join(filter(None, [f"{headline(fit)}.", *parts]))
 
 
-def caveats(fit: "Replicability") -> list[str]:
+def caveats(fit: "Replicability") -> list[Finding]:
     """The corners that the model misses by enough to matter to the selection."""
     selected = sum(len(fit.select(fit.fdr, end=end)) for end in fit.ends)
     check = fit.predictive_check()
     gaps = (check["observed"] - check["replicated"]).abs()
-    missed = check[check["verdict"].str.startswith("misfit") & (gaps > _MATTERS * selected)]
+    missed = check[(check["p_value"] < CHECK_LEVEL) & (gaps > _MATTERS * selected)]
     if not selected or missed.empty:
         return []
-    return [
-        f"The predictive check finds a misfit in {listing(missed.index, 2)}, so the error rate is "
-        "approximate."
-    ]
+    said = f"The predictive check finds a misfit in {listing(missed.index, 2)}"
+    return [Caveat.MISFIT(f"{said}, so the error rate is approximate.")]
 
 
 def model(fit: "Replicability") -> str:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from rankdepth.classical.bootstrap import RankSensitivity
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Warn
 from rankdepth.inference.draws import pooled
 from rankdepth.models.sensitivity.result import SURE, BayesSensitivity
 from rankdepth.results.scores import ScoresResult
@@ -138,8 +139,10 @@ def compare_sensitivities(
     doubts = []
     if len(scores.models) < len(bayes.scores.models):
         doubts.append(
-            "The Bayesian ranks and τ are among more models than the bootstrap's, which "
-            "dropped some."
+            Warn.OTHER_MODELS(
+                "The Bayesian ranks and τ are among more models than the bootstrap's, which "
+                "dropped some."
+            )
         )
     return SensitivityComparison.build(
         scores,

@@ -7,6 +7,7 @@ import xarray as xr
 
 from rankdepth.data.scores import Scores
 from rankdepth.errors import listing
+from rankdepth.findings import Warn
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
 from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
@@ -85,16 +86,22 @@ def bayes_sensitivity(
         if pymc_model is not None:
             model = user_model(pymc_model, scores, [{"score": tuple(needed)}], needed)
         sample = fit(model or to_sample(model_of, spec), run, "sensitivity model", finish)
-    doubts = sample.diagnostics.warnings
+    doubts = sample.findings
     if len(unseen := scores.models[np.isnan(spec.scores).all(axis=2).any(axis=0)]):
         doubts.append(
-            f"Some condition has no score of {listing(unseen)}. Their ranks there are predictions."
+            Warn.UNSEEN_MODELS(
+                f"Some condition has no score of {listing(unseen)}. Their ranks there are "
+                "predictions."
+            )
         )
     ranged = np.isin(scores.scaled, (0, 1)).sum() >= 0.6 * np.isfinite(spec.scores).sum()
     if ranged and n_models <= 3:
         doubts.append(
-            "Scaling so few models to their observed range turns any gap into the largest "
-            "possible, so swaps look surer than they are. Give bounds with --low and --high."
+            Warn.OBSERVED_RANGE(
+                "Scaling so few models to their observed range turns any gap into the largest "
+                "possible, so swaps look surer than they are. Give bounds with --low and --high.",
+                verdict="How sure these ranks are cannot be told without --low and --high.",
+            )
         )
     settings = {"standardize": bool(standardize), "engine": used, "random_seed": run.seed}
     records = model_records(used, model, spec.priors) | sample.records

@@ -121,7 +121,7 @@ class BayesSensitivity(ScoresResult, BayesResult):
             if sure
             else "No pair of models clearly swaps"
         )
-        return (
+        return self._with_verdicts(
             f"{finding} between {first!r} and "
             f"{second!r}{', the conditions that agree least' * (len(self._pairs) > 1)}. The "
             f"likeliest {'swaps are' if sure > 1 else 'swap is'} of {', and of '.join(likeliest)}. "

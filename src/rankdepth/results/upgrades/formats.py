@@ -1,11 +1,18 @@
 """Bring a saved tree up to the present format. An upgrade adds, and changes no variable."""
 
+import json
+from collections.abc import Mapping
+from typing import Any
+
 import xarray as xr
 
+from rankdepth.findings import Note, Warn
 from rankdepth.inference.draws import with_labels
 from rankdepth.models.sensitivity.posterior import label_pairs
 from rankdepth.results.storage import FORMAT_VERSION
 from rankdepth.results.upgrades.depth import upgraded_depth
+
+_DIRECTIONS = ("The side with the higher score wins.", "A grade above 0 counts in favour of")
 
 
 def upgraded(tree: xr.DataTree) -> xr.DataTree:
@@ -21,7 +28,15 @@ def upgraded(tree: xr.DataTree) -> xr.DataTree:
     if kind == "bayes_sensitivity" and version == 1:
         groups["posterior"] = label_pairs(groups["posterior"])
     labelled = {n: group if n == "input" else with_labels(group) for n, group in groups.items()}
-    root = xr.Dataset(attrs=attrs | {"format_version": FORMAT_VERSION})
+    attrs |= {"findings": _findings(attrs), "format_version": FORMAT_VERSION}
+    root = xr.Dataset(attrs=attrs)
     new = xr.DataTree.from_dict({"/": root, **labelled})
     new.update({name: upgraded(node.copy(inherit=False)) for name, node in results.items()})
     return new
+
+
+def _findings(attrs: Mapping[str, Any]) -> str:
+    """Earlier formats kept notes and warnings as sentences."""
+    notes, warnings = (json.loads(attrs.get(name, "[]")) for name in ("notes", "warnings"))
+    found = [(Note.DIRECTION if x.startswith(_DIRECTIONS) else Note.EARLIER_NOTE)(x) for x in notes]
+    return json.dumps([each.to_dict() for each in [*found, *map(Warn.EARLIER_WARNING, warnings)]])

@@ -275,10 +275,13 @@ def test_depth_at_keeps_its_scale_with_both_ends():
     assert float(draws.median()) == pytest.approx(451, abs=4 * float(draws.std()))
 
 
-def test_camps_get_a_warning():
+def test_camps_are_asked_about():
     scores = np.random.default_rng(0).normal(size=(300, 4))
     scores[:20, :2] += 6
     scores[20:40, 2:] += 6
-    with pytest.warns(rd.RankdepthWarning) as caught:
-        rd.bayes_depth(rd.Rankings.from_scores(pd.DataFrame(scores)), draws=200, **CLIFF)
-    assert any("camps" in str(each.message) for each in caught)
+    lists = rd.Rankings.from_scores(pd.DataFrame(scores))
+    with pytest.raises(rd.InputError, match=r"camps.*--lists 0,1, or --lists 2,3"):
+        rd.bayes_depth(lists, draws=200, **CLIFF)
+    with pytest.warns(rd.RankdepthWarning):
+        fit = rd.bayes_depth(lists, reference="consensus", draws=200, **CLIFF)
+    assert "No one depth describes these lists." in fit.answer

@@ -13,6 +13,7 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.penalties import Stages, draw_penalties
 from rankdepth.inference.arguments import arguments, shared_argument
 from rankdepth.inference.splines import tensor_through
+from rankdepth.inference.user_models import tabulated
 from rankdepth.models.depth.cliff.cells import cliff_arrays, every_stage, first_ends
 from rankdepth.models.depth.cliff.equations import (
     CONTRAST,
@@ -52,10 +53,10 @@ def observe(picks: Picks, *parameters: Any) -> Any:
         pt.concatenate([joint - total, np.full(picks.n_stages - len(stages.low), -np.inf)])
         for joint, total, stages in zip(joints, evidence, picks.lists, strict=True)
     ]
-    pm.Deterministic("k_log_pmf", pt.stack(padded), dims=("list", "depth"))
+    tabulated("k_log_pmf", pt.stack(padded), ("list", "depth"))
     if pooled:
         in_blocks = logp(pt.constant(observed), *tensors, None)
-        pm.Deterministic("pooling_error", in_blocks - sum(evidence))
+        tabulated("pooling_error", in_blocks - sum(evidence))
     return penalty
 
 

@@ -12,6 +12,7 @@ from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.agreement import QUARTER, depth_of
 from rankdepth.display.text import worded
 from rankdepth.errors import InputError, check_number
+from rankdepth.findings import Caveat, Finding
 from rankdepth.inference.draws import pooled
 from rankdepth.models.depth import forms
 from rankdepth.models.depth.posterior import band, pmf_quantiles, spoken
@@ -240,18 +241,17 @@ class BayesDepth(StoredDepth):
 
     @property
     def answer(self) -> str:
-        return wording.answer(self)
+        return self._with_verdicts(wording.answer(self))
 
-    @property
-    def caveats(self) -> list[str]:
+    def _caveats(self) -> list[Finding]:
         # Where nothing agrees, the answer already says what the lists show instead.
         ends = [end for end in self.ends if self._end(end).depth["k_pmf"][0] < 0.5]
-        verdicts = {end: self.predictive_check(end=end)["verdict"] for end in ends}
-        misfits = {end: [v for v in verdicts[end] if v.startswith("misfit")] for end in ends}
+        checks = {end: self.predictive_check(end=end) for end in ends}
+        misfits = {end: check["verdict"][wording.misfits(check)] for end, check in checks.items()}
         return [
-            f"The predictive check at the {end} finds a {'; and a '.join(own)}."
+            Caveat.MISFIT(f"The predictive check at the {end} finds a {'; and a '.join(own)}.")
             for end, own in misfits.items()
-            if own
+            if len(own)
         ]
 
     @property
@@ -299,7 +299,8 @@ class BayesDepth(StoredDepth):
         """The posterior predictive check."""
         from rankdepth.display.depth_figures import check_figure
 
-        return check_figure(self._check(end), list(self.predictive_check(end=end)["verdict"]))
+        table = self.predictive_check(end=end)
+        return check_figure(self._check(end), list(table["verdict"]), wording.misfits(table).any())
 
     def drawn(self, *, name: str | None = None, end: str | None = None) -> xr.Dataset:
         """One list's band of θ on enough stages for a figure, and its posterior of K."""

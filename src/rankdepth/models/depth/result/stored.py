@@ -11,7 +11,7 @@ from rankdepth.arrays import Floats
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.references import with_references
 from rankdepth.errors import InputError, check_choice, check_seed
-from rankdepth.inference.draws import pooled
+from rankdepth.inference.draws import as_arviz, pooled
 from rankdepth.inference.power_scaling import top_log_priors
 from rankdepth.inference.priors import Prior, from_tables
 from rankdepth.inference.user_models import UserModel, in_order
@@ -25,7 +25,7 @@ from rankdepth.models.depth.priors import DEPTH_PRIORS
 from rankdepth.models.depth.result import checks
 from rankdepth.models.depth.result.tree import EndPosterior, chains_of, read_ends, suffix_of
 from rankdepth.models.depth.target import Form
-from rankdepth.results.bayes import BayesResult, as_arviz, draw_prior
+from rankdepth.results.bayes import BayesResult, draw_prior
 from rankdepth.results.lists import DepthResult
 
 

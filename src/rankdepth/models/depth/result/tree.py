@@ -12,7 +12,7 @@ import xarray as xr
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.penalties import Stages
 from rankdepth.inference.arguments import padded
-from rankdepth.inference.draws import pooled
+from rankdepth.inference.draws import as_one_chain, pooled
 from rankdepth.models.depth import forms
 from rankdepth.models.depth.draws import NoAgreement, draws_of
 from rankdepth.models.depth.posterior import Curve, Mixture, pmf_quantiles, spoken
@@ -108,7 +108,10 @@ def groups_of(
             for i, each in enumerate(fitted.weighed):
                 if each.chains:
                     lists = fitted.part.picks.names
-                    add_chains(groups, end.end, lists, i, each.form.name, *each.chains[:2])
+                    own_groups = list(each.chains[:2])
+                    if each.chains.diagnostics.independent:
+                        own_groups = list(map(as_one_chain, own_groups))
+                    add_chains(groups, end.end, lists, i, each.form.name, *own_groups)
                     own = each.chains.stats["diverging"].values.ravel()
                     drawn = mixture.form == i
                     diverging.reshape(-1)[drawn] |= own[mixture.form_draw[drawn]]
@@ -117,7 +120,11 @@ def groups_of(
     groups["sample_stats"] = _sample_stats(plan, ends).assign(diverging=(_BY_LIST[:2], diverging))
     groups["observed_data"] = _observed([each.mixture.stages for end in ends for each in end.lists])
     own_labels = {"posterior", *(name for name in groups if name.startswith(("depth", "curves")))}
-    return groups | {name: groups[name].assign_coords(labels) for name in own_labels}
+    groups |= {name: groups[name].assign_coords(labels) for name in own_labels}
+    every = [w.chains for end in ends for each in end.lists for w in each.of.weighed if w.chains]
+    if every and all(chains.diagnostics.independent for chains in every):
+        return {name: as_one_chain(group) for name, group in groups.items()}
+    return groups
 
 
 def add_chains(

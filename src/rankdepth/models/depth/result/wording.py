@@ -9,7 +9,6 @@ from rankdepth.classical.overlap.direction import Direction, direction
 from rankdepth.classical.overlap.odd_list import odd_sentence
 from rankdepth.classical.overlap.sameness import MEANING, nearly_same
 from rankdepth.data.agreement import QUARTER, TRACE
-from rankdepth.data.alignment import CUT_OFF
 from rankdepth.data.rankings import Rankings
 from rankdepth.display.text import show_count, show_depth, show_share
 from rankdepth.errors import counted, listing
@@ -43,9 +42,6 @@ def answer(result: "BayesDepth") -> str:
         return "The lists are identical, so they agree all the way."
     first, *others = result.ends
     sentences = _leading_end(result, first)
-    if CUT_OFF in result.warnings:
-        low = "That is too low, since the lists look cut off and only their shared items were kept."
-        sentences.insert(1, f"{low} Give --n-items.")
     sentences += [_other_end(result, end) for end in others]
     if result.definition != BY_AGREEMENT:
         sentences.append(f"K is {result.definition}.")
@@ -76,9 +72,14 @@ def headline(result: "BayesDepth", end: str | None, name: str | None = None) -> 
 
 def verdict(part: str, picks: float, p_value: float) -> str:
     """The predictive check's finding for the head or the tail."""
-    if picks < 10:
+    if picks < _FEW:
         return "too few picks to check"
     return "consistent with the model" if p_value >= CHECK_LEVEL else _MISFITS[part]
+
+
+def misfits(check: Any) -> Any:
+    """Which parts of a predictive check the model misses."""
+    return (check["picks"] >= _FEW) & (check["p_value"] < CHECK_LEVEL)
 
 
 def _leading_end(result: "BayesDepth", end: str) -> list[str]:
@@ -111,7 +112,7 @@ def _leading_end(result: "BayesDepth", end: str) -> list[str]:
 def _other_end(result: "BayesDepth", end: str) -> str:
     row = _row(result, end)
     if not _lacks_depth(row):
-        also = " also" if result.k else ""
+        also = ("" if row["k_low"] else " may") + (" also" if result.k else "")
         return f"They{also} agree {_to_depth(result, end, row)}."
     if row["p_no_agreement"] >= 0.5:
         return f"At the {end} the model finds no agreement."
