@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
+from rankdepth.cli.command import Command
 from rankdepth.cli.data import data
 from rankdepth.cli.depth import depth
-from rankdepth.cli.help import GroupedHelp
 from rankdepth.cli.leaderboard import leaderboard
 from rankdepth.cli.rate import rate
 from rankdepth.cli.replicate import replicate
@@ -28,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (depth, replicate, rate, leaderboard, sensitivity, study, show, data):
-    app.command(cls=GroupedHelp)(command)
+    app.command(cls=Command)(command)
 
 
 @app.callback(invoke_without_command=True)

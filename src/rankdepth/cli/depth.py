@@ -1,29 +1,29 @@
 """`rankdepth depth`."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Option
 
 import rankdepth as rd
 from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import flag, given, switch
-from rankdepth.cli.output import plain_messages, present, within_limits
+from rankdepth.cli.options import Flags, as_number, flag, split, switch
+from rankdepth.cli.output import leading, plain_messages, present
 
-_WINDOW = ("alpha", "weights", "null", "n_simulations", "random_seed")
+_WINDOW = ("alpha", "weights", "null", "n_simulations", "window", "random_seed")
 _BAYES = ("shape", "tail", "end", "reference", "floor", "strays", "log_likelihood")
 
 
 def depth(
+    context: Context,
     files: reading.Files,
     item: reading.Item = None,
     score: reading.Score = None,
     sign: reading.Sign = None,
-    ascending: reading.Ascending = False,
+    ascending: reading.Ascending = None,
     absolute: reading.Absolute = False,
     list_column: reading.ListColumn = None,
     lists: reading.Lists = None,
@@ -46,7 +46,7 @@ def depth(
     ] = "auto",
     window: Annotated[
         str | None,
-        flag("Stages per window, a share such as 0.05, auto or adaptive. By default 20."),
+        flag("Stages per window, a share such as 0.05, auto or adaptive. By default 20, or auto."),
     ] = None,
     alpha: Annotated[float, Option(help="The stopping rule's level.")] = 0.05,
     weights: Annotated[Literal["flat", "linear"], Option(help="Weights within a window.")] = "flat",
@@ -95,43 +95,40 @@ def depth(
     as_json: shared.Json = False,
 ) -> None:
     """How deep do two or more rankings agree?"""
-    values = dict(locals())
+    flags = Flags(context, locals())
     with plain_messages(out):
-        lists_read = reading.read_lists(values)
+        if null != "simulated" and window != "adaptive":
+            flags.refuse(["n_simulations"], "without --null simulated or --window adaptive")
+        lists_read = _reference_first(reading.read_lists(flags), flags)
         grouped = isinstance(lists_read, dict)
         names = next(iter(lists_read.values())).names if grouped else lists_read.names
-        for name in ("deeper", "covariates"):
-            if values[name] and not grouped:
-                raise rd.InputError(f"--{name} is about groups. Name their column with --group.")
-            if values[name] and method == "window":
-                raise rd.InputError(
-                    f"--{name} needs the Bayesian depth. Leave out --method window."
-                )
-        if reference in names and not grouped:
-            lists_read = lists_read.select(reference, *(n for n in names if n != reference))
+        if not grouped:
+            flags.refuse(("deeper", "covariates"), "without groups, which --group names")
+        own = flags.take(*_WINDOW) if method != "bayes" else {}
+        own |= {"window": as_number(own["window"])} if "window" in own else {}
+        bayes = _bayes(lists_read, flags) if method != "window" else None
+        flags.take("end")
+        flags.refuse_rest(f"with --method {method}")
 
         def run(function: Any, side: str, **options: Any) -> Any:
-            each = partial(function, end=side, **options)
-            return reading.each_group(each, lists_read) if grouped else each(lists_read)
+            each = partial(rd.by_group, function) if grouped else function
+            return each(lists_read, end=side, **options)
 
         def windows(sides: Mapping[str, str]) -> dict[str, Any]:
-            own = given(values, _WINDOW) | {"window": window}
             wanted = sides.items() if method != "bayes" else ()
-            return {f"window{suffix}": run(_window, side, **own) for suffix, side in wanted}
+            return {f"window{suffix}": run(rd.window_depth, side, **own) for suffix, side in wanted}
 
         sides = {"both": {"": "top", "_bottom": "bottom"}, "auto": {"": "top"}}.get(end, {"": end})
         # These are quick, so a fault in their options shows before the long fit.
         results = windows(sides)
-        if method != "window":
-            results = within_limits({"bayes": partial(_bayes, lists_read, values)}, results)
-        if "bayes" in results and (leading := results["bayes"].ends[0]) != sides[""]:
-            results |= windows(sides := {"": leading})
-        if not grouped and results.keys() >= {"bayes", "window"}:
-            fitted = results["bayes"].settings["reference"]
-            if fitted == lists_read.names[0] or (fitted and fitted not in names):
-                from rankdepth.models.depth.result.comparison import compare_depths
-
-                results["comparison"] = compare_depths(results["window"], results["bayes"])
+        if bayes:
+            results = {"bayes": leading(bayes, "window")} | results
+        if bayes and (first_end := results["bayes"].ends[0]) != sides[""]:
+            results |= windows(sides := {"": first_end})
+        # The window is of the first two lists, and a consensus has no like pair.
+        paired = bayes and not grouped and results["bayes"].settings["reference"]
+        if paired in ("both", *names) and "window" in results:
+            results["comparison"] = rd.compare(results["window"], results["bayes"])
         counts = {f"overlap{suffix}": run(rd.overlap, side) for suffix, side in sides.items()}
         results = dict([*results.items()][:1]) | counts | results
         facts = reading.facts_of(lists_read)
@@ -140,28 +137,32 @@ def depth(
         present("How deep do the lists agree?", results, facts, out, as_json, tables, inputs=inputs)
 
 
-def _bayes(lists: Any, values: Mapping[str, Any]) -> Any:
-    options = given(values, (*_BAYES, *shared.SAMPLING))
-    options["extra_forms"] = _by_name(values["extra_forms"] or [])
+def _reference_first(lists: Any, flags: Flags) -> Any:
+    """The classical methods take the first list as their reference."""
+    reference = flags["reference"]
+    if isinstance(lists, dict):
+        lists.update({name: _reference_first(own, flags) for name, own in lists.items()})
+    elif reference in lists.names:
+        flags.take("reference")
+        return lists.select(reference, *(name for name in lists.names if name != reference))
+    return lists
+
+
+def _bayes(lists: Any, flags: Flags) -> Callable[[], Any]:
+    options = flags.take(*_BAYES, *shared.SAMPLING, "extra_forms")
+    options |= {"extra_forms": _by_name(flags["extra_forms"])} if "extra_forms" in flags else {}
     if not isinstance(lists, dict):
-        return rd.bayes_depth(lists, **options)
-    if values["covariates"]:
+        return partial(rd.bayes_depth, lists, **options)
+    if flags.take("covariates"):
         from rankdepth.data.files.cells import read_item_table
 
-        reading_options: Any = given(values, ("encoding", "decimal"))
-        options["covariates"] = read_item_table(values["covariates"], reading_options)
-    deeper = values["deeper"] or []
-    if deeper and len(pair := deeper[0].split(",") if len(deeper) == 1 else deeper) != 2:
+        reading_options: Any = flags.take("encoding", "decimal")
+        options["covariates"] = read_item_table(flags["covariates"], reading_options)
+    if not flags.take("deeper"):
+        return partial(rd.depth_by_group, lists, **options)
+    if len(pair := split(flags["deeper"])) != 2:
         raise rd.InputError("--deeper takes two groups, as A,B.")
-    depths = rd.depth_by_group(lists, **options)
-    return depths.comparing(*pair) if deeper else depths
-
-
-def _window(rankings: "rd.Rankings", window: str | None, **options: Any) -> "rd.WindowDepth":
-    width: Any = window or ("20" if min(rankings.n_ranked[1:]) >= 40 else "auto")
-    with suppress(ValueError):
-        width = int(width) if width.isdecimal() else float(width)
-    return rd.window_depth(rankings, window=width, **options)
+    return lambda: rd.depth_by_group(lists, **options).comparing(*pair)
 
 
 def _by_name(references: list[str]) -> dict[str, str]:

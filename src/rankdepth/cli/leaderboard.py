@@ -1,18 +1,22 @@
 """`rankdepth leaderboard`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli import scores as reading
-from rankdepth.cli.options import given
-from rankdepth.cli.output import plain_messages, present, within_limits
+from rankdepth.cli.options import Flags
+from rankdepth.cli.output import beside, leading, plain_messages, present
+
+_CLASSICAL = ("agg", "alpha", "n_bootstrap")
 
 
 def leaderboard(
+    context: Context,
     file: Annotated[Path, Argument(metavar="FILE", help="Scores of models on datasets.")],
     which: Annotated[
         str | None, Argument(metavar="[CONDITION]", help="One condition, if it has several.")
@@ -29,6 +33,7 @@ def leaderboard(
     low: reading.Low = None,
     high: reading.High = None,
     lower_is_better: reading.LowerIsBetter = None,
+    higher_is_better: reading.HigherIsBetter = None,
     drop_incomplete: reading.DropIncomplete = False,
     method: Annotated[
         Literal["both", "classical", "bayes"], Option(help="Which methods to run.")
@@ -59,22 +64,28 @@ def leaderboard(
     as_json: shared.Json = False,
 ) -> None:
     """Which models are better, on one table of scores?"""
-    values = dict(locals())
+    flags = Flags(context, locals())
     with plain_messages(out):
         from rankdepth.errors import warn
 
-        scores = reading.read_scores([file], values).one(which)
-        tests = given(values, ("agg", "alpha", "n_bootstrap", "random_seed"))
-        calls: dict[str, Any] = {
-            "bayes": lambda: rd.bayes_leaderboard(
-                scores, **given(values, ("margin", *shared.SAMPLING))
-            ),
-            "classical": lambda: rd.leaderboard(scores, **tests),
-        }
+        scores = reading.read_scores([file], flags).one(which)
+        if scores.by_question:
+            flags.refuse(["agg"], "on results by question")
         if method == "both" and scores.cells["score"].isnull().any():
+            flags.refuse(_CLASSICAL, "where scores are missing, without --drop-incomplete")
             warn(["The classical tests need every score, and are left out. See --drop-incomplete."])
             method = "bayes"
-        results = within_limits({n: call for n, call in calls.items() if method in (n, "both")})
+        tests = flags.take(*_CLASSICAL, "random_seed") if method != "bayes" else {}
+        options = flags.take("margin", *shared.SAMPLING) if method != "classical" else {}
+        flags.refuse_rest(f"with --method {method}")
+        classical = partial(rd.leaderboard, scores, **tests)
+        if method == "classical":
+            results: dict[str, Any] = {"classical": classical()}
+        else:
+            results = {
+                "bayes": leading(partial(rd.bayes_leaderboard, scores, **options), "classical")
+            }
+            results |= beside("classical", classical, tests) if method == "both" else {}
         if len(results) == 2:
             results["comparison"] = rd.compare(results["classical"], results["bayes"])
         facts = {"n_models": len(scores.models), "n_datasets": len(scores.datasets)}

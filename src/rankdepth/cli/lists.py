@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 import rankdepth as rd
-from rankdepth.cli.options import FILE, flag, given, switch
+from rankdepth.cli.options import FILE, Flags, as_number, either, flag, split, switch
 
 if TYPE_CHECKING:
     from rankdepth.data.rankings import Rankings
 
-_TABLES_ONLY = ("sign", "ascending", "absolute", "list_column", "layout", "lists")
+_TABLES_ONLY = ("sign", "ascending", "absolute", "list_column", "layout", "lists", "duplicates")
 
 Files = Annotated[
     list[Path], Argument(metavar="FILE...", help="A file per list, or one with all lists.")
@@ -25,7 +25,13 @@ Score = Annotated[
 Sign = Annotated[
     list[str] | None, flag("A column whose sign is given to the p-values of --score.", "COL")
 ]
-Ascending = Annotated[bool, switch("--ascending", "The lowest score is best.")]
+Ascending = Annotated[
+    bool | None,
+    either(
+        "--ascending/--descending",
+        "The lowest score is best, or the highest. By default the file's evidence settles that.",
+    ),
+]
 Absolute = Annotated[bool, switch("--absolute", "Rank by absolute value.")]
 ListColumn = Annotated[str | None, flag("In a long table, the column that names the list.", "COL")]
 Lists = Annotated[list[str] | None, flag("The lists to use, in order: A,B or repeated.")]
@@ -33,12 +39,15 @@ Group = Annotated[
     str | None, flag("A column such as the cluster. Each of its values gets an answer.", "COL")
 ]
 Layout = Annotated[Literal["orders", "scores"] | None, flag("What the columns of one file hold.")]
-NItems = Annotated[int | None, flag("The lists are the tops of this many items.")]
+NItems = Annotated[
+    str | None,
+    flag("The lists are the tops of N items. shared keeps only the items in all.", "N|shared"),
+]
 Duplicates = Annotated[Literal["error", "best"], Option(help="What to do with a repeated item.")]
 End = Annotated[Literal["top", "bottom", "both"], Option(help="Which end to analyse.")]
 
 
-def read_lists(values: Mapping[str, Any]) -> Any:
+def read_lists(flags: Flags) -> Any:
     """Read a command's files: as peaks if they are named so, unless a column holds the items.
 
     With `--group`, or from TREC runs, it gives the lists by group.
@@ -46,28 +55,19 @@ def read_lists(values: Mapping[str, Any]) -> Any:
     from rankdepth.data.files.peaks import is_peak_file
     from rankdepth.data.files.trec import is_run
 
-    files, lists, scores = values["files"], values["lists"], values["score"] or []
-    options = given(values, ("n_items", *FILE))
-    if all(map(is_peak_file, files)) and not values["item"] and not values["group"]:
-        unused = [name for name in _TABLES_ONLY if values[name]] + ["score twice"] * bool(
-            scores[1:]
-        )
-        if unused:
-            raise rd.InputError(f"Peak files take no --{unused[0].replace('_', '-')}.")
-        return rd.read_peaks(*files, score=scores[0] if scores else None, **options)
-    options |= given(values, ("item", "score", "duplicates", *_TABLES_ONLY))
-    options["lists"] = lists[0].split(",") if lists and len(lists) == 1 else lists
-    if values["group"] or (all(map(is_run, files)) and not scores and not values["item"]):
-        return rd.read_ranking_groups(*files, group=values["group"], **options)
-    return rd.read_rankings(*files, **options)
-
-
-def each_group(function: Any, groups: Any, slow: bool = False, shown: bool = False) -> Any:
-    """One result that holds the function's result for each group."""
-    from rankdepth.results.each_group import fit_each
-    from rankdepth.results.groups import ByGroup
-
-    return ByGroup.of(fit_each(function, groups, shown, slow))
+    files, options = flags["files"], flags.take("n_items", *FILE)
+    options |= {"n_items": as_number(options["n_items"])} if "n_items" in options else {}
+    if all(map(is_peak_file, files)) and "item" not in flags and "group" not in flags:
+        flags.refuse(_TABLES_ONLY, "on peak files")
+        score, *more = flags.take("score").get("score", [None])
+        if more:
+            raise rd.InputError("Peak files take one --score.")
+        return rd.read_peaks(*files, score=score, **options)
+    options |= flags.take("item", "score", "group", *_TABLES_ONLY)
+    options |= {"lists": split(options["lists"])} if "lists" in options else {}
+    runs = all(map(is_run, files)) and not options.keys() & {"item", "score"}
+    read: Any = rd.read_ranking_groups if runs or "group" in options else rd.read_rankings
+    return read(*files, **options)
 
 
 def facts_of(rankings: "Rankings | Mapping[Any, Rankings]") -> dict[str, Any]:

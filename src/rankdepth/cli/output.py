@@ -25,6 +25,7 @@ _ROWS, _GROUPS = 20, 60
 def plain_messages(out: Path | None) -> Iterator[None]:
     """Turn warnings and errors into lines on standard error. Bad input exits with 2."""
     from rankdepth.errors import InputError, RankdepthWarning
+    from rankdepth.findings import Question
 
     said: set[str] = set()
 
@@ -41,7 +42,8 @@ def plain_messages(out: Path | None) -> Iterator[None]:
                 raise InputError(f"Cannot write to {out}: {taken} is a file, and not a folder.")
             yield
         except InputError as error:
-            _complain(f"Error: {error}")
+            asked = isinstance(error, Question) and error.finding.command_text
+            _complain(f"Error: {asked or error}")
             raise typer.Exit(2) from None
         except MemoryError:
             _complain("Error: out of memory. Use fewer draws, or a smaller input.")
@@ -51,22 +53,28 @@ def plain_messages(out: Path | None) -> Iterator[None]:
             raise typer.Exit(130) from None
 
 
-def within_limits(
-    calls: Mapping[str, Callable[[], Any]], others: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    """The results of these calls, then `others`. One past its limit is left out, with a warning."""
+def leading(call: Callable[[], Any], other: str | None) -> Any:
+    """The result that gives the answer. Past its limit, no `other` method takes its place."""
+    from rankdepth.errors import LimitError
+
+    try:
+        return call()
+    except LimitError as error:
+        instead = f" For the classical answer alone, use --method {other}." if other else ""
+        raise LimitError(f"{error}{instead}") from None
+
+
+def beside(name: str, call: Callable[[], Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """A second method's result by name. Past its limit it is left out, unless it has `options`."""
     from rankdepth.errors import LimitError, warn
 
-    results, refusals = {}, {}
-    for name, call in calls.items():
-        try:
-            results[name] = call()
-        except LimitError as error:
-            refusals[name] = error
-    if not results and not others:
-        raise next(iter(refusals.values()))
-    warn(f"The method {name!r} was left out. {error}" for name, error in refusals.items())
-    return results | dict(others or {})
+    try:
+        return {name: call()}
+    except LimitError as error:
+        if options.keys() - {"random_seed", "progressbar"}:
+            raise
+        warn([f"The method {name!r} was left out. {error}"])
+        return {}
 
 
 def present(
@@ -102,7 +110,7 @@ def present(
             dict.fromkeys(doubt for result in results.values() for doubt in result.warnings)
         )
         whole = {
-            "answer": " ".join(filter(None, [lead.answer, lead.direction])),
+            "answer": " ".join(filter(None, [lead.answer, lead.failure, lead.direction])),
             **facts,
             **{name: result.to_dict() for name, result in results.items()},
         }
@@ -124,7 +132,7 @@ def _print_text(
     print(_wrap(" ".join([said, *heed])), end="\n\n")
     for result in list(results.values())[1:]:
         new = [each for each in re.split(r"(?<=\.) ", result.answer) if each not in said]
-        print(_wrap(f"{_beside(lead, result)}: {' '.join(new) or 'The same.'}"), end="\n\n")
+        print(_wrap(f"{result.heading}: {' '.join(new) or 'The same.'}"), end="\n\n")
     shown = {"": lead.summary(), **lead.printed_tables(), **tables}
     shown |= results["plan"].printed_tables() if "plan" in results else {}
     if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
@@ -138,19 +146,13 @@ def _print_text(
         ]
         print("\n".join(filter(None, parts)), end="\n\n")
     for result in (each for each in results.values() if each.diagnostics):
-        whose = f"{_beside(lead, result)}, which gave a later answer above: " * (result is not lead)
+        whose = f"{result.heading}, which gave a later answer above: " * (result is not lead)
         print(_wrap(whose + text.describe_checks(result.diagnostics)))
     if lead.settings.get("method") == "laplace":
         print(
             _wrap(f"{lead.heading} was fitted by Laplace's method, which has no chains to check.")
         )
     print("How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
-
-
-def _beside(lead: "Result", result: "Result") -> str:
-    """A later answer's heading. That of a plainer model says what it lacks."""
-    model, _, extras = lead.heading.partition(" with ")
-    return f"{model} without {extras}" if extras and model == result.heading else result.heading
 
 
 def _wrap(line: str, indent: str = "") -> str:

@@ -4,25 +4,30 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import rankdepth as rd
 from rankdepth.cli import ballots
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import flag, given, switch
-from rankdepth.cli.output import plain_messages, present, within_limits
+from rankdepth.cli.options import Flags, as_number, either, flag, switch
+from rankdepth.cli.output import beside, leading, plain_messages, present
 
 _COLUMNS = (
-    "winner", "loser", "a", "b", "outcome", "outcome_is", "grade", "score_a", "score_b", "wins_a",
-    "wins_b", "ties", "count", "rater", "group", "time", "time_format", "neutral",
+    "winner", "loser", "a", "b", "outcome", "outcomes", "outcome_is", "grade", "score_a", "score_b",
+    "wins_a", "wins_b", "ties", "count", "time", "time_format", "far_dates", "neutral",
     "covariates",
 )  # fmt: skip
+_EFFECTS = ("tie_model", "order_effect", "rater_effects", "item_covariates")
+_VOTES_ONLY = (
+    *_COLUMNS, *_EFFECTS, "largest", "home", "at", "rater_progress", "plan_raters", "plan_votes",
+)  # fmt: skip
+_RULES = ("k", "curve", "rounding", "random_seed")
 #: Past this many groups, none is rated apart.
 _MOST_APART = 30
-_RULES = ("curve", "rounding", "random_seed")
 
 
 def rate(
+    context: Context,
     file: Annotated[
         Path, Argument(metavar="FILE", help="Votes, counts by pair, or ranked ballots.")
     ],
@@ -42,6 +47,13 @@ def rate(
     ] = None,
     score_a: Annotated[str | None, flag("Side a's score.", "COL")] = None,
     score_b: Annotated[str | None, flag("Side b's score.", "COL")] = None,
+    ascending: Annotated[
+        bool | None,
+        either(
+            "--ascending/--descending",
+            "The lowest score or place wins, or the highest. By default its name settles that.",
+        ),
+    ] = None,
     wins_a: Annotated[str | None, flag("Side a's count of wins.", "COL")] = None,
     wins_b: Annotated[str | None, flag("Side b's count of wins.", "COL")] = None,
     ties: Annotated[
@@ -56,6 +68,9 @@ def rate(
     time_format: Annotated[
         str | None, flag("The form of dates that are not ISO, such as %d/%m/%Y.")
     ] = None,
+    far_dates: Annotated[
+        Literal["keep", "drop"] | None, flag("For a few dates that lie far from all the others.")
+    ] = None,
     neutral: Annotated[str | None, flag("True on neutral ground.", "COL")] = None,
     covariates: Annotated[
         list[str] | None, flag("A number that may favour side a. Repeatable.", "COL")
@@ -65,7 +80,7 @@ def rate(
     ] = None,
     ballot: Annotated[str | None, flag("Ballots in a long table: which ballot.", "COL")] = None,
     item: Annotated[str | None, flag("Ballots in a long table: which item.", "COL")] = None,
-    place: Annotated[str | None, flag("The item's place on its ballot. 1 is best.", "COL")] = None,
+    place: Annotated[str | None, flag("The item's place, time or points.", "COL")] = None,
     best: Annotated[str | None, flag("True for the item that was chosen.", "COL")] = None,
     worst: Annotated[str | None, flag("True for the item that was called worst.", "COL")] = None,
     places: Annotated[
@@ -74,13 +89,16 @@ def rate(
     items: Annotated[
         list[str] | None, flag("A row per ballot: the columns that hold each item's place.", "A,B")
     ] = None,
+    rows: Annotated[
+        Literal["items"] | None, flag("A row per item, and a column of places for each ballot.")
+    ] = None,
+    zero: Annotated[Literal["first", "unranked"] | None, flag("What a place of 0 means.")] = None,
     weight: Annotated[str | None, flag("How many ballots one stands for.", "COL")] = None,
     top_k: Annotated[
         bool | None,
-        Option(
+        either(
             "--top-k/--no-top-k",
-            help="Items that a ballot leaves out rank below the rest, or were not on offer.",
-            show_default=False,
+            "Items that a ballot leaves out rank below the rest, or were not on offer.",
         ),
     ] = None,
     largest: Annotated[
@@ -92,7 +110,7 @@ def rate(
     k: Annotated[str, Option(help="The most that a vote moves an Elo rating, or auto.")] = "100",
     home: Annotated[
         str | None,
-        flag("Elo's home advantage, or auto. By default auto with --order-effect and --time."),
+        flag("Elo's home advantage, or auto. By default auto with --order-effect."),
     ] = None,
     runs: Annotated[int, Option(help="Orders of the votes to average Elo over.")] = 500,
     curve: Annotated[Literal["logistic", "normal"], Option(help="Elo's curve.")] = "logistic",
@@ -114,14 +132,13 @@ def rate(
         str | None, flag("The same with so many votes, from the same raters.", "N,N")
     ] = None,
     fit: Annotated[
-        Literal["auto", "nuts", "laplace", "mle"], Option(help="How to fit Bradley–Terry.")
+        Literal["auto", "nuts", "laplace", "mle"], Option(help="How to fit the Bayesian model.")
     ] = "auto",
     drift: Annotated[
         bool | None,
-        Option(
+        either(
             "--drift/--no-drift",
-            help="Let strengths change over time. By default, if that predicts better.",
-            show_default=False,
+            "Let strengths change over time. By default, if the votes show it.",
         ),
     ] = None,
     at: Annotated[
@@ -161,98 +178,120 @@ def rate(
     as_json: shared.Json = False,
 ) -> None:
     """Rank items from pairwise votes or ballots, by Elo and by a Bayesian model."""
-    values = dict(locals())
+    flags = Flags(context, locals())
     with plain_messages(out):
-        elo_options = given(values, (*_RULES, "runs", "start", "n_bootstrap", "resample"))
-        elo_options["k"] = _number_or_auto("k", k)
-        if ballots.named_as_ballots(values):
-            return ballots.rate_ballots(values, elo_options)
+        _refuse_idle(flags)
+        data = _read(flags)
+        elo_options = _elo_options(flags) if method != "bayes" else {}
+        options = _bayes_options(flags, data) if method != "elo" else {}
+        compared = flags.take("folds", "random_seed") if method == "both" or not folds else {}
+        rules = flags.take("rater_progress", *_RULES) if rater_progress else {}
         sizes = [_sizes(text) for text in (plan_raters, plan_votes)]
-        if any(sizes) and method == "elo":
-            raise rd.InputError("A plan needs the Bayesian model. Leave out --method elo.")
-        spellings = dict(each.rpartition("=")[::2] for each in outcomes or ())
-        try:
-            votes = rd.read_comparisons(
-                file, outcomes=spellings, **given(values, (*_COLUMNS, *shared.FILE))
-            )
-        except rd.InputError:
-            if not ballots.looks_like_ballots(values):
-                raise
-            return ballots.rate_ballots(values, elo_options)
-        votes = votes.largest_group() if largest else votes
-        home = home or ("auto" if order_effect and votes.dated else "0")
-        elo_options["home"] = _number_or_auto("home", home)
-        bayes_options: dict[str, Any] = given(
-            values, ("order_effect", "rater_effects", *shared.SAMPLING)
-        ) | {"method": fit, "tie_model": tie_model}
-        if item_covariates:
-            from rankdepth.data.files.cells import read_item_table
+        flags.refuse_rest(f"with --method {method}")
 
-            bayes_options["item_covariates"] = read_item_table(
-                item_covariates, {"encoding": encoding, "decimal": decimal}
-            )
-        named: dict[str, Any] = {
-            "drift": bool(drift),
-            "varies_by": [n for n in varies_by or () if n != "none"],
-        }
-        effects = order_effect or rater_effects or covariates or item_covariates
-        if method == "elo" and (effects or at or any(named.values())):
-            raise rd.InputError("Elo has no effects or covariates. Leave out --method elo.")
-        calls: dict[str, Any] = {
-            "bayes": lambda: rd.bradley_terry(votes, **bayes_options, **named),
-            "elo": lambda: rd.elo(votes, **elo_options),
-        }
-        results = within_limits({n: call for n, call in calls.items() if method in (n, "both")})
-        compare = partial(rd.compare, folds=folds, random_seed=random_seed)
-        if "bayes" in results and fit != "mle" and not any(named.values()) and not pymc_model:
-            found = results["bayes"].dependence
-            drifts = drift is None and "time" in found
-            if len(results) == 2 and votes.dated and drift is None:
-                results["comparison"] = plain = compare(results["elo"], results["bayes"])
-                drifts = plain.favours_drift if len(plain.log_loss) else drifts  # type: ignore[attr-defined]
-            needed: dict[str, Any] = {
-                "drift": drifts or at is not None,
-                "varies_by": [] if varies_by or rater_effects else sorted(found.keys() - {"time"}),
-            }
-            if any(needed.values()):
-                richer = partial(rd.bradley_terry, votes, **bayes_options, **needed)
-                results = within_limits({"varying": richer}, results)
-        if (lead := next(iter(results))) != "elo":
-            if at is not None:
-                when = (
-                    at
-                    if votes.time_labels(votes.times("--at")).dtype.kind == "M"
-                    else _number_or_auto("at", at)
-                )
-                results[lead] = results[lead].at(when)
-            if "elo" in results and (lead == "varying" or "comparison" not in results):
-                results["comparison"] = compare(results["elo"], results[lead])
-        if rater_progress:
-            step = results["elo"].rules.k if "elo" in results else elo_options["k"]
-            results["rater_progress"] = rd.rater_progress(votes, k=step, **given(values, _RULES))
-        if any(sizes) and lead != "elo":
+        of_ballots = isinstance(data, rd.Ballots)
+        run_elo = partial(rd.elo, data, **elo_options)
+        if method == "elo":
+            results: dict[str, Any] = {"elo": run_elo()}
+        else:
+            model: Any = rd.plackett_luce if of_ballots else rd.bradley_terry
+            bayes = leading(partial(model, data, **options), "elo")
+            results = {"bayes": bayes if at is None else bayes.at(at)}
+            results |= beside("elo", run_elo, elo_options) if method == "both" else {}
+        if len(results) == 2:
+            results["comparison"] = rd.compare(results["elo"], results["bayes"], **compared)
+        if rules.pop("rater_progress", False):
+            rules |= {"k": results["elo"].rules.k if "elo" in results else as_number(k)}
+            results["rater_progress"] = rd.rater_progress(data, **rules)
+        if any(sizes):
             from rankdepth.models.bradley_terry.plan import plan
 
-            results["plan"] = plan(results[lead], sizes[0], sizes[1], random_seed=random_seed)
-        by_group = {"method": "elo", **elo_options} if method == "elo" else bayes_options
-        apart = group and votes.details["group"].nunique() <= _MOST_APART
-        tables = {"groups": rd.ratings_by_group(votes, **by_group)} if apart else {}
-        facts = {
-            "n_items": len(votes.items),
-            "n_votes": votes.n_votes,
-            "n_ties": votes.n_ties,
-            "n_raters": len(votes.raters),
-        }
-        present(
-            "How do the items rank?",
-            results,
-            facts,
-            out,
-            as_json,
-            tables,
-            inputs=[file, item_covariates],
-        )
-    return None
+            results["plan"] = plan(
+                results["bayes"], sizes[0], sizes[1], **flags.take("random_seed")
+            )
+        tables = {}
+        if group and at is None and data.details["group"].nunique() <= _MOST_APART:
+            own = {"method": "elo", **elo_options} if method == "elo" else _within_group(options)
+            tables["groups"] = rd.ratings_by_group(data, **own)
+        facts = _facts(data, results.get("bayes") if as_json else None)
+        inputs = [file, item_covariates]
+        present("How do the items rank?", results, facts, out, as_json, tables, inputs=inputs)
+
+
+def _refuse_idle(flags: Flags) -> None:
+    """Refuse a flag that other flags leave nothing to do."""
+    if flags["fit"] in ("laplace", "mle"):
+        idle = ["tune", "target_accept", *(["priors"] if flags["fit"] == "mle" else [])]
+        flags.refuse(idle, f"with --fit {flags['fit']}")
+    if flags["drift"] is False:
+        flags.refuse(["at"], "with --no-drift, which gives one rating for all time")
+    if not flags["n_bootstrap"]:
+        flags.refuse(["resample"], "without --n-bootstrap")
+    if not flags["order_effect"] and "home" not in flags and "pymc_model" not in flags:
+        flags.refuse(["neutral"], "without --order-effect or --home")
+    if flags["method"] == "elo":
+        flags.refuse(["covariates"], "with --method elo")
+
+
+def _read(flags: Flags) -> Any:
+    from rankdepth.findings import Ask, Question
+
+    if not ballots.named_as_ballots(flags):
+        columns = flags.take(*_COLUMNS, "ascending", "rater", "group", *shared.FILE)
+        if "outcomes" in columns:
+            columns["outcomes"] = dict(each.rpartition("=")[::2] for each in columns["outcomes"])
+        try:
+            votes = rd.read_comparisons(flags["file"], **columns)
+        except Question as question:
+            unknown = question.finding.code == Ask.LAYOUT and not columns.keys() & set(_COLUMNS)
+            if not (unknown and ballots.looks_like_ballots(flags)):
+                raise
+        else:
+            return votes.largest_group() if flags.take("largest") else votes
+    flags.refuse(_VOTES_ONLY, "on ballots, and is for pairwise votes")
+    return ballots.read_ballots(flags)
+
+
+def _elo_options(flags: Flags) -> dict[str, Any]:
+    options = flags.take(
+        *_RULES, "home", "order_effect", "runs", "start", "n_bootstrap", "resample"
+    )
+    # Elo has neither drift nor tastes, so it obeys a flag that rules them out.
+    flags.take(*(n for n, off in (("drift", False), ("varies_by", ["none"])) if flags[n] == off))
+    return options | {name: as_number(options[name]) for name in ("k", "home") if name in options}
+
+
+def _bayes_options(flags: Flags, data: Any) -> dict[str, Any]:
+    options = flags.take(*_EFFECTS, "drift", "varies_by", *shared.SAMPLING)
+    options |= {"method": flags["fit"]} if flags.take("fit") else {}
+    flags.take("plan_raters", "plan_votes")
+    if flags.take("at"):
+        data.time_of(flags["at"])
+        options["drift"] = True
+    if "item_covariates" in options:
+        from rankdepth.data.files.cells import read_item_table
+
+        reading: Any = flags.take("encoding", "decimal")
+        options["item_covariates"] = read_item_table(options["item_covariates"], reading)
+    return options
+
+
+def _within_group(options: dict[str, Any]) -> dict[str, Any]:
+    """A group may have one rater, so its tastes are tested for, unless they are ruled out."""
+    none = "none" in options.get("varies_by", ())
+    return options | {"varies_by": "none" if none else "auto"}
+
+
+def _facts(data: Any, fit: Any) -> dict[str, Any]:
+    """What the JSON says beside the results."""
+    from rankdepth.findings import Note
+
+    if isinstance(data, rd.Ballots):
+        return {"n_items": len(data.items), "n_ballots": data.n_ballots}
+    facts = {"n_items": len(data.items), "n_votes": data.n_votes, "n_ties": data.n_ties}
+    facts["n_raters"] = len(data.raters)
+    varying = fit and ("at" in fit.settings or any(x.code == Note.TERM_ADDED for x in fit.findings))
+    return facts | ({"varying": fit.to_dict()} if varying else {})
 
 
 def _sizes(text: str | None) -> list[int] | None:
@@ -262,10 +301,3 @@ def _sizes(text: str | None) -> list[int] | None:
         raise rd.InputError(
             f"A plan takes whole numbers, such as 20,40,80; got {text!r}."
         ) from None
-
-
-def _number_or_auto(name: str, text: str) -> Any:
-    try:
-        return text if text == "auto" else float(text)
-    except ValueError:
-        raise rd.InputError(f"--{name} takes a number, or auto; got {text!r}.") from None

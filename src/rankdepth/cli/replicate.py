@@ -3,21 +3,22 @@
 from functools import partial
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 import rankdepth as rd
 from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import flag, given, switch
+from rankdepth.cli.options import Flags, flag, switch
 from rankdepth.cli.output import plain_messages, present
 
 
 def replicate(
+    context: Context,
     files: reading.Files,
     item: reading.Item = None,
     score: reading.Score = None,
     sign: reading.Sign = None,
-    ascending: reading.Ascending = False,
+    ascending: reading.Ascending = None,
     absolute: reading.Absolute = False,
     list_column: reading.ListColumn = None,
     lists: reading.Lists = None,
@@ -53,24 +54,20 @@ def replicate(
     as_json: shared.Json = False,
 ) -> None:
     """Which items replicate, at a stated error rate?"""
-    values = dict(locals())
+    flags = Flags(context, locals())
     with plain_messages(out):
-        from rankdepth.errors import check_number
-
-        check_number("fdr", fdr, 0, 1)
-        rankings = reading.read_lists(values)
-        options = given(values, ("end", "at_least", *shared.SAMPLING))
-        if isinstance(rankings, dict):
-            if depth:
-                raise rd.InputError("For the depth by group, use rankdepth depth --group.")
-            options["progressbar"] = False
-            each = partial(_select, fdr=fdr, **options)
-            results = {"replicability": reading.each_group(each, rankings, True, progressbar)}
-        else:
-            results = {"replicability": _select(rankings, fdr, **options)}
+        rankings = reading.read_lists(flags)
+        options = flags.take("end", "at_least", "fdr", *shared.SAMPLING)
+        grouped = isinstance(rankings, dict)
+        if depth and grouped:
+            raise rd.InputError("For the depth by group, use rankdepth depth --group.")
+        select: Any = partial(rd.by_group, rd.replicability) if grouped else rd.replicability
+        results = {"replicability": select(rankings, **options)}
         if depth:
-            own = given(values, ("end", "draws", "tune", "chains", "random_seed", "progressbar"))
-            fit = rd.bayes_depth(rankings, **own)
+            own = flags.take(
+                "draws", "tune", "chains", "target_accept", "random_seed", "progressbar"
+            )
+            fit = rd.bayes_depth(rankings, end=end, **own)
             results |= {"bayes": fit, "comparison": rd.compare(fit, results["replicability"])}
         present(
             "Which items replicate?",
@@ -80,7 +77,3 @@ def replicate(
             as_json,
             inputs=files,
         )
-
-
-def _select(rankings: "rd.Rankings", fdr: float, **options: Any) -> Any:
-    return rd.replicability(rankings, **options).with_fdr(fdr)

@@ -1,19 +1,19 @@
 """The flags with which `sensitivity` and `leaderboard` read their scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 import rankdepth as rd
-from rankdepth.cli.options import FILE, flag, given, switch
+from rankdepth.cli.options import FILE, Flags, flag, switch
 
 if TYPE_CHECKING:
     from rankdepth.data.scores import Scores
 
 _COLUMNS = (
     "condition", "model", "dataset", "score", "seed", "metric", "use_metric", "rows",
-    "drop_incomplete", "lower_is_better", "question",
+    "drop_incomplete", "lower_is_better", "higher_is_better", "question",
 )  # fmt: skip
 _BOUND = "a number, a model's name, or DATASET=NUMBER repeated"
 
@@ -37,6 +37,9 @@ LowerIsBetter = Annotated[
     list[str] | None,
     flag("A dataset or metric on which less is better, or all. Repeatable.", "NAME"),
 ]
+HigherIsBetter = Annotated[
+    list[str] | None, flag("The same for more, where a name does not say so.", "NAME")
+]
 DropIncomplete = Annotated[
     bool, switch("--drop-incomplete", "Drop what has missing scores, but keep the leading model.")
 ]
@@ -46,15 +49,13 @@ Agg = Annotated[
 NBootstrap = Annotated[int, Option(help="Resamples of the datasets.")]
 
 
-def read_scores(files: Sequence[Any], values: Mapping[str, Any]) -> "Scores":
+def read_scores(files: Sequence[Any], flags: Flags) -> "Scores":
     """Read a command's files."""
-    bounds = {name: _bound(name, values[name]) for name in ("low", "high")}
-    return rd.read_scores(*files, **bounds, **given(values, (*_COLUMNS, *FILE)))
+    bounds = {name: _bound(name, texts) for name, texts in flags.take("low", "high").items()}
+    return rd.read_scores(*files, **bounds, **flags.take(*_COLUMNS, *FILE))
 
 
-def _bound(name: str, texts: list[str] | None) -> Any:
-    if not texts:
-        return None
+def _bound(name: str, texts: list[str]) -> Any:
     try:
         if len(texts) == 1 and "=" not in texts[0]:
             return float(texts[0])

@@ -1,18 +1,20 @@
 """`rankdepth sensitivity`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli import scores as reading
-from rankdepth.cli.options import given
-from rankdepth.cli.output import plain_messages, present, within_limits
+from rankdepth.cli.options import Flags
+from rankdepth.cli.output import beside, plain_messages, present
 
 
 def sensitivity(
+    context: Context,
     arguments: Annotated[
         list[str],
         Argument(
@@ -32,6 +34,7 @@ def sensitivity(
     low: reading.Low = None,
     high: reading.High = None,
     lower_is_better: reading.LowerIsBetter = None,
+    higher_is_better: reading.HigherIsBetter = None,
     drop_incomplete: reading.DropIncomplete = False,
     method: Annotated[
         Literal["both", "bootstrap", "bayes"], Option(help="Which methods to run.")
@@ -59,7 +62,7 @@ def sensitivity(
     as_json: shared.Json = False,
 ) -> None:
     """Does a leaderboard survive a change of condition?"""
-    values = dict(locals())
+    flags = Flags(context, locals())
     with plain_messages(out):
         more_files = any(
             Path(each).is_file() or Path(each).suffix == Path(arguments[0]).suffix != ""
@@ -71,20 +74,17 @@ def sensitivity(
             raise rd.InputError(
                 f"After the file, name two of its conditions, or none for all pairs; got {pair}."
             )
-        scores = reading.read_scores(files, values)
+        scores = reading.read_scores(files, flags)
         scores = scores.complete(True) if drop_incomplete else scores
-        results: dict[str, Any] = {}
-        if method != "bayes":
-            results["bootstrap"] = rd.rank_sensitivity(
-                scores,
-                *pair,
-                **given(values, ("agg", "n_bootstrap", "drop_incomplete", "random_seed")),
-            )
-        if method != "bootstrap":
-            options = given(values, ("standardize", *shared.SAMPLING))
-            results |= within_limits(
-                {"bayes": lambda: rd.bayes_sensitivity(scores, *pair, **options)}, results
-            )
+        own = flags.take("agg", "n_bootstrap", "random_seed") if method != "bayes" else {}
+        options = flags.take("standardize", *shared.SAMPLING) if method != "bootstrap" else {}
+        flags.refuse_rest(f"with --method {method}")
+        bayes = partial(rd.bayes_sensitivity, scores, *pair, **options)
+        if method == "bayes":
+            results: dict[str, Any] = {"bayes": bayes()}
+        else:
+            results = {"bootstrap": rd.rank_sensitivity(scores, *pair, **own)}
+            results |= beside("bayes", bayes, options) if method == "both" else {}
         if len(results) == 2:
             results["comparison"] = rd.compare(results["bootstrap"], results["bayes"])
             if results["comparison"]._model_prevails:

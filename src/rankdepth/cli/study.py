@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Context
 
 import rankdepth as rd
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import flag, given, switch
+from rankdepth.cli.options import Flags, flag, switch
 from rankdepth.cli.output import plain_messages, present
 
 _OPTIONS = ("replicates", "workers", "client", "retry_failed", "random_seed", "progressbar")
 
 
 def study(
+    context: Context,
     spec: Annotated[Path, Argument(metavar="SPEC.toml", help="The designs and the estimators.")],
     replicates: Annotated[
         int | None, flag("Data sets per design, in place of the file's number.")
@@ -33,8 +34,10 @@ def study(
     as_json: shared.Json = False,
 ) -> None:
     """Run a simulation study. Run it again to resume."""
-    values = dict(locals())
+    flags = Flags(context, locals())
     with plain_messages(out):
+        if client:
+            flags.refuse(["workers"], "with --client")
         kept = folder or (out / "replicates" if out else spec.parent / f"{spec.stem}.replicates")
-        result = rd.run_study(spec, folder=kept, **given(values, _OPTIONS))
+        result = rd.run_study(spec, folder=kept, **flags.take(*_OPTIONS))
         present("Simulation study", {"study": result}, {"folder": str(kept)}, out, as_json)

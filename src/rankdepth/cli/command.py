@@ -1,4 +1,4 @@
-"""A command's help, with its options in groups and the common ones first."""
+"""What all commands share: no option twice, and a help with the common options first."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +17,7 @@ _COMMON = {
 _LISTS = {"The lists in the file": "item sign absolute list_column layout duplicates n_items group"}
 _SCORES = {
     "The scores in the file": "model dataset question score condition seed metric use_metric rows "
-    "low high drop_incomplete"
+    "low high higher_is_better drop_incomplete"
 }
 _OWN: Mapping[str, Mapping[str, str]] = {
     "depth": _LISTS,
@@ -26,16 +26,24 @@ _OWN: Mapping[str, Mapping[str, str]] = {
     "sensitivity": _SCORES,
     "rate": {
         "Columns of votes": "winner loser a b outcome outcomes outcome_is grade score_a score_b "
-        "wins_a wins_b ties count time_format neutral covariates",
-        "Columns of ballots": "ballot item place best worst places items weight top_k",
+        "ascending wins_a wins_b ties count time_format far_dates neutral covariates",
+        "Columns of ballots": "ballot item place best worst places items rows zero weight top_k",
         "Elo": "k home runs curve rounding start n_bootstrap resample",
         "Planning a survey": "plan_raters plan_votes rater_progress",
     },
 }
 
 
-class GroupedHelp(TyperCommand):
-    """An option that no group names is one of the analysis."""
+class Command(TyperCommand):
+    """In its help, an option that no group names is one of the analysis."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> Any:
+        """Refuse a second value of an option that takes one, which would replace the first."""
+        order = self.make_parser(ctx).parse_args(list(args))[2]
+        for each in order:
+            if each.param_type_name == "option" and not each.multiple and order.count(each) > 1:
+                ctx.fail(f"Give {'/'.join([*each.opts, *each.secondary_opts])} only once.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """Write a section for each group."""

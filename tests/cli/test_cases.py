@@ -1,0 +1,77 @@
+"""Files that once gave a wrong headline. They lie in `cases`, beside RANKDEPTH_DATA."""
+
+import pytest
+from helpers import doubts_allowed
+
+import rankdepth as rd
+
+QUICK = " --method bayes --fit laplace --folds 0"
+
+
+@pytest.fixture(autouse=True)
+def among_the_cases(data, monkeypatch):
+    if not (data.parent / "cases").is_dir():
+        pytest.skip("there is no folder of cases beside RANKDEPTH_DATA")
+    monkeypatch.chdir(data.parent / "cases")
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("depth filtered_a.csv filtered_b.csv", "--n-items"),
+        ("depth weak_a.run weak_b.run", "--n-items"),
+        ("rate mistyped_year.csv --time date", "2042"),
+        ("rate choice_index.csv", "--outcomes 0=a"),
+        ("rate blank_places.csv --items Ann,Bob,Cy,Fringe", "--top-k"),
+        ("rate club.pgn", "PGN is not read"),
+    ],
+)
+def test_it_stops_and_asks(cli, command, said):
+    done = cli(*command.split())
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert said in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "leader"),
+    [
+        ("heavy_rater.csv", "A"),
+        ("heavy_ballots.csv --places p1,p2,p3,p4 --rater rater", "A"),
+        ("dated.csv", "New"),
+        ("day_first.csv --time date --time-format %d/%m/%Y --at 01/09/2024", "New"),
+        ("race_times.csv --score-a time_a --score-b time_b", "fast"),
+        ("voters.csv --places first,second,third", "tea"),
+        ("blank_places.csv --items Ann,Bob,Cy,Fringe --top-k", "Ann"),
+        ("places_from_zero_tied.csv --ballot match --item player --place rank", "oak"),
+        ("points_as_place.csv --ballot match --item player --place score", "oak"),
+        ("column_per_ballot.csv", "oak"),
+        ("survey_three_headers.csv --items Q4_1,Q4_2,Q4_3,Q4_4", "Q4_2"),
+    ],
+)
+def test_the_right_item_leads(cli, tmp_path, command, leader):
+    with doubts_allowed():
+        assert cli("rate", *(command + QUICK).split(), "--out", tmp_path).exit_code == 0
+        assert rd.load(tmp_path / "bayes.nc").summary().index[0] == leader
+
+
+def test_p_values_have_their_best_at_the_low_end():
+    for name in ("p_values.csv", "log10_p.csv"):
+        told = rd.read_rankings(name, ascending=True)
+        assert rd.read_rankings(name).ranks.equals(told.ranks)
+
+
+def test_swapped_alleles_oppose_nothing():
+    lists = rd.read_rankings("alleles_a.tsv", "alleles_b.tsv", score="P", sign="BETA")
+    strong = lists.scores[(lists.scores.abs() > 3).all(axis=1)]
+    assert len(strong) > 30
+    assert (strong.prod(axis=1) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "score", "shared"), [("blocks", "2_scores", 0), ("peaks_table", "value", 9)]
+)
+def test_items_come_from_the_columns_that_belong_to_the_scores(name, score, shared):
+    pytest.importorskip("bioframe")
+    with doubts_allowed():
+        lists = rd.read_rankings(f"{name}_a.csv", f"{name}_b.csv", score=score)
+    assert (lists.ranks <= 10).all(axis=1).sum() == shared
