@@ -45,7 +45,7 @@ def by_the_command(votes):
         found = json.loads(
             CliRunner().invoke(app, ["rate", path, "--method", "bayes", "--json"]).stdout
         )
-    table = pd.DataFrame(found.get("varying", found["bayes"])["summary"]).sort_values("item")
+    table = pd.DataFrame(found["bayes"]["summary"]).sort_values("item")
     return {"rating": tuple(table[name].to_numpy() for name in ("rating", "low", "high"))}
 
 
@@ -93,10 +93,10 @@ def plans():
         check(f"planned over found width, tastes of {sd}", ratios.mean(), 0.85, 1.15)
     votes = rd.read_comparisons(rd.datasets.fetch("physical.csv"))
     for tastes in (None, "rater"):
-        whole, ratios = rd.bradley_terry(votes, method="laplace", varies_by=tastes), []
+        whole, ratios = rd.bradley_terry(votes, method="laplace", varies_by=tastes, drift=False), []
         for rng in map(np.random.default_rng, range(3)):
             pilot = votes.take(np.isin(votes.rater_codes(""), rng.choice(56, 15, replace=False)))
-            fit = rd.bradley_terry(pilot, method="laplace", varies_by=tastes)
+            fit = rd.bradley_terry(pilot, method="laplace", varies_by=tastes, drift=False)
             ratios.append(fit.plan(raters=[56], n_surveys=10).iloc[0, 0] / width(whole))
         for ratio in ratios:
             check(f"physical.csv, planned over found, tastes by {tastes}", ratio, 0.75, 1.25)

@@ -58,22 +58,26 @@ def with_tastes(sd, random_seed, n_items=12, n_raters=30, each=50):
     return rd.Comparisons.from_frame(frame), {"strength": strength - strength.mean()}
 
 
-def has_caveat(votes):
-    return {"caveat": float("varies_by" in rd.bradley_terry(votes, method="laplace").statement)}
+def has_tastes(data):
+    fit = rd.plackett_luce if isinstance(data, rd.Ballots) else rd.bradley_terry
+    return {"added": float(bool(fit(data, method="laplace", draws=10).settings["varies_by"]))}
 
 
 def tastes():
-    designs = {str(sd): {"function": with_tastes, "sd": sd} for sd in (0, 0.4, 0.8)}
-    estimators = {
-        "plain": {"function": "bradley_terry", "method": "laplace"},
-        "tastes": {"function": "bradley_terry", "varies_by": "rater", "draws": 200},
-        "caveat": has_caveat,
-    }
-    table = study("tastes", designs, estimators, 60).summary()
-    for sd in designs:
-        check(f"coverage, taste {sd}", table["coverage"]["strength", sd, "tastes"], 0.85, 0.95)
-    check("share with the caveat, no taste", table["mean"]["caveat", "0", "caveat"], high=0.1)
-    check("share with the caveat, taste 0.8", table["mean"]["caveat", "0.8", "caveat"], low=0.9)
+    from vote_designs import ballots_with_tastes
+
+    for name, design in (("bradley_terry", with_tastes), ("plackett_luce", ballots_with_tastes)):
+        designs = {str(sd): {"function": design, "sd": sd} for sd in (0, 0.2, 0.4, 0.8)}
+        estimators = {
+            "plain": {"function": name, "method": "laplace", "varies_by": "none"},
+            "default": {"function": name},
+            "added": has_tastes,
+        }
+        table = study(f"tastes, {name}", designs, estimators, 100).summary()
+        for sd in designs:
+            covered = table["coverage"]["strength", sd, "default"]
+            check(f"{name}: coverage, taste {sd}", covered, 0.85, 0.95)
+        check(f"{name}: share with tastes at 0.8", table["mean"]["added", "0.8", "added"], low=0.9)
 
 
 def matches():
@@ -88,7 +92,9 @@ def football():
         votes = rd.Comparisons.from_frame(frame[frame["date"] < str(year)], time="date")
         fits = {
             "drift": rd.bradley_terry(votes, drift=True, order_effect=True),
-            "static": rd.bradley_terry(votes, method="laplace", order_effect=True, draws=100),
+            "static": rd.bradley_terry(
+                votes, method="laplace", drift=False, order_effect=True, draws=100
+            ),
         }
         elo = rd.elo(votes, k="auto", home="auto", runs=1)
         ratings = elo.ratings
