@@ -164,6 +164,7 @@ def test_a_long_table_of_peoples_ballots_may_list_only_their_top():
     long = pd.DataFrame(rows, columns=["voter", "item", "rank"])
     assert asked(rd.Ballots.from_frame, long, ballot="voter") == ["--top-k", "--no-top-k"]
     assert rd.Ballots.from_frame(long.rename(columns={"voter": "race"}), ballot="race")
+    assert rd.Ballots.from_frame(long[:-6], ballot="voter")
 
 
 def test_a_tally_is_known_by_its_rows(write):

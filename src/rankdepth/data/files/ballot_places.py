@@ -144,7 +144,9 @@ def ask_if_unlisted_matter(
     first, second = (count_ahead(-each) for each in (among_listed, among_all))
     leader, rival = first.argmin(), second.argmin()
     moved = np.abs(first - second).max() > 1 or first[rival] > 0
-    fringe = first[rival] > 0 and offers[leader] < 0.7 * offers[rival] and weight.sum() >= _ENOUGH
+    # An item on one or two ballots, such as a slip of the hand, cannot lead with any certainty.
+    few = 2 < offers[leader] < 0.7 * offers[rival]
+    fringe = first[rival] > 0 and few and weight.sum() >= _ENOUGH
     if moved if left_blank else fringe:
         raise Ask.UNLISTED_ITEMS(
             f"Ballots in {table.source} leave items out, and the ranking depends on what that "
