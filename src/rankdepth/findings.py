@@ -179,7 +179,6 @@ class Warn(StrEnum):
     NO_CHOICE = auto()
     VAGUE_LABEL = auto()
     ANONYMOUS = auto()
-    IDLE_ROWS = auto()
     EMPTY_BALLOTS = auto()
     UNNAMED_ALTERNATIVES = auto()
     REPEATED_NAMES = auto()

@@ -24,7 +24,7 @@ def forest_figure(
     axes.hlines(place, low, high, color=SKY, linewidth=2)
     axes.plot(k, place, "o", color=BLUE, markersize=4)
     for row, mark in enumerate(table.reindex(columns=["mark"])["mark"].fillna("")):
-        at, words = (0, "no result") if np.isnan(k[row]) else (k[row], mark)
+        at, words = (0, "no result") if np.isnan(k[row]) else (k[row], plain(mark))
         side = "right" if at > 0.6 * most else "left"
         axes.text(at, row, f"   {words}   ", ha=side, va="center", fontsize=8, color=GREY)
     if population is not None:

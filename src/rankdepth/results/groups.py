@@ -138,6 +138,8 @@ class ByGroup(Result):
             rows = rows.assign(mark=rows["chance"].map(lambda x: f"{show_count(x)} by chance"))
         elif "p_noise" in rows:
             rows["mark"] = (rows["p_noise"] > 0.05).map({True: "noise alone can do this"})
+        elif named := [name for name in ("item", "model") if name in rows]:
+            rows["mark"] = rows[named[0]].map(str)
         table = rows.groupby("group", sort=False).first().reindex(self.problems.index)
         table = table.reindex(columns=[shown, "mark"]).set_axis(["k", "mark"], axis=1)
         return forest_figure(self.heading, table, label)

@@ -139,6 +139,8 @@ def test_any_analysis_runs_by_group_here_and_on_a_cluster():
     votes = rd.Comparisons.from_frame(survey(n=300))
     here = rd.by_group(rd.elo, votes, runs=3)
     assert here[4].ratings.equals(rd.elo(votes.by_group()[4], runs=3).ratings)
+    named = {text.get_text().strip() for text in here.plot().axes[0].texts}
+    assert str(here[4].ratings.idxmax()) in named
     with distributed.Client(processes=False, dashboard_address=None, n_workers=1) as client:
         assert rd.by_group(rd.elo, votes, runs=3, client=client).to_dict() == here.to_dict()
     with pytest.raises(rd.InputError, match="Unknown option 'rnus'"):
