@@ -227,6 +227,11 @@ def test_a_lists_metric_that_is_not_known_is_asked(write, name, table):
         assert finds_the_real_items(rd.read_rankings(*paths, ascending=True))
 
 
+def test_signed_effects_in_one_list_speak_for_its_like(write):
+    for paths in layouts(write, pd.concat([0.5 - P[0], 2 - P[1]], axis=1), "WIS"):
+        assert finds_the_real_items(rd.read_rankings(*paths))
+
+
 @pytest.mark.parametrize("name", ["fold_enrichment", "marker_score", "TPM", "signalValue", "z"])
 def test_a_size_of_effect_needs_no_flag(write, name):
     for paths in layouts(write, 9 - P, name):

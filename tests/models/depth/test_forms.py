@@ -98,7 +98,8 @@ def test_a_copy_of_the_fade_gets_its_weight():
 
 
 def test_weighted_draws_give_the_posterior_of_chains():
-    nuts, quick = (fitted(FADE.data, method=m, **ONE_WAY) for m in ("nuts", "importance"))
+    cliff = {"shape": "cliff", "tail": "noise", **ONE_WAY}
+    nuts, quick = (fitted(FADE.data, method=m, **cliff) for m in ("nuts", "importance"))
     ours, theirs = (fit.data["posterior"]["k"] for fit in (quick, nuts))
     assert float(ours.mean()) == pytest.approx(
         float(theirs.mean()), abs=4 * float(theirs.std()) / 10
@@ -106,6 +107,10 @@ def test_weighted_draws_give_the_posterior_of_chains():
     assert float(ours.std()) == pytest.approx(float(theirs.std()), rel=0.25)
     assert ours.sizes["chain"] == 1
     assert quick.diagnostics["pareto_k"] < 0.7
+
+
+def test_weights_with_a_heavy_tail_give_way_to_chains():
+    assert fitted(FADE.data, method="importance", **ONE_WAY).diagnostics["sampler"] == "BlackJAX"
 
 
 def test_a_failed_fit_says_so_on_every_figure():

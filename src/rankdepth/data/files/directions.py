@@ -30,9 +30,10 @@ class Weight(IntEnum):
 
     NONE = 0
     DOUBT = 1
-    ORDER = 2
-    VALUES = 3
-    NAME = 4
+    SIGNS = 2
+    ORDER = 3
+    VALUES = 4
+    NAME = 5
 
 
 class Clue(NamedTuple):
@@ -131,7 +132,7 @@ def _deciding(own: Evidence, every: Sequence[Evidence]) -> Evidence:
     if rivals or weight == Weight.DOUBT:
         reasons = ", but ".join(each.reason for each in [best, *rivals[:1]])
         raise which_end(f"It is not clear which end is best: {reasons}.")
-    for other in (each for each in every if each.clue.lowest and weight == Weight.NONE):
+    for other in (each for each in every if each.clue.lowest and weight < Weight.ORDER):
         if other.source == own.source or other.clue.weight == Weight.ORDER:
             raise which_end(
                 f"It is not clear which end of {own.column!r} is best: {other.reason}, and "
@@ -163,9 +164,11 @@ def _by_name(name: str, values: Floats, of_sample: bool) -> Clue:
     if named == "unclear" and values.min() >= 0:
         return Clue(Weight.DOUBT, why="may hold errors, distances or times")
     if named in ("unknown", "unclear") and not of_sample:
+        if values.min() < 0 < values.max():
+            return Clue(Weight.SIGNS, why="holds signed effects")
         if values.max() <= 0:
             return Clue(Weight.DOUBT, why="has no value above 0")
-        if values.min() >= 0 and not names_a_size(name):
+        if not names_a_size(name):
             return Clue(Weight.DOUBT, why="names a metric that is not known")
     return Clue(Weight.NONE)
 
