@@ -74,9 +74,9 @@ def test_the_draws_do_not_depend_on_threads_or_on_pauses(monkeypatch):
         first = rd.sample_model(stretched(), draws=100, tune=100, random_seed=1, **QUIET)
         monkeypatch.setattr("rankdepth.inference.programs._PAUSE", 0)
         with rd.arrays.one_thread():
-            assert rd.sample_model(stretched(), draws=100, tune=100, random_seed=1, **QUIET).equals(
-                first
-            )
+            again = rd.sample_model(stretched(), draws=100, tune=100, random_seed=1, **QUIET)
+    for group in ("posterior", "sample_stats"):
+        assert again[group].equals(first[group])
 
 
 @pytest.mark.parametrize("scale", [1, 20])

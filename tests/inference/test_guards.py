@@ -31,6 +31,15 @@ def test_an_index_out_of_range_is_refused(index):
         rd.sample_model(model, **SHORT)
 
 
+def test_an_index_is_checked_beside_a_part_that_numpy_cannot_run():
+    ring = np.roll(np.eye(5), 1, axis=0) + np.roll(np.eye(5), -1, axis=0)
+    with pm.Model() as model:
+        effect = pm.CAR("effect", np.zeros(5), ring, 0.5, 2)
+        pm.Normal("y", effect[[0, 5]], observed=[0, 1])
+    with pytest.raises(rd.InputError, match="out of range: index 5"), short_chains():
+        rd.sample_model(model, **SHORT)
+
+
 @pytest.mark.parametrize("name", ["response", "curve", "fall"])
 def test_no_name_escapes_the_checks(name):
     with pm.Model() as model:
