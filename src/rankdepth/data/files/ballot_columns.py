@@ -20,6 +20,7 @@ from rankdepth.data.files.ballot_places import (
 )
 from rankdepth.data.files.cells import (
     blank,
+    columns_note,
     find_column,
     is_numeric,
     is_total,
@@ -29,6 +30,7 @@ from rankdepth.data.files.cells import (
     read_labels,
     read_numbers,
     sorted_labels,
+    unused_columns,
     usual_column,
 )
 from rankdepth.data.files.dates import date_column, read_times
@@ -101,10 +103,8 @@ def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     if not roles.keys() & {"place", "items"}:
         refuse_options(given, "A table with no numbers for places", ("ascending", "zero"))
     _use_further_columns(table, roles, entries, bool(wide))
-    details, unused = _by_ballot(table, roles, entries, ballots), _unused(table, roles)
-    read_as = "; ".join(f"{role} {listing(as_list(names))}" for role, names in roles.items())
-    passed_over = f" Not used: {listing(unused)}." if unused else ""
-    table.add(Note.COLUMNS(f"Columns: {read_as}.{passed_over}"))
+    details = _by_ballot(table, roles, entries, ballots)
+    table.add(columns_note(roles, unused_columns(table, roles)))
     _refuse_repeats(entries, ballots, items)
     entries = entries[["ballot", "item", "place"]]
     chosen = (entries["place"] >= OFFERED).any()
@@ -157,11 +157,6 @@ def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _unused(table: Table, roles: Mapping[str, Any]) -> list[Any]:
-    taken = [find_column(table, n, r).name for r, names in roles.items() for n in as_list(names)]
-    return [name for name in table.frame.columns.drop_duplicates(keep=False) if name not in taken]
-
-
 def _use_further_columns(
     table: Table, roles: dict[str, Any], entries: pd.DataFrame, wide: bool
 ) -> None:
@@ -169,7 +164,7 @@ def _use_further_columns(
     rows, ballot = entries["row"].to_numpy(), entries["ballot"].to_numpy()
     of_ballots = [
         name
-        for name in _unused(table, roles)
+        for name in unused_columns(table, roles)
         if wide or table.frame[name].iloc[rows].groupby(ballot).nunique().max() == 1
     ]
     rater = rater_column(of_ballots)
@@ -179,7 +174,7 @@ def _use_further_columns(
         if (name := count_column(table, of_ballots, "weight", per_row=wide)) is not None:
             roles["weight"] = name
         elif wide:
-            _ask_if_tallied(table, entries, [n for n in of_ballots if n in _unused(table, roles)])
+            _ask_if_tallied(table, entries, unused_columns(table, roles))
     # The dates only serve a check, for which no question about them is worth asking.
     with suppress(InputError):
         if (name := date_column(table, of_ballots)) is not None:

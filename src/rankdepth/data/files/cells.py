@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +14,7 @@ from rankdepth.data.files import filters
 from rankdepth.data.files.layout import MISSING, simplified
 from rankdepth.data.files.metrics import sense
 from rankdepth.data.files.tables import FileOptions, FilePath, Table, read_table
-from rankdepth.errors import InputError, listing
+from rankdepth.errors import InputError, as_list, listing
 from rankdepth.findings import Finding, Note, Warn
 
 _WRITTEN_RANK = re.compile(r"[=#]?\s*(\d+)\s*(?:[=+]|[-–—]\s*\d+)?")
@@ -48,6 +48,23 @@ def usual_column(table: Table, usual: Iterable[str]) -> Any:
     """The name of the first column that has one of the usual names, or None."""
     present = {simplified(column): column for column in table.frame.columns[::-1]}
     return next((present[simplified(name)] for name in usual if simplified(name) in present), None)
+
+
+def unused_columns(table: Table, roles: Mapping[str, Any]) -> list[Any]:
+    """The names of the columns that have no role. Each role names one column, or several."""
+    taken = [
+        find_column(table, name, role.replace("_", "-")).name
+        for role, names in roles.items()
+        for name in as_list(names)
+    ]
+    return [name for name in table.frame.columns.drop_duplicates(keep=False) if name not in taken]
+
+
+def columns_note(roles: Mapping[str, Any], unused: list[Any]) -> Finding:
+    """Say which columns have which role, and which have none."""
+    read_as = "; ".join(f"{role} {listing(as_list(names))}" for role, names in roles.items())
+    passed_over = f" Not used: {listing(unused)}." if unused else ""
+    return Note.COLUMNS(f"Columns: {read_as}.{passed_over}")
 
 
 def metric_cells(table: Table) -> pd.Series | None:

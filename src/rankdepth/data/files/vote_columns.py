@@ -10,6 +10,7 @@ from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files.cells import (
     blank,
+    columns_note,
     counts_rows,
     find_column,
     joined_column,
@@ -19,6 +20,7 @@ from rankdepth.data.files.cells import (
     read_labels,
     read_numbers,
     sorted_labels,
+    unused_columns,
     usual_column,
 )
 from rankdepth.data.files.dates import date_column, near_rows, read_times
@@ -116,10 +118,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         for role, names in roles.items()
     }
     column = {role: cells[0] for role, cells in found.items()}
-    read_as = "; ".join(f"{role} {listing(c.name for c in cells)}" for role, cells in found.items())
-    unused = _unused(table, roles)
-    passed_over = f" Not used: {listing(unused)}." if unused else ""
-    table.add(Note.COLUMNS(f"Columns: {read_as}.{passed_over}"))
+    unused = unused_columns(table, roles)
+    table.add(columns_note({role: [c.name for c in own] for role, own in found.items()}, unused))
 
     sides = (
         (column["winner"], column["loser"]) if "winner" in column else (column["a"], column["b"])
@@ -175,15 +175,6 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _as_list(names: Any) -> list[Any]:
     return list(names) if isinstance(names, list | tuple) else [names]
-
-
-def _unused(table: Table, roles: Mapping[str, Any]) -> list[Any]:
-    taken = [
-        find_column(table, name, role.replace("_", "-")).name
-        for role, names in roles.items()
-        for name in _as_list(names)
-    ]
-    return [name for name in table.frame.columns.drop_duplicates(keep=False) if name not in taken]
 
 
 def rater_column(unused: Sequence[Any]) -> Any:
@@ -326,7 +317,7 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
     if ties and roles.keys() & {"winner", "wins_a"}:
         roles.setdefault("ties", ties)
     fill("neutral", ["neutral"])
-    if "rater" not in roles and (name := rater_column(_unused(table, roles))) is not None:
+    if "rater" not in roles and (name := rater_column(unused_columns(table, roles))) is not None:
         roles["rater"] = name
     if "group" not in roles and fill("group", _QUESTION):
         asked = table.frame[roles["group"]][lambda cells: ~blank(cells)]
@@ -337,17 +328,22 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
 def _use_further_columns(table: Table, roles: dict[str, Any]) -> None:
     """Give a role to each column that would change the meaning of the others."""
     if "winner" in roles and "ties" not in roles:
-        results = [name for name in _unused(table, roles) if simplified(name) in _OUTCOME]
+        results = [name for name in unused_columns(table, roles) if simplified(name) in _OUTCOME]
         if marking := [name for name in results if tied_rows(table.frame[name]).any()]:
             roles["ties"] = marking
             table.frame = table.frame.assign(**{n: tied_rows(table.frame[n]) for n in marking})
     if not roles.keys() & {"wins_a", "count"}:
-        name = count_column(table, _unused(table, roles), "count")
+        name = count_column(table, unused_columns(table, roles), "count")
         roles |= {} if name is None else {"count": name}
-    if "time" not in roles and (name := date_column(table, _unused(table, roles))) is not None:
+    if (
+        "time" not in roles
+        and (name := date_column(table, unused_columns(table, roles))) is not None
+    ):
         roles["time"] = name
     if "winner" in roles and not roles.keys() & {"count", "time"} and _is_tally(table, roles):
-        ask_for_counts(table, _unused(table, roles), "count", "since each pair comes once each way")
+        ask_for_counts(
+            table, unused_columns(table, roles), "count", "since each pair comes once each way"
+        )
 
 
 def _is_tally(table: Table, roles: Mapping[str, Any]) -> bool:
