@@ -59,10 +59,10 @@ class ByGroup(Result):
         labels = names.to_numpy() if names.dtype.kind in "iuf" else coordinate(map(str, fits))
         nodes = {"groups": xr.Dataset({"problem": ("group", problems)}, {"group": labels})}
         each = {name: fit._recorded for name, fit in done.items()}
-        first, *others = map(set, each.values())
-        of_all = [x for x in next(iter(each.values())) if x in first.intersection(*others)]
+        common = set.intersection(*map(set, each.values()))
+        of_all = [x for x in next(iter(each.values())) if x in common]
         own = merged_findings(
-            {n: [x for x in found if x not in of_all] for n, found in each.items()}
+            {n: [x for x in found if x not in common] for n, found in each.items()}
         )
         unsound = any(fit.unsound for fit in done.values())
         doubts = [*doubts, *of_all, *own]

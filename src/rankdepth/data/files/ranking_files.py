@@ -187,14 +187,14 @@ class ListReader:
         else:
             columns = wide_table(tables[0], choices, self.layout, scores or lists, self.duplicates)
             lists = lists if scores else []
-        if not self.peaks and any(c.items.has_duplicates for c in _chosen(columns, lists)):
+        chosen = _chosen(columns, lists)
+        if not self.peaks and any(c.items.has_duplicates for c in chosen):
             some = [tables[i] for i, c in enumerate(columns) if count > 1 and c.name in lists]
-            check_repeats(some or tables, choices, _chosen(columns, lists), self.duplicates)
-        columns = _chosen(columns, lists)
+            check_repeats(some or tables, choices, chosen, self.duplicates)
         if count == 1 and lowest[1:]:
-            pairs = zip(columns, _for_each("ascending", lowest, len(columns)), strict=True)
-            columns = [column.told(low) for column, low in pairs]
-        return columns
+            pairs = zip(chosen, _for_each("ascending", lowest, len(chosen)), strict=True)
+            return [column.told(low) for column, low in pairs]
+        return chosen
 
     def rankings(self, tables: list[Table], columns: list[Column]) -> Rankings:
         """The rankings of the `columns` of these tables, once those are `directed`."""
