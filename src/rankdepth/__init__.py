@@ -68,8 +68,8 @@ if TYPE_CHECKING:
         build_plackett_luce_model as build_plackett_luce_model,
     )
     from rankdepth.models.plackett_luce.result import PlackettLuce as PlackettLuce
-    from rankdepth.models.rating_comparison import RatingComparison as RatingComparison
-    from rankdepth.models.rating_groups import ratings_by_group as ratings_by_group
+    from rankdepth.models.ratings.against_elo import RatingComparison as RatingComparison
+    from rankdepth.models.ratings.groups import ratings_by_group as ratings_by_group
     from rankdepth.models.replicability.fit import replicability as replicability
     from rankdepth.models.replicability.model import (
         build_replicability_model as build_replicability_model,
@@ -115,11 +115,11 @@ _NAMES = {
     "inference.fit": "sample_model",
     "loading": "load",
     "models.bradley_terry.fit": "bradley_terry",
-    "models.rating_groups": "ratings_by_group",
+    "models.ratings.groups": "ratings_by_group",
     "results.by_group": "by_group",
     "results.groups": "ByGroup",
     "models.bradley_terry.result": "BradleyTerry",
-    "models.rating_comparison": "RatingComparison",
+    "models.ratings.against_elo": "RatingComparison",
     "classical.elo.fit": "elo",
     "classical.elo.result": "Elo",
     "models.bradley_terry.model": "build_bradley_terry_model",

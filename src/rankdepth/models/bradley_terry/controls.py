@@ -9,8 +9,8 @@ from rankdepth.inference.priors import as_tables
 from rankdepth.models.bradley_terry.approximate import peak_strengths
 from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.refit import refit_priors
-from rankdepth.models.bradley_terry.scale import TASTES
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, contest_terms, pairwise_spec
+from rankdepth.models.ratings.scale import TASTES
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry

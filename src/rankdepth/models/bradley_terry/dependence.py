@@ -11,7 +11,7 @@ from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.models.bradley_terry.model import outcome_probabilities
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
-from rankdepth.models.bradley_terry.structure import CLUSTERS, Cells
+from rankdepth.models.ratings.structure import CLUSTERS, Cells
 
 #: A dependence counts if it is this many standard deviations, and adds this much variance. Tastes
 #: that are not there cost a fit little, where needless drift would change what its ratings mean.

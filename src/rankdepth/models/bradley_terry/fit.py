@@ -23,12 +23,10 @@ from rankdepth.inference.priors import (
 from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.bradley_terry.approximate import AnyPeak, approximate
 from rankdepth.models.bradley_terry.checks import check_same_votes, own_chances
-from rankdepth.models.bradley_terry.choosing import Variation, chosen_method, notes_on, tested
 from rankdepth.models.bradley_terry.dependence import dependence, testable
 from rankdepth.models.bradley_terry.model import to_sample
 from rankdepth.models.bradley_terry.posterior import name_terms, result_terms
 from rankdepth.models.bradley_terry.result import BradleyTerry
-from rankdepth.models.bradley_terry.scale import elo_points
 from rankdepth.models.bradley_terry.sparse_laplace import Effects, sparse_draws
 from rankdepth.models.bradley_terry.spec import (
     BRADLEY_TERRY_PRIORS,
@@ -37,6 +35,8 @@ from rankdepth.models.bradley_terry.spec import (
     contest_terms,
     pairwise_spec,
 )
+from rankdepth.models.ratings.choosing import Variation, chosen_method, notes_on, tested
+from rankdepth.models.ratings.scale import elo_points
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
 

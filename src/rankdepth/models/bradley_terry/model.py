@@ -15,9 +15,9 @@ from rankdepth.inference.compiling import Recipe
 from rankdepth.inference.effects import centred, zero_sum
 from rankdepth.inference.priors import PriorOverrides, as_arguments
 from rankdepth.inference.user_models import tabulated
-from rankdepth.models.bradley_terry.reverting import SCALES, node_steps, transition
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
-from rankdepth.models.bradley_terry.structure import Path
+from rankdepth.models.ratings.reverting import SCALES, node_steps, transition
+from rankdepth.models.ratings.structure import Path
 
 #: The gaps at which a link of the user's own is tabulated, so that a saved fit can predict.
 _GAPS = np.sinh(np.linspace(-3.4, 3.4, 81))

@@ -20,9 +20,9 @@ from rankdepth.models.bradley_terry.approximate import approximate
 from rankdepth.models.bradley_terry.link import Link
 from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.refit import refit_priors
-from rankdepth.models.bradley_terry.scale import elo_points
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, contest_terms
-from rankdepth.models.bradley_terry.structure import Cells
+from rankdepth.models.ratings.scale import elo_points
+from rankdepth.models.ratings.structure import Cells
 from rankdepth.ranks import kendall_tau
 from rankdepth.results.votes import VotesResult
 

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Floats
-from rankdepth.models.bradley_terry.reverting import node_steps
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
+from rankdepth.models.ratings.reverting import node_steps
 from rankdepth.results.base import coordinate
 
 

@@ -5,7 +5,7 @@ from scipy.sparse import coo_array, csgraph
 
 from rankdepth.arrays import Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.models.bradley_terry.structure import Cells
+from rankdepth.models.ratings.structure import Cells
 
 
 def contradictions(votes: Comparisons) -> Ints:

@@ -13,7 +13,7 @@ from rankdepth.models.bradley_terry.link import Link
 from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.sparse_laplace import SparsePeak, sparse_peak
 from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS, PairwiseSpec, contest_terms
-from rankdepth.models.strengths import by_strength, short_sample
+from rankdepth.models.ratings.strengths import by_strength, short_sample
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry

@@ -22,16 +22,16 @@ from rankdepth.models.bradley_terry.plan import plan
 from rankdepth.models.bradley_terry.posterior import free_variables, name_terms
 from rankdepth.models.bradley_terry.raters import contradictions, is_steady
 from rankdepth.models.bradley_terry.refit import LaplaceRefit, own_refit
-from rankdepth.models.bradley_terry.scale import TASTES
 from rankdepth.models.bradley_terry.sparse_laplace import Effects
 from rankdepth.models.bradley_terry.spec import (
     ORDER_EFFECT,
     PairwiseSpec,
     pairwise_spec,
 )
-from rankdepth.models.bradley_terry.structure import CLUSTERS
-from rankdepth.models.bradley_terry.varying import Paths
-from rankdepth.models.strengths import OWN, Refit, StrengthResult
+from rankdepth.models.ratings.scale import TASTES
+from rankdepth.models.ratings.strengths import OWN, Refit, StrengthResult
+from rankdepth.models.ratings.structure import CLUSTERS
+from rankdepth.models.ratings.varying import Paths
 from rankdepth.results.base import index_of
 
 if TYPE_CHECKING:

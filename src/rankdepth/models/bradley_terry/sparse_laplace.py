@@ -19,8 +19,8 @@ from rankdepth.inference.sparse import Chains, Design, SparsePrecision
 from rankdepth.models.bradley_terry.laplace import scale_mode
 from rankdepth.models.bradley_terry.link import Link
 from rankdepth.models.bradley_terry.posterior import label_effects
-from rankdepth.models.bradley_terry.reverting import SCALES, better_scales, path_prior, transition
 from rankdepth.models.bradley_terry.spec import PairwiseSpec
+from rankdepth.models.ratings.reverting import SCALES, better_scales, path_prior, transition
 
 #: Gauss and Hermite's rule with three points.
 _POINTS, _WEIGHTS = np.sqrt(3) * np.array([[-1.0], [0], [1]]), np.array([1, 4, 1]) / 6

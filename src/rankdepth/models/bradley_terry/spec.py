@@ -18,7 +18,7 @@ from rankdepth.inference.arguments import like_size, padded
 from rankdepth.inference.effects import effect_arrays
 from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
 from rankdepth.models.bradley_terry.ordered import Grades
-from rankdepth.models.bradley_terry.structure import (
+from rankdepth.models.ratings.structure import (
     CLUSTERS,
     Cells,
     Path,

@@ -12,7 +12,7 @@ from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry
-    from rankdepth.models.strengths import StrengthResult
+    from rankdepth.models.ratings.strengths import StrengthResult
 
 _MOST_TERMS = 6
 

@@ -22,14 +22,14 @@ from rankdepth.inference.priors import (
 )
 from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
 from rankdepth.models.bradley_terry.approximate import RUNAWAY, UNSETTLED
-from rankdepth.models.bradley_terry.choosing import NUTS_CONTESTS, Variation, notes_on, too_strong
-from rankdepth.models.bradley_terry.scale import elo_points
 from rankdepth.models.bradley_terry.sparse_laplace import RUNAWAY_TASTE, sparse_draws
 from rankdepth.models.plackett_luce.dependence import ask_if_changing, have_tastes
 from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS, BallotSpec
 from rankdepth.models.plackett_luce.peak import Peak, likelihood_peak, posterior_peak
 from rankdepth.models.plackett_luce.result import PlackettLuce
 from rankdepth.models.plackett_luce.tastes import TastePeak, Tastes, taste_peak
+from rankdepth.models.ratings.choosing import NUTS_CONTESTS, Variation, notes_on, too_strong
+from rankdepth.models.ratings.scale import elo_points
 from rankdepth.results.bayes import model_records
 
 

@@ -25,7 +25,7 @@ from rankdepth.models.plackett_luce.model import (
 )
 from rankdepth.models.plackett_luce.peak import posterior_peak
 from rankdepth.models.plackett_luce.tastes import Tastes, taste_peak
-from rankdepth.models.strengths import OWN, Refit, StrengthResult, by_strength
+from rankdepth.models.ratings.strengths import OWN, Refit, StrengthResult, by_strength
 from rankdepth.results.bayes import check_table
 
 

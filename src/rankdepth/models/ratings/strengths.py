@@ -22,7 +22,7 @@ from rankdepth.inference.fit import Run, fit
 from rankdepth.models.bradley_terry.model import outcome_probabilities
 from rankdepth.models.bradley_terry.ordered import Grades
 from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
-from rankdepth.models.bradley_terry.varying import group_strengths
+from rankdepth.models.ratings.varying import group_strengths
 from rankdepth.ranks import discrete_summary, rank_draws
 from rankdepth.results.base import Estimate, index_of, summarised
 from rankdepth.results.bayes import BayesResult

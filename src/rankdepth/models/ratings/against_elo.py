@@ -10,9 +10,9 @@ import xarray as xr
 from rankdepth.classical.elo.result import Elo
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.draws import pooled
-from rankdepth.models.rating_causes import CAUSES, causes
-from rankdepth.models.strengths import OWN, StrengthResult
-from rankdepth.models.validation import cross_validate
+from rankdepth.models.ratings.causes import CAUSES, causes
+from rankdepth.models.ratings.strengths import OWN, StrengthResult
+from rankdepth.models.ratings.validation import cross_validate
 from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau
 from rankdepth.results.base import check_same_input
 from rankdepth.results.votes import VotesResult

@@ -10,7 +10,7 @@ from rankdepth.models.bradley_terry.approximate import AnyPeak, centre_of, peak_
 from rankdepth.models.bradley_terry.dependence import dependence, fitted_chances
 from rankdepth.models.bradley_terry.sparse_laplace import SparsePeak, sparse_peak
 from rankdepth.models.bradley_terry.spec import PairwiseSpec
-from rankdepth.models.bradley_terry.structure import CLUSTERS
+from rankdepth.models.ratings.structure import CLUSTERS
 
 #: Up to this many contests, NUTS takes over from a Laplace fit that tastes have thrown off.
 NUTS_CONTESTS = 10_000

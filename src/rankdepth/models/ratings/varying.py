@@ -8,7 +8,7 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.inference.draws import pooled
-from rankdepth.models.bradley_terry.reverting import transition
+from rankdepth.models.ratings.reverting import transition
 
 
 class Paths:

@@ -9,7 +9,7 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.classical.elo.result import Elo
 from rankdepth.classical.elo.runs import expected_score, in_sequence, pack_votes, play
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.models.strengths import StrengthResult
+from rankdepth.models.ratings.strengths import StrengthResult
 from rankdepth.results.base import coordinate
 
 #: Dated votes are predicted forwards, over this last share of them.

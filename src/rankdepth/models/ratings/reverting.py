@@ -13,7 +13,7 @@ import numpy as np
 from rankdepth.arrays import Floats
 from rankdepth.inference.priors import Priors
 from rankdepth.inference.sparse import Chains
-from rankdepth.models.bradley_terry.structure import Path
+from rankdepth.models.ratings.structure import Path
 
 SCALES = ("scale", "drift", "memory")
 #: Form has run for this long before an item's first vote. From forever, a walk would be unbounded.

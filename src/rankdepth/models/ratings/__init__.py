@@ -1,0 +1,1 @@
+"""What votes and ballots share: terms, Newton's steps, prediction, validation and comparisons."""
