@@ -1,9 +1,12 @@
 """Votes between pairs of items."""
 
+import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from numbers import Real
 from typing import Any, Unpack
 
@@ -13,7 +16,7 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files.advice import with_tried_advice
-from rankdepth.data.files.cells import as_labels, sorted_labels, whole_as_int
+from rankdepth.data.files.cells import as_labels, whole_as_int
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
@@ -23,10 +26,14 @@ from rankdepth.data.files.tables import (
     split_options,
 )
 from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, read_votes
+from rankdepth.data.graph import connected_groups
+from rankdepth.data.lineups import Lineups, Teams, renumbered
 from rankdepth.errors import InputError, LimitError, check_number, counted, listing
 from rankdepth.findings import Finding, Input, Note
 
 OUTCOMES = ("wins_a", "wins_b", "ties")
+#: The details that are saved as they are.
+_PLAIN = ("grade", "share", "margin", "neutral")
 _EPOCH, _DAY = np.datetime64("1970-01-01", "us"), np.timedelta64(1, "D")
 
 
@@ -43,7 +50,7 @@ class Comparisons(Input):
     """Contests between two sides, a and b. Build them with `from_frame` or `read_comparisons`."""
 
     items: pd.Index
-    #: By row, each side's place in `items`.
+    #: By row, each side's place in `items`. Teams have a column for each member, and −1 for none.
     a: Ints
     b: Ints
     #: By row, the wins of a, the wins of b and the ties. They are integers unless some are not.
@@ -52,14 +59,16 @@ class Comparisons(Input):
     ordered: bool
     #: False when side a is simply the winner, so that no order effect can be learned.
     sided: bool
-    #: By row, whichever were given of "rater" and "group" (categorical), "grade", "neutral" and
-    #: "time". `counts` holds a graded vote as the win, loss or tie that it is.
+    #: By row, whichever were given of "rater" and "group" (categorical), "neutral", "time", and
+    #: side a's "grade", "share" or "margin". `counts` holds those as a win, a loss or a tie.
     details: pd.DataFrame
     #: By row, numbers that may favour side a.
     covariates: pd.DataFrame
     findings: tuple[Finding, ...] = ()
     #: The form in which the dates were written, unless it is ISO.
     time_format: str | None = None
+    #: By role, the names of the columns that a table of fixtures would have too.
+    columns: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **columns: Unpack[_FrameOptions]) -> "Comparisons":
@@ -72,7 +81,7 @@ class Comparisons(Input):
         **columns
             Name `winner` and `loser`; or `a` and `b`, with `outcome`, with `score_a` and `score_b`,
             with `grade`, or with `wins_a`, `wins_b` and `ties`. `read_comparisons` describes these
-            and the rest.
+            and the rest. A list of columns makes a side a team.
 
         Returns
         -------
@@ -88,7 +97,7 @@ class Comparisons(Input):
     @property
     def n_votes(self) -> int:
         """The number of votes, ties included."""
-        return round(float(self.counts.sum()))
+        return round(float(self.row_votes.sum()))
 
     @property
     def n_ties(self) -> int:
@@ -104,9 +113,28 @@ class Comparisons(Input):
     @property
     def votes_by_item(self) -> Ints:
         """The number of votes in which each item took part."""
-        sizes, n = self.counts.sum(axis=1), len(self.items)
-        total = np.bincount(self.a, sizes, n) + np.bincount(self.b, sizes, n)
-        return total.round().astype(np.int64)
+        return self.lineups.totals(self.row_votes, len(self.items)).round().astype(np.int64)
+
+    @cached_property
+    def row_votes(self) -> Floats:
+        """By row, the number of its votes."""
+        wins, losses, ties = self.counts.T
+        return np.asarray(wins + losses + ties, float)
+
+    @property
+    def has_teams(self) -> bool:
+        """Whether a side may have several members."""
+        return self.a.ndim == 2
+
+    @cached_property
+    def lineups(self) -> Lineups:
+        """By row, who takes part and on which side."""
+        return Lineups.of(self.a, self.b)
+
+    @cached_property
+    def teams(self) -> Teams:
+        """By row, the two sides as one number each."""
+        return Teams.of(self.a, self.b)
 
     @property
     def dated(self) -> bool:
@@ -157,26 +185,31 @@ class Comparisons(Input):
         An item has retired if it has missed the last tenth of the votes, in which at its own pace
         it would have had ten.
         """
-        n, sizes = len(self.items), np.maximum(self.counts.sum(axis=1), 1e-9)
-        size, ends = sizes.sum(), np.tile(np.cumsum(sizes), 2)
-        first, last, sides = np.full(n, size + 0.0), np.zeros(n), np.append(self.a, self.b)
-        np.minimum.at(first, sides, ends - np.tile(sizes, 2))
-        np.maximum.at(last, sides, ends - 1)
-        idle, rows = size - 1 - last, np.bincount(sides, np.tile(sizes, 2), n)
+        n, sizes = len(self.items), np.maximum(self.row_votes, 1e-9)
+        size, ends, members = sizes.sum(), np.cumsum(sizes), self.lineups.members
+        first, last = np.full(n, size + 0.0), np.zeros(n)
+        for place in members.T:
+            np.minimum.at(first, place, ends - sizes)
+            np.maximum.at(last, place, ends - 1)
+        idle, rows = size - 1 - last, self.lineups.totals(sizes, n)
         missed = idle * rows / np.maximum(last - first, size / 100)
         return np.asarray((idle < size / 10) | (missed < 10) | (not self.dated))
 
+    @cached_property
+    def components(self) -> Ints:
+        """By item, the number of the group that votes connect it to, with 1 for the largest."""
+        members = self.lineups.members
+        first = np.repeat(members[:, 0], members.shape[1] - 1)
+        return connected_groups(len(self.items), first, members[:, 1:].ravel(), "weak")
+
     def largest_group(self) -> "Comparisons":
         """The votes of the largest group of items that votes connect."""
-        from scipy.sparse import coo_array, csgraph
-
-        graph = coo_array((np.ones(len(self.a), bool), (self.a, self.b)), (len(self.items),) * 2)
-        group = csgraph.connected_components(graph, directed=False)[1]
-        main = group == np.bincount(group).argmax()
+        main = self.components == 1
         if main.all():
             return self
         said = f"Kept the largest connected group, without {listing(self.items[~main])}."
-        return replace(self.take(main[self.a]), findings=(*self.findings, Note.DROPPED_ITEMS(said)))
+        kept = self.take(main[self.lineups.members[:, 0]])
+        return replace(kept, findings=(*self.findings, Note.DROPPED_ITEMS(said)))
 
     def cluster_codes(self, name: str, purpose: str) -> Ints:
         """By row, the number of its "rater" or "group". An error if `purpose` has too few."""
@@ -203,14 +236,16 @@ class Comparisons(Input):
         return cells // 3, cells % 3
 
     def scores(self) -> Floats:
-        """By row and place in `OUTCOMES`, side a's score. A grade has its own."""
+        """By row and place in `OUTCOMES`, side a's score. A grade or a share has its own."""
+        if "share" in self.details:
+            return np.tile(self.details["share"].to_numpy()[:, None], 3)
         if "grade" in self.details:
             return np.tile(grade_scores(self.details["grade"].to_numpy())[:, None], 3)
         return np.broadcast_to([1, 0, 0.5], self.counts.shape)
 
     def take(self, rows: Bools | Ints) -> "Comparisons":
         """These rows, with only the items and raters that occur in them."""
-        (a, b), items = sorted_labels([self.a[rows], self.b[rows]], self.items)
+        a, b, items = renumbered(self.a[rows], self.b[rows], self.items)
         details = self.details.iloc[rows].reset_index(drop=True)
         for name in {"rater", "group"} & set(details):
             details[name] = details[name].cat.remove_unused_categories()
@@ -234,16 +269,17 @@ class Comparisons(Input):
 
     def to_dataset(self) -> xr.Dataset:
         """The votes, as a result stores them."""
+        sides = ("row", "member")[: self.a.ndim]
         data: dict[str, Any] = {
-            "a": ("row", self.a),
-            "b": ("row", self.b),
+            "a": (sides, self.a, {"columns": json.dumps(self.columns)}),
+            "b": (sides, self.b),
             "counts": (("row", "outcome"), self.counts),
             "ordered": self.ordered,
             "sided": self.sided,
         }
         labels = {"item": self.items.to_numpy(), "outcome": np.array(OUTCOMES, object)}
         for name, cells in self.details.items():
-            if name in ("grade", "neutral"):
+            if name in _PLAIN:
                 data[name] = ("row", cells.to_numpy())
             elif name == "time":
                 form = {"format": self.time_format} if self.time_format else {}
@@ -266,7 +302,7 @@ class Comparisons(Input):
             if name in data.coords:
                 labels = as_labels(data[name].values.tolist())
                 details[name] = pd.Categorical.from_codes(data[f"{name}_index"].values, labels)
-        for name in (name for name in ("grade", "neutral") if name in data):
+        for name in (name for name in _PLAIN if name in data):
             details[name] = data[name].values
         if "time" in data:
             times = data["time"].values
@@ -276,7 +312,8 @@ class Comparisons(Input):
         items = as_labels(data["item"].values.tolist())
         ordered, sided = bool(data["ordered"]), bool(data["sided"])
         form = data["time"].attrs.get("format") if "time" in data else None
-        return cls(items, a, b, counts, ordered, sided, details, covariates, time_format=form)
+        columns = json.loads(data["a"].attrs.get("columns", "{}"))
+        return cls(items, a, b, counts, ordered, sided, details, covariates, (), form, columns)
 
     def __repr__(self) -> str:
         raters = f" by {counted(len(self.raters), 'rater')}" * bool(len(self.raters))
@@ -300,12 +337,13 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
 
     Other Parameters
     ----------------
-    winner, loser : str
-        The columns of the two items, where each row names the winner first.
-    a, b : str
-        The columns of the two sides, where further columns give the result.
+    winner, loser : str or sequence of str
+        The columns of the two items, where each row names the winner first. Several make a team,
+        and a smaller team leaves some empty.
+    a, b : str or sequence of str
+        The same for two sides, where further columns give the result.
     outcome : str
-        The column that says who won.
+        The column that says who won, or holds side a's share of the win.
     outcomes : mapping
         Further spellings of outcomes, each mapped to "a", "b", "tie" or "drop".
     outcome_is : {"name", "side"}

@@ -1,22 +1,22 @@
 """Which items the votes connect."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from rankdepth.arrays import Ints
-from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, listing
 from rankdepth.findings import Finding, Warn
 
-
-def components(votes: Comparisons) -> Ints:
-    """For each item, the number of its connected group, with 1 for the largest."""
-    return _numbered(len(votes.items), votes.a, votes.b, "weak")
+if TYPE_CHECKING:
+    from rankdepth.data.comparisons import Comparisons
 
 
-def component_warnings(votes: Comparisons, component: Ints, basis: str) -> list[Finding]:
+def component_warnings(votes: "Comparisons", basis: str) -> list[Finding]:
     """Name the groups that no vote joins."""
+    component = votes.components
     count = int(component.max())
     if count == 1:
         return []
@@ -35,11 +35,11 @@ def component_warnings(votes: Comparisons, component: Ints, basis: str) -> list[
     return [Warn.UNCONNECTED(message, groups=count, verdict=verdict)]
 
 
-def check_estimate_exists(votes: Comparisons) -> None:
+def check_estimate_exists(votes: "Comparisons") -> None:
     """Refuse votes whose likelihood has no maximum. A tie counts as a win for both."""
     won, lost = (votes.counts[:, [side, 2]].any(axis=1) for side in (0, 1))
     winner, loser = np.append(votes.a[won], votes.b[lost]), np.append(votes.b[won], votes.a[lost])
-    group = _numbered(len(votes.items), winner, loser, "strong")
+    group = connected_groups(len(votes.items), winner, loser, "strong")
     if group.max() == 1:
         return
     across = group[winner] != group[loser]
@@ -55,7 +55,10 @@ def check_estimate_exists(votes: Comparisons) -> None:
     )
 
 
-def _numbered(n: int, source: Ints, target: Ints, connection: str) -> Ints:
+def connected_groups(n: int, source: Ints, target: Ints, connection: str) -> Ints:
+    """By item, the number of its "weak" or "strong" component, with 1 for the largest."""
+    if n * n < len(source):
+        source, target = np.divmod(np.flatnonzero(np.bincount(source * n + target)), n)
     graph = coo_array((np.ones(len(source), bool), (source, target)), shape=(n, n))
     labels = connected_components(graph, connection=connection)[1]
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels] + 1

@@ -347,8 +347,8 @@ def library_versions() -> dict[str, str]:
 def check_same_input(first: Result, second: Result, as_first: xr.Dataset | None = None) -> None:
     """Refuse to compare the results of different data. `as_first` is the second's, converted."""
     ours, theirs = first.group("input"), second.group("input") if as_first is None else as_first
-    # Earlier releases saved no scores beside ranks, and no times or questions beside votes.
-    later = {"score", "time", "time_is_date", "group", "group_index"} & (
+    # Earlier releases saved no scores beside ranks, and no times, questions or margins of votes.
+    later = {"score", "margin", "time", "time_is_date", "group", "group_index"} & (
         set(ours.variables) ^ set(theirs.variables)
     )
     ours, theirs = (each.drop_vars(later, errors="ignore") for each in (ours, theirs))

@@ -10,10 +10,18 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, in_threads
 from rankdepth.classical.elo.result import Elo
-from rankdepth.classical.elo.runs import Rules, forward_loss, in_sequence, pack_votes, play, sides
+from rankdepth.classical.elo.runs import (
+    Rules,
+    Setting,
+    forward_loss,
+    in_sequence,
+    pack_votes,
+    play,
+    sides,
+)
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import component_warnings, components
+from rankdepth.data.graph import component_warnings
 from rankdepth.errors import (
     InputError,
     check_choice,
@@ -49,6 +57,7 @@ def elo(
     votes : Comparisons or Ballots
         The votes. Ballots are broken into pairs. A grade scores in line with its size, from 1/2
         for 0 to 1 for the strongest.
+        A team is rated as its members' mean, and each of them gets its change.
     k : float or "auto"
         The most that one vote can move a rating. "auto" takes the value that best predicts each
         vote from those before it.
@@ -101,11 +110,9 @@ def elo(
     if tuned:
         rules, home = _tuned(votes, first, rules, home, tuned)
     packed, rows = pack_votes(votes, bool(home))
-    ratings, consistency = play(
-        packed, first, rules, runs, votes.ordered, np.random.default_rng(seed), home=home
-    )
+    setting, rng = Setting.of(votes, home), np.random.default_rng(seed)
+    ratings, consistency = play(packed, first, rules, setting, runs, votes.ordered, rng)
 
-    component = components(votes)
     groups = {
         "runs": xr.Dataset(
             {
@@ -113,7 +120,7 @@ def elo(
                 "consistency": ("run", consistency[:, 0]),
                 "weighted_consistency": ("run", consistency[:, 1]),
                 "start": ("item", first),
-                "component": ("item", component),
+                "component": ("item", votes.components),
                 "votes": ("item", votes.votes_by_item),
             },
             {"item": votes.items.to_numpy()},
@@ -127,7 +134,7 @@ def elo(
         counts = np.array([count for count in _RUN_COUNTS if count < runs] + [runs])
         seeds = np.random.SeedSequence(seed).spawn(n_bootstrap)
         means = in_threads(
-            lambda own: _resampled(packed, cluster, first, rules, home, counts, own), seeds
+            lambda own: _resampled(packed, cluster, first, rules, setting, counts, own), seeds
         )
         groups["bootstrap"] = xr.Dataset(
             {"rating": (("resample", "runs", "item"), np.array(means))},
@@ -138,9 +145,7 @@ def elo(
         "n_bootstrap": n_bootstrap, "resample": resample, "random_seed": seed,
         "home": home, "tuned": tuned,
     }  # fmt: skip
-    return Elo.build(
-        votes, groups, settings, component_warnings(votes, component, "the start values")
-    )
+    return Elo.build(votes, groups, settings, component_warnings(votes, "the start values"))
 
 
 def check_rules(votes: Comparisons, k: float, curve: str, rounding: bool) -> Rules:
@@ -167,7 +172,8 @@ def _tuned(
 
     def loss(value: float, name: str) -> float:
         own = values | {name: value}
-        return forward_loss(packed, start, rules._replace(k=np.exp(own["k"])), own["home"])
+        tried = rules._replace(k=np.exp(own["k"])), Setting.of(votes, own["home"])
+        return forward_loss(packed, start, *tried)
 
     for name in names * len(names):
         bounds, close = ((np.log(0.1), np.log(800)), 0.01) if name == "k" else ((-400, 400), 0.5)
@@ -191,7 +197,7 @@ def _resampled(
     cluster: Ints | None,
     start: Floats,
     rules: Rules,
-    home: float,
+    setting: Setting,
     counts: Ints,
     seed: Any,
 ) -> Floats:
@@ -200,7 +206,7 @@ def _resampled(
     units = len(packed) if cluster is None else cluster.max() + 1
     times = np.bincount(rng.integers(units, size=units), minlength=units)
     chosen = np.repeat(packed, times if cluster is None else times[cluster])
-    ratings = play(chosen, start, rules, counts[-1], False, rng, threads=False, home=home)[0]
-    present = np.zeros(len(start), bool)
-    present[sides(chosen)] = True
+    ratings = play(chosen, start, rules, setting, counts[-1], False, rng, threads=False)[0]
+    members = sides(chosen, setting)
+    present = np.bincount(members[members >= 0], minlength=len(start)) > 0
     return np.where(present, ratings.cumsum(axis=0)[counts - 1] / counts[:, None], np.nan)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from rankdepth.arrays import in_threads
 from rankdepth.classical.elo.fit import check_rules, check_updates
-from rankdepth.classical.elo.runs import pack_votes, play
+from rankdepth.classical.elo.runs import Setting, pack_votes, play
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import check_count, check_number, check_seed
 from rankdepth.results.votes import VotesResult
@@ -125,15 +125,14 @@ def rater_progress(
         else np.unique(np.geomspace(1, n, 100).round().astype(int))
     )
     check_updates(votes.n_votes * steps.sum() / n * runs * orders)
-    start = np.zeros(len(votes.items))
+    given = np.zeros(len(votes.items)), rules, Setting.of(votes)
 
     def index(task: tuple[int, int]) -> float:
         order, count = task
         turn = np.random.default_rng([seed, order]).permutation(n) if order else np.arange(n)
         rng = np.random.default_rng([seed, order, count])
-        indices = play(
-            packed[turn[rater] < count], start, rules, runs, votes.ordered, rng, threads=False
-        )[1]
+        own = packed[turn[rater] < count]
+        indices = play(own, *given, runs, votes.ordered, rng, threads=False)[1]
         return float(pd.Series(indices[:, 1]).mean())
 
     values = in_threads(index, [(order, count) for order in range(orders) for count in steps])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, equal_tails
-from rankdepth.classical.elo.runs import ELO_SCALE, Rules, in_sequence, pack_votes, trace
+from rankdepth.classical.elo.runs import ELO_SCALE, Rules, Setting, in_sequence, pack_votes, trace
 from rankdepth.data.comparisons import grade_scores
 from rankdepth.errors import InputError, check_choice, counted, listing
 from rankdepth.ranks import average_ranks
@@ -77,8 +77,8 @@ class Elo(VotesResult):
     def ratings_at(self, when: Any) -> pd.Series:
         """Sequential Elo after the votes up to a date, best first, of the items seen by then."""
         votes, (who, after, times) = self.votes, self._in_time
-        seen = times <= votes.time_of(when)
-        last = pd.Series(after[seen].ravel()).groupby(who[seen].ravel()).last()
+        seen = (times <= votes.time_of(when))[:, None] & (who >= 0)
+        last = pd.Series(after[seen]).groupby(who[seen]).last()
         last = last.set_axis(self._items[last.index]).rename("rating")
         return last.sort_values(ascending=False, kind="stable")
 
@@ -103,10 +103,9 @@ class Elo(VotesResult):
             wide = last.unstack()[places].ffill(limit_area="inside")
             wide = wide.set_axis(votes.time_labels(wide.index.to_numpy()))
             return wide.set_axis(self._items[places], axis=1)
-        rng, home = np.random.default_rng(self.settings["random_seed"]), self.home
-        who, after = trace(
-            pack_votes(votes, bool(home))[0], start, self.rules, votes.ordered, rng, home
-        )
+        seed, setting = self.settings["random_seed"], Setting.of(votes, self.home)
+        packed = pack_votes(votes, bool(self.home))[0]
+        who, after = trace(packed, start, self.rules, setting, None if votes.ordered else seed)
         path = np.full((len(who) + 1, len(places)), np.nan)
         path[0] = start[places]
         for column, place in enumerate(places):
@@ -156,6 +155,8 @@ class Elo(VotesResult):
         )
         home = f" The home advantage was {self.home:g} points."
         resampled *= bool(settings["n_bootstrap"])
+        teams = " Each player got the change of their side, rated as its members' mean."
+        resampled = teams * self.votes.has_teams + resampled
         tuned = " Settings were tuned to predict each vote from those before it."
         return (
             f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
@@ -215,12 +216,10 @@ class Elo(VotesResult):
 
     @cached_property
     def _in_time(self) -> tuple[Ints, Floats, Floats]:
-        """For each vote in its turn: the two items, their ratings after it, and its time."""
+        """For each vote in its turn: its sides, their ratings after it, and its time."""
         votes, start = self.votes, np.array(self.group("runs")["start"])
         times, (packed, rows) = votes.times("Elo by date"), in_sequence(votes, bool(self.home))
-        return *trace(packed, start, self.rules, True, np.random.default_rng(0), self.home), times[
-            rows
-        ]
+        return *trace(packed, start, self.rules, Setting.of(votes, self.home)), times[rows]
 
     def _bounds(self, probability: float) -> Floats:
         if not self.settings["n_bootstrap"]:

@@ -32,17 +32,32 @@ class Rules(NamedTuple):
     rounding: bool
 
 
+class Setting(NamedTuple):
+    """What the updates know beside the votes."""
+
+    #: Side a's advantage, in points.
+    home: float
+    #: As `Teams.members`. A packed vote names two of these teams, if there are any.
+    teams: Ints
+
+    @classmethod
+    def of(cls, votes: Comparisons, home: float = 0.0) -> "Setting":
+        """That of these votes."""
+        return cls(float(home), votes.teams.members)
+
+
 def pack_votes(votes: Comparisons, home: bool = False) -> tuple[Ints, Ints]:
     """Each vote as its winner, its loser and whether they tied; and each vote's row.
 
     With `home`, two more bits say whether the winner or the loser was at home.
     """
-    limits.check_limit("items", len(votes.items), _ITEM, "Keep fewer.")
+    teams = votes.teams
+    limits.check_limit("sides", max(len(votes.items), len(teams.members)), _ITEM, "Keep fewer.")
     rows, outcome = votes.single_votes()
-    a, b = votes.a[rows], votes.b[rows]
+    a, b = teams.a[rows], teams.b[rows]
     swap = (outcome == 1) | ((outcome == 2) & (b < a))
     packed = np.where(swap, b, a) << 32 | np.where(swap, a, b) << 1 | (outcome == 2)
-    if "grade" in votes.details:
+    if {"grade", "share"} & set(votes.details):
         lacks = 60 - np.round(120 * np.abs(votes.scores()[rows, outcome] - 0.5)).astype(np.int64)
         packed |= lacks * (outcome != 2) << _LACKS
     if home:
@@ -51,9 +66,17 @@ def pack_votes(votes: Comparisons, home: bool = False) -> tuple[Ints, Ints]:
     return packed, rows
 
 
-def sides(packed: Ints) -> Ints:
-    """The winner and the loser of each vote."""
-    return np.column_stack([packed >> 32 & _ITEM, packed >> 1 & _ITEM])
+def sides(packed: Ints, setting: Setting) -> Ints:
+    """The winner and the loser of each vote, or their members with −1 for an empty place."""
+    both = np.column_stack([packed >> 32 & _ITEM, packed >> 1 & _ITEM])
+    return setting.teams[both].reshape(len(both), -1) if len(setting.teams) else both
+
+
+def leads(votes: Comparisons, ratings: Floats, home: float) -> Floats:
+    """By row, side a's lead in points. A team is rated as the mean of its members."""
+    members, signs = votes.lineups
+    first, second = (np.average(ratings[members], 1, side * signs > 0) for side in (1, -1))
+    return np.asarray(first - second + home * (1 - np.asarray(votes.details.get("neutral", 0))))
 
 
 def in_sequence(votes: Comparisons, home: bool) -> tuple[Ints, Ints]:
@@ -66,18 +89,16 @@ def in_sequence(votes: Comparisons, home: bool) -> tuple[Ints, Ints]:
     return packed[order], rows[order]
 
 
-def forward_loss(packed: Ints, start: Floats, rules: Rules, home: float) -> float:
+def forward_loss(packed: Ints, start: Floats, rules: Rules, setting: Setting) -> float:
     """The log loss of predicting each vote from the ratings before it."""
-    after = np.empty((len(packed), 3))
-    _run(packed, start.copy(), *rules, home, after)
-    expected = np.clip(1 - after[:, 2], 1e-12, 1 - 1e-12)
+    expected = np.clip(1 - _traced(packed, start, rules, setting)[:, 0], 1e-12, 1 - 1e-12)
     lost = (packed & 1) / 2 + (packed >> _LACKS & 63) / 120
     return float(-np.mean((1 - lost) * np.log(expected) + lost * np.log1p(-expected)))
 
 
 def play(
-    packed: Ints, start: Floats, rules: Rules, runs: int, ordered: bool, rng: np.random.Generator,
-    threads: bool = True, home: float = 0.0,
+    packed: Ints, start: Floats, rules: Rules, setting: Setting, runs: int, ordered: bool,
+    rng: np.random.Generator, threads: bool = True,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """The final ratings and the two consistency indices of each run.
 
@@ -87,25 +108,30 @@ def play(
     seeds[0] *= not ordered
     packed = packed if ordered else np.sort(packed)
     if not threads or runs * len(packed) < 50_000:
-        return _runs(packed, start, seeds, *rules, home)
+        return _runs(packed, start, seeds, *rules, *setting)
     # Short tasks keep Ctrl-C working.
     tasks = min(runs, max(n_threads(), runs * len(packed) // 20_000_000))
     parts = in_threads(
-        lambda own: _runs(packed, start, own, *rules, home), np.array_split(seeds, tasks)
+        lambda own: _runs(packed, start, own, *rules, *setting), np.array_split(seeds, tasks)
     )
     return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
 
 
 def trace(
-    packed: Ints, start: Floats, rules: Rules, ordered: bool, rng: np.random.Generator, home: float
+    packed: Ints, start: Floats, rules: Rules, setting: Setting, seed: int | None = None
 ) -> tuple[Ints, Floats]:
-    """The two items of each vote of the first run, and their ratings after it."""
+    """The `sides` of each vote, and their ratings after it. A seed shuffles them as `play` does."""
     order = packed.copy()
-    if not ordered:
-        _shuffle(np.sort(packed), order, int(rng.integers(1, 2**63)))
-    after = np.empty((len(order), 3))
-    _run(order, start.copy(), *rules, home, after)
-    return sides(order), after[:, :2]
+    if seed is not None:
+        _shuffle(np.sort(packed), order, int(np.random.default_rng(seed).integers(1, 2**63)))
+    return sides(order, setting), _traced(order, start, rules, setting)[:, 1:]
+
+
+def _traced(order: Ints, start: Floats, rules: Rules, setting: Setting) -> Floats:
+    """By vote, the chance that its winner had of losing, and then each member's new rating."""
+    after = np.full((len(order), 1 + 2 * setting.teams.shape[1]), np.nan)
+    _run(order, start.copy(), *rules, *setting, after)
+    return after
 
 
 def expected_score(gap: Floats, rules: Rules) -> Floats:
@@ -116,33 +142,62 @@ def expected_score(gap: Floats, rules: Rules) -> Floats:
 
 
 @kernel
+def _moved(rating: float, change: float, rounding: bool) -> float:
+    rating += change
+    return math.copysign(np.floor(abs(rating) + 0.5), rating) if rounding else rating
+
+
+@kernel
+def _mean(ratings: Floats, teams: Ints, team: np.uint64) -> float:
+    total = size = 0.0
+    for place in range(teams.shape[1]):
+        if teams[team, place] >= 0:
+            total, size = total + ratings[teams[team, place]], size + 1
+    return total / size
+
+
+@kernel
 def _run(
-    order: Ints, ratings: Floats, k: float, normal: bool, rounding: bool, home: float, after: Floats
-) -> tuple[float, float]:
+    order: Ints, ratings: Floats, k: float, normal: bool, rounding: bool, home: float, teams: Ints,
+    after: Floats,
+) -> tuple[float, float]:  # fmt: skip
     trials = upsets = gaps = upset_gaps = 0.0
+    width = teams.shape[1]
     for i in range(len(order)):
         vote = np.uint64(order[i])
         winner = (vote >> np.uint64(32)) & np.uint64(_ITEM)
         loser = (vote >> np.uint64(1)) & np.uint64(_ITEM)
-        tied, gap = np.float64(vote & np.uint64(1)), ratings[winner] - ratings[loser]
+        if len(teams):
+            gap = _mean(ratings, teams, winner) - _mean(ratings, teams, loser)
+        else:
+            gap = ratings[winner] - ratings[loser]
         if home:
             gap += home * ((order[i] >> 61 & 1) - (order[i] >> 62))
         surprise = (
             0.5 * math.erfc(gap / 400) if normal else 1 / (1 + math.exp(gap * (1 / ELO_SCALE)))
         )
+        tied = np.float64(vote & np.uint64(1))
         change = k * (surprise - 0.5 * tied - (order[i] >> _LACKS & 63) * (1 / 120))
-        higher, lower = ratings[winner] + change, ratings[loser] - change
-        if rounding:
-            higher = math.copysign(np.floor(abs(higher) + 0.5), higher)
-            lower = math.copysign(np.floor(abs(lower) + 0.5), lower)
-        ratings[winner], ratings[loser] = higher, lower
+        if len(teams):
+            for place in range(2 * width):
+                member = teams[winner, place] if place < width else teams[loser, place - width]
+                if member >= 0:
+                    own = change if place < width else -change
+                    ratings[member] = _moved(ratings[member], own, rounding)
+                    if len(after):
+                        after[i, 1 + place] = ratings[member]
+        else:
+            ratings[winner] = _moved(ratings[winner], change, rounding)
+            ratings[loser] = _moved(ratings[loser], -change, rounding)
+            if len(after):
+                after[i, 1], after[i, 2] = ratings[winner], ratings[loser]
         gap *= 1 - tied
         trials += gap != 0
         upsets += gap < 0
         gaps += abs(gap)
         upset_gaps += 0.5 * (abs(gap) - gap)
         if len(after):
-            after[i, 0], after[i, 1], after[i, 2] = higher, lower, surprise
+            after[i, 0] = surprise
     return 1 - upsets / trials, 1 - upset_gaps / gaps
 
 
@@ -183,8 +238,9 @@ def _shuffle(votes: Ints, order: Ints, seed: int) -> None:
 
 @kernel
 def _runs(
-    votes: Ints, start: Floats, seeds: Ints, k: float, normal: bool, rounding: bool, home: float
-) -> tuple[Floats, Floats]:
+    votes: Ints, start: Floats, seeds: Ints, k: float, normal: bool, rounding: bool, home: float,
+    teams: Ints,
+) -> tuple[Floats, Floats]:  # fmt: skip
     ratings, consistency = np.empty((len(seeds), len(start))), np.empty((len(seeds), 2))
     order, untraced = np.empty_like(votes), np.empty((0, 3))
     for run in range(len(seeds)):
@@ -192,8 +248,7 @@ def _runs(
             _shuffle(votes, order, seeds[run])
         for item in range(len(start)):
             ratings[run, item] = start[item]
-        indices = _run(
-            order if seeds[run] else votes, ratings[run], k, normal, rounding, home, untraced
-        )
+        own = order if seeds[run] else votes
+        indices = _run(own, ratings[run], k, normal, rounding, home, teams, untraced)
         consistency[run, 0], consistency[run, 1] = indices
     return ratings, consistency

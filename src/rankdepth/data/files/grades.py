@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files.cells import blank, read_numbers
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, listing
@@ -14,6 +14,7 @@ from rankdepth.findings import Note
 
 _LABEL = re.compile(r"\[*\s*([AB])\s*(>>|>|=|<|<<)\s*(?!\1)[AB]\s*\]*", re.I)
 _LEAD = {">>": 2.0, ">": 1.0, "=": 0.0, "<": -1.0, "<<": -2.0}
+#: A finer scale is rounded to so many steps on each side of 0.
 _MOST_A_SIDE = 10
 _REMEDY = "Correct it, or leave the cell empty to drop the vote."
 
@@ -46,25 +47,34 @@ def read_grades(table: Table, cells: pd.Series, side_a: Any) -> Floats:
             "If low ones do, also change every sign."
         )
     sizes, counts = np.unique(np.abs(grades[np.abs(grades) > 0]), return_counts=True)
-    steps = np.diff(sizes, prepend=0)
-    # A scale has even steps. A code for "no answer", such as 99, or a slip of the hand has not.
-    usual = sizes[counts.argmax()] if len(sizes) else 0
-    far = (steps > 2.5 * np.minimum.accumulate(steps)) & (sizes > 2.5 * usual)
-    far &= ~(np.isin(sizes, grades) & np.isin(-sizes, grades))
-    between = (sizes % 1 > 0) & (counts[sizes % 1 > 0].sum() < 0.02 * counts.sum())
-    if (odd := np.isin(np.abs(grades), sizes[far | between]) | np.isinf(grades)).any():
+    one_sided = ~(np.isin(sizes, grades) & np.isin(-sizes, grades))
+    if (
+        odd := np.isin(np.abs(grades), _off_scale(sizes, counts, one_sided)) | np.isinf(grades)
+    ).any():
         row = int(odd.argmax())
         raise InputError(
             f"{table.place(cells, row)}: the grade {grades[row]:g} is off the scale of the others. "
             f"{_REMEDY}"
         )
     if len(sizes) > _MOST_A_SIDE:
-        raise InputError(
-            f"The grades in {table.source} have {len(sizes):,} sizes, and the limit is "
-            f"{_MOST_A_SIDE} on each side of 0. Round them."
-        )
+        step = sizes[-1] / _MOST_A_SIDE
+        grades = np.sign(grades) * np.ceil(np.round(np.abs(grades) / step, 9)) * step + 0.0
+        table.add(Note.CODING(f"The grades were rounded away from 0, to steps of {step:g}."))
     table.add(Note.DIRECTION(f"A grade above 0 counts in favour of {side}."))
     return grades
+
+
+def _off_scale(sizes: Floats, counts: Ints, one_sided: Bools) -> Floats:
+    """The sizes that are a code for "no answer", such as 99, or a slip of the hand."""
+    steps = np.diff(sizes, prepend=0)
+    if len(sizes) > 2 * _MOST_A_SIDE:
+        # A slider has no even steps, so a code shows only as a leap past most of the rest.
+        late = np.cumsum(counts) - counts > 0.8 * counts.sum()
+        return sizes[(sizes > 2.5 * (sizes - steps)) & late & one_sided]
+    usual = sizes[counts.argmax()] if len(sizes) else 0
+    far = (steps > 2.5 * np.minimum.accumulate(steps)) & (sizes > 2.5 * usual) & one_sided
+    between = (sizes % 1 > 0) & (counts[sizes % 1 > 0].sum() < 0.02 * counts.sum())
+    return sizes[far | between]
 
 
 def _from_labels(table: Table, cells: pd.Series) -> Floats:

@@ -1,14 +1,14 @@
 """Read who won, however it is spelled."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankdepth.arrays import Bools, Floats
-from rankdepth.data.files.cells import whole_as_int
+from rankdepth.arrays import Bools, Floats, Ints
+from rankdepth.data.files.cells import is_numeric, read_numbers, whole_as_int
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.metrics import words as words_of
 from rankdepth.data.files.tables import Table
@@ -26,6 +26,7 @@ _SPELLINGS = {
 _PLACES = (("home|host", "away|visit|guest"), ("left", "right"), ("white", "black"))
 #: Headings under which a 1 can only be side a's score.
 _SCORE_OF_A = re.compile(r"outcome|result|score|y|\d+|won|wins?")
+_OF_WINNING = frozenset({"won", "win", "wins", "winner", "better", "preferred", "chosen", "chose"})
 _SIDE_WORDS = ("a 1 first left home white", "b 2 second right away black")
 _FLAGS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
@@ -38,11 +39,13 @@ def read_outcomes(
     mapped: Mapping[Any, str] | None,
     outcome_is: str | None,
 ) -> Floats:
-    """The first side's score in each contest: 1, 1/2 or 0, or −1 for one to drop."""
+    """The first side's score in each contest, from 0 to 1, or −1 for one to drop."""
     codes, values = pd.factorize(cells, use_na_sentinel=False)
     for meaning in (mapped or {}).values():
         check_choice("Each value of outcomes", meaning, MEANINGS)
     own = {_key(spelling): MEANINGS[meaning] for spelling, meaning in (mapped or {}).items()}
+    if outcome_is != "name" and (shares := _shares(table, cells, sides, own)) is not None:
+        return shares
     words = {_key(word): score for score, line in _SPELLINGS.items() for word in line.split()}
     keys = set(map(_key, values))
     words |= {
@@ -67,8 +70,8 @@ def read_outcomes(
             "--outcomes SPELLING=a|b|tie|drop."
         )
 
-    text = _as_text(cells)
-    first, second = (text == _as_text(side) for side in sides)
+    spellings = _as_text(values)
+    first, second = (_is_named(codes, spellings, side) for side in sides)
     named = np.where(
         first, 1.0, np.where(second, 0.0, np.where(np.isin(spelled, (0.5, -1)), spelled, np.nan))
     )
@@ -83,7 +86,8 @@ def read_outcomes(
         if clash.any() and not np.isnan(scores).any():
             row = int(clash.argmax())
             raise Ask.OUTCOME_CODES(
-                f"{table.place(cells, row)}: {text[row]!r} may be the winner's name, or its side.",
+                f"{table.place(cells, row)}: {spellings[codes[row]]!r} may be the winner's name, "
+                "or its side.",
                 use("If it is the name", outcome_is="name"),
                 use("If it is the side", outcome_is="side"),
             )
@@ -91,10 +95,10 @@ def read_outcomes(
         steps = pd.to_numeric(pd.Series(values), errors="coerce")
         signed = steps.min() < 0 < steps.max()
         raise InputError(
-            f"Unknown outcome {listing(pd.unique(text[unknown]))}, first in "
+            f"Unknown outcome {listing(spellings[pd.unique(codes[unknown])])}, first in "
             f"{table.place(cells, int(unknown.argmax()))}. An outcome is the winner's name, "
-            "left/right/tie, a/b/tie or 1/0.5/0. Map others with --outcomes SPELLING=a|b|tie|drop "
-            '(outcomes={"spelling": "a"}).'
+            "left/right/tie, a/b/tie, 1/0.5/0, or a share from 0 to 1. Map others with --outcomes "
+            'SPELLING=a|b|tie|drop (outcomes={"spelling": "a"}).'
             + (" For a signed scale, use --grade." if signed else "")
         )
     if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
@@ -112,6 +116,41 @@ def read_outcomes(
     return np.asarray(scores)
 
 
+def _shares(
+    table: Table, cells: pd.Series, sides: tuple[pd.Series, pd.Series], own: Mapping[str, float]
+) -> Floats | None:
+    """Side a's share of each win, if the column holds shares: from 0 to 1, or from 1 to 2."""
+    if not is_numeric(cells):
+        return None
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    mapped = np.array([own.get(_key(value), np.nan) for value in values] if own else np.nan)
+    mapped = np.broadcast_to(mapped, len(values))[codes]
+    numbers = pd.to_numeric(pd.Series(values).astype(str).str.replace(",", "."), errors="coerce")
+    numbers = numbers.to_numpy(float)[codes][np.isnan(mapped)]
+    low = float(np.nanmax(numbers, initial=0) > 1 and np.nanmedian(numbers) >= 1)
+    between = (low < numbers) & (numbers < low + 1) & (numbers != 0.5)
+    if not between.any():
+        return None
+    given = cells[np.isnan(mapped)]
+    shares = read_numbers(table, given) - low
+    if (odd := ~((shares >= 0) & (shares <= 1))).any():
+        row = int(odd.argmax())
+        raise InputError(
+            f"{table.place(given, row)}: {listing([given.iloc[row]])} is no share from {low:g} to "
+            f"{low + 1:g}, as the others are. Correct it, or leave such rows out with --outcomes "
+            f"{_key(given.iloc[row])}=drop."
+        )
+    whose = int(low or _side_named(cells, sides, words=None) or 0)
+    table.add(
+        Note.DIRECTION(
+            f"An outcome is a share of a win, and {low + 1:g} is a whole one for the item in the "
+            f"column {str(sides[whose].name)!r}."
+        )
+    )
+    mapped[np.isnan(mapped)] = 1 - shares if whose else shares
+    return mapped
+
+
 def tied_rows(cells: pd.Series) -> Bools:
     """Which cells spell a tie."""
     codes, values = pd.factorize(cells, use_na_sentinel=False)
@@ -119,12 +158,14 @@ def tied_rows(cells: pd.Series) -> Bools:
     return np.array([_key(value) in ties for value in values], bool)[codes]
 
 
-def _side_named(cells: pd.Series, sides: tuple[pd.Series, pd.Series]) -> int | None:
-    """0 or 1 for the side whose win a column such as "b_won" marks, or None if it names neither."""
+def _side_named(
+    cells: pd.Series, sides: tuple[pd.Series, pd.Series], words: Set[str] | None = _OF_WINNING
+) -> int | None:
+    """0 or 1 for the side that a column such as "b_won" names, if it has one of the `words`."""
     own, names = set(words_of(cells.name)), [set(words_of(side.name)) for side in sides]
     by_column = [bool(own & names[i] - names[1 - i]) for i in range(2)]
     by_word = [bool(own & set(each.split())) for each in _SIDE_WORDS]
-    if not own & {"won", "win", "wins", "winner", "better", "preferred", "chosen", "chose"}:
+    if words and not own & words:
         return None
     return next((own.index(True) for own in (by_column, by_word) if sum(own) == 1), None)
 
@@ -165,6 +206,14 @@ def _key(spelling: Any) -> str:
         return text if text[:1].isdigit() else simplified(text)
 
 
-def _as_text(cells: pd.Series) -> Any:
-    codes, values = pd.factorize(cells, use_na_sentinel=False)
-    return np.array([str(whole_as_int(value)) for value in values], object)[codes]
+def _as_text(values: Any) -> pd.Index:
+    return pd.Index([str(whole_as_int(value)) for value in values], dtype=object)
+
+
+def _is_named(codes: Ints, spellings: pd.Index, side: pd.Series) -> Bools:
+    """By row, whether the outcome, which is one of the `spellings`, is this side's name."""
+    if not pd.api.types.is_scalar(side.iloc[0]):
+        return np.zeros(len(side), bool)
+    own, names = pd.factorize(side, use_na_sentinel=False)
+    numbers = spellings.append(_as_text(names)).factorize()[0]
+    return np.asarray(numbers[codes] == numbers[len(spellings) + own])

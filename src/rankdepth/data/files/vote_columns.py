@@ -13,13 +13,11 @@ from rankdepth.data.files.cells import (
     columns_note,
     counts_rows,
     find_column,
-    joined_column,
     lookalike_warnings,
     metric_cells,
     read_finite,
     read_labels,
     read_numbers,
-    sorted_labels,
     unused_columns,
     usual_column,
 )
@@ -30,7 +28,9 @@ from rankdepth.data.files.layout import MISSING, NO_CHOICE, simplified
 from rankdepth.data.files.metrics import sense, words
 from rankdepth.data.files.outcomes import read_flags, read_outcomes, tied_rows
 from rankdepth.data.files.tables import Table, refuse_options
+from rankdepth.data.files.teams import numbered_columns, read_sides
 from rankdepth.data.files.weights import ask_for_counts, count_column
+from rankdepth.data.lineups import Lineups, renumbered
 from rankdepth.errors import InputError, check_flag, check_options, counted, listing
 from rankdepth.findings import Ask, Note, Warn, use
 
@@ -38,10 +38,11 @@ from rankdepth.findings import Ask, Note, Warn, use
 class VoteColumns(TypedDict, total=False):
     """Which column holds what."""
 
-    winner: str | None
-    loser: str | None
-    a: str | None
-    b: str | None
+    #: Several columns make a team.
+    winner: str | Sequence[str] | None
+    loser: str | Sequence[str] | None
+    a: str | Sequence[str] | None
+    b: str | Sequence[str] | None
     outcome: str | None
     #: Further spellings of outcomes, each mapped to "a", "b", "tie" or "drop".
     outcomes: Mapping[Any, str] | None
@@ -72,7 +73,7 @@ class VoteColumns(TypedDict, total=False):
     covariates: str | Sequence[str] | None
 
 
-_SIDES = (
+SIDES = (
     "left right", "model_a model_b", "item_a item_b", "a b", "home_team away_team", "home away",
     "item1 item2", "player1 player2", "team1 team2", "first second", "white black", "i j",
 )  # fmt: skip
@@ -84,7 +85,8 @@ _TIES = ("ties", "tie", "tied", "draws", "draw", "t_ij", "both_bad", "tie_bothba
 _RATERS = (
     "rater", "worker", "judge", "annotator", "participant", "voter", "labeler", "labeller",
     "evaluator", "reviewer", "assessor", "grader", "panelist", "taster", "listener", "observer",
-    "respondent", "user", "username", "prolific", "email", "subject",
+    "respondent", "juror", "consumer", "customer", "student", "user", "username", "prolific",
+    "email", "subject",
 )  # fmt: skip
 _OF_LABELS = {"id", "pid", "uid", "name", "no", "number", "code", "hash", "address", "model"}
 _QUESTION = ("question_id", "prompt_id", "query_id", "question", "prompt", "query")
@@ -96,6 +98,7 @@ _SETTINGS = {
     "far_dates": "time",
 }  # fmt: skip
 _VAGUE = ("NA", "N/A", "NaN", "null", "#N/A")
+_OF_FIXTURES = {"winner", "loser", "a", "b", "time", "neutral"}
 _RESULTS = ("outcome", "grade", "score_a", "score_b", "wins_a", "wins_b")
 #: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
 USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATERS[:6], "loser"]).split()
@@ -106,8 +109,6 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     check_options(given, VoteColumns)
     roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
     settings = {name: roles.pop(name) for name in _SETTINGS if name in roles}
-    for role in roles.keys() & {"winner", "loser", "a", "b"}:
-        roles[role] = joined_column(table, _as_list(roles[role]), role)
     _complete(table, roles, mapped=bool(settings.get("outcomes")))
     _drop_non_votes(table, roles)
     _use_further_columns(table, roles)
@@ -121,19 +122,17 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     unused = unused_columns(table, roles)
     table.add(columns_note({role: [c.name for c in own] for role, own in found.items()}, unused))
 
-    sides = (
-        (column["winner"], column["loser"]) if "winner" in column else (column["a"], column["b"])
-    )
-    (a, b), items = read_labels(table, *sides)
-    grades = read_grades(table, column["grade"], sides[0].name) if "grade" in column else None
-    counts = _counts(table, found, sides, settings, grades)
+    first, second = (found[role] for role in ("winner", "loser", "a", "b") if role in found)
+    a, b, items = read_sides(table, first, second)
+    counts, sizes = _counts(table, found, (first[0], second[0]), settings)
     limits.check_limit("votes", counts.sum(), limits.VOTES, "Analyse a sample of them.")
     if "wins_a" in column:
         _check_idle_rows(table, ~counts.any(axis=1), unused, found.get("ties", []))
-    kept = counts.any(axis=1) & ~_no_answers(table, a, b, items)
-    if n_own := counts[kept & (a == b)].sum():
+    kept = (counts @ np.ones(3) > 0) & ~_no_answers(table, a, b, items)
+    itself = (a == b).reshape(len(a), -1).all(axis=1)
+    if n_own := counts[kept & itself].sum():
         table.add(Note.DROPPED_ROWS(f"Dropped {counted(n_own, 'contest')} of an item with itself."))
-    rows, time_format = np.flatnonzero(kept & (a != b)), None
+    rows, time_format = np.flatnonzero(kept & ~itself), None
     if not len(rows):
         raise InputError(f"{table.source} has no vote between two different items.")
     ordered = "wins_a" not in column and "count" not in column
@@ -141,7 +140,7 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
         times, time_format = read_times(table, column["time"], settings.get("time_format"))
         rows = rows[near_rows(table, column["time"], times, settings.get("far_dates"))[rows]]
         rows = rows[np.argsort(times[rows], kind="stable")]
-    (a, b), used = sorted_labels([a[rows], b[rows]], items)
+    a, b, used = renumbered(a[rows], b[rows], items)
     if len(used) < len(items):
         lost = listing(items.difference(used))
         table.add(Note.DROPPED_ITEMS(f"Left with no vote, and dropped: {lost}."))
@@ -152,24 +151,26 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
             (codes,), labels = read_labels(table, cluster_labels(table, column[role]))
             codes, order = pd.factorize(codes[rows])
             details[role] = pd.Categorical.from_codes(codes, labels[order])
-    if grades is not None:
-        details["grade"] = grades[rows]
+    for name, values in sizes.items():
+        details[name] = values[rows]
     if "neutral" in column:
         details["neutral"] = read_flags(table, column["neutral"])[rows]
     if "time" in column:
         details["time"] = times[rows]
     covariates = {str(c.name): read_finite(table, c)[rows] for c in found.get("covariates", ())}
+    whole, kept_roles = counts.astype(np.int64), found.keys() & _OF_FIXTURES
     return {
         "items": used,
         "a": a,
         "b": b,
-        "counts": counts[rows] if (counts % 1).any() else counts[rows].astype(np.int64),
+        "counts": (whole if np.array_equal(whole, counts) else counts).take(rows, axis=0),
         "ordered": ordered,
         "sided": "winner" not in column and ("wins_a" not in column or "wins_b" in column),
         "details": details,
         "covariates": pd.DataFrame(covariates, details.index),
         "findings": (*table.findings, *lookalike_warnings(used, "items")),
         "time_format": time_format,
+        "columns": {role: [str(c.name) for c in found[role]] for role in sorted(kept_roles)},
     }
 
 
@@ -217,10 +218,11 @@ def _no_answers(table: Table, a: Ints, b: Ints, items: pd.Index) -> Bools:
         else:
             said = f"{listing(vague)} is rated as an item."
             table.add(Warn.VAGUE_LABEL(f"{said} If it means no answer, remove those rows."))
-    rows = items.isin(marks)[a] | items.isin(marks)[b]
-    if marks:
-        said = f"Dropped {counted(rows.sum(), 'row')} with {listing(marks)}, as having no answer."
-        table.add(Warn.NO_CHOICE(f"{said} If that is an item, rename it."))
+    if not marks:
+        return np.zeros(len(a), bool)
+    rows = items.isin(marks)[Lineups.of(a, b).members].any(axis=1)
+    said = f"Dropped {counted(rows.sum(), 'row')} with {listing(marks)}, as having no answer."
+    table.add(Warn.NO_CHOICE(f"{said} If that is an item, rename it."))
     return np.asarray(rows)
 
 
@@ -251,12 +253,15 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
         for choice in choices:
             taken = {simplified(name) for names in roles.values() for name in _as_list(names)}
             names = [usual_column(table, [word]) for word in choice.split()]
+            if wanted in ("winner loser", "a b") and names == [None, None]:
+                names = [numbered_columns(table, word) or None for word in choice.split()]
             pairs = {
                 role: name
                 for role, name in zip(wanted.split(), names, strict=True)
                 if role not in roles
             }
-            if all(name is not None and simplified(name) not in taken for name in pairs.values()):
+            chosen = [name for own in pairs.values() for name in _as_list(own)]
+            if all(name is not None and simplified(name) not in taken for name in chosen):
                 roles.update(pairs)
                 return True
         return False
@@ -277,7 +282,7 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
     if not roles.keys() & {"a", "b", *_RESULTS}:
         fill("winner loser", ["winner loser"])
     if not roles.keys() & {"winner", "loser"}:
-        fill("a b", _SIDES)
+        fill("a b", SIDES)
         if not mapped and not roles.keys() & set(_RESULTS[1:]):
             named = [find_column(table, roles["outcome"], "outcome")] if "outcome" in roles else []
             labelled = list(filter(holds_labels, named or (c for _, c in table.frame.items())))
@@ -348,7 +353,11 @@ def _use_further_columns(table: Table, roles: dict[str, Any]) -> None:
 
 def _is_tally(table: Table, roles: Mapping[str, Any]) -> bool:
     """Whether no result comes twice, though nearly every one also comes the other way round."""
-    sides = [find_column(table, roles[role], role) for role in ("winner", "loser")]
+    sides = [
+        find_column(table, x, role) for role in ("winner", "loser") for x in _as_list(roles[role])
+    ]
+    if len(sides) > 2 or not pd.api.types.is_scalar(sides[0].iloc[0]):
+        return False
     if len(sides[0]) > sides[0].nunique() * sides[1].nunique():
         return False
     pairs = pd.MultiIndex.from_arrays(sides)
@@ -363,10 +372,12 @@ def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
         return [find_column(table, name, names[0].replace("_", "-")) for name in named]
 
     sides, counts = columns("winner", "loser", "a", "b"), columns("wins_a", "wins_b", "ties")
-    unanswered = blank(sides[0]) & blank(sides[1])
+    unanswered = blank(sides[0])
+    for cells in sides[1:]:
+        unanswered = unanswered & blank(cells) if unanswered.any() else unanswered
     if "wins_a" in roles:
         missing = [c.isna() | c.astype(str).str.casefold().isin(MISSING) for c in counts]
-        unanswered |= np.all(missing, axis=0)
+        unanswered = unanswered | np.all(missing, axis=0)
     if unanswered.any() and not unanswered.all():
         table.add(Note.DROPPED_ROWS(f"Dropped {counted(unanswered.sum(), 'row')} with no answer."))
         table.keep(~unanswered)
@@ -391,8 +402,8 @@ def _lower_wins(table: Table, names: list[str]) -> Bools:
     return np.asarray(metrics.map(by_metric) == "lowest")
 
 
-def _from_scores(table: Table, columns: list[pd.Series], ascending: bool | None) -> Floats:
-    """Side a's share of each win, and NaN where a score is missing."""
+def _margins(table: Table, columns: list[pd.Series], ascending: bool | None) -> Floats:
+    """By how much side a won, and NaN where a score is missing."""
     scores = np.array([read_numbers(table, cells) for cells in columns])
     if ascending is None:
         lower = _lower_wins(table, [str(cells.name) for cells in columns])
@@ -407,7 +418,8 @@ def _from_scores(table: Table, columns: list[pd.Series], ascending: bool | None)
     end = "lower" if lower.all() else "better" if lower.any() else "higher"
     table.add(Note.DIRECTION(f"The side with the {end} score wins."))
     first, second = np.where(lower, -scores, scores)
-    return np.select([first > second, first < second, first == second], [1, 0, 0.5], np.nan)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(first == second, 0, first - second))
 
 
 def _counts(
@@ -415,8 +427,9 @@ def _counts(
     found: dict[str, list[pd.Series]],
     sides: tuple[pd.Series, pd.Series],
     settings: Mapping[str, Any],
-    grades: Floats | None,
-) -> Floats:
+) -> tuple[Floats, dict[str, Floats]]:
+    """By row, the wins, losses and ties; and by name, any grade, share or margin of side a."""
+
     def total_of(role: str) -> Floats:
         total = np.zeros(len(table.frame))
         for cells in found.get(role, ()):
@@ -429,9 +442,11 @@ def _counts(
         return total
 
     if "wins_a" in found:
-        return np.column_stack([total_of(role) for role in ("wins_a", "wins_b", "ties")])
-    if grades is not None:
-        score = (np.sign(grades) + 1) / 2
+        return np.column_stack([total_of(role) for role in ("wins_a", "wins_b", "ties")]), {}
+    sizes = {}
+    if "grade" in found:
+        sizes["grade"] = read_grades(table, found["grade"][0], sides[0].name)
+        score = (np.sign(sizes["grade"]) + 1) / 2
         if missing := np.isnan(score).sum():
             table.add(Note.DROPPED_ROWS(f"Dropped {counted(missing, 'row')} with no grade."))
     elif "outcome" in found:
@@ -439,8 +454,13 @@ def _counts(
         score = read_outcomes(table, found["outcome"][0], sides, *spelling)
         if dropped := int(np.sum(score < 0)):
             table.add(Note.DROPPED_ROWS(f"Dropped {counted(dropped, 'row')} for the outcome."))
+        if (2 * score != np.round(2 * score)).any():
+            sizes["share"] = score
+            score = np.where(score < 0, score, (np.sign(score - 0.5) + 1) / 2)
     elif "score_a" in found:
-        score = _from_scores(table, found["score_a"] + found["score_b"], settings.get("ascending"))
+        scores = found["score_a"] + found["score_b"]
+        sizes["margin"] = _margins(table, scores, settings.get("ascending"))
+        score = (np.sign(sizes["margin"]) + 1) / 2
         if missing := np.isnan(score).sum():
             count = counted(missing, "contest")
             table.add(Note.DROPPED_ROWS(f"Dropped {count} with a missing score."))
@@ -448,5 +468,5 @@ def _counts(
         score = np.ones(len(table.frame))
         for cells in found.get("ties", ()):
             score[read_flags(table, cells)] = 0.5
-    counts: Floats = (score[:, None] == [1, 0, 0.5]).astype(float)
-    return counts * total_of("count")[:, None] if "count" in found else counts
+    counts = np.column_stack([score == each for each in (1, 0, 0.5)]).astype(float)
+    return counts * total_of("count")[:, None] if "count" in found else counts, sizes

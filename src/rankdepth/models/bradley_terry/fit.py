@@ -10,7 +10,7 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import check_estimate_exists, component_warnings, components
+from rankdepth.data.graph import check_estimate_exists, component_warnings
 from rankdepth.errors import InputError, check_choice, check_kind, check_seed
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import (
@@ -149,8 +149,8 @@ def bradley_terry(
         draws = sparse_draws(size, chains)
     # Laplace's method has no tuning steps to keep.
     efforts = plan_efforts(draws, tune if method == "nuts" else 20, chains, target_accept, size)
-    seed, component = check_seed(random_seed), components(votes)
-    rng, doubts = np.random.default_rng(seed), component_warnings(votes, component, "the prior")
+    seed, component = check_seed(random_seed), votes.components
+    rng, doubts = np.random.default_rng(seed), component_warnings(votes, "the prior")
     doubts += spec.doubts + notes_on(added, wanted - added)
     if method != "nuts" and not plain:
         raise InputError(

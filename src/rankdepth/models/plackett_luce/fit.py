@@ -10,7 +10,7 @@ import xarray as xr
 from rankdepth import limits
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import check_estimate_exists, component_warnings, components
+from rankdepth.data.graph import check_estimate_exists, component_warnings
 from rankdepth.errors import InputError, check_choice, check_kind, check_seed
 from rankdepth.inference.fit import fit, plan_efforts, running
 from rankdepth.inference.priors import (
@@ -115,8 +115,8 @@ def plackett_luce(
     size = len(items) + (len(tastes.cell_item) if tastes else 0)
     if draws is None and tastes and method == "laplace":
         draws = sparse_draws(size, chains)
-    efforts, component = plan_efforts(draws, tune, chains, target_accept, size), components(links)
-    doubts, model = component_warnings(links, component, "the prior"), None
+    efforts, component = plan_efforts(draws, tune, chains, target_accept, size), links.components
+    doubts, model = component_warnings(links, "the prior"), None
     doubts += notes_on(added, wanted - added)
     records: dict[str, Any] = {"raters_alike": alike}
     if method == "nuts":

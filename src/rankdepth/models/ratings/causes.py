@@ -5,7 +5,7 @@ import pandas as pd
 
 from rankdepth.arrays import Floats
 from rankdepth.classical.elo.result import Elo
-from rankdepth.classical.elo.runs import ELO_SCALE, pack_votes, play
+from rankdepth.classical.elo.runs import ELO_SCALE, Setting, pack_votes, play
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.models.bradley_terry.approximate import peak_strengths
 from rankdepth.models.bradley_terry.spec import pairwise_spec
@@ -28,7 +28,9 @@ def causes(elo: Elo, used: Floats, bayes: Floats, plain: bool, seed: int) -> pd.
     shuffled = elo.group("runs")["rating"].values[int(votes.ordered) :]
     if len(shuffled) < (runs := int(np.clip(_UPDATES // votes.n_votes, 10, _RUNS))):
         given = pack_votes(votes, bool(home))[0], np.array(elo.group("runs")["start"]), elo.rules
-        shuffled = play(*given, runs, False, np.random.default_rng(seed), home=home)[0]
+        shuffled = play(*given, Setting.of(votes, home), runs, False, np.random.default_rng(seed))[
+            0
+        ]
     shrunk = bayes if plain else _plain_fit(votes, bool(home), None)
     ends = {
         "order": (used, shuffled.mean(axis=0)),

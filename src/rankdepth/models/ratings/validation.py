@@ -7,7 +7,14 @@ import xarray as xr
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.classical.elo.result import Elo
-from rankdepth.classical.elo.runs import expected_score, in_sequence, pack_votes, play
+from rankdepth.classical.elo.runs import (
+    Setting,
+    expected_score,
+    in_sequence,
+    leads,
+    pack_votes,
+    play,
+)
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.models.ratings.strengths import StrengthResult
 from rankdepth.results.base import coordinate
@@ -46,17 +53,16 @@ def cross_validate(
     refits = bt._refits(forwards)
     methods = ["one Elo run", "mean Elo", *refits]
     predicted = np.empty((len(methods), len(rows)))
-    lead = home * (1 - np.asarray(votes.details.get("neutral", np.zeros(len(votes.a))), float))
+    given = start, elo.rules, Setting.of(votes, home)
     for i in np.unique(fold[fold >= 0]):
         held, known = fold == i, fold < i if forwards else fold != i
-        ratings = play(packed[known], start, elo.rules, runs, votes.ordered, rng, home=home)[0]
+        ratings = play(packed[known], *given, runs, votes.ordered, rng)[0]
         if forwards and not votes.ordered:
             sequence, own = in_sequence(votes, bool(home))
             earlier = sequence[own < rows[held].min()]
-            ratings[0] = play(earlier, start, elo.rules, 1, True, rng, home=home)[0][0]
+            ratings[0] = play(earlier, *given, 1, True, rng)[0][0]
         for j, each in enumerate((ratings[0], ratings.mean(axis=0))):
-            gap = (each[votes.a] - each[votes.b] + lead)[rows[held]]
-            predicted[j, held] = expected_score(gap, elo.rules)
+            predicted[j, held] = expected_score(leads(votes, each, home)[rows[held]], elo.rules)
         counts = np.bincount(rows[known] * 3 + outcome[known], minlength=votes.counts.size)
         for j, refit in enumerate(refits.values(), 2):
             predicted[j, held] = refit(
