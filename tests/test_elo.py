@@ -87,11 +87,17 @@ def test_rater_progression_reproduces_elochoice(physical, reference):
     assert ours.tolist() == pytest.approx(expected.tolist(), abs=1e-6)
 
 
-def test_the_plateau_is_where_the_median_settles(survey):
+def test_the_plateau_is_where_the_mean_settles(survey):
     progress = rd.rater_progress(survey, tolerance=0.03)
-    gaps = (progress.summary()["median"] - progress.summary()["median"].iloc[-1]).abs()
+    gaps = (progress.summary()["mean"] - progress.summary()["mean"].iloc[-1]).abs()
     assert gaps.loc[progress.plateau :].max() <= 0.03 < gaps.loc[progress.plateau - 1]
     assert rd.rater_progress(survey, tolerance=1e-6).plateau is None
+
+
+def test_the_plateau_hardly_depends_on_the_seed(data):
+    votes = rd.read_comparisons(data / "cems.csv", a="school1", b="school2")
+    found = [rd.rater_progress(votes, runs=1, orders=1, random_seed=s).plateau for s in range(4)]
+    assert max(found) <= 1.3 * min(found)
 
 
 @pytest.mark.parametrize("n", [4, 40_000])

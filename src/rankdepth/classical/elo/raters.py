@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import in_threads
+from rankdepth.arrays import Floats, Ints, in_threads
 from rankdepth.classical.elo.fit import check_rules, check_updates
-from rankdepth.classical.elo.runs import Setting, pack_votes, play
+from rankdepth.classical.elo.runs import Rules, Setting, pack_votes, play
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import check_count, check_number, check_seed
 from rankdepth.results.votes import VotesResult
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_STEPS = 150
+#: At each step the mean index plays about so many votes, in so many deals of so many sets.
+_VOTES_A_STEP, _DEALS, _MOST_SETS = 500_000, 20, 100
 
 
 class RaterProgress(VotesResult):
@@ -27,19 +29,19 @@ class RaterProgress(VotesResult):
 
     @property
     def plateau(self) -> int | None:
-        """The number of raters from which the median stays within `tolerance` of its last value.
+        """The number of raters from which the mean stays within `tolerance` of its last value.
 
         None if that takes over three quarters of them, since every order ends at the same value.
         """
-        median = self.summary()["median"]
-        settled = ((median - median.iloc[-1]).abs() <= self.settings["tolerance"])[::-1].cummin()
+        mean = self.summary()["mean"]
+        settled = ((mean - mean.iloc[-1]).abs() <= self.settings["tolerance"])[::-1].cummin()
         first = settled.index[settled].min()
-        return int(first) if first <= 0.75 * median.index[-1] else None
+        return int(first) if first <= 0.75 * mean.index[-1] else None
 
     @property
     def answer(self) -> str:
         table = self.summary()
-        total, final = table.index[-1], table["median"].iloc[-1]
+        total, final = table.index[-1], table["mean"].iloc[-1]
         if self.plateau is None:
             return f"Consistency has not settled with these {total:,} raters. More may change it."
         return (
@@ -53,15 +55,16 @@ class RaterProgress(VotesResult):
         return (
             "The weighted consistency index was recomputed as raters joined, in "
             f"{settings['orders']} orders of raters with {settings['runs']} Elo runs each. Its "
-            f"plateau is where the median stays within {settings['tolerance']:g} of its final "
-            "value."
+            f"plateau is where its mean over sets of raters stays within {settings['tolerance']:g} "
+            "of the final value."
         )
 
     def summary(self) -> pd.DataFrame:
-        """By number of raters: the index in the given order, and its quartiles over all orders."""
+        """By number of raters: the index in the given order, its quartiles, and its mean."""
         values = self.group("progress")["weighted_consistency"].to_pandas()
         quartiles = values.quantile([0.5, 0.25, 0.75]).set_axis(["median", "low", "high"]).T
-        return quartiles.assign(given_order=values.iloc[0]).rename_axis(columns=None)
+        mean = self.group("progress")["mean"].values
+        return quartiles.assign(given_order=values.iloc[0], mean=mean).rename_axis(columns=None)
 
     def plot(self) -> "Figure":
         """The index against the number of raters."""
@@ -136,8 +139,12 @@ def rater_progress(
         return float(pd.Series(indices[:, 1]).mean())
 
     values = in_threads(index, [(order, count) for order in range(orders) for count in steps])
+    means = _mean_index(packed, rater, steps, given, np.random.default_rng(seed))
     progress = xr.Dataset(
-        {"weighted_consistency": (("order", "raters"), np.reshape(values, (orders, -1)))},
+        {
+            "weighted_consistency": (("order", "raters"), np.reshape(values, (orders, -1))),
+            "mean": ("raters", means),
+        },
         {"raters": steps},
     )
     settings = {
@@ -145,3 +152,38 @@ def rater_progress(
         "tolerance": tolerance, "random_seed": seed,
     }  # fmt: skip
     return RaterProgress.build(votes, {"progress": progress}, settings)
+
+
+def _mean_index(
+    packed: Ints,
+    rater: Ints,
+    steps: Ints,
+    given: tuple[Floats, Rules, Setting],
+    rng: np.random.Generator,
+) -> Floats:
+    """By number of raters, the mean weighted index of sets of so many.
+
+    The median of a few orders wanders by more than the tolerance. Here each deal parts all the
+    raters into sets, so that who is in which set hardly matters.
+    """
+    n, played = steps[-1], max(_VOTES_A_STEP // len(packed), 1)
+    deals, runs = min(played, _DEALS), int(np.clip(played // _DEALS, 1, 50))
+
+    def deal(rng: np.random.Generator) -> list[float]:
+        place = rng.permutation(n)[rater]
+        twice = np.tile(packed[np.argsort(place)], 2)
+        ends = np.cumsum([0, *np.tile(np.bincount(place, minlength=n), 2)])
+        means = []
+        for count in steps:
+            firsts = np.linspace(0, n, -(-n // count), endpoint=False).astype(int)[:_MOST_SETS]
+            sets = (twice[ends[first] : ends[first + count]] for first in firsts)
+            # Every other step is measured against the last.
+            many = runs * (20 if count == n else 1)
+            indices = [play(own, *given, many, False, rng, threads=False)[1][:, 1] for own in sets]
+            means.append(pd.Series(np.concatenate(indices)).mean())
+        return means
+
+    means = pd.DataFrame(in_threads(deal, rng.spawn(deals))).mean()
+    # Steps within a fifth of each other differ mostly by noise, so each gets their mean.
+    near = np.abs(np.log(steps[:, None] / steps)) < 0.2
+    return np.array([*(means[own].mean() for own in near[:-1]), means.iloc[-1]])

@@ -27,6 +27,10 @@ def upgraded(tree: xr.DataTree) -> xr.DataTree:
         groups, attrs = upgraded_depth(groups, attrs)
     if kind == "bayes_sensitivity" and version == 1:
         groups["posterior"] = label_pairs(groups["posterior"])
+    if kind == "rater_progress":
+        # Its plateau was that of the median.
+        progress = groups["progress"]
+        groups["progress"] = progress.assign(mean=progress["weighted_consistency"].median("order"))
     labelled = {n: group if n == "input" else with_labels(group) for n, group in groups.items()}
     attrs |= {"findings": _findings(attrs), "format_version": FORMAT_VERSION}
     root = xr.Dataset(attrs=attrs)
