@@ -9,6 +9,7 @@ import rankdepth as rd
 from rankdepth.inference.uncompiled import uncompiled
 
 QUIET = {"progressbar": False}
+NUTS = QUIET | {"method": "nuts"}
 CLIFF = QUIET | {"shape": "cliff", "tail": "noise"}
 
 

@@ -10,8 +10,8 @@ from helpers import QUIET
 from scipy import stats
 
 import rankdepth as rd
+from rankdepth.models.plackett_luce.laplace import posterior_peak
 from rankdepth.models.plackett_luce.model import Slots, ballot_logp, draw_orders
-from rankdepth.models.plackett_luce.peak import likelihood_peak
 
 ORDERS = [list("acb"), list("cd"), list("bdac"), list("dab"), list("ac")]
 CHOICES = pd.DataFrame(
@@ -74,16 +74,16 @@ def test_drawn_choices_follow_the_log_probability():
     ids=["top-k", "best and worst"],
 )
 def test_the_peak_has_the_likelihoods_slope_and_curvature(ballots):
-    peak, slots, h = likelihood_peak(ballots), Slots.of(ballots), np.eye(4) * 1e-3
+    peak, slots, h = posterior_peak(ballots, None), Slots.of(ballots), np.eye(4) * 1e-3
 
     def logp(step):
-        return ballot_logp(slots, (peak.strength + step)[slots.item]).sum()
+        return ballot_logp(slots, (peak.effects + step)[slots.item]).sum()
 
     hessian = [
         [(logp(a + b) - logp(a - b) - logp(b - a) + logp(-a - b)) / 4e-6 for a in h] for b in h
     ]
     assert [logp(a) - logp(-a) for a in h] == pytest.approx(np.zeros(4), abs=1e-8)
-    assert peak.root @ peak.root.T == pytest.approx(
+    assert peak.precision.covariance == pytest.approx(
         np.linalg.pinv(-np.array(hessian), 1e-6), abs=1e-3
     )
 

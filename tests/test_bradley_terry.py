@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import QUIET
+from helpers import NUTS, QUIET
 from scipy import stats
 from scipy.special import expit
 
@@ -38,7 +38,7 @@ def survey():
 
 @pytest.fixture(scope="module")
 def fit(survey):
-    return rd.bradley_terry(survey.data, **QUIET)
+    return rd.bradley_terry(survey.data, **NUTS)
 
 
 def test_the_models_likelihood_is_davidsons(survey):
@@ -185,7 +185,7 @@ def test_names_and_row_order_change_nothing(survey, fit):
     frame = pd.DataFrame(
         {"a": 99 - votes.a, "b": 99 - votes.b, "outcome": votes.counts @ [1, 0, 0.5]}
     )[::-1]
-    renamed = rd.bradley_terry(rd.Comparisons.from_frame(frame), **QUIET)
+    renamed = rd.bradley_terry(rd.Comparisons.from_frame(frame), **NUTS)
     error = fit.data["posterior"]["strength"].std(("chain", "draw")).values * np.sqrt(
         2 / fit.diagnostics["ess"]
     )
@@ -255,6 +255,6 @@ def test_a_million_votes_with_ties_converge_where_laplace_puts_them():
     counts = rng.multinomial(50_000, weights / weights.sum(axis=1, keepdims=True))
     frame = pd.DataFrame(counts, columns=["wins_a", "wins_b", "ties"]).assign(a=a, b=b)
     votes = rd.Comparisons.from_frame(frame)
-    fit, quick = rd.bradley_terry(votes, **QUIET), rd.bradley_terry(votes, method="laplace")
+    fit, quick = rd.bradley_terry(votes, **NUTS), rd.bradley_terry(votes, method="laplace")
     sd = float(fit.group("posterior")["strength"].std(("chain", "draw")).max())
     assert (fit.strength - quick.strength).abs().max() < 4 * sd / np.sqrt(fit.diagnostics["ess"])

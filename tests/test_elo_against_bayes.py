@@ -47,9 +47,10 @@ def test_so_it_does_among_raters_of_whom_many_guess():
 
 def test_form_that_reverts_is_learned_and_forecast():
     later, fit = forecasts(knock_outs(1), 7)
-    effects = fit.effects(0.999)
     for name, truth in {"scale": 0.9, "memory": 0.1, "drift": 0.6 * (2 / 0.1) ** 0.5}.items():
-        assert effects.at[name, "low"] < truth < effects.at[name, "high"]
+        # The fit has too few draws to show the ends of a 99.9% interval.
+        logs = np.log(fit.group("posterior")[name])
+        assert abs(logs.mean() - np.log(truth)) < 3.29 * logs.std()
     side = np.sign(later["p"] - 0.5)
     assert np.mean(side * (later["p"] - expit(later["gap"]))) == pytest.approx(0, abs=0.025)
     lasting = fit.group("estimate")["lasting"].to_series()

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, doubts_allowed, within_binomial_error
+from helpers import NUTS, doubts_allowed, within_binomial_error
 from scipy.optimize import minimize
 from scipy.special import expit
 from vote_designs import decided, random_pairs, with_tastes
@@ -47,7 +47,7 @@ def test_the_maximum_likelihood_is_that_of_an_ordinal_regression(graded, zero):
 
 
 def test_nuts_samples_the_same_ordered_model(graded, tmp_path):
-    nuts = rd.load(rd.bradley_terry(graded, **QUIET).save(tmp_path / "fit.nc"))
+    nuts = rd.load(rd.bradley_terry(graded, **NUTS).save(tmp_path / "fit.nc"))
     laplace = rd.bradley_terry(graded, method="laplace")
     assert nuts.strength.to_dict() == pytest.approx(laplace.strength.to_dict(), abs=0.02)
     assert nuts.predict(0, 1).tolist() == pytest.approx(laplace.predict(1, 0)[::-1], abs=0.01)

@@ -9,8 +9,8 @@ from helpers import QUIET, within_binomial_error
 from scipy.optimize import approx_fprime, minimize
 
 import rankdepth as rd
+from rankdepth.models.plackett_luce.laplace import posterior_peak
 from rankdepth.models.plackett_luce.model import Slots, ballot_logp
-from rankdepth.models.plackett_luce.peak import likelihood_peak
 
 ORDERS = [
     [[0], [1, 2], [3], [4]], [[4, 3, 0], [1], [2]], [[1, 4], [0, 2], [3]], [[2], [0, 1, 3, 4]],
@@ -42,10 +42,10 @@ def test_the_peak_and_its_curvature_are_those_of_that_sum():
         each = [summed_over_orders(order, strength) for order in ORDERS]
         return strength.sum() ** 2 / 2 - np.dot(each, np.arange(1, 8))
 
-    peak = likelihood_peak(rd.Ballots.from_orders(ORDERS, weights=range(1, 8)))
-    assert peak.strength == pytest.approx(minimize(loss, np.zeros(5)).x, abs=1e-4)
-    hessian = approx_fprime(peak.strength, lambda x: approx_fprime(x, loss, 1e-4), 1e-4)
-    assert peak.root @ peak.root.T == pytest.approx(np.linalg.inv(hessian) - 1 / 25, abs=1e-3)
+    peak = posterior_peak(rd.Ballots.from_orders(ORDERS, weights=range(1, 8)), None)
+    assert peak.effects == pytest.approx(minimize(loss, np.zeros(5)).x, abs=1e-4)
+    hessian = approx_fprime(peak.effects, lambda x: approx_fprime(x, loss, 1e-4), 1e-4)
+    assert peak.precision.covariance == pytest.approx(np.linalg.inv(hessian) - 1 / 25, abs=1e-3)
 
 
 def test_tied_ballots_cover_and_nuts_agrees(tmp_path):

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy import stats
+from scipy.special import expit, logit
 
 import rankdepth as rd
 
@@ -86,3 +87,76 @@ def ballots_with_tastes(sd, random_seed, n_items=8, n_raters=25, each=6):
     frame = pd.DataFrame(orders).add_prefix("p")
     ballots = rd.Ballots.from_frame(frame.assign(rater=rater), places=list(frame), top_k=False)
     return ballots, {"strength": strength - strength.mean()}
+
+
+def plain_votes(seed, n_items=12, n_votes=1200, scale=1.0, n_covariates=0):
+    rng = np.random.default_rng(seed)
+    strength, (a, b) = rng.normal(0, scale, n_items), random_pairs(n_items, n_votes, rng)
+    x = {f"x{i}": rng.normal(size=n_votes) for i in range(n_covariates)}
+    frame = decided(a, b, strength[a] - strength[b] + 0.3 * sum(x.values()), rng, **x)
+    return frame, strength - strength.mean()
+
+
+def team_games(seed, n_players=16, n_games=800, sizes=(2,), extra=0.0, scale=0.6):
+    """Sides of random sizes. Each member adds their strength, and `extra` for being there."""
+    rng, width = np.random.default_rng(seed), max(sizes)
+    strength = rng.normal(0, scale, n_players)
+    strength -= strength.mean()
+    players = rng.permuted(np.tile(np.arange(n_players), (n_games, 1)), axis=1)
+    players = players[:, : 2 * width].reshape(n_games, 2, width)
+    there = np.arange(width) < rng.choice(sizes, (n_games, 2, 1))
+    first, second = ((strength[players] + extra) * there).sum(axis=2).T
+    names = [f"{side}{i + 1}" for side in "ab" for i in range(width)]
+    frame = pd.DataFrame(np.where(there, players, np.nan).reshape(n_games, -1), columns=names)
+    won = rng.random(n_games) < expit(first - second)
+    return frame.assign(outcome=np.where(won, "a", "b")), strength
+
+
+def scored_games(kind, seed, n_items=12, n_games=600):
+    """Games with scores, and by item the true log-odds of beating the average item."""
+    rng = np.random.default_rng(seed)
+    strength, (a, b) = rng.normal(0, 0.7, n_items), random_pairs(n_items, n_games, rng)
+    strength -= strength.mean()
+    gap = strength[a] - strength[b]
+    if kind == "goals":
+        scores = rng.poisson(1.3 * np.exp(np.outer([1, -1], gap) / 3))
+        goals = np.arange(40)
+        ours, theirs = (
+            stats.poisson.pmf(goals[:, None], 1.3 * np.exp(s * strength / 3)) for s in (1, -1)
+        )
+        won, lost = (
+            np.sum(x[1:] * y.cumsum(axis=0)[:-1], axis=0)
+            for x, y in ((ours, theirs), (theirs, ours))
+        )
+        truth = np.log(won / lost)
+    else:
+        noise = stats.logistic if kind == "logistic" else stats.norm(0, 1.7)
+        scores = np.array(
+            [100 + 8 * (gap + noise.rvs(size=n_games, random_state=rng)), 100 + 0 * gap]
+        )
+        truth = logit(noise.cdf(strength))
+    frame = pd.DataFrame({"a": a, "b": b, "score_a": scores[0], "score_b": scores[1]})
+    return frame, truth - truth.mean()
+
+
+def own_orders(sd, seed, n_items=6, n_raters=100):
+    """Each rater answers every pair once. It also gives each item's true share against the last."""
+    rng, strength = np.random.default_rng(seed), np.linspace(0.8, -0.8, n_items) * sd
+    a, b = (np.tile(side, n_raters) for side in np.triu_indices(n_items, 1))
+    rater = np.arange(len(a)) * n_raters // len(a)
+    own = strength + rng.normal(0, sd, (n_raters, n_items))
+    tastes = stats.norm.ppf((np.arange(2000)[:, None] + 0.5) / 2000, 0, sd * 2**0.5)
+    shares = expit(strength - strength[-1] + tastes).mean(axis=0)
+    return decided(a, b, own[rater, a] - own[rater, b], rng, rater=rater), shares
+
+
+def two_judges(seed, moves=(), n_items=20, n_votes=4000, decisive=3.0):
+    """Votes of two judges with one order. For the second, the items in `moves` change halves."""
+    rng, frames = np.random.default_rng(seed), []
+    strength = np.sort(rng.normal(0, 0.7, n_items))[::-1]
+    other = strength.copy()
+    other[list(moves)] -= 1.5 * np.sign(strength[list(moves)])
+    for judge, own in (("people", strength), ("model", decisive * other)):
+        a, b = random_pairs(n_items, n_votes, rng)
+        frames.append(decided(a, b, own[a] - own[b], rng, kind=judge))
+    return frames, stats.kendalltau(strength, other).statistic

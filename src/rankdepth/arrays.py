@@ -92,7 +92,8 @@ def one_thread() -> Iterator[None]:
 
 def in_threads(function: Callable[[Any], Value], tasks: Iterable[Any]) -> list[Value]:
     """Map a kernel over tasks, keeping their order."""
-    if n_threads() == 1:
+    tasks = list(tasks)
+    if n_threads() == 1 or len(tasks) == 1:
         return list(map(function, tasks))
     with ThreadPoolExecutor(n_threads()) as pool:
         return list(pool.map(function, tasks))

@@ -132,6 +132,7 @@ class Note(StrEnum):
     PARTLY_MEASURED = auto()
     TERM_ADDED = auto()
     TERM_LACKING = auto()
+    METHOD = auto()
     SAMPLER = auto()
     STUDY = auto()
     #: From a file of an earlier format, which kept only sentences.
@@ -142,7 +143,7 @@ class Note(StrEnum):
 
 
 #: These notes are about a fit, and not about its input.
-OF_A_FIT = frozenset({Note.TERM_ADDED, Note.TERM_LACKING, Note.SAMPLER})
+OF_A_FIT = frozenset({Note.TERM_ADDED, Note.TERM_LACKING, Note.METHOD, Note.SAMPLER})
 
 
 class Caveat(StrEnum):
@@ -155,6 +156,7 @@ class Caveat(StrEnum):
     EARLIER_SCALE = auto()
     TAU_ABOVE_INTERVAL = auto()
     NO_POWER = auto()
+    SAME_VOTES = auto()
 
     def __call__(self, message: str, *remedies: Remedy, **values: Any) -> Finding:
         return Finding(self.value, "caveat", message, remedies, values)
@@ -193,6 +195,7 @@ class Warn(StrEnum):
     RUNAWAY_TASTES = auto()
     UNCONNECTED = auto()
     HOPEFUL_PLAN = auto()
+    NEW_ITEMS = auto()
     TIE_KEPT = auto()
     POTENTIAL = auto()
     UNSURE_WEIGHTS = auto()

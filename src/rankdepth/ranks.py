@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankdepth.arrays import Floats, Ints, equal_tails, vector_kernel
+from rankdepth.arrays import Bools, Floats, Ints, equal_tails, vector_kernel
 
 
 def average_ranks(scores: Floats) -> Floats:
@@ -26,6 +26,15 @@ def rank_draws(draws: Floats) -> Ints:
     """The ranks within each row of continuous draws, with 1 for the highest."""
     ranks = np.empty(draws.shape, np.int64)
     np.put_along_axis(ranks, np.argsort(-draws, axis=-1), np.arange(1, draws.shape[-1] + 1), -1)
+    return ranks
+
+
+def ranks_among(scores: Floats, rivals: Bools) -> Ints:
+    """Along the last axis, 1 plus the number of `rivals` with a higher score."""
+    if scores.ndim == 1:
+        return 1 + np.searchsorted(np.sort(-scores[rivals]), -scores)
+    order, ranks = np.argsort(-scores, axis=-1), np.empty(scores.shape, np.int64)
+    np.put_along_axis(ranks, order, 1 + np.cumsum(rivals[order], axis=-1) - rivals[order], -1)
     return ranks
 
 

@@ -4,15 +4,18 @@ The precision is Xᵀ W X, with a few entries in each row of X, plus that of a p
 chains. An independent effect is a chain of one step. The cost is linear in the entries.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rankdepth.arrays import Floats, Ints, kernel, vector_kernel
+from rankdepth.arrays import Floats, Ints, in_threads, kernel, vector_kernel
 
 _MOST_STEPS = 2000
+#: A thread takes so many rows at a time.
+_ROWS = 250_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,21 @@ class Design:
 
     def times(self, vector: Floats) -> Floats:
         """X v."""
-        return np.asarray(np.einsum("ij,ij->i", self.values, vector[self.columns]))
+        return _times(self.columns, self.values, vector)
+
+    def rows(self, which: slice | Ints) -> "Design":
+        """Some of the rows."""
+        return Design(self.columns[which], self.values[which], self.size)
+
+    def gram(self, weight: Floats) -> Floats:
+        """Xᵀ diag(weight) X, as a dense matrix."""
+        parts = [slice(start, start + _ROWS) for start in range(0, len(weight), _ROWS)]
+        half = sum(
+            in_threads(
+                lambda x: _half_gram(self.columns[x], self.values[x], weight[x], self.size), parts
+            )
+        )
+        return np.asarray(half + np.transpose(half))
 
     def gather(self, by_row: Floats) -> Floats:
         """Xᵀ R, for a matrix R."""
@@ -53,6 +70,18 @@ class Chains:
     level_precision: float = 1.0
     #: What data add to the diagonal.
     information: Any = 0.0
+
+    @classmethod
+    def independent(cls, sd: Floats) -> "Chains":
+        """Effects with these standard deviations."""
+        return cls(sd**-2.0, np.zeros(len(sd)), np.zeros(0, np.int64))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Chains"]) -> "Chains":
+        """One after another. Only the first may have owners."""
+        precision = np.concatenate([part.precision for part in parts])
+        kept = np.concatenate([part.kept for part in parts])
+        return replace(parts[0], precision=precision, kept=kept)
 
     def with_information(self, information: Floats) -> "Chains":
         """The same, with each effect observed apart."""
@@ -163,16 +192,16 @@ class SparsePrecision:
             direction += better
         return x
 
-    def noise(self, count: int, rng: np.random.Generator) -> Floats:
-        """Columns whose covariance is Xᵀ W X."""
-        signs = rng.integers(0, 2, (len(self.weight), count), np.int8) * 2 - 1
+    def probes(self) -> Floats:
+        """Columns whose mean square is about Xᵀ W X. They are the same in every call."""
+        count = int(np.clip(200_000 // len(self.weight), 3, 63))
+        signs = np.random.default_rng(0).integers(0, 2, (len(self.weight), count), np.int8) * 2 - 1
         return _gather(self.design.columns, self._rooted, signs, self.design.size)
 
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Columns of draws around 0. The inverse turns noise of this covariance into them."""
-        data = rng.standard_normal((len(self.weight), count), np.float32)
-        noise = _gather(self.design.columns, self._rooted, data, self.design.size)
-        return self.solve(noise + self.prior.noise(count, rng), 2e-3)
+    def noise(self, count: int, rng: np.random.Generator) -> Floats:
+        """Normal columns whose covariance is Xᵀ W X."""
+        normal = rng.standard_normal((len(self.weight), count), np.float32)
+        return _gather(self.design.columns, self._rooted, normal, self.design.size)
 
     @cached_property
     def _rooted(self) -> Floats:
@@ -202,6 +231,29 @@ def _advance(x: Floats, residual: Floats, direction: Floats, moved: Floats, step
         for k in range(len(step)):
             x[i, k] += step[k] * direction[i, k]
             residual[i, k] -= step[k] * moved[i, k]
+
+
+@vector_kernel
+def _times(columns: Ints, values: Floats, vector: Floats) -> Floats:
+    out = np.empty(len(columns))
+    for row in range(len(columns)):
+        total = 0.0
+        for j in range(columns.shape[1]):
+            total += values[row, j] * vector[np.uint64(columns[row, j])]
+        out[row] = total
+    return out
+
+
+@vector_kernel
+def _half_gram(columns: Ints, values: Floats, weight: Floats, size: int) -> Floats:
+    half = np.zeros((size, size))
+    for row in range(len(columns)):
+        for j in range(columns.shape[1]):
+            at, value = np.uint64(columns[row, j]), values[row, j] * weight[row]
+            half[at, at] += value * values[row, j] / 2
+            for k in range(j):
+                half[at, np.uint64(columns[row, k])] += value * values[row, k]
+    return half
 
 
 @vector_kernel

@@ -1,6 +1,7 @@
 """What the results on `Comparisons` share."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from rankdepth.results.base import Result, index_of
 class VotesResult(Result):
     """What the results on `Comparisons` share."""
 
-    @property
+    @cached_property
     def votes(self) -> Comparisons:
         """The votes that were analysed."""
         votes: Comparisons = self._restore(Comparisons)

@@ -15,7 +15,7 @@ from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.scores import Scores
 from rankdepth.errors import InputError, RankdepthWarning, check_count, check_number, check_seed
-from rankdepth.models.bradley_terry.model import outcome_probabilities
+from rankdepth.models.ratings.links import Davidson
 from rankdepth.models.sensitivity.model import draw_residuals
 from rankdepth.ranks import average_ranks, kendall_tau
 from rankdepth.study.from_prior import Simulation
@@ -72,10 +72,9 @@ def survey(
     sharpness[: check_count("n_careless", n_careless, 0, n_raters)] = 0
     rater, a = np.arange(size) // votes_per_rater, rng.permutation(size) % n
     b = (a + rng.integers(1, n, size)) % n
-    chances = outcome_probabilities(
-        (strength[a] - strength[b] + order_effect) * sharpness[rater], tie
-    )
-    outcome = (rng.random(size) > chances.cumsum(axis=0)[:2]).sum(axis=0)
+    gap = (strength[a] - strength[b] + order_effect) * sharpness[rater]
+    chances = Davidson(tie > 0).chances(gap, np.array([tie])).T
+    outcome = (rng.random(size) > chances.cumsum(axis=0)[:-1]).sum(axis=0)
     frame = pd.DataFrame(
         {"a": a, "b": b, "outcome": np.array(["a", "b", "tie"])[outcome], "rater": rater}
     )

@@ -18,7 +18,7 @@ from rankdepth.errors import InputError, RankdepthWarning, check_seed, listing
 from rankdepth.inference.density import label_draws
 from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.inference.user_models import UserModel, is_function, loaded, tables_in, user_model
-from rankdepth.models.bradley_terry.checks import own_chances
+from rankdepth.models.bradley_terry.checks import link_in, own_chances
 from rankdepth.models.depth.own import true_depths
 from rankdepth.models.plackett_luce.model import Slots
 
@@ -108,6 +108,7 @@ def _like(
         if "grade" in data.details:
             return _graded_like(data, model, draws, rng)
         contest, swapped, chances = own_chances(model, draws)
+        chances = chances @ link_in(model).sides
         chances = np.where(swapped[:, None], chances[contest][:, [1, 0, 2]], chances[contest])
         total = np.ceil(data.counts.sum(axis=1)).astype(np.int64)
         return replace(data, counts=rng.multinomial(total, chances))
@@ -131,9 +132,13 @@ def _graded_like(
 ) -> Comparisons:
     """A row for each vote, with a grade of its own."""
     graded = "cut" in model.coords
-    contest, swapped, chances = own_chances(model, draws, by_grade=graded)
+    contest, swapped, chances = own_chances(model, draws)
     top = data.details["grade"].abs().max()
-    values = np.array(model.coords["outcome"], float) if graded else np.array([top, -top, 0])
+    values = (
+        np.array(model.coords["outcome"], float)
+        if graded
+        else link_in(model).sides @ [top, -top, 0]
+    )
     rows = np.repeat(np.arange(len(data.a)), np.ceil(data.counts.sum(axis=1)).astype(np.int64))
     grade = values[rng.multinomial(1, chances[contest[rows]]).argmax(axis=1)]
     grade, votes = np.where(swapped[rows], -grade, grade) + 0.0, data.take(rows)

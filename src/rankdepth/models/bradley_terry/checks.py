@@ -10,10 +10,12 @@ import xarray as xr
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.files.cells import as_labels
+from rankdepth.data.lineups import Lineups
 from rankdepth.errors import InputError
 from rankdepth.inference.user_models import in_order
-from rankdepth.models.bradley_terry.ordered import Grades
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
+from rankdepth.models.ratings.links import Davidson, Grades, Link, Margins
+from rankdepth.models.ratings.predictors import ORDER_EFFECT
+from rankdepth.models.ratings.structure import Cells
 from rankdepth.results.bayes import check_table
 
 _TERMS = (ORDER_EFFECT, "coefficient")
@@ -28,31 +30,33 @@ def check_same_votes(model: Any, votes: Comparisons) -> None:
         cells = _cells(model).ravel()
         counts = np.bincount(cells, votes.counts.ravel(), 3 * len(observed)).reshape(-1, 3)
         if "cut" in model.coords:
-            observed = observed @ _grades(model).sides
+            observed = observed @ link_in(model).sides
         elif observed.shape[1] == 2:
             scores = np.where(cells[::3, None] % 3, 1 - votes.scores(), votes.scores())
             won = np.bincount(cells // 3, (votes.counts * scores).ravel(), len(observed))
             counts = np.column_stack([won, counts.sum(axis=1) - won])
+            counts *= observed.sum() / counts.sum() if "share" in votes.details else 1
         if np.allclose(counts, observed):
             return
     raise InputError("The pymc_model was built from other votes than those to be fitted.")
 
 
-def own_chances(
-    model: Any, draws: xr.Dataset, by_grade: bool = False
-) -> tuple[Ints, Bools, Floats]:
+def own_chances(model: Any, draws: xr.Dataset) -> tuple[Ints, Bools, Floats]:
     """By row, its contest and whether it is swapped there; and by contest, the mean chances."""
-    step = max(draws.sizes["chain"] * draws.sizes["draw"] // 200, 1)
-    some = draws.isel(draw=slice(None, None, step))
-    if "coefficient" in model.named_vars and model["coefficient"] in model.free_RVs:
-        parts = [
-            some[n].values.reshape(*some["strength"].shape[:2], -1) for n in _TERMS if n in some
-        ]
-        some = some.assign(coefficient=(("chain", "draw", "_term"), np.concatenate(parts, -1)))
-    some = in_order(some, model.coords)
-    total = sum(_chances(model, some, by_grade), np.zeros(1))
+    step = max(draws.sizes["chain"] * draws.sizes["draw"] // 400, 1)
+    some = model_draws(model, draws.isel(draw=slice(None, None, step)))
+    total = sum(model_chances(model, some), np.zeros(1))
     code = model["contest_of_row"].get_value().astype(np.int64)
     return np.where(code < 0, ~code, code), code < 0, total / total.sum(axis=1, keepdims=True)
+
+
+def model_draws(model: Any, draws: xr.Dataset) -> xr.Dataset:
+    """A result's draws as the user's model has them."""
+    if "coefficient" in model.named_vars and model["coefficient"] in model.free_RVs:
+        shape = draws["strength"].shape[:2]
+        parts = [draws[name].values.reshape(*shape, -1) for name in _TERMS if name in draws]
+        draws = draws.assign(coefficient=(("chain", "draw", "_term"), np.concatenate(parts, -1)))
+    return in_order(draws, model.coords)
 
 
 def won_by_a(
@@ -63,7 +67,7 @@ def won_by_a(
     Where a is only the winner's column, it is the item that sorts first.
     """
     rows, outcome = votes.single_votes()
-    side = ((votes.a > votes.b) & (not votes.sided))[rows].astype(np.int64)
+    side = ((votes.teams.a > votes.teams.b) & (not votes.sided))[rows].astype(np.int64)
     cells, labels = _cells(model)[rows, side], {"vote": np.arange(len(rows))}
     won = [rng.random(len(rows)) < own.ravel()[cells] for own in _chances(model, draws)]
     shaped = np.reshape(won, (draws.sizes["chain"], draws.sizes["draw"], -1)).astype(np.int8)
@@ -76,20 +80,21 @@ def won_by_a(
 def vote_log_likelihood(model: Any, draws: xr.Dataset, votes: Comparisons, by: str) -> xr.Dataset:
     """The log probability of each vote, or of each rater's or group's votes together."""
     cells, counts = _cells(model).ravel(), votes.counts.ravel()
-    if graded := "cut" in model.coords:
-        grades, (contest, swapped) = _grades(model), np.divmod(cells[::3], 3)
-        own = grades.places(np.where(swapped, -1, 1) * votes.details["grade"].to_numpy())
-        cells = np.repeat(contest * len(grades.values) + own, 3)
+    link, chances_of = link_in(model), _chances
+    if isinstance(link, Grades):
+        (contest, swapped), chances_of = np.divmod(cells[::3], 3), model_chances
+        own = link.places(np.where(swapped, -1, 1) * link.sizes(votes))
+        cells = np.repeat(contest * len(link.values) + own, 3)
     if by == "vote":
         picked = np.repeat(cells, counts)
-        values = [np.log(chances.ravel()[picked]) for chances in _chances(model, draws, graded)]
+        values = [np.log(chances.ravel()[picked]) for chances in chances_of(model, draws)]
         labels = np.arange(len(picked))
     else:
         seen, rater = counts > 0, np.repeat(votes.cluster_codes(by, f"by={by!r}"), 3)[counts > 0]
         labels = as_labels(votes.details[by].cat.categories).to_numpy()
         values = [
             np.bincount(rater, counts[seen] * np.log(chances.ravel()[cells[seen]]))
-            for chances in _chances(model, draws, graded)
+            for chances in chances_of(model, draws)
         ]
     shaped = np.reshape(values, (draws.sizes["chain"], draws.sizes["draw"], -1))
     return xr.Dataset({"votes": (("chain", "draw", by), shaped)}, {by: labels})
@@ -103,26 +108,30 @@ def vote_check(
     `by` gives in their place the scatter of tastes over all raters or groups, and in each.
     """
     cells, name, many = _cells(model), by or "rater", by or len(votes.raters) > 1
-    rater = votes.cluster_codes(name, f"by={by!r}") if many else np.zeros_like(votes.a)
+    rater = votes.cluster_codes(name, f"by={by!r}") if many else np.zeros(len(votes.a), np.int64)
     _, first, row = np.unique(cells[:, 0] * (rater.max() + 1) + rater, True, True)
     counts = np.column_stack([np.bincount(row, each) for each in votes.counts.T]).astype(np.int64)
-    a, b, rater, n = votes.a[first], votes.b[first], rater[first], len(votes.items)
-    pair = pd.factorize(np.minimum(a, b) * n + np.maximum(a, b))[0]
-    taste, total = pd.factorize(np.append(rater * n + a, rater * n + b))[0], counts.sum(axis=1)
-    owner = np.zeros(taste.max() + 1, np.int64)
-    owner[taste] = np.tile(rater, 2)
+    a, b, rater, total = (
+        votes.teams.a[first],
+        votes.teams.b[first],
+        rater[first],
+        counts.sum(axis=1),
+    )
+    pair = pd.factorize(np.minimum(a, b) * (max(a.max(), b.max()) + 1) + np.maximum(a, b))[0]
+    tastes = Cells.of(Lineups.of(votes.a[first], votes.b[first]), rater)
+    by_cell = tastes.lineups.matrix()
 
     def statistics(counts: Ints, chances: Floats) -> dict[str, float]:
         lead = chances[:, 0] - chances[:, 1]
         miss = counts[:, 0] - counts[:, 1] - total * lead
         variance = total * (1 - chances[:, 2] - lead**2)
         found = {"scatter of pairs": _scatter(pair, miss * np.sign(b - a), variance)}
+        squares, chance = (by_cell @ miss) ** 2, abs(by_cell) @ variance
         if many:
-            both = np.append(miss, -miss), np.tile(variance, 2)
-            found[f"scatter of {name}s' tastes"] = _scatter(taste, *both)
+            found[f"scatter of {name}s' tastes"] = squares.sum() / max(chance.sum(), 1e-300)
         if by:
-            squares = np.bincount(owner, np.bincount(taste, both[0]) ** 2)
-            each = squares / np.maximum(2 * np.bincount(rater, variance), 1e-300)
+            each = np.bincount(tastes.cluster, squares)
+            each /= np.maximum(np.bincount(tastes.cluster, chance), 1e-300)
             names = (f"scatter in {by} {label}" for label in votes.details[by].cat.categories)
             return dict([found.popitem(), *zip(names, each, strict=True)])
         if votes.sided:
@@ -148,17 +157,24 @@ def _cells(model: Any) -> Ints:
     return np.where(code < 0, 3 * ~code + [1, 0, 2], 3 * code + [0, 1, 2])
 
 
-def _grades(model: Any) -> Grades:
-    return Grades(np.array(model.coords["outcome"], float))
+def link_in(model: Any) -> Link:
+    """The outcomes of a model that `observe_votes` was called in, as a built-in link has them."""
+    if "cut" not in model.coords:
+        return Davidson(len(model.coords["outcome"]) == 3)
+    return (Margins if "margin_step" in model.named_vars else Grades)(
+        np.array(model.coords["outcome"], float)
+    )
 
 
-def _chances(model: Any, draws: xr.Dataset, by_grade: bool = False) -> Iterator[Floats]:
-    """For each draw, the probabilities of each contest's three outcomes, or of its grades."""
+def model_chances(model: Any, draws: xr.Dataset) -> Iterator[Floats]:
+    """For each draw, the probabilities by contest and outcome."""
     from rankdepth.inference.uncompiled import evaluate
 
     node = model["votes"].owner
-    for (chances,) in evaluate(model, node.op.dist_params(node)[-1:], draws):
-        if "cut" in model.coords:
-            yield chances if by_grade else chances @ _grades(model).sides
-        else:
-            yield np.pad(chances, ((0, 0), (0, 3 - chances.shape[1])))
+    return (chances for (chances,) in evaluate(model, node.op.dist_params(node)[-1:], draws))
+
+
+def _chances(model: Any, draws: xr.Dataset) -> Iterator[Floats]:
+    """The same, of a win, a loss and a tie."""
+    sides = link_in(model).sides
+    return (chances @ sides for chances in model_chances(model, draws))

@@ -1,16 +1,17 @@
 """What a fit says of its contests: the worth of each term, the ranks it moves, and the grades."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from rankdepth.inference.priors import as_tables
-from rankdepth.models.bradley_terry.approximate import peak_strengths
-from rankdepth.models.bradley_terry.ordered import Grades
-from rankdepth.models.bradley_terry.refit import refit_priors
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, contest_terms, pairwise_spec
-from rankdepth.models.ratings.scale import TASTES
+from rankdepth.models.bradley_terry.laplace import posterior_peak
+from rankdepth.models.bradley_terry.spec import Options, pairwise_spec
+from rankdepth.models.ratings.links import Grades
+from rankdepth.models.ratings.predictors import EXTRA_MEMBER, ORDER_EFFECT
+from rankdepth.models.ratings.terms import STRENGTH
+from rankdepth.ranks import ranks_among
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry
@@ -19,13 +20,10 @@ if TYPE_CHECKING:
 def term_sizes(fit: "BradleyTerry") -> pd.DataFrame:
     """By term, in rating points: the worth of a typical `difference` in it, with a 90% interval."""
     votes, effects = fit.votes, fit.effects()
-    terms, weight = (
-        contest_terms(votes, False, fit.settings["covariates"]),
-        votes.counts.sum(axis=1),
-    )
-    typical = {ORDER_EFFECT: 1.0} if ORDER_EFFECT in effects.index else {}
-    for name in terms.columns.intersection(effects.index):
-        typical[name] = float(f"{np.sqrt(np.average(terms[name] ** 2, weights=weight)):.2g}")
+    typical = {name: 1.0 for name in (ORDER_EFFECT, EXTRA_MEMBER) if name in effects.index}
+    for name in effects.index.intersection(fit.settings["covariates"], sort=False):
+        squares = np.average(votes.covariates[name] ** 2, weights=votes.row_votes)
+        typical[name] = float(f"{np.sqrt(squares):.2g}")
     if "constant_data" in fit.data.children and "item_covariates" in fit.group("constant_data"):
         for name, own in fit.group("constant_data")["item_covariates"].to_pandas().items():
             typical[str(name)] = float(f"{np.ptp(own) if own.nunique() == 2 else own.std():.2g}")
@@ -37,38 +35,35 @@ def term_sizes(fit: "BradleyTerry") -> pd.DataFrame:
 def without_controls(fit: "BradleyTerry") -> pd.DataFrame:
     """Each item's rating and rank, beside those that it would have without the contests' terms.
 
-    The shift is that between two plain fits by Laplace's method, so it has no sampling noise.
+    The shift is that between two plain fits by Laplace's method, so it has no sampling noise. An
+    item has `moved` if the rank that it would have lies outside its 90% interval.
     """
-    settings, priors = fit.settings, as_tables(refit_priors(fit))
-    peaks = [
-        peak_strengths(
-            pairwise_spec(fit.votes, order, False, names, None, priors, False, ties="half")
-        )
-        for order, names in ((settings["order_effect"], settings["covariates"]), (False, []))
-    ]
-    table = fit.summary()[["rating", "rank"]]
-    controlled, plain = (pd.Series(peak, fit._items) for peak in peaks)
+    settings = fit.settings
+    options = Options(settings["order_effect"], False, settings["covariates"], tie_model="half")
+    controlled, plain = (
+        posterior_peak(pairwise_spec(fit.votes, own, fit._normal_priors)).centre.effects[STRENGTH]
+        for own in (options, replace(options, order_effect=False, covariates=[]))
+    )
+    summary = fit.summary()
+    table = summary[["rating", "rank"]].loc[fit._items]
     # Those fits are on Elo's scale, up to what tastes and ties do to it.
-    factor = table["rating"].std() / max(controlled.std(), 1e-9)
-    table["rating_without"] = table["rating"] + (plain - controlled) * min(factor, 2 * fit._points)
-    table["rank_without"] = table["rating_without"].rank(method="min", ascending=False).astype(int)
-    return table
+    factor = min(table["rating"].std() / max(controlled.std(ddof=1), 1e-9), 2 * fit._points)
+    table["rating_without"] = table["rating"] + (plain - controlled) * factor
+    table["rank_without"] = ranks_among(table["rating_without"].to_numpy(), fit._contenders)
+    table = table.loc[summary.index]
+    usual = table["rank_without"].between(summary["rank_low"], summary["rank_high"])
+    placed = table.index.isin(fit._items[fit._contenders])
+    return table.assign(moved=~usual & (table["rank_without"] != table["rank"]) & placed)
 
 
 def grade_shares(fit: "BradleyTerry", grades: Grades) -> pd.DataFrame:
     """By grade for the side that rates higher, its observed and its expected share of the votes."""
-    votes, estimate, settings = fit.votes, fit.group("estimate"), fit.settings
-    gap = estimate["strength"].values[votes.a] - estimate["strength"].values[votes.b]
-    side, weight, sizes = np.where(gap < 0, -1, 1), votes.counts.sum(axis=1), fit.effects()
-    for name, term in contest_terms(
-        votes, settings["order_effect"], settings["covariates"]
-    ).items():
-        gap += sizes["estimate"].get(name, 0) * term.to_numpy()
-    spread = np.sqrt(2 * sum(float(estimate.get(name, 0)) ** 2 for name in TASTES))
-    gap += np.random.default_rng(0).normal(0, spread, len(gap))
-    places = grades.places(side * votes.details["grade"].to_numpy())
+    votes = fit.votes
+    ahead = votes.lineups.lead(fit.group("estimate")["strength"].values) >= 0
+    places = grades.places(np.where(ahead, 1, -1) * grades.sizes(votes))
+    chances = fit._chances(votes, draws=20)
     shares = {
-        "observed": np.bincount(places, weight, len(grades.values)),
-        "expected": weight @ grades.chances(side * gap, estimate["cut_step"].values),
+        "observed": np.bincount(places, votes.row_votes, len(grades.values)),
+        "expected": votes.row_votes @ np.where(ahead[:, None], chances, chances[:, grades.mirror]),
     }
-    return pd.DataFrame(shares, grades.values) / weight.sum()
+    return pd.DataFrame(shares, grades.values) / votes.row_votes.sum()

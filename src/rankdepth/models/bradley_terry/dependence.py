@@ -1,16 +1,20 @@
 """Whether votes that share a rater, a group or a time also share a departure from the fit."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy import sparse
 
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.models.bradley_terry.model import outcome_probabilities
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
+from rankdepth.data.lineups import Lineups
+from rankdepth.models.bradley_terry.spec import PairwiseSpec
+from rankdepth.models.ratings.links import Davidson
+from rankdepth.models.ratings.marginal import FEWEST
+from rankdepth.models.ratings.newton import Peak
 from rankdepth.models.ratings.structure import CLUSTERS, Cells
 
 #: A dependence counts if it is this many standard deviations, and adds this much variance. Tastes
@@ -20,9 +24,33 @@ _LEAST = {"rater": (2.0, 1.05), "group": (2.0, 1.05), "time": (2.5, 1.1)}
 _BATCH = 100_000
 
 
+class _Misses(NamedTuple):
+    """How some rows of votes missed a fit, and how chance would have them miss."""
+
+    lineups: Lineups
+    cluster: Ints
+    #: By row, the sum of its misses and their variance; and the sum of all their squares.
+    seen: Floats
+    variance: Floats
+    squares: float
+    #: From a count and a generator: sums by row and simulation, and each simulation's `squares`.
+    simulated: Callable[[int, np.random.Generator], tuple[Floats, Floats]]
+
+
 def testable(votes: Comparisons) -> set[str]:
-    """Those of "rater", "group" and "time" that differ between these votes."""
-    return {n for n in (*CLUSTERS, "time") if n in votes.details and votes.details[n].nunique() > 1}
+    """Those of "rater", "group" and "time" by which these votes may vary at random."""
+    names = {
+        n for n in (*CLUSTERS, "time") if n in votes.details and votes.details[n].nunique() > 1
+    }
+    return names - {"group"} if names >= set(CLUSTERS) and _are_kinds_of_rater(votes) else names
+
+
+def _are_kinds_of_rater(votes: Comparisons) -> bool:
+    """Whether a few groups divide many raters, whose own tastes then hold what the groups share."""
+    if votes.details["group"].nunique() >= FEWEST:
+        return False
+    pairs = votes.details[list(CLUSTERS)].drop_duplicates()
+    return bool(pairs["rater"].is_unique and pairs["group"].value_counts().min() >= FEWEST / 2)
 
 
 def dependence(
@@ -33,25 +61,26 @@ def dependence(
     This is the score test of a variance, against votes simulated with a fixed seed. `contest` and
     `swapped` place each row among the fit's `chances`, which are by contest and outcome.
     """
-    found, sides = dict[str, float](), np.empty((2, len(chances)), np.int64)
-    sides[:, contest] = np.where(swapped, [votes.b, votes.a], [votes.a, votes.b])
+    found = dict[str, float]()
     parts = {n: [votes.details[n].cat.codes.to_numpy(np.int64)] for n in CLUSTERS if n in names}
     if "time" in names:
         share = pd.Series(votes.times("")).rank(method="min").to_numpy() / (len(votes.a) + 1)
         parts["time"] = [(share * blocks).astype(np.int64) for blocks in (4, 20)]
-    counts = np.where(swapped[:, None], votes.counts[:, [1, 0, 2]], votes.counts)
-    if counts.dtype.kind == "f":
-        # A row with a survey's weight is one vote. Halves that stand for ties are rounded.
-        single = (counts > 0).sum(axis=1, keepdims=True) == 1
-        counts = np.where(single, counts > 0, counts.round()).astype(np.int64)
+    lead = np.where(swapped, -1, 1) * (chances[contest, 0] - chances[contest, 1])
+    won = votes.counts[:, 0] - votes.counts[:, 1]
+    if "share" in votes.details:
+        won = votes.row_votes * (2 * votes.details["share"].to_numpy() - 1)
+    miss = won - votes.row_votes * lead
     for name, clusterings in parts.items():
         for cluster in (each for each in clusterings if each.any()):
-            z, inflation = _test(contest, sides, chances, counts, cluster)
+            z, inflation = _test(
+                _of_shares(votes, miss, cluster)
+                if "share" in votes.details
+                else _of_votes(votes, contest, swapped, chances, cluster)
+            )
             if z > _LEAST[name][0] and inflation > _LEAST[name][1]:
                 found[name] = max(found.get(name, 1), float(np.sqrt(inflation)))
     if "time" in found:
-        lead = np.where(swapped, -1, 1) * (chances[contest, 0] - chances[contest, 1])
-        miss = votes.counts[:, 0] - votes.counts[:, 1] - votes.counts.sum(axis=1) * lead
         with_tastes = [
             n for n in CLUSTERS if n in testable(votes) and (n in found or n not in names)
         ]
@@ -71,9 +100,9 @@ def _only_sittings(votes: Comparisons, miss: Floats, periods: list[Ints], name: 
     signs = rng.choice([-1.0, 1.0], (cluster.max() + 1, 50))
     by_cluster = sparse.csr_array((miss, (np.arange(len(miss)), cluster)))
     for period in periods:
-        cells = Cells.of(votes.a, votes.b, period)
-        sums = _signed(cells.a, cells.b) @ by_cluster
-        flipped, size = pd.DataFrame(sums @ signs), np.bincount(np.append(cells.a, cells.b))
+        cells = Cells.of(votes.lineups, period)
+        sums = cells.lineups.matrix() @ by_cluster
+        flipped, size = pd.DataFrame(sums @ signs), cells.lineups.totals(np.ones(len(miss)))
         # The fit took out each item's total miss, as it would with any signs.
         share = size / np.bincount(cells.item, size)[cells.item]
         flipped -= flipped.groupby(cells.item).transform("sum").mul(share, axis=0)
@@ -84,35 +113,57 @@ def _only_sittings(votes: Comparisons, miss: Floats, periods: list[Ints], name: 
     return True
 
 
-def fitted_chances(spec: PairwiseSpec, estimate: xr.Dataset) -> tuple[Ints, Bools, Floats]:
+def fitted_chances(spec: PairwiseSpec, peak: Peak) -> tuple[Ints, Bools, Floats]:
     """What `dependence` takes, for the built-in link."""
-    terms = [np.ravel(estimate[name]) for name in (ORDER_EFFECT, "coefficient") if name in estimate]
-    scaled = np.resize(np.concatenate([*terms, 0 * spec.units]), len(spec.units)) * spec.units
-    own = estimate["strength"].values - spec.item_design @ scaled
-    gap = own[spec.a] - own[spec.b] + spec.design @ scaled
-    gap *= estimate["discrimination"].values[spec.rater] if spec.n_raters else 1
-    if spec.grades:
-        chances = spec.grades.chances(gap, estimate["cut_step"].values) @ spec.grades.sides
-        return spec.contest, spec.swapped, chances
-    # With ties as half wins, Davidson's model still serves to simulate them.
-    tied = min(spec.votes.n_ties / spec.votes.n_votes, 0.99)
-    fit = gap / (1 - tied), 2 * tied / (1 - tied)
-    if "tie" in estimate and not estimate["tie"].ndim:
-        fit = gap, float(estimate["tie"])
-    return spec.contest, spec.swapped, outcome_probabilities(*fit).T
+    link, own, gap = spec.link, peak.centre.link, spec.terms.gap(peak.centre.effects)
+    if spec.options.tie_model == "half" and spec.votes.n_ties and "share" not in spec.votes.details:
+        link, own, gap = with_ties(spec.votes, gap)
+    return spec.contest, spec.swapped, link.chances(gap, own) @ link.sides
 
 
-def _test(
-    contest: Ints, sides: Ints, chances: Floats, counts: Ints, cluster: Ints
-) -> tuple[float, float]:
-    size, rng = cluster.max() + 1, np.random.default_rng(0)
-    keys, row = np.unique(contest * size + cluster, return_inverse=True)
-    contest, counts = keys // size, np.column_stack([np.bincount(row, own) for own in counts.T])
-    (a, b), chances = sides[:, contest], chances[contest]
+def with_ties(votes: Comparisons, gap: Floats) -> tuple[Davidson, Floats, Floats]:
+    """To simulate ties that a fit took as half wins: Davidson's link, its tie and its gaps."""
+    tied = min(votes.n_ties / votes.n_votes, 0.99)
+    return Davidson(tied > 0), np.array([2 * tied / (1 - tied)]), gap / (1 - tied)
+
+
+def _of_votes(
+    votes: Comparisons, contest: Ints, swapped: Bools, chances: Floats, cluster: Ints
+) -> _Misses:
+    """Pooled by contest and cluster."""
+    counts = np.where(swapped[:, None], votes.counts[:, [1, 0, 2]], votes.counts)
+    if counts.dtype.kind == "f":
+        # A row with a survey's weight is one vote. Halves that stand for ties are rounded.
+        single = (counts > 0).sum(axis=1, keepdims=True) == 1
+        counts = np.where(single, counts > 0, counts.round()).astype(np.int64)
+    _, first, row = np.unique(contest * (cluster.max() + 1) + cluster, True, True)
+    counts, chances = (
+        np.column_stack([np.bincount(row, x) for x in counts.T]),
+        chances[contest[first]],
+    )
+    members, signs = votes.lineups
+    lineups = Lineups(members[first], np.where(swapped[first, None], -1, 1) * signs[first])
     total = counts.sum(axis=1).astype(np.int64)
     misses = np.array([1, -1, 0]) - (chances[:, :1] - chances[:, 1:2])
-    variance, cells = total * (chances * misses**2).sum(axis=1), Cells.of(a, b, keys % size)
-    by_item, by_cell = _signed(a, b), _signed(cells.a, cells.b)
+    seen, variance = (counts * misses).sum(axis=1), total * (chances * misses**2).sum(axis=1)
+    simulated = partial(_simulated, total, chances, misses)
+    return _Misses(lineups, cluster[first], seen, variance, np.sum(counts * misses**2), simulated)
+
+
+def _of_shares(votes: Comparisons, miss: Floats, cluster: Ints) -> _Misses:
+    """The model does not say how shares scatter, so chance only gives their misses other signs."""
+
+    def simulated(count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        return miss[:, None] * rng.choice([-1, 1], (len(miss), count)), np.full(count, miss @ miss)
+
+    return _Misses(votes.lineups, cluster, miss, miss**2, float(miss @ miss), simulated)
+
+
+def _test(own: _Misses) -> tuple[float, float]:
+    """How far the misses in one cell are alike: in sd of chance, and as a factor on a variance."""
+    rng, variance, n = np.random.default_rng(0), own.variance, len(own.seen)
+    by_item, by_cell = own.lineups.matrix(), Cells.of(own.lineups, own.cluster).lineups.matrix()
+    places = np.abs(own.lineups.signs).sum(axis=1)
     information = abs(by_item) @ variance + 1e-300
     among_items, on_cells = (each @ (by_item * variance).T for each in (by_item, by_cell))
 
@@ -121,17 +172,16 @@ def _test(
         slope, moved = by_item @ miss, np.zeros((len(information), miss.shape[1]))
         # What a refit of the strengths would absorb is taken out.
         for _ in range(4):
-            moved += 0.6 * (slope - among_items @ moved) / information[:, None]
+            moved += 1.2 / places.max() * (slope - among_items @ moved) / information[:, None]
         left = by_cell @ miss - on_cells @ moved
-        return np.asarray(np.einsum("cs,cs->s", left, left) - 2 * squares)
+        return np.asarray(np.einsum("cs,cs->s", left, left) - places.mean() * squares)
 
-    count = int(np.clip(1e6 / len(total), 20, 200))
-    sizes = map(len, np.array_split(range(count), min(count * len(total) // _BATCH + 1, count)))
-    null = np.hstack([excess(*_simulated(total, chances, misses, each, rng)) for each in sizes])
-    seen = (counts * misses).sum(axis=1, keepdims=True), np.sum(counts * misses**2)
-    beyond = excess(*seen)[0] - np.mean(null)
+    count = int(np.clip(1e6 / n, 20, 200))
+    sizes = map(len, np.array_split(range(count), min(count * n // _BATCH + 1, count)))
+    null = np.hstack([excess(*own.simulated(each, rng)) for each in sizes])
+    beyond = excess(own.seen[:, None], np.array(own.squares))[0] - np.mean(null)
     # With few clusters, the strengths absorb a part of each one's departure.
-    inflation = 1 + beyond / (2 * variance.sum() * (1 - 1 / size))
+    inflation = 1 + beyond / (places @ variance * (1 - 1 / (own.cluster.max() + 1)) + 1e-300)
     return float(beyond / (np.std(null, ddof=1) + 1e-9)), float(inflation)
 
 
@@ -147,8 +197,3 @@ def _simulated(
     drawn = rng.multinomial(total[many], chances[many], (count, many.sum()))
     miss[many] = np.einsum("sro,ro->rs", drawn, misses[many])
     return miss, squares + np.einsum("sro,ro->s", drawn, misses[many] ** 2)
-
-
-def _signed(a: Ints, b: Ints) -> sparse.csr_array:
-    rows = np.tile(np.arange(len(a)), 2)
-    return sparse.csr_array((np.repeat([1.0, -1.0], len(a)), (np.append(a, b), rows)))

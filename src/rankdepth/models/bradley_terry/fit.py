@@ -10,33 +10,35 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import check_estimate_exists, component_warnings
-from rankdepth.errors import InputError, check_choice, check_kind, check_seed
-from rankdepth.inference.fit import fit, plan_efforts, running
-from rankdepth.inference.priors import (
-    PriorOverrides,
-    as_tables,
-    changed_families,
-    default_families,
-    resolve_priors,
+from rankdepth.data.graph import component_warnings
+from rankdepth.errors import check_seed
+from rankdepth.inference.fit import fit, running
+from rankdepth.inference.priors import PriorOverrides, changed_families, resolve_priors
+from rankdepth.inference.user_models import UserModel, in_order, whose_model
+from rankdepth.models.bradley_terry.choosing import Tested, tested, with_terms
+from rankdepth.models.bradley_terry.laplace import (
+    likelihood_peak,
+    noise_of,
+    sound_peak,
+    weighed_shares,
 )
-from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
-from rankdepth.models.bradley_terry.approximate import AnyPeak, approximate
-from rankdepth.models.bradley_terry.checks import check_same_votes, own_chances
-from rankdepth.models.bradley_terry.dependence import dependence, testable
 from rankdepth.models.bradley_terry.model import to_sample
-from rankdepth.models.bradley_terry.posterior import name_terms, result_terms
+from rankdepth.models.bradley_terry.own import examined, users_model
+from rankdepth.models.bradley_terry.posterior import labelled, name_terms, result_terms
 from rankdepth.models.bradley_terry.result import BradleyTerry
-from rankdepth.models.bradley_terry.sparse_laplace import Effects, sparse_draws
 from rankdepth.models.bradley_terry.spec import (
     BRADLEY_TERRY_PRIORS,
-    ORDER_EFFECT,
+    Options,
     PairwiseSpec,
-    contest_terms,
     pairwise_spec,
 )
-from rankdepth.models.ratings.choosing import Variation, chosen_method, notes_on, tested
-from rankdepth.models.ratings.scale import elo_points
+from rankdepth.models.ratings.choosing import Variation, chosen_method, doubts_of, notes_on
+from rankdepth.models.ratings.fitting import Fitted, Sampling, in_chains
+from rankdepth.models.ratings.links import link_of_fit
+from rankdepth.models.ratings.newton import Peak
+from rankdepth.models.ratings.points import elo_points
+from rankdepth.models.ratings.predictors import ORDER_EFFECT
+from rankdepth.models.ratings.structure import CLUSTERS
 from rankdepth.results.base import coordinate
 from rankdepth.results.bayes import model_records
 
@@ -48,6 +50,7 @@ def bradley_terry(
     drift: bool | Literal["auto"] = "auto",
     varies_by: str | Sequence[str] | None = "auto",
     tie_model: Literal["davidson", "half"] = "davidson",
+    margin: bool = False,
     order_effect: bool = False,
     rater_effects: bool = False,
     covariates: Sequence[str] | None = None,
@@ -69,8 +72,8 @@ def bradley_terry(
         The votes.
     method : {"auto", "nuts", "laplace", "mle"}
         "laplace" approximates the posterior by a normal, and "mle" does that for the likelihood
-        alone. "auto" is NUTS, or Laplace with drift, tastes or over 5,000 items and raters. It
-        returns to NUTS if you set `tune` or `target_accept`, or if tastes are too strong.
+        alone. "auto" is Laplace's method, or NUTS if the votes are too few for that or you set
+        `tune` or `target_accept`. The result's `notes` say which.
     drift : bool or "auto"
         Whether strengths change over time. The result's are then those of the last date. "auto"
         tests dated votes for it.
@@ -80,10 +83,12 @@ def bradley_terry(
     tie_model : {"davidson", "half"}
         Whether a tie is an outcome of its own (Davidson 1970), or half a win for each side.
         Graded votes have an ordered likelihood, and with "half" each is a share of a win.
+    margin : bool
+        Whether the size of a win counts too, for votes that were read with two scores.
     order_effect : bool
         Whether side a has an advantage, except on neutral ground.
     rater_effects : bool
-        Whether each rater has a discrimination, which averages 1. Tastes then have to be named.
+        Whether each rater has a discrimination, which averages 1.
     covariates : sequence of str, optional
         Which of the covariates that the votes were read with to use. By default all.
     item_covariates : DataFrame, optional
@@ -110,104 +115,93 @@ def bradley_terry(
     >>> rd.bradley_terry(votes, method="laplace").summary().shape
     (5, 8)
     """
-    check_choice("method", method, ("auto", "nuts", "laplace", "mle"))
-    check_kind(votes, Comparisons, "Comparisons.from_frame or read_comparisons")
-    used, resolved = whose_model(pymc_model, priors), resolve_priors(BRADLEY_TERRY_PRIORS, priors)
-    plain = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, resolved)
-    spec_with = partial(
-        pairwise_spec,
-        votes,
-        order_effect,
-        rater_effects,
-        covariates,
-        item_covariates,
-        ties=tie_model,
-    )
-
+    engine, resolved = whose_model(pymc_model, priors), resolve_priors(BRADLEY_TERRY_PRIORS, priors)
+    sampling = Sampling(draws, tune, chains, target_accept, check_seed(random_seed), progressbar)
+    built_in = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, resolved)
+    how = sampling.method(method, built_in)
     asked = Variation.of(drift, varies_by)
-    to_test = testable(votes) - asked.named if pymc_model is None else set()
-    usual = as_tables(default_families(BRADLEY_TERRY_PRIORS, resolved))
-    shown = tested(partial(spec_with, usual), to_test)
-    wanted = shown.dependence.keys() & asked.open
-    # Discriminations are a model of the raters too, and with tastes they take NUTS a long time.
-    added = set() if method == "mle" else wanted & {"time"} if rater_effects else wanted
-    terms = asked.named | added
-    spec = spec_with(priors, drift="time" in terms, varies_by=sorted(terms - {"time"}))
-
-    found: AnyPeak | None = None if spec.varies else shown.peak
-    if method == "auto" and (not plain or tune is not None or target_accept is not None):
-        method = "nuts"
-    elif method == "auto":
-        method, peak = chosen_method(spec)
-        found = peak or found
-    if method != "laplace":
-        size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
-        limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
-    size = Effects(spec).size
-    sparse = method == "laplace" and spec.sparse
-    if draws is None and sparse:
-        draws = sparse_draws(size, chains)
-    # Laplace's method has no tuning steps to keep.
-    efforts = plan_efforts(draws, tune if method == "nuts" else 20, chains, target_accept, size)
-    seed, component = check_seed(random_seed), votes.components
-    rng, doubts = np.random.default_rng(seed), component_warnings(votes, "the prior")
-    doubts += spec.doubts + notes_on(added, wanted - added)
-    if method != "nuts" and not plain:
-        raise InputError(
-            f"{method!r} fits only the built-in model, with the default families of its priors. "
-            'For a pymc_model or another family, use "nuts".'
-        )
-    if method == "mle":
-        if rater_effects or item_covariates is not None or spec.varies:
-            raise InputError(
-                "Rater effects, item covariates, drift and tastes need a prior: fit with "
-                '"laplace" or "nuts".'
-            )
-        if not spec.grades:
-            check_estimate_exists(votes)
-
-    model = None
-    records: dict[str, Any] = {}
-    if method == "nuts":
-        labels = {"item": votes.items.to_numpy(), "rater": votes.raters.to_numpy()}
-        with running(efforts, seed, progressbar) as run:
-            if pymc_model is None:
-                finish = partial(result_terms, spec)
-                sample = fit(to_sample(spec), run, "Bradley–Terry model", finish)
-            else:
-                model = _users_model(pymc_model, spec, order_effect)
-                sample = fit(model, run, "Bradley–Terry model", name_terms)
-        posterior = in_order(sample.posterior, labels)
-        groups, records = sample.groups | {"posterior": posterior}, dict(sample.records)
-        estimate = posterior.mean(("chain", "draw"))
-        doubts += sample.findings
-    else:
-        posterior, estimate, unsettled = approximate(
-            spec, method, (chains, efforts[0].draws), rng, found
-        )
-        groups, doubts = {"posterior": posterior}, doubts + unsettled
-    if method != "mle":
-        records |= model_records(used, model, spec.priors)
-    extras = {"component": ("item", component), "votes": ("item", votes.votes_by_item)}
-    groups["estimate"] = estimate.assign(extras | elo_points(estimate, spec.grades))
-    if len(constants := _constants(spec)):
-        groups["constant_data"] = constants
-    known_link = model is None or "contest_of_row" in model.named_vars
-    records["dependence"] = (
-        dependence(votes, *own_chances(model, posterior), testable(votes))
-        if model is not None and known_link
-        else shown.dependence
+    options = Options(
+        order_effect, rater_effects, covariates, item_covariates, tie_model=tie_model, margin=margin
     )
-    settings = {
-        "method": method, "engine": used, "order_effect": ORDER_EFFECT in posterior,
-        "rater_effects": "discrimination" in posterior and "rater" in posterior.dims,
-        "covariates": list(contest_terms(votes, False, covariates)), "random_seed": seed,
-        "drift": "path" in posterior and "time" in terms, "ties": tie_model,
-        "varies_by": [name for name in spec.tastes if f"{name}_taste" in posterior],
-    }  # fmt: skip
-    records["known_link"] = known_link
-    result = BradleyTerry.build(votes, groups, settings, doubts, **records)
-    return result.holding(model, pymc_model)
+    plain = pairwise_spec(votes, options, resolved, check_terms=True)
+    plain = weighed_shares(plain)
+
+    shown = tested(plain, asked) if pymc_model is None else Tested({})
+    wanted = shown.dependence.keys() & asked.open
+    added = set() if how == "mle" else wanted
+    spec = with_terms(plain, asked.named | added, approximate=how != "nuts")
+    findings = (
+        component_warnings(votes, "the prior") + spec.doubts + notes_on(added, wanted - added)
+    )
+
+    peak = likelihood_peak(spec) if how == "mle" else None
+    if how in ("auto", "laplace"):
+        spec, peak = (spec, shown.peak) if spec is plain and shown.peak else sound_peak(spec)
+    if peak and how == "auto":
+        how, why = chosen_method(peak, len(spec.a), bool(spec.options.marginal))
+        findings.append(why)
+    if peak and how != "nuts":
+        fitted = _approximated(spec, peak, sampling)
+    else:
+        fitted = _sampled(spec, pymc_model, sampling)
+
+    records = {"dependence": shown.dependence, "known_link": True} | fitted.records
+    records |= {} if how == "mle" else model_records(engine, fitted.model, resolved)
+    settings = {"method": how, "engine": engine, "random_seed": sampling.seed}
+    settings |= _settings(spec, fitted.estimate)
+    groups = fitted.groups | _summaries(spec, fitted.estimate)
+    result = BradleyTerry.build(votes, groups, settings, findings + fitted.findings, **records)
+    return result.holding(fitted.model, pymc_model)
+
+
+def _approximated(spec: PairwiseSpec, peak: Peak, sampling: Sampling) -> Fitted:
+    rng = np.random.default_rng(sampling.seed)
+    draws = peak.draw(sampling.count(spec.terms), rng, noise_of(spec, peak))
+    posterior = in_chains(labelled(spec, peak, draws, rng), sampling.chains)
+    return Fitted({"posterior": posterior}, labelled(spec, peak, peak.centre), {}, doubts_of(peak))
+
+
+def _sampled(spec: PairwiseSpec, pymc_model: UserModel, sampling: Sampling) -> Fitted:
+    size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
+    limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
+    votes, name, model = spec.votes, "Bradley–Terry model", None
+    with running(sampling.efforts(spec.terms), sampling.seed, sampling.progressbar) as run:
+        if pymc_model is None:
+            sample = fit(to_sample(spec), run, name, partial(result_terms, spec))
+        else:
+            model = users_model(pymc_model, spec)
+            sample = fit(model, run, name, name_terms)
+    labels = {"item": votes.items.to_numpy(), "rater": votes.raters.to_numpy()}
+    posterior = in_order(sample.posterior, labels)
+    records, groups = ({}, {}) if model is None else examined(model, spec, posterior)
+    groups = sample.groups | groups | {"posterior": posterior}
+    estimate = posterior.mean(("chain", "draw"))
+    return Fitted(groups, estimate, sample.records | records, sample.findings, model)
+
+
+def _settings(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, Any]:
+    """The options, as far as the fitted model has their terms."""
+    options = spec.options
+    tastes = [name for name in spec.tastes if f"{name}_taste" in estimate]
+    return {
+        "order_effect": ORDER_EFFECT in estimate,
+        "rater_effects": "discrimination" in estimate and "rater" in estimate.dims,
+        "covariates": [name for name in spec.names if name in spec.votes.covariates],
+        "drift": options.drift and "path" in estimate,
+        "varies_by": [name for name in CLUSTERS if name in (*tastes, *options.marginal)],
+        "marginal": list(options.marginal),
+        "ties": options.tie_model,
+        "margin": options.margin,
+        "vote_weight": options.vote_weight,
+    }
+
+
+def _summaries(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, xr.Dataset]:
+    votes, constants = spec.votes, _constants(spec)
+    extras = {"component": ("item", votes.components), "votes": ("item", votes.votes_by_item)}
+    points = elo_points(estimate, link_of_fit(estimate, lambda: votes))
+    groups = {"estimate": estimate.assign(extras | points)}
+    return groups | ({"constant_data": constants} if len(constants) else {})
 
 
 def _constants(spec: PairwiseSpec) -> xr.Dataset:
@@ -217,7 +211,7 @@ def _constants(spec: PairwiseSpec) -> xr.Dataset:
         data["item_covariates"] = ("item", "trait"), (spec.item_design * spec.units)[:, traits]
         data.coords["item"], data.coords["trait"] = (
             spec.votes.items.to_numpy(),
-            coordinate(spec.terms)[traits],
+            coordinate(spec.names)[traits],
         )
     if spec.path:
         data["node_item"], data["node_time"] = (
@@ -228,12 +222,3 @@ def _constants(spec: PairwiseSpec) -> xr.Dataset:
         data[f"{name}_cell_item"] = f"{name}_cell", cells.item
         data[f"{name}_cell_cluster"] = f"{name}_cell", cells.cluster
     return data
-
-
-def _users_model(pymc_model: UserModel, spec: PairwiseSpec, order_effect: bool) -> Any:
-    needs: list[dict[str, tuple[str, ...]]] = [{"strength": ("item",)}]
-    needs += [{"discrimination": ("rater",)}] if spec.n_raters else []
-    needs += [{ORDER_EFFECT: (), "coefficient": ("term",)}] if order_effect else []
-    model = user_model(pymc_model, spec.votes, needs, {"item": spec.coords["item"]})
-    check_same_votes(model, spec.votes)
-    return model

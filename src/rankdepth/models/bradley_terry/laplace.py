@@ -1,186 +1,191 @@
-"""The Bradley–Terry posterior's mode and curvature, or the likelihood's, by Fisher scoring."""
+"""Laplace's method on votes: their likelihood for Newton's steps, and the peaks that it has."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import sparse
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Floats, Ints, in_threads
+from rankdepth.data.graph import check_estimate_exists
 from rankdepth.errors import InputError
-from rankdepth.inference.priors import Prior
-from rankdepth.models.bradley_terry.link import Link
-from rankdepth.models.bradley_terry.spec import PairwiseSpec
+from rankdepth.inference.sparse import Design
+from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
+from rankdepth.models.ratings.links import Grades, Slopes, mean_chances
+from rankdepth.models.ratings.marginal import Contributions, reweighting, to_leave_out
+from rankdepth.models.ratings.newton import Expansion, Noise, Peak, find_peak
+from rankdepth.models.ratings.terms import DISCRIMINATION, STRENGTH, Terms
+
+#: Gauss and Hermite's rule with three points.
+_POINTS, _WEIGHTS = np.sqrt(3) * np.array([[-1.0], [0], [1]]), np.array([1, 4, 1]) / 6
+#: A gap with less variance than this needs no averaging.
+_SURE = 0.004
+#: The link is worked out for so many counts at a time, which then stay in the processor's cache.
+_COUNTS = 60_000
 
 
-class Peak(NamedTuple):
-    """A normal approximation to the effects, at fixed scales."""
+@dataclass(frozen=True)
+class VoteLikelihood:
+    """That of a spec's contests, as `find_peak` takes it."""
 
-    effects: Floats
-    #: The likelihood's Fisher information.
-    information: Floats
-    #: A square root of the covariance.
-    root: Floats
-    #: The scale of the strengths and that of the raters.
-    scales: Floats
-    settled: bool
-    #: Laplace's approximation to the log marginal likelihood, up to a constant.
-    evidence: float
-    #: The likelihood's gradient, and its log.
-    score: Floats
-    log_likelihood: float
+    spec: PairwiseSpec
 
-    def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """Draws of the effects, a row each. Given enough, their mean and covariance are exact."""
-        normal, root = rng.standard_normal((count, len(self.effects))), self.root.T
-        if count >= 4 * len(self.effects):
-            normal -= normal.mean(axis=0)
-            # SciPy's own threads of linear algebra would compete with those of these products.
-            root = np.linalg.solve(np.linalg.cholesky(normal.T @ normal / count).T, root)
-        return self.effects + normal @ root
+    @property
+    def terms(self) -> Terms:
+        """The model's terms."""
+        return self.spec.terms
+
+    @property
+    def link_priors(self) -> tuple[str, ...]:
+        """By parameter of the link, the name of its prior."""
+        return self.spec.link.priors
+
+    @property
+    def link_start(self) -> Floats:
+        """A guess at the logs of those parameters."""
+        return np.log(self.spec.link.start(np.einsum("co->o", self.spec.observed)))
+
+    def expand(self, effects: Floats, variance: Floats, link: Floats) -> Expansion:
+        """The slope and the information at these effects, averaged over their variance."""
+        gap, design, widening = self.linearised(effects, variance)
+        own = self.slopes(gap, design, variance, link)
+        slopes = design.gather(np.column_stack([own.pull, own.cross]))
+        if widening:
+            slopes[:, :1] -= widening.gather(own.weight[:, None])
+        information = design, own.weight
+        return Expansion(slopes[:, 0], information, own.score, own.information, slopes[:, 1:])
+
+    def linearised(self, effects: Floats, variance: Floats) -> tuple[Floats, Design, Design | None]:
+        """Each contest's gap, its derivatives by the effects, and those of half its variance.
+
+        A discrimination multiplies what is unsure of a gap too. Without that, it would grow to fit
+        noise.
+        """
+        design = self.terms.design
+        gap = design.times(effects)
+        if not self.terms.factor:
+            return gap, design, None
+        rater = (self.terms.place[DISCRIMINATION].start + self.spec.rater).astype(np.int32)
+        sharpness, unsure = 1 + effects[rater], design.squared.times(variance)
+
+        def with_raters(factor: Floats, own: Floats) -> Design:
+            values = np.column_stack([design.values * factor[:, None], own])
+            return Design(np.column_stack([design.columns, rater]), values, design.size)
+
+        widening = with_raters(gap * variance[rater], sharpness * unsure)
+        return gap * sharpness, with_raters(sharpness, gap), widening
+
+    def slopes(self, gap: Floats, design: Design, variance: Floats, link: Floats) -> Slopes:
+        """The link's slopes in every contest."""
+        observed = self.spec.observed
+
+        def of(rows: slice) -> Slopes:
+            # One of the strengths only sets the level, and adds nothing to a gap.
+            unsure = design.rows(rows).squared.times(variance) * (1 - 1 / self.spec.n_items)
+            gaps, weights = gap[None, rows], np.ones(1)
+            if unsure.max() > _SURE:
+                gaps, weights = gaps + _POINTS * np.sqrt(unsure), _WEIGHTS
+            return self.spec.link.slopes(observed[rows], gaps, weights, np.exp(link))
+
+        size = _COUNTS // observed.shape[1]
+        parts = in_threads(of, [slice(i, i + size) for i in range(0, len(gap), size)])
+        pull, weight, cross, score, information = zip(*parts, strict=True)
+        by_contest = np.concatenate(pull), np.concatenate(weight), np.concatenate(cross)
+        return Slopes(*by_contest, np.sum(score, axis=0), np.sum(information, axis=0))
 
 
-def posterior_peak(spec: PairwiseSpec) -> Peak:
-    """The mode of the effects, with each scale at the mode of its approximate marginal."""
-    blocks = [
-        (name, spec.layout[part]) for name, part in (("scale", "item"), ("rater_spread", "rater"))
-    ]
-    scales = np.exp([spec.priors[name]["mu"] for name, _ in blocks])
-    peak = _climb(spec, scales)
-    for _ in range(50):
-        effects, variance = peak.effects, (peak.root**2).sum(axis=1)
-        scales = scales.copy()
-        for i, (name, block) in enumerate(blocks[: 1 + bool(spec.n_raters)]):
-            spread = variance[block].sum() - (peak.root[block].sum(axis=0) ** 2).sum() / len(
-                effects[block]
-            )
-            informed = max(len(effects[block]) - 1 - spread / scales[i] ** 2, 0)
-            scales[i] = scale_mode(np.sum(effects[block] ** 2), informed, spec.priors[name])
-        if np.allclose(scales, peak.scales, rtol=2e-3):
-            break
-        peak = _climb(spec, scales, peak)
+def posterior_peak(spec: PairwiseSpec, start: Peak | None = None) -> Peak:
+    """The peak of the model as it is specified."""
+    return find_peak(VoteLikelihood(spec), spec.priors, start)
 
-    # The update above holds the information fixed, which makes the scale too small on sparse votes.
-    peaks, prior = [peak], spec.priors["scale"]
 
-    def nearest(log_scale: float) -> Peak:
-        return min(peaks, key=lambda each: abs(np.log(each.scales[0]) - log_scale))
-
-    def downhill(log_scale: float) -> float:
-        peaks.append(_climb(spec, np.array([np.exp(log_scale), scales[1]]), nearest(log_scale)))
-        return ((log_scale - prior["mu"]) / prior["sigma"]) ** 2 / 2 - peaks[-1].evidence
-
-    bounds = np.log(scales[0]) + np.array([-0.1, 1.5])
-    return nearest(optimize.minimize_scalar(downhill, bounds=bounds, options={"xatol": 0.03}).x)
+def sound_peak(spec: PairwiseSpec) -> tuple[PairwiseSpec, Peak]:
+    """The model with its peak, or the marginal model where tastes prove too strong."""
+    counts = {name: int(cells.cluster.max()) + 1 for name, cells in spec.tastes.items()}
+    too_strong = partial(to_leave_out, counts=counts)
+    peak = find_peak(VoteLikelihood(spec), spec.priors, give_up=too_strong)
+    if not (name := too_strong(peak)):
+        return spec, peak
+    options = replace(spec.options, marginal=(*spec.options.marginal, name))
+    spec, peak = sound_peak(pairwise_spec(spec.votes, options, spec.priors))
+    if spec.n_raters:
+        return spec, peak
+    worth = min(own.worth(spec.terms.place[STRENGTH]) for own in _contributions(spec, peak))
+    options = replace(spec.options, vote_weight=spec.options.vote_weight * worth)
+    spec = pairwise_spec(spec.votes, options, spec.priors)
+    return spec, posterior_peak(spec, peak)
 
 
 def likelihood_peak(spec: PairwiseSpec) -> Peak:
     """The maximum likelihood estimate and its asymptotic covariance."""
-    try:
-        peak = _climb(spec, None)
-    except linalg.LinAlgError:
-        peak = None
-    if peak is None or not peak.settled or np.abs(peak.root).max() > 300:
+    if spec.terms.varies or spec.n_raters or spec.options.item_covariates is not None:
         raise InputError(
-            "No maximum likelihood estimate exists: the ties, the order effect or a covariate "
-            "can explain some votes perfectly, or repeat another term. Fit with "
+            "Rater effects, item covariates, drift and tastes need a prior: fit with "
+            '"laplace" or "nuts".'
+        )
+    if not (isinstance(spec.link, Grades) or spec.votes.has_teams or "share" in spec.votes.details):
+        check_estimate_exists(spec.votes)
+    try:
+        with np.errstate(all="ignore"):
+            peak = find_peak(VoteLikelihood(spec), None)
+            variance = np.diag(peak.precision.solve(np.eye(spec.terms.size), 0))
+    except np.linalg.LinAlgError:
+        peak = None
+    if peak is None or not peak.settled or not np.all((variance > 0) & (variance < 1e5)):
+        raise InputError(
+            "No maximum likelihood estimate exists: a term can explain some votes perfectly, or "
+            "repeats another, as members do who are always in one team. Fit with "
             '"laplace" or "nuts".'
         )
     return peak
 
 
-def scale_mode(squares: float, informed: float, prior: Prior) -> float:
-    """MacKay's update, with a log-normal prior: `informed` effects have these summed squares."""
-    log_scale = np.linspace(-8, 8, 4001) * max(prior["sigma"], 1) + prior["mu"]
-    pull = squares * np.exp(-2 * np.clip(log_scale, -300, 300)) - informed
-    return float(
-        np.exp(np.interp(0, (log_scale - prior["mu"]) / prior["sigma"] ** 2 - pull, log_scale))
-    )
+def noise_of(spec: PairwiseSpec, peak: Peak) -> Noise | None:
+    """For a marginal fit, the noise from reweighting its raters or groups."""
+    return reweighting(_contributions(spec, peak)) if spec.options.marginal else None
 
 
-def _prior(spec: PairwiseSpec, scales: Floats | None) -> tuple[Floats, Floats]:
-    """The effects' prior mean and precision. Items and raters are held to sum to zero."""
-    place, size = spec.layout, spec.layout["rater"].stop
-    mean, precision = np.zeros(size), np.zeros(size)
-    if scales is not None:
-        fixed = slice(place["term"].start, place["link"].stop)
-        mean[fixed], precision[fixed] = spec.fixed_priors[:, 0], spec.fixed_priors[:, 1] ** -2
-        precision[place["item"]], precision[place["rater"]] = scales**-2.0
-    matrix = np.diag(precision)
-    matrix[place["item"], place["item"]] += 1
-    matrix[place["rater"], place["rater"]] += 1e5
-    return mean, matrix
+def _contributions(spec: PairwiseSpec, peak: Peak) -> list[Contributions]:
+    likelihood, variance = VoteLikelihood(spec), peak.precision.variance
+    gap, design, _ = likelihood.linearised(peak.effects, variance)
+    own = likelihood.slopes(gap, design, variance, peak.link)
+    entries = design.values * own.pull[:, None], design.values**2 * own.weight[:, None]
+
+    def contributions(by: str) -> Contributions:
+        cluster = np.empty(len(gap), np.int64)
+        cluster[spec.contest] = spec.votes.cluster_codes(by, "")
+        where = design.columns.ravel(), np.repeat(cluster, design.columns.shape[1])
+        shape = design.size, cluster.max() + 1
+        return Contributions(*(sparse.csr_array((x.ravel(), where), shape) for x in entries))
+
+    return [contributions(by) for by in spec.options.marginal]
 
 
-def _climb(spec: PairwiseSpec, scales: Floats | None, near: Peak | None = None) -> Peak:
-    """From zero, or from the peak at other scales, where the likelihood is already known."""
-    mean, precision = _prior(spec, scales)
-
-    def likelihood(point: Floats) -> float:
-        link, gap, sharpness = _predict(spec, point)
-        chances = link.chances(gap * sharpness)[:, : spec.observed.shape[1]]
-        return float(np.sum(spec.observed * np.log(np.maximum(chances, 1e-300))))
-
-    def prior(point: Floats) -> float:
-        return float(-(point - mean) @ precision @ (point - mean) / 2)
-
-    effects = near.effects if near else np.zeros(len(mean))
-    score, information = (near.score, near.information) if near else _score(spec, effects)
-    fit = near.log_likelihood if near else likelihood(effects)
-    for _ in range(100):
-        factor = linalg.cholesky(information + precision, check_finite=False)
-        step = linalg.cho_solve(
-            (factor, False), score - precision @ (effects - mean), check_finite=False
-        )
-        if settled := bool(np.abs(step).max() < (1e-7 if scales is None else 1e-3)):
-            # Over so short a step, the log-likelihood is a parabola.
-            fit += step @ (score - information @ step / 2)
-            effects, score = effects + step, score - information @ step
-            break
-        base = fit + prior(effects)
-        while (fit := likelihood(effects + step)) + prior(effects + step) < base - 1e-9 * abs(base):
-            if np.abs(step := step / 2).max() <= 1e-9:
-                break
-        effects = effects + step
-        score, information = _score(spec, effects)
-    root = linalg.lapack.dtrtri(factor)[0]
-    scales = np.ones(2) if scales is None else scales
-    # The penalty that holds the strengths' mean at zero gives that direction its own precision.
-    prior_volume = (spec.n_items - 1) * np.log(scales[0]) - np.log(
-        spec.n_items + scales[0] ** -2
-    ) / 2
-    evidence = fit + prior(effects) - np.log(np.diag(factor)).sum() - prior_volume
-    return Peak(effects, information, root, scales, settled, evidence, score, fit)
+def contest_chances(spec: PairwiseSpec, peak: Peak, contests: Ints) -> Floats:
+    """The chances of these contests' outcomes, allowing for what is unsure of the effects."""
+    variance = peak.precision.variance
+    gap, design, _ = VoteLikelihood(spec).linearised(peak.effects, variance)
+    chances = partial(spec.link.chances, own=peak.centre.link)
+    return mean_chances(chances, gap[contests], design.rows(contests).squared.times(variance))
 
 
-def _predict(spec: PairwiseSpec, effects: Floats) -> tuple[Link, Floats, Floats]:
-    """The link, and by row the gap and the discrimination that multiplies it."""
-    place = spec.layout
-    gap = effects[spec.a] - effects[spec.b] + spec.design @ effects[place["term"]]
-    sharpness = 1 + effects[place["rater"]][spec.rater] if spec.n_raters else np.ones(len(gap))
-    return Link(spec.grades, np.exp(np.clip(effects[place["link"]], -30, 300))), gap, sharpness
+def weighed_shares(spec: PairwiseSpec) -> PairwiseSpec:
+    """The model with shares of a win counted for what they are worth.
 
-
-def _score(spec: PairwiseSpec, effects: Floats) -> tuple[Floats, Floats]:
-    (link, gap, sharpness), place = _predict(spec, effects), spec.layout
-    own = link.slopes(spec, (gap * sharpness)[None], np.ones(1))
-    columns = [
-        spec.a,
-        spec.b,
-        *(np.full(len(gap), i) for i in range(spec.n_items, place["term"].stop)),
-    ]
-    values = [sharpness, -sharpness, *(spec.design.T * sharpness)]
-    if spec.n_raters:
-        columns, values = [*columns, place["rater"].start + spec.rater], [*values, gap]
-    size, at, column, slope = len(effects), place["link"], np.array(columns), np.array(values)
-
-    def by_effect(by_row: Floats) -> Floats:
-        return np.bincount(column.ravel(), (slope * by_row).ravel(), size)
-
-    score, information = by_effect(own.pull), np.zeros((size, size))
-    for other, its_slope in zip(column, slope, strict=True):
-        products = slope * (its_slope * own.weight)
-        np.add.at(information.ravel(), (column * size + other).ravel(), products.ravel())
-    information[:, at] = np.reshape([by_effect(each) for each in own.cross.T], (-1, size)).T
-    information[at] = information[:, at].T
-    score[at], information[at, at] = own.score, own.information
-    return score, information
+    A share scatters less than a vote, so it tells more. Its weight is the inverse of Pearson's
+    dispersion in a plain fit (Wedderburn 1974), with one vote's worth of doubt about that.
+    """
+    votes, options = spec.votes, spec.options
+    if "share" not in votes.details:
+        return spec
+    plain = replace(options, rater_effects=False, drift=False, varies_by=())
+    first = pairwise_spec(votes, plain, spec.priors)
+    for _ in range(3):
+        peak = posterior_peak(first)
+        gap = first.by_row(first.terms.gap(peak.centre.effects))
+        won, lost = first.link.chances(gap, peak.centre.link).T
+        scatter = votes.row_votes @ (votes.details["share"] - won) ** 2 + 0.25
+        free = max(1 - (first.terms.size - 1) / votes.n_votes, 0)
+        weight = max(float((free * votes.row_votes @ (won * lost) + 0.25) / scatter), 1.0)
+        first = pairwise_spec(votes, replace(plain, vote_weight=weight), spec.priors)
+    return pairwise_spec(votes, replace(options, vote_weight=weight), spec.priors)

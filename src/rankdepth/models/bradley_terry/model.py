@@ -9,15 +9,22 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.errors import InputError
+from rankdepth.errors import InputError, as_list
 from rankdepth.inference.arguments import argument, arguments
 from rankdepth.inference.compiling import Recipe
-from rankdepth.inference.effects import centred, zero_sum
-from rankdepth.inference.priors import PriorOverrides, as_arguments
+from rankdepth.inference.priors import PriorOverrides, as_arguments, resolve_priors
 from rankdepth.inference.user_models import tabulated
-from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
-from rankdepth.models.ratings.reverting import SCALES, node_steps, transition
-from rankdepth.models.ratings.structure import Path
+from rankdepth.models.bradley_terry.laplace import weighed_shares
+from rankdepth.models.bradley_terry.spec import (
+    BRADLEY_TERRY_PRIORS,
+    Options,
+    PairwiseSpec,
+    pairwise_spec,
+)
+from rankdepth.models.ratings.links import STEPS, Davidson
+from rankdepth.models.ratings.predictors import prior_names
+from rankdepth.models.ratings.reverting import Reverting
+from rankdepth.models.ratings.terms import COEFFICIENT, DISCRIMINATION, STRENGTH
 
 #: The gaps at which a link of the user's own is tabulated, so that a saved fit can predict.
 _GAPS = np.sinh(np.linspace(-3.4, 3.4, 81))
@@ -33,6 +40,7 @@ def build_bradley_terry_model(
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
     tie_model: Literal["davidson", "half"] = "davidson",
+    margin: bool = False,
     priors: PriorOverrides = None,
 ) -> Any:
     """The `pm.Model` that `bradley_terry` samples. It observes `votes`, by contest and outcome.
@@ -43,7 +51,7 @@ def build_bradley_terry_model(
         The votes.
     order_effect, rater_effects, covariates, item_covariates : optional
         The effects, as for `bradley_terry`.
-    drift, varies_by, tie_model, priors : optional
+    drift, varies_by, tie_model, margin, priors : optional
         As for `bradley_terry`.
 
     Returns
@@ -57,19 +65,12 @@ def build_bradley_terry_model(
     >>> "strength" in rd.build_bradley_terry_model(votes).named_vars
     True
     """
-    return model_of(
-        pairwise_spec(
-            votes,
-            order_effect,
-            rater_effects,
-            covariates,
-            item_covariates,
-            priors,
-            drift=drift,
-            varies_by=varies_by,
-            ties=tie_model,
-        )
-    )
+    spec = contests(
+        votes, order_effect=order_effect, rater_effects=rater_effects, covariates=covariates,
+        item_covariates=item_covariates, drift=drift, varies_by=varies_by, tie_model=tie_model,
+        margin=margin, priors=priors,
+    )  # fmt: skip
+    return model_of(spec)
 
 
 def model_of(spec: PairwiseSpec) -> Any:
@@ -84,10 +85,10 @@ def model_of(spec: PairwiseSpec) -> Any:
 
 def to_sample(spec: PairwiseSpec) -> Any:
     """The built-in model in the form that compiles least often. Drift and tastes are not padded."""
-    if spec.varies:
+    if spec.terms.varies:
         with as_arguments(spec.priors):
             return model_of(spec)
-    template, options = replace(spec, template=True), (spec.term_priors, spec.link_priors)
+    template, options = replace(spec, template=True), (prior_names(spec.names), spec.link.priors)
     return Recipe(model_of, template, options, template.arrays, spec.coords, spec.priors)
 
 
@@ -101,6 +102,7 @@ def contests(
     drift: bool = False,
     varies_by: str | Sequence[str] | None = None,
     tie_model: Literal["davidson", "half"] = "davidson",
+    margin: bool = False,
     priors: PriorOverrides = None,
 ) -> PairwiseSpec:
     """The votes pooled into contests, with `a`, `b`, `rater`, `counts`, `design` and `coords`.
@@ -111,7 +113,7 @@ def contests(
         The votes.
     order_effect, rater_effects, covariates, item_covariates : optional
         The effects, as for `bradley_terry`.
-    drift, varies_by, tie_model, priors : optional
+    drift, varies_by, tie_model, margin, priors : optional
         As for `bradley_terry`.
 
     Returns
@@ -126,17 +128,12 @@ def contests(
     >>> len(rd.blocks.contests(votes).a)
     10
     """
-    return pairwise_spec(
-        votes,
-        order_effect,
-        rater_effects,
-        covariates,
-        item_covariates,
-        priors,
-        drift=drift,
-        varies_by=varies_by,
-        ties=tie_model,
-    )
+    options = Options(
+        order_effect, rater_effects, covariates, item_covariates, drift, as_list(varies_by),
+        tie_model, margin,
+    )  # fmt: skip
+    resolved = resolve_priors(BRADLEY_TERRY_PRIORS, priors)
+    return weighed_shares(pairwise_spec(votes, options, resolved, check_terms=True))
 
 
 def strength_gaps(contests: PairwiseSpec) -> Any:
@@ -162,35 +159,22 @@ def strength_gaps(contests: PairwiseSpec) -> Any:
     ...     gap = rd.blocks.strength_gaps(contests)
     """
     import pymc as pm
+    import pytensor.tensor as pt
 
-    priors, data = contests.priors, arguments(contests.arrays)
+    terms, data = contests.terms, arguments(contests.arrays)
+    effects = {term.name: term.prior.variables(contests.priors, contests.arrays) for term in terms}
+    strength = effects[STRENGTH]
     if contests.path:
-        own, gap = _drifting(contests, contests.path)
-    else:
-        own = zero_sum(
-            "own_strength", priors["scale"].variable("scale"), ("item",), contests.arrays
-        )
-        gap = own[data["contest_a"]] - own[data["contest_b"]]
-        own = centred(own, contests.arrays)
-    strength = own
-    for name, cells in contests.tastes.items():
-        unit, dims = pm.Normal(f"{name}_unit", dims=f"{name}_cell"), f"{name}_cell"
-        sd = priors["taste"].variable(f"{name}_taste_sd")
-        taste = pm.Deterministic(f"{name}_taste", sd * unit, dims=dims)
-        gap += taste[cells.a] - taste[cells.b]
-    if contests.terms:
-        scaled = _scaled_coefficients(contests)
-        pm.Deterministic("coefficient", scaled / data["units"], dims="term")
-        strength = own + (data["item_design"] * scaled).sum(axis=1)
-        gap += (data["contest_design"] * scaled).sum(axis=1)
+        idle_step, named = pm.Normal("idle_step", dims="item"), pm.modelcontext(None).named_vars
+        last = Reverting(contests.path).at_end(named, idle_step, pt)
+        strength = last - last.mean()
+    if contests.names:
+        pm.Deterministic("coefficient", effects[COEFFICIENT] / data["units"], dims="term")
+        strength += (data["item_design"] * effects[COEFFICIENT]).sum(axis=1)
     pm.Deterministic("strength", strength, dims="item")
     if contests.n_raters:
-        spread = priors["rater_spread"].variable("rater_spread")
-        offset = centred(
-            zero_sum("rater_offset", spread, ("rater",), contests.arrays), contests.arrays
-        )
-        gap *= pm.Deterministic("discrimination", 1 + offset, dims="rater")[data["contest_rater"]]
-    return gap
+        pm.Deterministic("discrimination", 1 + effects[DISCRIMINATION], dims="rater")
+    return terms.reading(data).gap(effects)
 
 
 def observe_votes(
@@ -228,29 +212,22 @@ def observe_votes(
     import pytensor.tensor as pt
 
     model, size = pm.modelcontext(None), contests.observed.shape[1]
-    if contests.grades and link is not None:
+    if link is not None and not isinstance(contests.link, Davidson):
         raise InputError(
-            'Graded votes have the ordered logistic link. For another, pass tie_model="half" to '
-            "contests, which makes each grade a share of a win."
+            "Grades and margins have links of their own. For another, leave out margin=, or pass "
+            'tie_model="half" to contests, which makes each grade a share of a win.'
         )
 
     def chances(gaps: Any) -> Any:
-        if contests.grades:
-            steps = contests.priors["cut_step"].variable("cut_step", dims="cut")
-            return contests.grades.chances(gaps, steps, pt)
         if link is None:
-            tie = contests.priors["tie"].variable("tie") if contests.ties else 0.0
-            half = pt.clip(gaps, -600, 600) / 2
-            whole = pt.log(pt.exp(half) + 1 / pt.exp(half) + tie)
-            logs = [half - whole, -half - whole, *([pt.log(tie) - whole] if contests.ties else [])]
-            return pt.exp(pt.stack(logs, axis=1))
+            return contests.link.chances(gaps, _link_variables(contests), pt)
         given = link(gaps)
         parts = list(given) if isinstance(given, list | tuple) else [given, 1 - given]
         if len(parts) != size:
             raise InputError(
                 "The votes have ties, so the link must give three probabilities: that a wins, "
                 "that b wins, and of a tie."
-                if contests.ties
+                if size == 3
                 else "The votes have no ties, so the link must give only the chance that a wins."
             )
         return pt.stack(parts, axis=1)
@@ -291,42 +268,12 @@ def _fractional_random(total: Any, chances: Any, rng: Any, size: Any = None) -> 
     return rng.multinomial(whole, chances, size) * (total / whole)[..., None]
 
 
-def _drifting(contests: PairwiseSpec, path: Path) -> tuple[Any, Any]:
-    """Returns the strengths at the last date, and a's lead in each contest."""
-    import pymc as pm
+def _link_variables(spec: PairwiseSpec) -> Any:
+    """The link's own parameters, as one vector."""
     import pytensor.tensor as pt
 
-    scale, drift, memory = (contests.priors[name].variable(name) for name in SCALES)
-    lasting = pm.Deterministic("lasting", scale * pm.Normal("level", dims="item"), dims="item")
-    kept, variance = node_steps(path, drift, memory, pt)
-    form, reach = pt.sqrt(variance) * pm.Normal("step", dims="node"), 1
-    # Each pass doubles the number of earlier steps that a node has summed.
-    while reach < np.bincount(path.cells.item).max():
-        earlier = np.maximum(np.arange(len(path.time)) - reach, 0)
-        form, kept, reach = form + kept * form[earlier], kept * kept[earlier], 2 * reach
-    nodes = pm.Deterministic("path", lasting[path.cells.item] + form, dims="node")
-    kept, variance = transition(np.maximum(1 - path.time[path.last], 1e-12), drift, memory, pt)
-    last = (
-        lasting + kept * form[path.last] + pt.sqrt(variance) * pm.Normal("idle_step", dims="item")
-    )
-    return last - last.mean(), nodes[path.cells.a] - nodes[path.cells.b]
-
-
-def outcome_probabilities(gap: Any, tie: Any) -> Any:
-    """Davidson's chances of a win, a loss and a tie, stacked."""
-    half = np.exp(np.clip(gap, -600, 600) / 2)
-    weights = np.stack([half, 1 / half, tie + np.zeros_like(half)])
-    return weights / weights.sum(axis=0)
-
-
-def _scaled_coefficients(spec: PairwiseSpec) -> Any:
-    """The coefficients of the terms after their division by `units`."""
-    import pymc as pm
-
-    priors = [spec.priors[name] for name in spec.term_priors]
-    if all(prior.dist == "Normal" for prior in priors):
-        numbers = [prior.numbers() for prior in priors]
-        mu, sigma = (pm.math.stack([each[key] for each in numbers]) for key in ("mu", "sigma"))
-        return pm.Normal("scaled_coefficient", mu, sigma, dims="term")
-    parts = [prior.variable(f"scaled_coefficient_{i}") for i, prior in enumerate(priors)]
-    return pm.Deterministic("scaled_coefficient", pm.math.stack(parts), dims="term")
+    parts = [
+        spec.priors[name].variable(name, **({"dims": "cut"} if name in STEPS else {}))
+        for name in dict.fromkeys(spec.link.priors)
+    ]
+    return pt.concatenate([pt.atleast_1d(part) for part in parts]) if parts else None

@@ -10,19 +10,15 @@ import xarray as xr
 from scipy.special import ndtri
 
 from rankdepth import limits
-from rankdepth.arrays import Floats
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_count, check_seed
 from rankdepth.findings import Warn, use
-from rankdepth.inference.draws import pooled
-from rankdepth.inference.priors import as_tables
-from rankdepth.models.bradley_terry.approximate import approximate
-from rankdepth.models.bradley_terry.link import Link
-from rankdepth.models.bradley_terry.ordered import Grades
-from rankdepth.models.bradley_terry.refit import refit_priors
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, contest_terms
-from rankdepth.models.ratings.scale import elo_points
-from rankdepth.models.ratings.structure import Cells
+from rankdepth.models.bradley_terry.dependence import with_ties
+from rankdepth.models.bradley_terry.laplace import noise_of, posterior_peak
+from rankdepth.models.bradley_terry.posterior import effects_in, labelled
+from rankdepth.models.bradley_terry.spec import pairwise_spec
+from rankdepth.models.ratings.links import Grades, parameters
+from rankdepth.models.ratings.points import elo_points
 from rankdepth.ranks import kendall_tau
 from rankdepth.results.votes import VotesResult
 
@@ -93,7 +89,13 @@ def plan(
     work = n_surveys * sum(sizes) * pilot.n_votes / now
     limits.check_limit("votes to simulate", work, limits.VOTES, "Plan for fewer or smaller sizes.")
     rows = [
-        np.mean([_precision(fit, _design(pilot, unit, n, rng), rng) for _ in range(n_surveys)], 0)
+        np.mean(
+            [
+                _precision(fit, _design(pilot, unit, n, _resamples(fit), rng), rng)
+                for _ in range(n_surveys)
+            ],
+            0,
+        )
         for n in sizes
     ]
     table = pd.DataFrame(
@@ -112,67 +114,77 @@ def plan(
     return Plan.build(pilot, {"plan": table.to_xarray()}, settings, doubts, unsound=fit.unsound)
 
 
-def _design(pilot: Comparisons, unit: str, size: int, rng: np.random.Generator) -> Comparisons:
-    """Single votes like the pilot's. New raters repeat what its raters were asked, in turn."""
-    rows, owner = pilot.single_votes()[0], None
+def _design(
+    pilot: Comparisons, unit: str, size: int, at_random: bool, rng: np.random.Generator
+) -> Comparisons:
+    """Single votes of the pilot's. New raters repeat its raters, in turn or at random."""
+    (rows, outcome), owner = pilot.single_votes(), None
+
+    def some(of: Any) -> Any:
+        return rng.choice(of, size) if at_random else np.resize(rng.permutation(of), size)
+
     if unit == "votes":
-        rows = np.resize(rng.permutation(rows), size)
+        chosen = some(len(rows))
     else:
         asked = pd.Series(rows).groupby(pilot.rater_codes("")[rows]).indices
-        each = [rows[asked[rater]] for rater in np.resize(rng.permutation(list(asked)), size)]
-        rows, owner = np.concatenate(each), np.repeat(np.arange(size), list(map(len, each)))
+        each = [asked[rater] for rater in some(list(asked))]
+        chosen, owner = np.concatenate(each), np.repeat(np.arange(size), list(map(len, each)))
+    rows, counts = rows[chosen], np.eye(3, dtype=np.int64)[outcome[chosen]]
     details, covariates = (
         frame.iloc[rows].reset_index(drop=True) for frame in (pilot.details, pilot.covariates)
     )
     details = details if owner is None else details.assign(rater=pd.Categorical(owner))
-    return replace(pilot, a=pilot.a[rows], b=pilot.b[rows], details=details, covariates=covariates)
+    return replace(
+        pilot,
+        a=pilot.a[rows],
+        b=pilot.b[rows],
+        counts=counts,
+        details=details,
+        covariates=covariates,
+    )
+
+
+def _resamples(fit: "BradleyTerry") -> bool:
+    """Whether the model cannot give new votes, so that a survey draws the pilot's own again."""
+    return bool(fit.settings.get("marginal")) or "share" in fit.group("input")
 
 
 def _precision(fit: "BradleyTerry", design: Comparisons, rng: np.random.Generator) -> list[float]:
-    posterior = fit.group("posterior")
-    draw = posterior.isel({dim: rng.integers(posterior.sizes[dim]) for dim in ("chain", "draw")})
-    survey = _answered(fit, design, draw, rng)
-    spec, truth = fit._spec_for(survey, as_tables(refit_priors(fit))), draw["strength"].values
-    draws, estimate, _ = approximate(spec, "laplace", (1, 64), rng)
-    found, points = estimate["strength"].values, elo_points(estimate, spec.grades)["points"]
-    spread = np.sqrt(np.mean((pooled(draws["strength"]) - found) ** 2, axis=0)).mean()
-    tau = kendall_tau(found[None], truth[None])[0]
-    return [2 * ndtri(0.95) * spread * points, np.nan_to_num(tau), found.argmax() == truth.argmax()]
+    survey, truth = design, fit.group("estimate")
+    if not _resamples(fit):
+        posterior = fit._with_scales
+        truth = posterior.isel(
+            {dim: rng.integers(posterior.sizes[dim]) for dim in ("chain", "draw")}
+        )
+        survey = _answered(fit, design, truth, rng)
+    spec = pairwise_spec(survey, fit._options, fit._normal_priors)
+    peak = posterior_peak(spec)
+    estimate = labelled(spec, peak, peak.centre)
+    draws = labelled(spec, peak, peak.draw(64, rng, noise_of(spec, peak)), rng)["strength"].values
+    found, true = estimate["strength"].values, truth["strength"].values
+    spread = np.sqrt(np.mean((draws - found) ** 2, axis=0)).mean()
+    width = 2 * ndtri(0.95) * spread * elo_points(estimate, spec.link)["points"]
+    tau = kendall_tau(found[None], true[None])[0]
+    return [width, np.nan_to_num(tau), found.argmax() == true.argmax()]
 
 
 def _answered(
     fit: "BradleyTerry", design: Comparisons, draw: xr.Dataset, rng: np.random.Generator
 ) -> Comparisons:
-    """The design with outcomes from one draw, and with new tastes."""
-    settings, estimate = fit.settings, fit.group("estimate")
-    gap: Floats = draw["strength"].values[design.a] - draw["strength"].values[design.b]
-    for name, term in contest_terms(
-        design, settings["order_effect"], settings["covariates"]
-    ).items():
-        size = draw[ORDER_EFFECT] if name == ORDER_EFFECT else draw["coefficient"].loc[name]
-        gap = gap + float(size) * term.to_numpy()
-    for name in settings.get("varies_by", ()):
-        cells, key = (
-            Cells.of(design.a, design.b, design.cluster_codes(name, "varies_by")),
-            f"{name}_taste_sd",
-        )
-        doubt = rng.lognormal(0, float(estimate.get(f"{key}_log_sd", 0)))
-        taste = rng.normal(0, float(draw.get(key, estimate[key])) * doubt, len(cells.item))
-        gap = gap + taste[cells.a] - taste[cells.b]
-    if settings["rater_effects"]:
-        gap = (
-            gap
-            * rng.choice(draw["discrimination"].values, len(design.raters))[design.rater_codes("")]
-        )
-    link, details = (
-        Link.of(draw, Grades.of(fit.votes)),
-        design.details.drop(columns="grade", errors="ignore"),
-    )
-    if settings.get("ties") == "half":
-        tied = min(fit.votes.n_ties / fit.votes.n_votes, 0.99)
-        link, gap = Link(None, np.array([2 * tied / (1 - tied)])), gap / (1 - tied)
-    counts = rng.multinomial(1, link.chances(gap))
-    if link.grades:
-        details = details.assign(grade=counts @ link.grades.values)
-        counts = (counts @ link.grades.sides).astype(np.int64)
-    return replace(design, counts=counts, details=details)
+    """The design with outcomes from one draw, and with new tastes and discriminations."""
+    spec = pairwise_spec(design, fit._options, fit._normal_priors)
+    new = {
+        f"{name}_taste": ("new_" + name, rng.normal(0, draw[f"{name}_taste_sd"], len(cells.item)))
+        for name, cells in spec.tastes.items()
+    }
+    if spec.n_raters:
+        new["discrimination"] = "new", rng.choice(draw["discrimination"].values, spec.n_raters)
+    gap = spec.by_row(spec.terms.gap(effects_in(spec, draw.assign(new))))
+    link, own = fit._link, parameters(fit._link, draw)
+    if spec.options.tie_model == "half":
+        link, own, gap = with_ties(fit.votes, gap)
+    counts = rng.multinomial(1, link.chances(gap, own))
+    details = design.details.drop(columns=["grade", "margin"], errors="ignore")
+    if isinstance(link, Grades):
+        details["margin" if spec.options.margin else "grade"] = counts @ link.values
+    return replace(design, counts=(counts @ link.sides).astype(np.int64), details=details)

@@ -1,37 +1,62 @@
-"""Draws of the Bradley–Terry model under the names that a result reads."""
+"""Draws of the Bradley–Terry model: under the names that a result reads, and back as effects."""
 
 import numpy as np
 import xarray as xr
 
 from rankdepth.arrays import Floats
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT, PairwiseSpec
-from rankdepth.models.ratings.reverting import node_steps
+from rankdepth.models.bradley_terry.spec import PairwiseSpec
+from rankdepth.models.ratings.fitting import named_draws
+from rankdepth.models.ratings.links import STEPS
+from rankdepth.models.ratings.newton import Draws, Peak
+from rankdepth.models.ratings.predictors import EXTRA_MEMBER, ORDER_EFFECT
+from rankdepth.models.ratings.reverting import Reverting, node_steps
+from rankdepth.models.ratings.terms import COEFFICIENT, DISCRIMINATION, STRENGTH
 from rankdepth.results.base import coordinate
 
 
-def label_effects(spec: PairwiseSpec, effects: Floats, scales: Floats | None = None) -> xr.Dataset:
-    """Name one vector of effects, or an array of them by chain and draw."""
-    votes = spec.votes
-    part = {name: effects[..., place] for name, place in spec.layout.items()}
-    dims = ("chain", "draw")[: effects.ndim - 1]
-    strength = (
-        part["item"] - part["item"].mean(axis=-1, keepdims=True) + part["term"] @ spec.item_design.T
-    )
-    data = xr.Dataset({"strength": ((*dims, "item"), strength)}, {"item": votes.items.to_numpy()})
-    if spec.terms:
-        data["coefficient"] = ((*dims, "term"), part["term"] / spec.units)
-        data = name_terms(data.assign_coords(term=coordinate(spec.terms)))
-    if spec.ties:
-        data["tie"] = (dims, np.exp(part["link"][..., 0]))
-    if spec.grades:
-        data["cut_step"] = ((*dims, "cut"), np.exp(part["link"]))
+def labelled(
+    spec: PairwiseSpec, peak: Peak, draws: Draws, rng: np.random.Generator | None = None
+) -> xr.Dataset:
+    """The peak's centre; or its draws along "draw", given a generator for what they leave open."""
+    dims, effects = ("draw",) if rng else (), draws.effects
+    own, data = effects[STRENGTH], named_draws(draws, dims)
+    scaled = np.array(effects.get(COEFFICIENT, own[..., :0]))
+    if spec.path:
+        lasting, sd = peak.precision.prior.levels(own)
+        given = {"path": own, "lasting": rng.normal(lasting, sd) if rng else lasting}
+        data["path"] = (*dims, "node"), own.astype(np.float32)
+        data["lasting"] = (*dims, "item"), given["lasting"].astype(np.float32)
+        given |= {name: np.asarray(scale)[..., None] for name, scale in draws.scales.items()}
+        own = Reverting(spec.path).at_end(given, rng.normal(size=lasting.shape) if rng else 0)
+    elif EXTRA_MEMBER in spec.names:
+        place = spec.names.index(EXTRA_MEMBER)
+        scaled[..., place] += own.mean(axis=-1) * spec.units[place]
+    strength = own - own.mean(axis=-1, keepdims=True) + scaled @ spec.item_design.T
+    data["strength"] = (*dims, "item"), strength
+    data.coords["item"] = spec.votes.items.to_numpy()
+    if spec.names:
+        data["coefficient"] = (*dims, "term"), scaled / spec.units
+        data = name_terms(data.assign_coords(term=coordinate(spec.names)))
+    for name in dict.fromkeys(spec.link.priors):
+        values = draws.link[..., np.array(spec.link.priors) == name]
+        data[name] = ((*dims, "cut"), values) if name in STEPS else (dims, values[..., 0])
     if spec.n_raters:
-        data["discrimination"] = ((*dims, "rater"), 1 + part["rater"])
-        data.coords["rater"] = votes.raters.to_numpy()
-    if scales is not None:
-        for i, name in enumerate(("scale", "rater_spread")[: 1 + bool(spec.n_raters)]):
-            data[name] = (dims, scales[..., i])
+        data["discrimination"] = (*dims, "rater"), 1 + effects[DISCRIMINATION]
+        data.coords["rater"] = spec.votes.raters.to_numpy()
     return data
+
+
+def effects_in(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, Floats]:
+    """By term, the effects that a fit's draws or its estimate hold, as `spec.terms` takes them."""
+    strength = draws["strength"].values
+    parts = [draws[ORDER_EFFECT].values[..., None]] if ORDER_EFFECT in spec.names else []
+    if others := [name for name in spec.names if name != ORDER_EFFECT]:
+        parts.append(draws["coefficient"].sel(covariate=others).values)
+    scaled = np.concatenate([strength[..., :0], *parts], axis=-1) * spec.units
+    own = draws["path"].values if spec.path else strength - scaled @ spec.item_design.T
+    effects = {STRENGTH: own, COEFFICIENT: scaled}
+    effects |= {f"{name}_taste": draws[f"{name}_taste"].values for name in spec.tastes}
+    return effects | ({DISCRIMINATION: draws["discrimination"].values - 1} if spec.n_raters else {})
 
 
 def name_terms(draws: xr.Dataset) -> xr.Dataset:
@@ -50,23 +75,19 @@ def name_terms(draws: xr.Dataset) -> xr.Dataset:
 
 def result_terms(spec: PairwiseSpec, draws: xr.Dataset) -> xr.Dataset:
     """The built-in model's draws, without those that `free_variables` can work out again."""
-    implied = ["own_strength", "scaled_coefficient", "rater_offset"] * (not spec.varies)
+    implied = [] if spec.terms.varies else ["own_strength", "scaled_coefficient", "rater_offset"]
     return name_terms(draws.drop_vars(implied, errors="ignore"))
 
 
 def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataArray]:
     """The free variables of the PyMC model, from what a result keeps."""
-    free = {"own_strength": draws["strength"]}
-    if spec.terms:
-        parts = [draws[ORDER_EFFECT].values[..., None]] if ORDER_EFFECT in draws else []
-        parts += [draws["coefficient"].values] if "coefficient" in draws else []
-        scaled = np.concatenate(parts, axis=-1) * spec.units
-        free["own_strength"] = draws["strength"] - scaled @ spec.item_design.T
+    effects, free = effects_in(spec, draws), {}
+    if spec.names:
+        labels = {"term": coordinate(spec.names)}
         free["scaled_coefficient"] = xr.DataArray(
-            scaled, {"term": coordinate(spec.terms)}, ("chain", "draw", "term")
+            effects[COEFFICIENT], labels, ("chain", "draw", "term")
         )
-    if spec.path:
-        path = spec.path
+    if path := spec.path:
         if "memory" not in draws:
             # An earlier release fitted a random walk from each item's first node.
             start = draws["path"].values[..., path.cells.first]
@@ -77,7 +98,9 @@ def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataAr
         form = draws["path"].values - draws["lasting"].values[..., path.cells.item]
         free["step"] = draws["path"].copy(data=(form - kept * np.roll(form, 1, -1)) / variance**0.5)
         free["level"] = draws["lasting"] / draws["scale"]
-        free["idle_step"] = 0 * free.pop("own_strength")
+        free["idle_step"] = 0 * draws["strength"]
+    else:
+        free["own_strength"] = draws["strength"].copy(data=effects[STRENGTH])
     for name in spec.tastes:
         free[f"{name}_unit"] = draws[f"{name}_taste"] / draws[f"{name}_taste_sd"]
     if spec.n_raters:

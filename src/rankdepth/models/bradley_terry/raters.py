@@ -5,17 +5,19 @@ from scipy.sparse import coo_array, csgraph
 
 from rankdepth.arrays import Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.lineups import Lineups
 from rankdepth.models.ratings.structure import Cells
 
 
 def contradictions(votes: Comparisons) -> Ints:
     """By rater, the decided votes that lie on a cycle of that rater's own votes."""
     rater = votes.rater_codes("")
-    cells, (won, lost, _) = Cells.of(votes.a, votes.b, rater), (votes.counts > 0).T
-    edges = np.append(cells.a[won], cells.b[lost]), np.append(cells.b[won], cells.a[lost])
+    cells = Cells.of(Lineups.of(votes.teams.a, votes.teams.b), rater)
+    (a, b), (won, lost, _) = cells.lineups.members.T, (votes.counts > 0).T
+    edges = np.append(a[won], b[lost]), np.append(b[won], a[lost])
     graph = coo_array((np.ones(len(edges[0]), bool), edges), (len(cells.item),) * 2)
     group = csgraph.connected_components(graph, connection="strong")[1]
-    cyclic = (group[cells.a] == group[cells.b]) * votes.counts[:, :2].sum(axis=1)
+    cyclic = (group[a] == group[b]) * votes.counts[:, :2].sum(axis=1)
     return np.bincount(rater, cyclic).round().astype(np.int64)
 
 
@@ -23,7 +25,7 @@ def is_steady(votes: Comparisons, rater: int, contradicted: int) -> bool:
     """Whether a rater had room for contradictions and has none, or is far steadier than a coin."""
     own = (votes.rater_codes("") == rater) & votes.counts[:, :2].any(axis=1)
     wins, losses = np.ceil(votes.counts[own, :2].T).astype(np.int64)
-    sides, total = np.append(votes.a[own], votes.b[own]), wins + losses
+    sides, total = np.append(votes.teams.a[own], votes.teams.b[own]), wins + losses
     if not contradicted:
         return bool(total.sum() > len(set(sides)))
     played = np.maximum(np.bincount(sides, np.tile(total, 2)), 1)

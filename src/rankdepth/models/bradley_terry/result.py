@@ -1,6 +1,7 @@
 """The result of `bradley_terry`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -13,7 +14,7 @@ from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_choice, check_count, check_seed
 from rankdepth.findings import Finding
 from rankdepth.inference.draws import pooled
-from rankdepth.inference.priors import PriorOverrides
+from rankdepth.inference.priors import Priors, default_families, from_tables
 from rankdepth.models.bradley_terry import wording
 from rankdepth.models.bradley_terry.checks import vote_check, vote_log_likelihood, won_by_a
 from rankdepth.models.bradley_terry.controls import grade_shares, term_sizes, without_controls
@@ -22,13 +23,15 @@ from rankdepth.models.bradley_terry.plan import plan
 from rankdepth.models.bradley_terry.posterior import free_variables, name_terms
 from rankdepth.models.bradley_terry.raters import contradictions, is_steady
 from rankdepth.models.bradley_terry.refit import LaplaceRefit, own_refit
-from rankdepth.models.bradley_terry.sparse_laplace import Effects
 from rankdepth.models.bradley_terry.spec import (
-    ORDER_EFFECT,
+    BRADLEY_TERRY_PRIORS,
+    Options,
     PairwiseSpec,
     pairwise_spec,
 )
-from rankdepth.models.ratings.scale import TASTES
+from rankdepth.models.ratings.links import Grades
+from rankdepth.models.ratings.points import TASTES
+from rankdepth.models.ratings.predictors import ORDER_EFFECT
 from rankdepth.models.ratings.strengths import OWN, Refit, StrengthResult
 from rankdepth.models.ratings.structure import CLUSTERS
 from rankdepth.models.ratings.varying import Paths
@@ -36,6 +39,9 @@ from rankdepth.results.base import index_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+_LATER_OPTIONS = ("drift", "varies_by", "margin", "marginal", "vote_weight")
 
 
 class BradleyTerry(StrengthResult):
@@ -56,9 +62,8 @@ class BradleyTerry(StrengthResult):
 
     def at(self, when: Any) -> "BradleyTerry":
         """A fit with drift as it stood on a date, or its forecast for a later one."""
-        times = self.votes.times("A date")
-        time = (self.votes.time_of(when) - times.min()) / np.ptp(times)
-        centre, draws = self._paths.at(time, self.settings["random_seed"])
+        time = float(self._unit_times(self.votes.time_of(when)))
+        centre, draws = self._drifting.at(time, self.settings["random_seed"])
         posterior, estimate = self.group("posterior"), self.group("estimate")
         strength = posterior["strength"].copy(data=draws.reshape(posterior["strength"].shape))
         return self._with(
@@ -74,7 +79,7 @@ class BradleyTerry(StrengthResult):
         self, items: Sequence[Any] | None = None, *, probability: float = 0.9, points: int = 60
     ) -> pd.DataFrame:
         """By item and time, the rating and its interval, from the item's first vote to its last."""
-        votes, paths, parts = self.votes, self._paths, {}
+        votes, paths, parts = self.votes, self._drifting, {}
         places = np.arange(len(self._items)) if items is None else self._places(as_list(items))
         times, grid = votes.times(""), np.linspace(0, 1, check_count("points", points, 2, 10_000))
         spans = pd.Series(paths.time).groupby(paths.item).agg(["min", "max"]).to_numpy()[places]
@@ -92,12 +97,7 @@ class BradleyTerry(StrengthResult):
         """The paths of these items, or of the best three, in 90% bands. `elo` adds Elo's paths."""
         from rankdepth.display.pairwise_figures import path_figure
 
-        table = self.summary()
-        items = (
-            list(table.index[table.get("active", slice(None))][:3])
-            if items is None
-            else as_list(items)
-        )
+        items = list(self.summary().index[:3]) if items is None else as_list(items)
         bands = self.trajectory(items)
         return path_figure(bands, None if elo is None else elo.trajectory(items, by="time"))
 
@@ -160,7 +160,7 @@ class BradleyTerry(StrengthResult):
         """The share of each grade, beside what the strengths and the cut points give."""
         from rankdepth.display.survey_figures import grades_figure
 
-        if not (grades := self._grades):
+        if not isinstance(grades := self._link, Grades):
             raise InputError("This fit has no grades. Name their column with --grade (grade=).")
         return grades_figure(grade_shares(self, grades))
 
@@ -207,7 +207,11 @@ class BradleyTerry(StrengthResult):
             self._need_whole_votes(by)
             return super().predictive_check()
         rng = np.random.default_rng(self.settings["random_seed"])
-        return vote_check(self.pymc_model, self._some_draws(), self.votes, by, rng)
+        table = vote_check(self.pymc_model, self._some_draws(), self.votes, by, rng)
+        if marginal := self.settings.get("marginal"):
+            # The fit makes no claim about those tastes.
+            table = table.drop([f"scatter of {n}s' tastes" for n in marginal], errors="ignore")
+        return table
 
     @property
     def answer(self) -> str:
@@ -230,14 +234,14 @@ class BradleyTerry(StrengthResult):
         }
         tables |= {"raters": self.rater_table()} if self.settings["rater_effects"] else {}
         tables |= {"without_controls": self.without_controls()} if self._controlled else {}
-        if "group" in self.settings.get("varies_by", ()):
+        if "group" in self._fitted_tastes:
             tables["groups"] = self.group_ratings()
         return {name: table for name, table in tables.items() if len(table)}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         further: dict[str, tuple[Any, Any]] = {
             "trajectory": (self.settings.get("drift"), self.plot_trajectory),
-            "grades": (self._grades, self.plot_grades),
+            "grades": (isinstance(self._link, Grades), self.plot_grades),
             "effects": (len(term_sizes(self)), self.plot_effects),
         }
         return super().figures() | {name: plot for name, (has, plot) in further.items() if has}
@@ -253,9 +257,15 @@ class BradleyTerry(StrengthResult):
 
     def _refits(self, forwards: bool) -> dict[str, Refit]:
         if self._function is not None:
-            return {OWN: partial(own_refit, self)}
-        drifting = {f"{self.title} with drift": LaplaceRefit(self, True)} if forwards else {}
-        return {self.title: LaplaceRefit(self, False), **drifting}
+            known_link = self._record("known_link", True)
+            if not known_link and self._record("own_terms", False):
+                return {}
+            return {OWN: partial(own_refit, self._function, known_link)}
+        names = {self.title: False} | ({f"{self.title} with drift": True} if forwards else {})
+        return {
+            name: LaplaceRefit(replace(self._options, drift=drift), self._normal_priors)
+            for name, drift in names.items()
+        }
 
     @property
     def _by_vote(self) -> bool:
@@ -263,7 +273,9 @@ class BradleyTerry(StrengthResult):
         halved = self.settings.get("ties") == "half" and (
             self.votes.n_ties or "grade" in self.group("input")
         )
-        whole = self.group("input")["counts"].dtype.kind != "f"
+        whole = self.group("input")["counts"].dtype.kind != "f" and "share" not in self.group(
+            "input"
+        )
         return bool(self._record("known_link", True) and whole and not halved)
 
     def _need_whole_votes(self, by: str | None) -> None:
@@ -280,32 +292,43 @@ class BradleyTerry(StrengthResult):
         so_far = votes.take(votes.times("") <= max(self.settings["at"], votes.times("").min()))
         return np.asarray(votes.items.isin(so_far.items[so_far.active]))
 
-    @cached_property
-    def _paths(self) -> Paths:
-        if not self.settings.get("drift"):
+    @property
+    def _drifting(self) -> Paths:
+        if self._paths is None:
             raise InputError("This fit has one strength for all time. Fit it with drift=True.")
-        return Paths(*map(self.group, ("posterior", "estimate", "constant_data")))
+        return self._paths
 
     def _cluster_labels(self, by: str) -> pd.Index:
         return index_of(self.group("input")[by])
 
-    def _spec_for(self, votes: Comparisons, priors: PriorOverrides, **changes: Any) -> PairwiseSpec:
-        """The built-in model's data for these votes, with this fit's options."""
+    @property
+    def _options(self) -> Options:
         known = self.group("constant_data") if "constant_data" in self._tree.children else {}
         traits = known["item_covariates"].to_pandas() if "item_covariates" in known else None
         settings = self.settings
-        options = settings["order_effect"], settings["rater_effects"], settings["covariates"]
-        later = {
-            name: settings[name] for name in ("drift", "varies_by", "ties") if name in settings
-        }
-        return pairwise_spec(votes, *options, traits, priors, check_terms=False, **later | changes)
+        later = {n: settings[n] for n in _LATER_OPTIONS if n in settings}
+        effects = settings["order_effect"], settings["rater_effects"], settings["covariates"]
+        return Options(*effects, traits, tie_model=settings.get("ties", "davidson"), **later)
+
+    @property
+    def _normal_priors(self) -> Priors:
+        """The fit's priors, where they are of the families that Laplace's method has."""
+        return default_families(
+            BRADLEY_TERRY_PRIORS, from_tables(BRADLEY_TERRY_PRIORS, self.priors)
+        )
+
+    @cached_property
+    def _spec(self) -> PairwiseSpec:
+        return pairwise_spec(
+            self.votes, self._options, from_tables(BRADLEY_TERRY_PRIORS, self.priors)
+        )
 
     @property
     def _source(self) -> Comparisons:
         return self.votes
 
     def _build_model(self) -> Any:
-        return model_of(self._spec_for(self.votes, self.priors))
+        return model_of(self._spec)
 
     @property
     def _answer_draws(self) -> Floats:
@@ -316,24 +339,15 @@ class BradleyTerry(StrengthResult):
     def _top_variables(self) -> dict[str, Floats]:
         posterior, found = self.group("posterior"), dict(super()._top_variables())
         if "coefficient" in found:
-            units = self._spec_for(self.votes, None).units[int(self.settings["order_effect"]) :]
+            units = self._spec.units[int(self.settings["order_effect"]) :]
             found["coefficient"] = found["coefficient"] * units
         tastes = [pooled(posterior[name]) for name in TASTES if name in posterior and self.priors]
         return found | ({"taste": np.column_stack(tastes)} if tastes else {})
 
     def _free_variables(self) -> dict[str, xr.DataArray]:
-        spec, posterior, estimate = (
-            self._spec_for(self.votes, None),
-            *map(self.group, ("posterior", "estimate")),
-        )
-        zero = 0 * posterior["strength"].isel(item=0, drop=True)
-        # Laplace's method has the scales only as estimates.
-        fixed = {
-            n: zero + estimate[n]
-            for n in Effects(spec).priors
-            if n not in posterior and n in estimate
-        }
-        return fixed | free_variables(spec, posterior.assign(fixed))
+        posterior = self._with_scales
+        scales = {n: posterior[n] for n in self._spec.terms.scales if n in posterior}
+        return scales | free_variables(self._spec, posterior)
 
     def _prior(self, draws: int, seed: int) -> tuple[xr.Dataset, xr.Dataset]:
         prior, data = super()._prior(draws, seed)

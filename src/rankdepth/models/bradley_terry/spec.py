@@ -12,12 +12,16 @@ from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.covariates import covariate_columns
-from rankdepth.errors import InputError, as_list, check_choice, check_flag, check_kind, listing
+from rankdepth.data.lineups import Lineups
+from rankdepth.errors import InputError, check_choice, check_flag, check_kind, listing
 from rankdepth.findings import Finding
 from rankdepth.inference.arguments import like_size, padded
 from rankdepth.inference.effects import effect_arrays
-from rankdepth.inference.priors import PriorOverrides, Priors, log_normal, normal, resolve_priors
-from rankdepth.models.bradley_terry.ordered import Grades
+from rankdepth.inference.priors import Priors, log_normal, normal
+from rankdepth.models.ratings import terms
+from rankdepth.models.ratings.links import Davidson, Grades, Link, Margins
+from rankdepth.models.ratings.marginal import once_for_each_item
+from rankdepth.models.ratings.predictors import ORDER_EFFECT, contest_names, predictors, prior_names
 from rankdepth.models.ratings.structure import (
     CLUSTERS,
     Cells,
@@ -31,6 +35,8 @@ BRADLEY_TERRY_PRIORS: Priors = {
     "scale": log_normal(0.0, 0.75),
     "tie": log_normal(-0.5, 1.5),
     "cut_step": log_normal(0.0, 1.0),
+    "margin_slope": log_normal(0.0, 1.0),
+    "margin_step": log_normal(1.0, 2.0),
     "order_effect": normal(0.0, 1.0),
     "coefficient": normal(0.0, 1.0),
     "rater_spread": log_normal(-1.0, 0.75),
@@ -38,33 +44,55 @@ BRADLEY_TERRY_PRIORS: Priors = {
     "memory": log_normal(-0.5, 1.5),
     "taste": log_normal(-1.2, 1.0),
 }
-ORDER_EFFECT = "order_effect"
+#: With more rows than this, a sample of them shows whether any would pool.
+_SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Options:
+    """Which terms a model has, and how it counts the votes."""
+
+    order_effect: bool = False
+    rater_effects: bool = False
+    covariates: Sequence[str] | None = None
+    item_covariates: pd.DataFrame | None = None
+    drift: bool = False
+    varies_by: Sequence[str] = ()
+    tie_model: str = "davidson"
+    margin: bool = False
+    #: Those of `varies_by` whose tastes are not fitted one by one. See `ratings.marginal`.
+    marginal: Sequence[str] = ()
+    #: What each vote is worth: more for a share of a win, and in a marginal fit what `worth` finds.
+    vote_weight: float = 1.0
 
 
 @dataclass(frozen=True)
 class PairwiseSpec:
     """Distinct contests with their counts. Rows with equal predictors are pooled.
 
-    `a` is the earlier of the two items, so a row's sides may be swapped. Its terms then change
-    sign. `counts` has the wins of `a`, those of `b`, and the ties.
+    Pooling may swap a row's sides, and its terms then change sign. `counts` has the wins of `a`,
+    those of `b`, and the ties.
     """
 
-    n_items: int
-    n_raters: int
+    votes: Comparisons
+    options: Options
+    priors: Priors
+    #: By contest: the sides as in `votes`, and the number of its rater if there are effects.
     a: Ints
     b: Ints
     rater: Ints
     counts: Floats
-    #: By row and term: the order effect, then the contest's covariates, then the items'.
+    #: By contest and term: the order effect, then the contest's covariates, then the items'.
     design: Floats
-    terms: tuple[str, ...]
-    #: What each term was divided by, so that one prior suits any unit.
+    names: tuple[str, ...]
+    #: What each of those was divided by, so that one prior suits any unit.
     units: Floats
     #: By item and term, the part of a strength that each coefficient explains.
     item_design: Floats
-    ties: bool
-    priors: Priors
-    votes: Comparisons
+    terms: terms.Terms
+    link: Link
+    #: By contest, the count of each of the link's outcomes.
+    observed: Floats
     #: For each row of the votes: its contest, and whether its sides are swapped there.
     contest: Ints
     swapped: Bools
@@ -73,40 +101,26 @@ class PairwiseSpec:
     tastes: dict[str, Cells]
     #: What the covariates' reading has to warn of.
     doubts: list[Finding]
-    #: The scale of graded votes, and their counts by contest and grade.
-    grades: Grades | None
-    grade_counts: Floats | None
     #: Whether the model is padded to one of a few sizes, for compiling.
     template: bool = False
 
     @property
-    def varies(self) -> bool:
-        """Whether an item has more than one strength."""
-        return self.path is not None or bool(self.tastes)
+    def n_items(self) -> int:
+        """The number of items."""
+        return len(self.votes.items)
 
     @property
-    def observed(self) -> Floats:
-        """The counts that the likelihood sees: by grade, or else by win, loss and any tie."""
-        return self.counts[:, : 2 + self.ties] if self.grade_counts is None else self.grade_counts
-
-    @property
-    def link_priors(self) -> list[str]:
-        """The name of the prior of each of the link's own parameters."""
-        return ["cut_step"] * self.grades.n_steps if self.grades else ["tie"] * self.ties
-
-    @property
-    def sparse(self) -> bool:
-        """Whether Laplace's method is quicker, or only possible, with sparse algebra."""
-        return self.varies or self.n_items + self.n_raters > 1500
+    def n_raters(self) -> int:
+        """The number of raters who have a discrimination."""
+        return self.terms.factor.prior.size if self.terms.factor else 0
 
     @property
     def coords(self) -> dict[str, Any]:
         """The labels of the dimensions, for `pm.Model`."""
         coords = {"item": list(self.votes.items), "contest": range(len(self.a))}
-        coords |= {"outcome": ["a", "b", "tie"][: 2 + self.ties]}
-        if self.grades:
-            coords |= {"outcome": self.grades.labels, "cut": range(self.grades.n_steps)}
-        coords |= {"term": list(self.terms)} if self.terms else {}
+        coords |= {"outcome": self.link.labels}
+        coords |= {"cut": range(self.link.n_steps)} if isinstance(self.link, Grades) else {}
+        coords |= {"term": list(self.names)} if self.names else {}
         coords |= {"node": range(len(self.path.time))} if self.path else {}
         coords |= {f"{name}_cell": range(len(own.item)) for name, own in self.tastes.items()}
         return coords | ({"rater": list(self.votes.raters)} if self.n_raters else {})
@@ -127,139 +141,159 @@ class PairwiseSpec:
     def arrays(self) -> dict[str, Any]:
         """The model's arguments. A vote tells about a fifth as much as a unit prior does."""
         sizes, votes = self.sizes, self.counts.sum(axis=1) / 5
-        rows = {"a": self.a, "b": self.b, "rater": self.rater, "design": self.design}
-        rows["counts"] = self.observed
-        arrays = {f"contest_{name}": padded(x, sizes["contest"]) for name, x in rows.items()}
+        rows = {"contest_counts": self.observed, **self.terms.arrays}
+        arrays = {name: padded(x, sizes["contest"]) for name, x in rows.items()}
         arrays |= {"item_design": padded(self.item_design, sizes["item"]), "units": self.units}
-        by_item = np.bincount(np.append(self.a, self.b), np.tile(votes, 2), self.n_items)
+        by_item = Lineups.of(self.a, self.b).totals(votes, self.n_items)
         arrays |= effect_arrays("own_strength", by_item, sizes["item"])
         if self.n_raters:
             by_rater = np.bincount(self.rater, votes, self.n_raters)
             arrays |= effect_arrays("rater_offset", by_rater, sizes["rater"])
         return arrays
 
-    @property
-    def term_priors(self) -> list[str]:
-        """The name of each term's prior."""
-        return [ORDER_EFFECT if term == ORDER_EFFECT else "coefficient" for term in self.terms]
-
-    @cached_property
-    def layout(self) -> dict[str, slice]:
-        """Where each effect sits in a vector of all. Raters' are their discriminations minus 1."""
-        sizes = {
-            "item": self.n_items,
-            "term": len(self.terms),
-            "link": len(self.link_priors),
-            "rater": self.n_raters,
-        }
-        stops = np.cumsum(list(sizes.values())).tolist()
-        return {
-            name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)
-        }
-
-    @property
-    def fixed_priors(self) -> Floats:
-        """The mean and standard deviation of each term's prior, and of the link's in logs."""
-        rows = [
-            [self.priors[name]["mu"], self.priors[name]["sigma"]]
-            for name in self.term_priors + self.link_priors
-        ]
-        return np.reshape(rows, (-1, 2)).astype(float)
+    def by_row(self, gap: Floats) -> Floats:
+        """The contests' gaps for each row of the votes, with its own side a."""
+        return np.where(self.swapped, -1, 1) * gap[..., self.contest]
 
 
 def pairwise_spec(
-    votes: Comparisons,
-    order_effect: bool,
-    rater_effects: bool,
-    covariates: Sequence[str] | None,
-    item_covariates: pd.DataFrame | None,
-    priors: PriorOverrides,
-    check_terms: bool = True,
-    *,
-    drift: bool = False,
-    varies_by: str | Sequence[str] | None = None,
-    ties: str = "davidson",
+    votes: Comparisons, options: Options, priors: Priors, check_terms: bool = False
 ) -> PairwiseSpec:
-    """Check the options that `bradley_terry` and `build_bradley_terry_model` share."""
+    """Check the options, pool the votes, and make the terms."""
     check_kind(votes, Comparisons, "Comparisons.from_frame or read_comparisons")
-    n_raters = len(votes.raters) * bool(rater_effects)
-    rater = votes.rater_codes("rater_effects") if rater_effects else np.zeros_like(votes.a)
-    check_choice("tie_model", ties, ("davidson", "half"))
-    for name in (clusters := as_list(varies_by)):
+    for name in options.varies_by:
         check_choice("varies_by", name, CLUSTERS)
-    parts = {name: votes.cluster_codes(name, "varies_by") for name in CLUSTERS if name in clusters}
-    parts |= {"time": periods(votes)} if check_flag("drift", drift) else {}
-    contest = contest_terms(votes, order_effect, covariates)
-    traits, doubts = covariate_columns(votes.items, item_covariates, "item")
-    terms = (*contest.columns, *traits.columns)
-    if len(set(terms)) < len(terms):
-        raise InputError(f"The covariates need different names; got {listing(terms)}.")
-    sizes = votes.counts.sum(axis=1)
-    units = np.append(np.sqrt(sizes @ contest.to_numpy() ** 2 / sizes.sum()), traits.std(ddof=0))
-    if check_terms and not units.all():
-        raise InputError(
-            f"{terms[units.argmin()]!r} never differs between two sides, so it has no "
-            "effect to learn."
-        )
-    units[: bool(order_effect)] = units[units == 0] = 1
+    parts = {n: votes.cluster_codes(n, "varies_by") for n in CLUSTERS if n in options.varies_by}
+    parts |= {"time": periods(votes)} if check_flag("drift", options.drift) else {}
+    raters = [votes.rater_codes("rater_effects")] if options.rater_effects else []
+    own = contest_names(votes, options.order_effect, options.covariates)
+    by_row = predictors(votes, own)
+    traits, doubts = covariate_columns(votes.items, options.item_covariates, "item")
+    names, units = (*own, *traits.columns), _units(votes, own, by_row, traits, check_terms)
 
-    swap = votes.a > votes.b
-    keys = [np.minimum(votes.a, votes.b), np.maximum(votes.a, votes.b), rater]
-    keys += [np.where(swap, -values, values) + 0.0 for _, values in contest.items()]
-    row = np.zeros_like(votes.a)
-    for key in [*keys, *parts.values()]:
-        codes, values = pd.factorize(key, sort=True)
-        row = pd.factorize(row * len(values) + codes, sort=True)[0]
-    first = np.empty(row.max() + 1, np.int64)
-    first[row] = np.arange(len(row))
-    wins, losses, tied = votes.counts.T
-    grades, by_grade = None if ties == "half" else Grades.of(votes), None
-    if ties == "half":
-        wins = (votes.counts * votes.scores()).sum(axis=1)
-        losses, tied = sizes - wins, 0 * tied
-    if grades:
-        size = len(grades.values)
-        cell = row * size + grades.places(np.where(swap, -1, 1) * votes.details["grade"].to_numpy())
-        by_grade = np.bincount(cell, sizes, len(first) * size).reshape(-1, size).astype(float)
-    outcomes = (np.where(swap, losses, wins), np.where(swap, wins, losses), tied)
-    counts = np.column_stack([np.bincount(row, each) for each in outcomes])
-    a, b, rater, *own = (key[first] for key in keys)
-    cells, path = {name: Cells.of(a, b, codes[first]) for name, codes in parts.items()}, None
-    size = len(votes.items) + n_raters + sum(len(each.item) for each in cells.values())
-    limits.check_limit("strengths and raters", size, limits.SPARSE_EFFECTS, "Use elo.")
-    if nodes := cells.pop("time", None):
-        node = np.append(nodes.a[row], nodes.b[row])
-        weight = np.tile(row_weights(votes), 2)
-        total = np.bincount(node, weight * np.tile(unit_times(votes), 2))
-        path = Path(nodes, total / np.bincount(node, weight))
-
+    contest, first, swapped, a, b = _pool(votes, raters, by_row, list(parts.values()))
+    lineups, rater = Lineups.of(a, b), raters[0][first] if raters else np.zeros(len(a), np.int64)
     item_design = np.hstack([np.zeros((len(traits), len(own))), traits - traits.mean()]) / units
-    design = item_design[a] - item_design[b]
-    design[:, : len(own)] = np.reshape(own, (len(own), len(a))).T / units[: len(own)]
-    resolved = resolve_priors(BRADLEY_TERRY_PRIORS, priors)
+    design = by_row[first] / units[: len(own)]
+    design[swapped[first]] *= -1
+    if len(traits.columns):
+        design = np.hstack([design, lineups.lead(item_design[:, len(own) :])])
+    cells = {n: Cells.of(lineups, x[first]) for n, x in parts.items() if n not in options.marginal}
+    path = _path(votes, cells.pop("time"), contest) if options.drift else None
+
+    added = [terms.drifting(path) if path else terms.strengths(lineups, len(votes.items))]
+    added += [terms.tastes(name, each) for name, each in cells.items()]
+    added += [terms.coefficients(design, prior_names(names))] if names else []
+    factor = terms.discriminations(rater, len(votes.raters)) if raters else None
+    every = terms.Terms(tuple(added), factor)
+    limits.check_limit("strengths and raters", every.size, limits.SPARSE_EFFECTS, "Use elo.")
+
+    link = link_of(votes, options)
+    observed = _observed(votes, options, link, contest, swapped)
     return PairwiseSpec(
-        len(votes.items), n_raters, a, b, rater, counts, design, terms, units, item_design,
-        votes.n_ties > 0 and ties == "davidson" and not grades, resolved, votes, row, swap, path,
-        cells, doubts, grades, by_grade,
+        votes, options, priors, a, b, rater, observed @ link.sides, design, names, units,
+        item_design, every, link, observed, contest, swapped, path, cells, doubts,
     )  # fmt: skip
 
 
-def contest_terms(votes: Comparisons, order_effect: bool, covariates: Any) -> pd.DataFrame:
-    """By row, the predictors that belong to the contest."""
-    names = list(votes.covariates) if covariates is None else np.ravel(covariates).tolist()
-    if unknown := [name for name in names if name not in votes.covariates]:
+def link_of(votes: Comparisons, options: Options) -> Link:
+    """The likelihood that these votes get."""
+    check_choice("tie_model", options.tie_model, ("davidson", "half"))
+    if check_flag("margin", options.margin):
+        if options.tie_model == "half":
+            raise InputError(
+                "Margins have ties as an outcome of their own. Leave out the tie model."
+            )
+        return Margins.of(votes)
+    if as_shares(votes, options):
+        return Davidson(False)
+    return Grades.of(votes) or Davidson(votes.n_ties > 0)
+
+
+def as_shares(votes: Comparisons, options: Options) -> bool:
+    """Whether each vote counts as a share of a win for each side."""
+    return options.tie_model == "half" or "share" in votes.details
+
+
+def _units(
+    votes: Comparisons, own: list[str], by_row: Floats, traits: pd.DataFrame, check: bool
+) -> Floats:
+    names, sizes = [*own, *traits.columns], votes.row_votes
+    if len(set(names)) < len(names):
+        raise InputError(f"The covariates need different names; got {listing(names)}.")
+    squares = np.einsum("r,rk,rk->k", sizes, by_row, by_row) / max(sizes.sum(), 1e-300)
+    units = np.append(np.sqrt(squares), traits.std(ddof=0))
+    if check and not units.all():
         raise InputError(
-            f"The votes were read without the covariate {listing(unknown)}. Name it there, with "
-            "covariates=."
+            f"{names[units.argmin()]!r} never differs between two sides, so it has no "
+            "effect to learn."
         )
-    terms = votes.covariates[names].astype(float)
-    if ORDER_EFFECT in names:
-        raise InputError(f"A covariate cannot be called {ORDER_EFFECT!r}.")
-    if order_effect and not votes.sided:
-        raise InputError(
-            "An order effect needs to know which side came first, and winners and losers do not "
-            "say. Give the two sides as --a and --b, with an outcome, scores or counts."
+    units[: int(ORDER_EFFECT in own)] = units[units == 0] = 1
+    return units
+
+
+def _pool(
+    votes: Comparisons, raters: list[Ints], by_row: Floats, parts: list[Ints]
+) -> tuple[Ints, Ints | slice, Bools, Ints, Ints]:
+    """By row, its contest; by contest, a row of it; by row, if it is swapped; and the sides."""
+    n, teams = len(votes.a), votes.teams
+    levels = np.prod([float(len(np.unique(own))) for own in by_row[:: n // _SAMPLE + 1].T])
+    if n > _SAMPLE and levels * len(votes.items) > n:
+        return np.arange(n), slice(None), np.zeros(n, bool), votes.a, votes.b
+    swapped, contest, size = teams.a > teams.b, np.zeros(n, np.int64), 1
+    keys = [np.minimum(teams.a, teams.b), np.maximum(teams.a, teams.b), *raters]
+    keys += [pd.factorize(np.where(swapped, -own, own) + 0.0, sort=True)[0] for own in by_row.T]
+    for key in [*keys, *parts]:
+        if size * (width := int(key.max()) + 1) > 2**62:
+            contest, size = pd.factorize(contest, sort=True)[0], n
+        contest, size = contest * width + key, size * width
+    contest = pd.factorize(contest, sort=True)[0]
+    first = np.empty(contest.max() + 1, np.int64)
+    first[contest] = np.arange(n)
+    a, b = np.where(
+        swapped[first], [votes.b[first].T, votes.a[first].T], [votes.a[first].T, votes.b[first].T]
+    )
+    return contest, first, swapped, a.T, b.T
+
+
+def _path(votes: Comparisons, nodes: Cells, contest: Ints) -> Path:
+    """Each node lies at the mean time of its votes."""
+    weight = row_weights(votes)
+    total, count = (
+        nodes.lineups.totals(np.bincount(contest, own))
+        for own in (weight * unit_times(votes), weight)
+    )
+    return Path(nodes, total / count)
+
+
+def _marginal_weights(votes: Comparisons, options: Options) -> Any:
+    """By row. Discriminations need their votes whole, so there only the busiest count for less."""
+    if not options.marginal:
+        return 1.0
+    # Fractions are a survey's weights, which stay.
+    sizes = votes.row_votes if votes.counts.dtype.kind == "i" else np.sign(votes.row_votes)
+    cluster = votes.cluster_codes(options.marginal[0], "")
+    cells = Cells.of(votes.lineups, cluster)
+    weight = once_for_each_item(cells.cluster, cells.lineups.totals(sizes))
+    if options.rater_effects:
+        weight = np.minimum(2 * weight / np.median(weight[weight > 0]), 1)
+    return weight[cluster]
+
+
+def _observed(
+    votes: Comparisons, options: Options, link: Link, contest: Ints, swapped: Bools
+) -> Floats:
+    weight = options.vote_weight * _marginal_weights(votes, options)
+    if isinstance(link, Grades):
+        grades = link.sizes(votes)
+        size, place = len(link.values), link.places(np.where(swapped, -grades, grades))
+        counts = np.bincount(
+            contest * size + place, weight * votes.row_votes, (contest.max() + 1) * size
         )
-    if order_effect:
-        terms.insert(0, ORDER_EFFECT, 1.0 - votes.details.get("neutral", 0))
-    return terms
+        return counts.reshape(-1, size)
+    wins, losses, ties = votes.counts.T
+    if as_shares(votes, options):
+        wins = (votes.counts * votes.scores()).sum(axis=1)
+        losses = votes.row_votes - wins
+    outcomes = np.where(swapped, losses, wins), np.where(swapped, wins, losses), ties
+    return np.column_stack([np.bincount(contest, weight * x) for x in outcomes[: 2 + link.ties]])

@@ -1,6 +1,6 @@
 """A Bradley–Terry fit in words."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,14 @@ import pandas as pd
 from rankdepth.errors import counted, listing
 from rankdepth.findings import Caveat, Finding, use
 from rankdepth.models.bradley_terry.controls import term_sizes
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
+from rankdepth.models.ratings.predictors import EXTRA_MEMBER, ORDER_EFFECT
+from rankdepth.models.ratings.wording import fitted_by, sized, taste_sentences
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry
-    from rankdepth.models.ratings.strengths import StrengthResult
 
 _MOST_TERMS = 6
+_TERMS = {ORDER_EFFECT: "Coming first, or at home,", EXTRA_MEMBER: "A further, average member"}
 
 
 def answer(fit: "BradleyTerry") -> str:
@@ -24,9 +25,8 @@ def answer(fit: "BradleyTerry") -> str:
         sentences = _over_time(fit, effects, sentences)
     sentences += taste_sentences(fit)
     for name, row in term_sizes(fit).head(_MOST_TERMS).iterrows():
-        what = f"A lead of {row['difference']:,g} in {listing([name])}"
-        what = "Coming first, or at home," if name == ORDER_EFFECT else what
-        sentences.append(f"{what} is worth {_size(row, 'points')}.")
+        what = _TERMS.get(str(name), f"A lead of {row['difference']:,g} in {listing([name])}")
+        sentences.append(f"{what} is worth {sized(row, 'points')}.")
     sentences += [_moved(fit.without_controls())] if fit._controlled else []
     if settings["rater_effects"]:
         meanings = {False: "look careless or contrary", True: "have a steady taste of their own"}
@@ -35,29 +35,16 @@ def answer(fit: "BradleyTerry") -> str:
     return fit._with_verdicts(" ".join(sentences))
 
 
-def taste_sentences(fit: "StrengthResult") -> list[str]:
-    """How large the tastes are."""
-    effects, sentences = fit.effects(), []
-    for name in fit.settings.get("varies_by", ()):
-        size = _size(effects.loc[f"{name}_taste_sd"] * fit._points_within, "points")
-        sentences.append(
-            f"That allows for tastes: a typical rater departs on an item by {size}."
-            if name == "rater"
-            else "That allows for votes that share a group: in a typical one, an item departs from "
-            f"its rating by {size}."
-        )
-    return sentences
-
-
 def _moved(table: pd.DataFrame) -> str:
-    """The ranks that controlling changes, the greatest moves first."""
-    table = table.assign(move=np.abs(np.log(table["rank"] / table["rank_without"])))
-    moved = table[table["move"] > 0].sort_values("move", ascending=False, kind="stable")
+    """The ranks that controlling changes by more than noise, the greatest moves first."""
+    moved = table[table["moved"]]
     if moved.empty:
-        return "Allowing for that changes no rank."
+        return "Allowing for that changes no rank by more than noise."
+    size = np.abs(np.log(moved["rank"] / moved["rank_without"]))
+    greatest = moved.loc[size.sort_values(ascending=False, kind="stable").index[:3]]
     most = (
         f"{listing([item])} from {before:,} to {after:,}"
-        for item, before, after in moved[["rank_without", "rank"]].head(3).itertuples()
+        for item, before, after in greatest[["rank_without", "rank"]].itertuples()
     )
     return f"Allowing for that changes {counted(len(moved), 'rank')}: {', '.join(most)}" + (
         ", and others." if len(moved) > 3 else "."
@@ -74,21 +61,13 @@ def _over_time(fit: "BradleyTerry", effects: pd.DataFrame, sentences: list[str])
     memory = effects["estimate"].get("memory", 1e12)
     change = effects.loc["drift"] * np.sqrt(-memory * np.expm1(-elapsed / memory)) * fit._points
     period = "a year" if yearly else "the whole period"
-    said = [f"In {period} a rating typically moves by {_size(change, 'points')}."]
+    said = [f"In {period} a rating typically moves by {sized(change, 'points')}."]
     if "memory" in effects.index:
         unit, word = (365.25, "years") if yearly else (1, "days" if dates else "units of time")
         half = effects.loc["memory"] * np.log(2) * span / unit
-        said.append(f"Half of a change is gone after {_size(half, word)}.")
+        said.append(f"Half of a change is gone after {sized(half, word)}.")
     said += ["For a forecast, name a later date with --at (fit.at(date))."] * (at is None)
     return [lead + sentences[0], *sentences[1:], *said]
-
-
-def _size(effect: Any, unit: str) -> str:
-    value, low, high = (
-        f"{x:,.0f}" if abs(x) >= 10 or unit == "points" else f"{x:.2g}"
-        for x in effect[["estimate", "low", "high"]]
-    )
-    return f"{value} {unit}" + f" (90% interval {low} to {high})" * bool(np.isfinite(effect["low"]))
 
 
 def caveats(fit: "BradleyTerry") -> list[Finding]:
@@ -96,7 +75,7 @@ def caveats(fit: "BradleyTerry") -> list[Finding]:
     votes, estimate, settings = fit.votes, fit.group("estimate"), fit.settings
     modelled = [*settings.get("varies_by", ()), *(["time"] if settings.get("drift") else [])]
     caveats = [_unmodelled(fit, n, x) for n, x in fit.dependence.items() if n not in modelled]
-    if settings.get("varies_by") and "points_within" not in estimate:
+    if fit._fitted_tastes and not {"points_within", "rater_points", "group_points"} & set(estimate):
         caveats.append(
             Caveat.EARLIER_SCALE(
                 "An earlier release saved these ratings, whose gaps are those within one rater or "
@@ -107,9 +86,9 @@ def caveats(fit: "BradleyTerry") -> list[Finding]:
         wide = f"{1 + float(estimate['tie']) / 2:.2f} times as wide as Elo's"
         caveats.append(Caveat.EARLIER_SCALE(f"An earlier release saved these ratings, {wide}."))
     won = (votes.counts * votes.scores()).sum(axis=1)
-    points = np.bincount(
-        np.append(votes.a, votes.b), np.append(won, votes.counts.sum(axis=1) - won)
-    )
+    members, signs = votes.lineups
+    own = np.where(signs > 0, won[:, None], (votes.row_votes - won)[:, None]) * (signs != 0)
+    points = np.bincount(members.ravel(), own.ravel())
     one_sided = votes.items[(points == 0) | (points == votes.votes_by_item)]
     if settings["method"] == "laplace" and len(one_sided) and not modelled:
         caveats.append(
@@ -141,25 +120,21 @@ def _unmodelled(fit: "BradleyTerry", name: str, factor: float) -> Finding:
 def methods(fit: "BradleyTerry") -> str:
     """The built-in model, for a paper."""
     settings, posterior = fit.settings, fit.group("posterior")
-    parts = ["Davidson's (1970) ties"] * ("tie" in posterior) + ["an order effect"] * settings[
-        "order_effect"
-    ]
-    parts += ["an ordered logistic likelihood for the grades"] * ("cut_step" in posterior)
-    parts += ["covariates"] * ("coefficient" in posterior)
-    parts += ["a hierarchical discrimination for each rater"] * settings["rater_effects"]
-    parts += ["ties as half wins"] * (settings.get("ties") == "half")
+    votes, tastes = fit.votes, fit._fitted_tastes
     process = "an Ornstein–Uhlenbeck process" if "lasting" in posterior else "a random walk"
-    parts += [f"{process} in time for each item"] * bool(settings.get("drift"))
-    parts += [f"a normal effect for each {n} and item" for n in settings.get("varies_by", ())]
-    model = (
-        "Strengths were estimated in a Bradley–Terry (1952) "
-        f"model{' with ' * bool(parts)}{', '.join(parts)}"
-    )
-    if settings["method"] == "mle":
-        return f"{model}, by maximum likelihood with asymptotic normal intervals."
-    fitted = (
-        fit._sampled_by()
-        if fit.diagnostics
-        else "The posterior was approximated by Laplace's method."
-    )
-    return f"{model}, under a sum-to-zero normal prior with a learned scale. {fitted}"
+    parts = {
+        "a team's strength as the sum of its members'": votes.has_teams,
+        "Davidson's (1970) ties": "tie" in posterior,
+        "an order effect": settings["order_effect"],
+        "an ordered logistic likelihood for the grades": "cut_step" in posterior
+        and not settings.get("margin"),
+        "an ordered likelihood for the margin, given the result": settings.get("margin"),
+        "shares of a win as outcomes, weighted by their dispersion": "share" in votes.details,
+        "covariates": "coefficient" in posterior,
+        "a hierarchical discrimination for each rater": settings["rater_effects"],
+        "ties as half wins": settings.get("ties") == "half",
+        f"{process} in time for each item": settings.get("drift"),
+    } | {f"a normal effect for each {name} and item": True for name in tastes}
+    said = ", ".join(part for part, holds in parts.items() if holds)
+    model = f"Strengths were estimated in a Bradley–Terry (1952) model{' with ' * bool(said)}{said}"
+    return fitted_by(fit, model)

@@ -7,8 +7,8 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.ballots import Ballots
 from rankdepth.errors import listing
 from rankdepth.findings import Ask, use
-from rankdepth.inference.priors import Prior
-from rankdepth.models.plackett_luce.peak import posterior_peak
+from rankdepth.inference.priors import Priors
+from rankdepth.models.plackett_luce.laplace import posterior_peak
 
 #: So many standard deviations add tastes, which a few ballots a rater can hardly show and which
 #: cost a fit little. It takes far more to stop a run and ask.
@@ -23,7 +23,7 @@ def have_tastes(ballots: Ballots) -> bool:
     return 0 < rater.max() < len(rater) - 1 and _likeness(ballots, rater) > _TASTES
 
 
-def ask_if_changing(ballots: Ballots, prior: Prior) -> None:
+def ask_if_changing(ballots: Ballots, priors: Priors) -> None:
     """Ballots have no model of drift, so ask where the late ones clearly have another leader."""
     if "time" not in ballots.details:
         return
@@ -32,14 +32,14 @@ def ask_if_changing(ballots: Ballots, prior: Prior) -> None:
     if not period.any() or _likeness(ballots, period) < _DRIFT:
         return
     late = ballots.take(period == period.max())
-    peak = posterior_peak(late, prior)
-    overall = ballots.items[posterior_peak(ballots, prior).strength.argmax()]
+    peak = posterior_peak(late, priors)
+    overall = ballots.items[posterior_peak(ballots, priors).effects.argmax()]
     if overall not in late.items:
         return
-    now, then = int(peak.strength.argmax()), late.items.get_loc(overall)
-    if peak.strength[now] - peak.strength[then] > 2 * np.linalg.norm(
-        peak.root[now] - peak.root[then]
-    ):
+    now, lead = int(peak.effects.argmax()), np.zeros(len(late.items))
+    lead[now] += 1
+    lead[late.items.get_loc(overall)] -= 1
+    if lead @ peak.effects > 2 * np.sqrt(lead @ peak.precision.solve(lead[:, None], 0)[:, 0]):
         raise Ask.CHANGING_BALLOTS(
             f"Strengths change over time: {listing([overall])} leads over all ballots, and "
             f"{listing([late.items[now]])} in the last quarter of them. For one period, keep only "

@@ -1,7 +1,7 @@
 """The Plackett–Luce model: from ballots to a result."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,25 +11,26 @@ from rankdepth import limits
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.graph import check_estimate_exists, component_warnings
-from rankdepth.errors import InputError, check_choice, check_kind, check_seed
-from rankdepth.inference.fit import fit, plan_efforts, running
+from rankdepth.errors import InputError, check_kind, check_seed
+from rankdepth.inference.fit import fit, running
 from rankdepth.inference.priors import (
     PriorOverrides,
-    Priors,
     changed_families,
     default_families,
     resolve_priors,
 )
 from rankdepth.inference.user_models import UserModel, in_order, user_model, whose_model
-from rankdepth.models.bradley_terry.approximate import RUNAWAY, UNSETTLED
-from rankdepth.models.bradley_terry.sparse_laplace import RUNAWAY_TASTE, sparse_draws
 from rankdepth.models.plackett_luce.dependence import ask_if_changing, have_tastes
+from rankdepth.models.plackett_luce.laplace import Raters, ballot_terms, posterior_peak, sound_peak
 from rankdepth.models.plackett_luce.model import PLACKETT_LUCE_PRIORS, BallotSpec
-from rankdepth.models.plackett_luce.peak import Peak, likelihood_peak, posterior_peak
 from rankdepth.models.plackett_luce.result import PlackettLuce
-from rankdepth.models.plackett_luce.tastes import TastePeak, Tastes, taste_peak
-from rankdepth.models.ratings.choosing import NUTS_CONTESTS, Variation, notes_on, too_strong
-from rankdepth.models.ratings.scale import elo_points
+from rankdepth.models.ratings.choosing import Variation, chosen_method, doubts_of, notes_on
+from rankdepth.models.ratings.fitting import Fitted, Sampling, in_chains, named_draws
+from rankdepth.models.ratings.links import Davidson
+from rankdepth.models.ratings.newton import Draws, Noise, Peak
+from rankdepth.models.ratings.own_terms import beyond_strengths
+from rankdepth.models.ratings.points import elo_points
+from rankdepth.models.ratings.terms import STRENGTH
 from rankdepth.results.bayes import model_records
 
 
@@ -56,8 +57,7 @@ def plackett_luce(
         The ballots.
     method : {"auto", "nuts", "laplace", "mle"}
         "laplace" approximates the posterior by a normal, and "mle" does that for the likelihood
-        alone. Neither compiles a model. "auto" is NUTS, or Laplace with tastes, as in
-        `bradley_terry`.
+        alone. Neither compiles a model. "auto" chooses as in `bradley_terry`.
     varies_by : {"auto", "rater", "none"}
         Whether each rater has a taste of their own. The result's strengths are then the
         population's. "auto" tests for that.
@@ -87,96 +87,80 @@ def plackett_luce(
     'a'
     """
     check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
-    check_choice("method", method, ("auto", "nuts", "laplace", "mle"))
-    resolved, seed = resolve_priors(PLACKETT_LUCE_PRIORS, priors), check_seed(random_seed)
-    used, usual = whose_model(pymc_model, priors), default_families(PLACKETT_LUCE_PRIORS, resolved)
-    plain = pymc_model is None and not changed_families(PLACKETT_LUCE_PRIORS, resolved)
-    items, links, rng = ballots.items.to_numpy(), _links(ballots), np.random.default_rng(seed)
+    engine, resolved = whose_model(pymc_model, priors), resolve_priors(PLACKETT_LUCE_PRIORS, priors)
+    sampling = Sampling(draws, tune, chains, target_accept, check_seed(random_seed), progressbar)
+    built_in = pymc_model is None and not changed_families(PLACKETT_LUCE_PRIORS, resolved)
+    how = sampling.method(method, built_in)
     advice = "Use bradley_terry on ballots.to_comparisons()."
-    limits.check_limit("items", len(items), limits.BRADLEY_TERRY_EFFECTS, advice)
+    limits.check_limit("items", len(ballots.items), limits.BRADLEY_TERRY_EFFECTS, advice)
 
-    asked, has_prior = Variation.of(drift, varies_by), pymc_model is None and method != "mle"
+    asked, has_prior = Variation.of(drift, varies_by), pymc_model is None and how != "mle"
     if asked.named - {"rater"} or (asked.named and not has_prior):
         raise InputError(
             "Ballots have no drift and no tastes by group, and raters' tastes need the built-in "
             'model with "laplace" or "nuts".'
         )
     if "time" in asked.open:
-        ask_if_changing(ballots, usual["scale"])
-    alike = not asked.named and have_tastes(ballots)
+        ask_if_changing(ballots, default_families(PLACKETT_LUCE_PRIORS, resolved))
+    alike, links = not asked.named and have_tastes(ballots), _links(ballots)
     wanted = {"rater"} & asked.open if alike and pymc_model is None else set()
     added = wanted if has_prior else set()
-    tastes = Tastes.of(ballots) if asked.named or added else None
-    found = taste_peak(tastes, usual) if tastes and plain and method != "nuts" else None
-    if method == "auto":
-        tuned = tune is not None or target_accept is not None
-        method = "nuts" if tuned else _chosen_method(ballots, found)
+    raters = Raters.of(ballots) if asked.named or added else None
+    findings = component_warnings(links, "the prior") + notes_on(added, wanted - added)
 
-    size = len(items) + (len(tastes.cell_item) if tastes else 0)
-    if draws is None and tastes and method == "laplace":
-        draws = sparse_draws(size, chains)
-    efforts, component = plan_efforts(draws, tune, chains, target_accept, size), links.components
-    doubts, model = component_warnings(links, "the prior"), None
-    doubts += notes_on(added, wanted - added)
-    records: dict[str, Any] = {"raters_alike": alike}
-    if method == "nuts":
-        with running(efforts, seed, progressbar) as run:
-            if pymc_model is None:
-                sampled = BallotSpec(ballots, resolved, tastes).to_sample()
-                sample = fit(sampled, run, "ballots' model", partial(_result_terms, ballots))
-            else:
-                needs = [{"strength": ("item",)}]
-                model = user_model(pymc_model, ballots, needs, {"item": list(items)})
-                sample = fit(model, run, "ballots' model")
-        groups = sample.groups | {"posterior": in_order(sample.posterior, {"item": items})}
-        estimate = groups["posterior"].mean(("chain", "draw"))
-        records, doubts = records | sample.records, doubts + sample.findings
-    elif not plain:
-        raise InputError(f'{method!r} fits only the built-in model and its priors. Use "nuts".')
+    peak, noise = None, None
+    if how == "mle":
+        check_estimate_exists(links)
+        peak = posterior_peak(ballots, None)
+    elif how != "nuts":
+        peak, noise = (
+            sound_peak(raters, resolved) if raters else (posterior_peak(ballots, resolved), None)
+        )
+    if peak and how == "auto":
+        how, why = chosen_method(peak, len(ballots.item), marginal=noise is not None)
+        findings.append(why)
+    if peak and how != "nuts":
+        fitted = _approximated(ballots, peak, noise, sampling)
     else:
-        if method == "mle":
-            check_estimate_exists(links)
-        peak = found.peak if found else _peak(ballots, method, resolved)
-        posterior, estimate = _normal_draws(peak, items, (chains, efforts[0].draws), rng)
-        if found and tastes:
-            drawn = found.draw_tastes(tastes, posterior["strength"].values, rng)
-            posterior["rater_taste"] = ("chain", "draw", "rater_cell"), drawn.astype(np.float32)
-            estimate = estimate.assign(rater_taste_sd=found.sd, rater_taste_sd_log_sd=found.error)
-            doubts += (
-                [RUNAWAY] if found.sd > RUNAWAY_TASTE else [] if found.settled else [UNSETTLED]
-            )
-        groups = {"posterior": posterior}
-    records |= {} if method == "mle" else model_records(used, model, resolved)
-    extras = {"component": ("item", component), "votes": ("item", ballots.ballots_by_item)}
-    groups["estimate"] = estimate.assign(extras | (elo_points(estimate, None) if tastes else {}))
-    groups |= {"constant_data": tastes.constants} if tastes else {}
-    settings = {"method": method, "engine": used, "random_seed": seed}
-    settings["varies_by"] = ["rater"] if tastes else []
-    result = PlackettLuce.build(ballots, groups, settings, doubts, **records)
-    return result.holding(model, pymc_model)
+        fitted = _sampled(BallotSpec(ballots, resolved, raters), pymc_model, sampling)
+
+    records = {"raters_alike": alike} | fitted.records
+    records |= {} if how == "mle" else model_records(engine, fitted.model, resolved)
+    extras = {"component": ("item", links.components), "votes": ("item", ballots.ballots_by_item)}
+    estimate = fitted.estimate.assign(extras | elo_points(fitted.estimate, Davidson(False)))
+    groups = fitted.groups | {"estimate": estimate}
+    groups |= {"constant_data": raters.constants} if raters and not noise else {}
+    settings = {"method": how, "engine": engine, "random_seed": sampling.seed}
+    settings |= {"varies_by": ["rater"] if raters else [], "marginal": ["rater"] if noise else []}
+    result = PlackettLuce.build(ballots, groups, settings, findings + fitted.findings, **records)
+    return result.holding(fitted.model, pymc_model)
 
 
-def _chosen_method(ballots: Ballots, found: TastePeak | None) -> Literal["nuts", "laplace"]:
-    if found and found.sd <= RUNAWAY_TASTE:
-        return "laplace"
-    if found and len(ballots.item) > NUTS_CONTESTS:
-        raise too_strong()
-    return "nuts"
+def _approximated(ballots: Ballots, peak: Peak, noise: Noise | None, sampling: Sampling) -> Fitted:
+    def labelled(draws: Draws, dims: tuple[str, ...]) -> xr.Dataset:
+        strength = draws.effects[STRENGTH] - draws.effects[STRENGTH].mean(axis=-1, keepdims=True)
+        named = named_draws(draws, dims).assign(strength=((*dims, "item"), strength))
+        return named.assign_coords(item=ballots.items.to_numpy())
+
+    drawn = peak.draw(sampling.count(peak.terms), np.random.default_rng(sampling.seed), noise)
+    posterior = in_chains(labelled(drawn, ("draw",)), sampling.chains)
+    return Fitted({"posterior": posterior}, labelled(peak.centre, ()), {}, doubts_of(peak))
 
 
-def _peak(ballots: Ballots, method: str, priors: Priors) -> Peak:
-    return likelihood_peak(ballots) if method == "mle" else posterior_peak(ballots, priors["scale"])
-
-
-def _normal_draws(
-    peak: Peak, items: Any, shape: tuple[int, int], rng: np.random.Generator
-) -> tuple[xr.Dataset, xr.Dataset]:
-    """The posterior, and the estimate."""
-    drawn = peak.strength + rng.standard_normal((*shape, len(items))) @ peak.root.T
-    return (
-        xr.Dataset({"strength": (("chain", "draw", "item"), drawn)}, {"item": items}),
-        xr.Dataset({"strength": ("item", peak.strength), "scale": peak.scale}, {"item": items}),
-    )
+def _sampled(spec: BallotSpec, pymc_model: UserModel, sampling: Sampling) -> Fitted:
+    ballots, name, model = spec.ballots, "ballots' model", None
+    efforts = sampling.efforts(ballot_terms(len(ballots.items), spec.tastes))
+    with running(efforts, sampling.seed, sampling.progressbar) as run:
+        if pymc_model is None:
+            sample = fit(spec.to_sample(), run, name, partial(_result_terms, ballots))
+        else:
+            needs = [{"strength": ("item",)}]
+            model = user_model(pymc_model, ballots, needs, {"item": list(ballots.items)})
+            sample = fit(model, run, name)
+    posterior = in_order(sample.posterior, {"item": ballots.items.to_numpy()})
+    records = sample.records | ({} if model is None else {"own_terms": beyond_strengths(model)})
+    groups, estimate = sample.groups | {"posterior": posterior}, posterior.mean(("chain", "draw"))
+    return Fitted(groups, estimate, records, sample.findings, model)
 
 
 def _result_terms(ballots: Ballots, draws: xr.Dataset) -> xr.Dataset:

@@ -23,7 +23,7 @@ from rankdepth.inference.priors import (
     log_normal,
     resolve_priors,
 )
-from rankdepth.models.plackett_luce.tastes import Tastes
+from rankdepth.models.plackett_luce.laplace import Raters, ballot_terms
 from rankdepth.models.plackett_luce.ties import Sets, log_ahead
 
 PLACKETT_LUCE_PRIORS: Priors = {"scale": log_normal(0.0, 0.75), "taste": log_normal(-1.2, 1.0)}
@@ -125,7 +125,7 @@ def build_plackett_luce_model(
     check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
     if varies_by is not None:
         check_choice("varies_by", varies_by, ("rater",))
-    tastes = Tastes.of(ballots) if varies_by else None
+    tastes = Raters.of(ballots) if varies_by else None
     return model_of(BallotSpec(ballots, resolve_priors(PLACKETT_LUCE_PRIORS, priors), tastes))
 
 
@@ -135,7 +135,7 @@ class BallotSpec:
 
     ballots: Ballots
     priors: Priors
-    tastes: Tastes | None = None
+    tastes: Raters | None = None
     #: Whether the model is padded to one of a few sizes, for compiling.
     template: bool = False
 
@@ -188,10 +188,9 @@ def model_of(spec: BallotSpec) -> Any:
             _observe(slots, strength, _terms(spec.ballots))
         elif spec.tastes:
             model.add_coord("rater_cell", range(len(spec.tastes.cell_item)))
-            sd = spec.priors["taste"].variable("rater_taste_sd")
-            unit = pm.Normal("rater_unit", dims="rater_cell")
-            taste = pm.Deterministic("rater_taste", sd * unit, dims="rater_cell")
-            _observe_by_rater(spec.tastes, strength[spec.tastes.cell_item] + taste)
+            terms = ballot_terms(len(items), spec.tastes)
+            effects = {term.name: term.prior.variables(spec.priors, {}) for term in terms.added[1:]}
+            _observe_by_rater(spec.tastes, terms.gap(effects | {"strength": strength}))
         else:
             observe_ballots(spec.ballots, strength)
     return model
@@ -224,7 +223,7 @@ def observe_ballots(ballots: Ballots, strength: Any) -> Any:
     return _observe(slots, strength, _terms(ballots), dims=_dims(slots))
 
 
-def _observe_by_rater(tastes: Tastes, strength: Any) -> Any:
+def _observe_by_rater(tastes: Raters, strength: Any) -> Any:
     """The same, with a strength for each of a rater's cells."""
     import pytensor.tensor as pt
 

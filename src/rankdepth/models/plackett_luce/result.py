@@ -1,31 +1,32 @@
 """The result of `plackett_luce`."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.lineups import Lineups
 from rankdepth.errors import listing
 from rankdepth.findings import Caveat, Finding, use
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.priors import default_families, from_tables
-from rankdepth.models.bradley_terry.wording import taste_sentences
+from rankdepth.models.plackett_luce.laplace import Raters, marginal_peak, posterior_peak
 from rankdepth.models.plackett_luce.model import (
     PLACKETT_LUCE_PRIORS,
     Slots,
     build_plackett_luce_model,
     draw_orders,
 )
-from rankdepth.models.plackett_luce.peak import posterior_peak
-from rankdepth.models.plackett_luce.tastes import Tastes, taste_peak
+from rankdepth.models.ratings import terms
+from rankdepth.models.ratings.links import Davidson, mean_chances
 from rankdepth.models.ratings.strengths import OWN, Refit, StrengthResult, by_strength
+from rankdepth.models.ratings.wording import fitted_by, taste_sentences
 from rankdepth.results.bayes import check_table
 
 
@@ -42,7 +43,7 @@ class PlackettLuce(StrengthResult):
         ballots: Ballots = self._restore(Ballots)
         return ballots
 
-    @property
+    @cached_property
     def votes(self) -> Comparisons:
         """The ballots as pairs."""
         return self.ballots.to_comparisons()
@@ -77,21 +78,21 @@ class PlackettLuce(StrengthResult):
         return self._with_verdicts(" ".join([*self._leader(), *taste_sentences(self)]))
 
     def _caveats(self) -> list[Finding]:
-        ballots, caveats = self.ballots, []
+        ballots, caveats, has_tastes = self.ballots, [], self.settings.get("varies_by")
         whole = ballots.has_worst | (ballots.n_ranked == ballots.size - 1)
         offers, n = np.bincount(ballots.item), len(ballots.items)
         alone = (ballots.n_ranked > 0) & ~ballots.in_tie[ballots.starts]
         first = np.bincount(ballots.item[ballots.starts], alone, n)
         last = np.bincount(ballots.item[ballots.starts + ballots.size - 1], whole, n)
         one_sided = ballots.items[(first == offers) | (last == offers)]
-        if self.settings["method"] == "laplace" and len(one_sided) and not self._tastes:
+        if self.settings["method"] == "laplace" and len(one_sided) and not has_tastes:
             caveats.append(
                 Caveat.ONE_SIDED_ITEMS(
                     f"Laplace's intervals are too narrow for {listing(one_sided)}, which always "
                     "came first or always last. NUTS gets them right."
                 )
             )
-        if self._record("raters_alike", False) and not self._tastes and not self.has_own_model:
+        if self._record("raters_alike", False) and not has_tastes and not self.has_own_model:
             said = "Each rater's ballots are alike, which makes these intervals too narrow."
             how = {"fit": "laplace"} if self.settings["method"] == "mle" else {}
             remedy = use("To allow for that", **how, varies_by="rater")
@@ -105,14 +106,7 @@ class PlackettLuce(StrengthResult):
         model = "Strengths were estimated in a Plackett–Luce model (Luce 1959; Plackett 1975)"
         model += " that summed over the orders within each tie" * ("tied" in self.group("input"))
         model += ", with a normal effect for each rater and item" if self._tastes else ""
-        if self.settings["method"] == "mle":
-            return f"{model}, by maximum likelihood with asymptotic normal intervals."
-        fitted = (
-            self._sampled_by()
-            if self.diagnostics
-            else "The posterior was approximated by Laplace's method."
-        )
-        return f"{model}, under a sum-to-zero normal prior with a learned scale. {fitted}"
+        return fitted_by(self, model)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {
@@ -136,14 +130,18 @@ class PlackettLuce(StrengthResult):
                     self._function, replace(ballots, weight=weight), votes, rows, rng
                 )
             known = replace(ballots, weight=weight)
-            found = taste_peak(Tastes.of(known), priors) if self._tastes else None
-            peak = found.peak if found else posterior_peak(known, priors["scale"])
-            a, b, covariance = votes.a[rows], votes.b[rows], peak.root @ peak.root.T
-            variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
-            variance += 2 * found.sd**2 if found else 0
-            gap = peak.strength[a] - peak.strength[b]
-            return np.asarray(expit(gap / np.sqrt(1 + np.pi * variance / 8)))
+            if self.settings.get("marginal"):
+                peak = marginal_peak(Raters.of(known), priors)[0]
+            else:
+                peak = posterior_peak(known, priors, Raters.of(known) if self._tastes else None)
+            pairs = terms.strengths(Lineups.of(votes.a[rows], votes.b[rows]), len(ballots.items))
+            taste = peak.scales.get("rater_taste_sd", 0)
+            variance = pairs.variance(peak.sd(pairs.name) ** 2 + taste**2)
+            gap, chances = pairs.gap(peak.effects), partial(Davidson(False).chances, own=None)
+            return mean_chances(chances, gap, variance)[:, 0]
 
+        if self._function is not None and self._record("own_terms", False):
+            return {}
         return {self.title if self._function is None else OWN: refit}
 
     @property
@@ -155,11 +153,11 @@ class PlackettLuce(StrengthResult):
         return build_plackett_luce_model(self.ballots, varies_by=varies_by, priors=self.priors)
 
     @cached_property
-    def _tastes(self) -> Tastes | None:
-        return Tastes.of(self.ballots) if self.settings.get("varies_by") else None
+    def _tastes(self) -> Raters | None:
+        return Raters.of(self.ballots) if self._fitted_tastes else None
 
     def _cluster_labels(self, by: str) -> pd.Index:
-        return Tastes.of(self.ballots).raters.rename(by)
+        return Raters.of(self.ballots).labels.rename(by)
 
     def _top_variables(self) -> dict[str, Floats]:
         posterior, found = self.group("posterior"), dict(super()._top_variables())
@@ -168,11 +166,10 @@ class PlackettLuce(StrengthResult):
 
     def _free_variables(self) -> dict[str, xr.DataArray]:
         posterior, estimate = self.group("posterior"), self.group("estimate")
-        if "scale" in posterior:
-            return {}
-        zero = 0 * posterior["strength"].isel(item=0, drop=True)
-        free = {"scale": zero + min(float(estimate["scale"]), 1e3)}
+        free = {}
+        if "scale" not in posterior:
+            zero = 0 * posterior["strength"].isel(item=0, drop=True)
+            free["scale"] = zero + min(float(estimate.get("scale", np.inf)), 1e3)
         if self._tastes:
-            free["rater_taste_sd"] = zero + float(estimate["rater_taste_sd"])
-            free["rater_unit"] = posterior["rater_taste"] / free["rater_taste_sd"]
+            free["rater_unit"] = posterior["rater_taste"] / posterior["rater_taste_sd"]
         return free

@@ -10,17 +10,17 @@ import xarray as xr
 from rankdepth.classical.elo.result import Elo
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.draws import pooled
-from rankdepth.models.ratings.causes import CAUSES, causes
+from rankdepth.models.ratings.causes import CAUSES, causes, team_size
 from rankdepth.models.ratings.strengths import OWN, StrengthResult
 from rankdepth.models.ratings.validation import cross_validate
 from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau
-from rankdepth.results.base import check_same_input
+from rankdepth.results.base import check_same_input, index_of
 from rankdepth.results.votes import VotesResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FURTHER = ("drift", "varies_by", "order_effect", "rater_effects", "covariates")
+_FURTHER = ("drift", "varies_by", "order_effect", "rater_effects", "covariates", "margin")
 
 
 class RatingComparison(VotesResult):
@@ -90,8 +90,9 @@ class RatingComparison(VotesResult):
     def answer(self) -> str:
         low, high = self.tau_interval
         outside, loss = self.outside, self.log_loss
+        of = f" of those {len(self._items):,} items" * (len(self._items) < len(self.votes.items))
         sentences = [
-            f"Elo's ranking agrees with the posterior of {self._fit} at Kendall's "
+            f"Elo's ranking{of} agrees with the posterior of {self._fit} at Kendall's "
             f"τ = {self.tau:.2f} (90% interval {low:.2f} to {high:.2f})."
             if np.isfinite(self.tau)
             else "All Elo ratings are equal, so Kendall's τ is not defined.",
@@ -214,6 +215,11 @@ class RatingComparison(VotesResult):
         return self.causes.query("abs(difference) >= 1").index[:5]
 
     @property
+    def _items(self) -> pd.Index:
+        """The Bayesian fit's contenders."""
+        return index_of(self.group("items")["item"])
+
+    @property
     def _fit(self) -> str:
         return str(self.settings.get("fit", self._model))
 
@@ -241,27 +247,24 @@ def compare_ratings(
     check_same_input(elo, bt, bt.votes.to_dataset())
     folds, seed = folds and check_count("folds", folds, 2, 100), check_seed(random_seed)
     votes = elo.votes
-    ours = elo.summary()[["rating", "rank"]].add_prefix("elo_")
+    ratings, rivals = elo.ratings.loc[votes.items], bt._contenders
     if bt.settings.get("drift"):
         # Mean Elo is of all time, and this fit of one date.
         (when,) = votes.time_labels(np.array([bt.settings.get("at", votes.times("").max())]))
         start = elo.group("runs")["start"].to_series().set_axis(elo._items)
-        ours["elo_rating"] = elo.ratings_at(when).reindex(start.index).fillna(start)
-        ours["elo_rank"] = average_ranks(ours["elo_rating"].to_numpy())
-    table = (
-        bt.summary()[["rating", "low", "high", "rank", "rank_low", "rank_high"]]
-        .join(ours)
-        .loc[votes.items]
-    )
+        ratings = elo.ratings_at(when).reindex(start.index).fillna(start)
+    every = bt.summary()[["rating", "low", "high", "rank", "rank_low", "rank_high"]]
+    every = every.loc[votes.items].assign(elo_rating=ratings / team_size(votes))
+    table = every[rivals].assign(elo_rank=average_ranks(ratings.to_numpy()[rivals]))
     table["outside"] = ~table["elo_rank"].between(table["rank_low"], table["rank_high"])
-    strength = bt.group("posterior")["strength"]
+    strength = bt.group("posterior")["strength"].isel(item=rivals)
     # τ costs n² for each draw, so long lists use a share of the draws.
     strength = strength.isel(draw=slice(None, None, len(table) ** 2 // 1_000_000 + 1))
     tau = kendall_tau(table["elo_rating"].to_numpy()[None], pooled(strength))
     groups = {
         "items": xr.Dataset(
             {name: ("item", cells.to_numpy()) for name, cells in table.items()},
-            {"item": votes.items.to_numpy()},
+            {"item": table.index.to_numpy()},
         ),
         "posterior": strength.isel(item=0, drop=True)
         .copy(data=tau.reshape(strength.shape[:2]))
@@ -269,11 +272,13 @@ def compare_ratings(
     }
     richer = any(bt.settings.get(name) for name in _FURTHER) or bt.has_own_model
     plain = bt.kind == "bradley_terry" and not richer
-    why = causes(elo, table["elo_rating"].to_numpy(), table["rating"].to_numpy(), plain, seed)
+    why = causes(
+        elo, every["elo_rating"].to_numpy(), every["rating"].to_numpy(), rivals, plain, seed
+    )
     groups["causes"] = groups["items"][[]].assign(
         {n: ("item", x.to_numpy()) for n, x in why.items()}
     )
-    if folds and votes.n_votes >= 10:
+    if folds and votes.n_votes >= 10 and bt._refits(False):
         groups["validation"] = cross_validate(elo, bt, folds, np.random.default_rng(seed))
     settings = {
         "elo": elo.settings,

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Bools, Floats
 from rankdepth.classical.elo.result import Elo
 from rankdepth.classical.elo.runs import ELO_SCALE, Setting, pack_votes, play
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.models.bradley_terry.approximate import peak_strengths
-from rankdepth.models.bradley_terry.spec import pairwise_spec
+from rankdepth.inference.priors import resolve_priors
+from rankdepth.models.bradley_terry.laplace import posterior_peak
+from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS, Options, pairwise_spec
+from rankdepth.models.ratings.terms import STRENGTH
 
 CAUSES = ("order", "model", "shrinkage", "step")
 #: A prior that hardly shrinks, and still keeps an unbeaten item finite.
@@ -18,8 +20,10 @@ _FEW_VOTES = 30
 _RUNS, _UPDATES = 200, 100_000_000
 
 
-def causes(elo: Elo, used: Floats, bayes: Floats, plain: bool, seed: int) -> pd.DataFrame:
-    """By item, the Elo rating that was `used` less the Bayesian one, and its parts.
+def causes(
+    elo: Elo, used: Floats, bayes: Floats, among: Bools, plain: bool, seed: int
+) -> pd.DataFrame:
+    """For the items `among` all, the Elo rating `used` less the Bayesian one, and its parts.
 
     Each cause in turn takes as much as removing it would close, and never more than is left. So
     the parts add up, and none cancels another. What remains is the step's.
@@ -33,19 +37,26 @@ def causes(elo: Elo, used: Floats, bayes: Floats, plain: bool, seed: int) -> pd.
         ]
     shrunk = bayes if plain else _plain_fit(votes, bool(home), None)
     ends = {
-        "order": (used, shuffled.mean(axis=0)),
+        "order": (used, shuffled.mean(axis=0) / team_size(votes)),
         "model": (shrunk, bayes),
         "shrinkage": (_plain_fit(votes, bool(home), _FLAT), shrunk),
     }
-    left = _gap(used, bayes)
+    left = _gap(used[among], bayes[among])
     table = pd.DataFrame({"difference": left})
-    for cause, pair in ends.items():
-        gap = _gap(*pair)
+    for cause, (one, other) in ends.items():
+        gap = _gap(one[among], other[among])
         table[cause] = part = np.clip(left, np.minimum(gap, 0), np.maximum(gap, 0))
         left = left - part
-    held_back = (votes.votes_by_item < _FEW_VOTES) & (left * (bayes - bayes.mean()) < 0)
+    held_back = (votes.votes_by_item < _FEW_VOTES)[among] & (
+        left * (bayes - bayes.mean())[among] < 0
+    )
     table["shrinkage"] += left * held_back
     return table.assign(step=left * ~held_back)
+
+
+def team_size(votes: Comparisons) -> float:
+    """The mean size of a side. Elo takes the members' mean, which widens its ratings so much."""
+    return float(np.abs(votes.lineups.signs).sum(axis=1).mean() / 2) if votes.has_teams else 1.0
 
 
 def _gap(first: Floats, second: Floats) -> Floats:
@@ -56,5 +67,6 @@ def _plain_fit(
     votes: Comparisons, home: bool, priors: dict[str, dict[str, float]] | None
 ) -> Floats:
     """Ratings from a model that sees what Elo sees: ties as half wins, and any home advantage."""
-    spec = pairwise_spec(votes, home, False, [], None, priors, False, ties="half")
-    return peak_strengths(spec) * ELO_SCALE
+    options = Options(home, covariates=[], tie_model="half")
+    spec = pairwise_spec(votes, options, resolve_priors(BRADLEY_TERRY_PRIORS, priors))
+    return posterior_peak(spec).centre.effects[STRENGTH] * ELO_SCALE

@@ -1,19 +1,24 @@
-"""The choices of a default fit: drift and tastes where the votes show them, and the method."""
+"""The choices of a default fit: drift and tastes where the data show them, and the method."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from rankdepth import limits
 from rankdepth.errors import as_list, check_choice, check_flag
-from rankdepth.findings import Ask, Finding, Note, Question, use
-from rankdepth.models.bradley_terry.approximate import AnyPeak, centre_of, peak_of
-from rankdepth.models.bradley_terry.dependence import dependence, fitted_chances
-from rankdepth.models.bradley_terry.sparse_laplace import SparsePeak, sparse_peak
-from rankdepth.models.bradley_terry.spec import PairwiseSpec
+from rankdepth.findings import Ask, Finding, Note, Warn, use
+from rankdepth.models.ratings.marginal import strong_tastes
+from rankdepth.models.ratings.newton import Peak
 from rankdepth.models.ratings.structure import CLUSTERS
+from rankdepth.models.ratings.terms import COEFFICIENT, STRENGTH
 
-#: Up to this many contests, NUTS takes over from a Laplace fit that tastes have thrown off.
-NUTS_CONTESTS = 10_000
+#: Up to this many contests, or entries of ballots, NUTS takes seconds.
+_NUTS_CONTESTS = 10_000
+#: An effect is near enough to normal with so much information, which 20 even votes give.
+_NORMAL = 5.0
+#: In simulations, sound estimates of a taste's sd reach about 3 in log-odds. Runaways pass 6.
+_RUNAWAY = 3.5
 
 
 class Variation(NamedTuple):
@@ -38,25 +43,7 @@ class Variation(NamedTuple):
         return cls(frozenset(named), frozenset(free))
 
 
-class Tested(NamedTuple):
-    """What a plain fit shows."""
-
-    #: By "time", "rater" or "group": how much too narrow it makes a plain fit's intervals.
-    dependence: dict[str, float]
-    peak: AnyPeak | None = None
-
-
-def tested(plain: Callable[[], PairwiseSpec], names: set[str]) -> Tested:
-    """Look for these departures from a plain fit by Laplace's method."""
-    if not names:
-        return Tested({})
-    spec = plain()
-    peak = peak_of(spec)
-    chances = fitted_chances(spec, centre_of(spec, peak))
-    return Tested(dependence(spec.votes, *chances, names), peak)
-
-
-def notes_on(added: set[str], lacking: set[str]) -> list[Finding]:
+def notes_on(added: Collection[str], lacking: Collection[str]) -> list[Finding]:
     """Say which terms the evidence added, and which it called for that the fit cannot have."""
     notes = []
     for name in sorted(added):
@@ -74,25 +61,51 @@ def notes_on(added: set[str], lacking: set[str]) -> list[Finding]:
     return notes
 
 
-def chosen_method(spec: PairwiseSpec) -> tuple[Literal["nuts", "laplace"], SparsePeak | None]:
-    """The method for the built-in model, and Laplace's peak if it had to be found to choose."""
-    large = spec.n_items + spec.n_raters > limits.BRADLEY_TERRY_EFFECTS
-    # Discriminations and tastes can inflate each other in the normal approximation.
-    if not large and (not spec.varies or (spec.n_raters and spec.tastes)):
-        return "nuts", None
-    if not spec.tastes:
-        return "laplace", None
-    found = sparse_peak(spec)
-    if found.tastes_run_away and (large or len(spec.a) > NUTS_CONTESTS):
-        raise too_strong()
-    return "nuts" if found.tastes_run_away else "laplace", found
+def chosen_method(
+    peak: Peak, contests: int, marginal: bool
+) -> tuple[Literal["nuts", "laplace"], Finding]:
+    """The quickest method that is accurate for the data behind this peak, and why."""
+    terms, nuts = peak.terms, use("To sample the posterior", fit="nuts")
+    size = len(peak.sd(STRENGTH)) + (terms.factor.prior.size if terms.factor else 0)
+    quick = contests <= _NUTS_CONTESTS and size <= limits.BRADLEY_TERRY_EFFECTS
+    if _runs_away(peak):
+        if not quick:
+            raise Ask.STRONG_TASTES(
+                "Tastes are so strong that Laplace's method overstates them and the gaps between "
+                "ratings, and these data are large.",
+                use("To sample the posterior, which may take hours", fit="nuts"),
+                use("For a quick fit whose ratings are too far apart", fit="laplace"),
+            )
+        return "nuts", Note.METHOD("The fit is by NUTS, since the tastes are few and strong.")
+    if terms.varies or marginal:
+        said = "The fit is by Laplace's method, since drift and tastes take NUTS minutes."
+        return "laplace", Note.METHOD(said, nuts)
+    known = [peak.information(name) for name in (STRENGTH, COEFFICIENT) if name in terms.place]
+    few = int(np.sum(np.concatenate(known) < _NORMAL))
+    if quick and (few or terms.factor):
+        why = "some votes are too few" if few else "discriminations are too unsure"
+        return "nuts", Note.METHOD(f"The fit is by NUTS, since {why} for a normal approximation.")
+    if few:
+        said = (
+            "The fit is by Laplace's method, since these data are large. The intervals of items "
+            "with under about 20 close votes are rough."
+        )
+        return "laplace", Note.METHOD(said, nuts)
+    said = "The fit is by Laplace's method, since the votes are enough for a normal approximation."
+    return "laplace", Note.METHOD(said)
 
 
-def too_strong() -> Question:
-    """Ask what to do about tastes that only a long run can fit."""
-    return Ask.STRONG_TASTES(
-        "Tastes are so strong that Laplace's method overstates them and the gaps between ratings, "
-        "and these data are large.",
-        use("To sample the posterior, which may take hours", fit="nuts"),
-        use("For a quick fit whose ratings are too far apart", fit="laplace"),
-    )
+def doubts_of(peak: Peak) -> list[Finding]:
+    """Why Laplace's method has failed, if it has."""
+    if _runs_away(peak):
+        said = (
+            "Do not trust this fit: tastes are so strong that Laplace's method overstates them and "
+            "the gaps between ratings."
+        )
+        return [Warn.RUNAWAY_TASTES(said, use("To sample the posterior", fit="nuts"))]
+    unsettled = "Do not trust this fit: the search for the mode did not settle."
+    return [] if peak.settled else [Warn.UNCONVERGED(unsettled)]
+
+
+def _runs_away(peak: Peak) -> bool:
+    return any(peak.scales[f"{name}_taste_sd"] > _RUNAWAY for name in strong_tastes(peak))

@@ -5,20 +5,76 @@ long memory gives a random walk. Time runs from 0 at the first vote to 1 at the 
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankdepth.arrays import Floats
 from rankdepth.inference.priors import Priors
 from rankdepth.inference.sparse import Chains
+from rankdepth.models.ratings.scales import Learned
 from rankdepth.models.ratings.structure import Path
 
 SCALES = ("scale", "drift", "memory")
 #: Form has run for this long before an item's first vote. From forever, a walk would be unbounded.
 AGE = 0.25
 _STEP, _LONGEST = 0.05, 0.5
+
+
+@dataclass(frozen=True)
+class Reverting:
+    """The prior of the nodes of the items' paths."""
+
+    path: Path
+    scales: ClassVar[dict[str, str]] = {name: name for name in SCALES}
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return len(self.path.time)
+
+    def normal(self, scales: Mapping[str, float], priors: Priors) -> tuple[Floats, Chains]:
+        """The mean and the precision."""
+        return np.zeros(self.size), path_prior(self.path, scales)
+
+    def variables(self, priors: Priors, arrays: Mapping[str, Any]) -> Any:
+        """Add the nodes to the model in context, as `path`."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        (scale, drift, memory), item = (priors[n].variable(n) for n in SCALES), self.path.cells.item
+        lasting = pm.Deterministic("lasting", scale * pm.Normal("level", dims="item"), dims="item")
+        kept, variance = node_steps(self.path, drift, memory, pt)
+        form, reach = pt.sqrt(variance) * pm.Normal("step", dims="node"), 1
+        # Each pass doubles the number of earlier steps that a node has summed.
+        while reach < np.bincount(item).max():
+            earlier = np.maximum(np.arange(self.size) - reach, 0)
+            form, kept, reach = form + kept * form[earlier], kept * kept[earlier], 2 * reach
+        return pm.Deterministic("path", lasting[item] + form, dims="node")
+
+    def at_end(self, given: Mapping[str, Any], idle_step: Any, xp: Any = np) -> Any:
+        """The strengths of the last date, from `path`, `lasting`, the scales and a unit normal."""
+        last, lasting = self.path.last, given["lasting"]
+        idle = np.maximum(1 - self.path.time[last], 1e-12)
+        kept, variance = transition(idle, given["drift"], given["memory"], xp)
+        return lasting + kept * (given["path"][..., last] - lasting) + xp.sqrt(variance) * idle_step
+
+    def learn(
+        self, scales: Mapping[str, float], priors: Priors, nodes: Floats, information: Floats
+    ) -> Learned:
+        """One update of the scales, whose logs are taken to be normal."""
+        better, precision = _better_scales(self.path, scales, priors, nodes, information)
+        change = np.log([better[name] / scales[name] for name in SCALES])
+        root = np.linalg.cholesky(np.linalg.inv(precision))
+
+        def draw(count: int, rng: np.random.Generator) -> Floats:
+            return rng.normal(size=(count, len(SCALES))) @ root.T
+
+        move = float(np.sqrt(change @ precision @ change)) / 3
+        # The three trade off against each other, and only at a share of 1/2 is a reach symmetric.
+        return Learned(better, move, better["scale"], 0.5, draw)
 
 
 def transition(elapsed: Any, drift: Any, memory: Any, xp: Any = np) -> tuple[Any, Any]:
@@ -39,7 +95,7 @@ def path_prior(path: Path, scales: Mapping[str, float]) -> Chains:
     return Chains(1 / variance, kept, path.cells.item, scales["scale"] ** -2)
 
 
-def better_scales(
+def _better_scales(
     path: Path, scales: Mapping[str, float], priors: Priors, nodes: Floats, information: Floats
 ) -> tuple[dict[str, float], Floats]:
     """One of Newton's steps in the log scales, and their precision.

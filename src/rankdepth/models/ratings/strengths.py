@@ -1,5 +1,6 @@
 """What every posterior of items' strengths gives: ratings, ranks and predictions."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from functools import cached_property
@@ -14,16 +15,32 @@ from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints, equal_tails
 from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.files.tables import Table, frame_table, read_table
+from rankdepth.data.fixtures import contests_of, read_fixtures
+from rankdepth.data.lineups import Lineups, in_order
 from rankdepth.display.text import show_share
-from rankdepth.errors import InputError, check_count, counted, listing, warn
+from rankdepth.errors import (
+    InputError,
+    check_count,
+    check_flag,
+    check_number,
+    counted,
+    listing,
+    warn,
+)
+from rankdepth.findings import Warn, announce
+from rankdepth.inference.arguments import padded
 from rankdepth.inference.density import Effort
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.fit import Run, fit
-from rankdepth.models.bradley_terry.model import outcome_probabilities
-from rankdepth.models.bradley_terry.ordered import Grades
-from rankdepth.models.bradley_terry.spec import ORDER_EFFECT
-from rankdepth.models.ratings.varying import group_strengths
-from rankdepth.ranks import discrete_summary, rank_draws
+from rankdepth.models.ratings import terms
+from rankdepth.models.ratings.common_scale import rescaled_gaps
+from rankdepth.models.ratings.links import Grades, Link, link_of_fit
+from rankdepth.models.ratings.own_terms import look_up
+from rankdepth.models.ratings.prediction import Predictor
+from rankdepth.models.ratings.predictors import ORDER_EFFECT
+from rankdepth.models.ratings.varying import Paths, group_strengths
+from rankdepth.ranks import discrete_summary, rank_draws, ranks_among
 from rankdepth.results.base import Estimate, index_of, summarised
 from rankdepth.results.bayes import BayesResult
 from rankdepth.results.votes import VotesResult
@@ -39,7 +56,16 @@ OWN = "your model"
 _LEARNED = ("drift", "memory", "rater_taste_sd", "group_taste_sd")
 #: `effects` shows so many elements of a parameter of the user's, and none of these.
 _MOST_OWN = 20
-_OF_BLOCKS = ("coefficient", "cut_step", "scaled_coefficient", "step", "rater_unit", "group_unit")
+_OF_BLOCKS = (
+    "coefficient",
+    "cut_step",
+    "margin_step",
+    "scaled_coefficient",
+    "step",
+    "rater_unit",
+    "group_unit",
+)
+_OUTCOMES = ["win", "loss", "tie"]
 #: From the votes that may be used, to side a's expected score in some rows.
 Refit: TypeAlias = Callable[[Comparisons, Ints, np.random.Generator], Floats]
 
@@ -58,59 +84,86 @@ class StrengthResult(VotesResult, BayesResult):
         return (self.strength * self._points).rename("rating")
 
     def summary(self, probability: float = 0.9) -> pd.DataFrame:
-        """Each item's rating and rank with their intervals, and its probability of being best."""
-        estimate, order = self.group("estimate"), self.ratings.index
-        low, high = np.quantile(self._draws, equal_tails(probability), axis=0) * self._points
+        """Each item's rating and rank with their intervals, and its probability of being best.
+
+        Ranks are among the contenders: the items that are active, connected and have votes enough.
+        Any others come last, with the rank that they would have among those and no `p_best`.
+        """
+        estimate, rivals = self.group("estimate"), self._contenders
+        ratings = self.ratings.loc[self._items].to_numpy()
+        low, high = self._bounds(self._draws, probability)
         _, rank_low, rank_high = discrete_summary(self._ranks, probability)
-        columns = {"low": low, "high": high, "rank_low": rank_low, "rank_high": rank_high}
-        columns |= {"p_best": (self._ranks == 1).mean(axis=0), "votes": estimate["votes"].values}
-        table = pd.DataFrame(columns, self._items).loc[order]
-        table.insert(0, "rating", self.ratings)
-        table.insert(0, "rank", table["rating"].rank(method="min", ascending=False).astype(int))
+        columns = {
+            "rank": ranks_among(ratings, rivals),
+            "rating": ratings,
+            "low": low,
+            "high": high,
+        }
+        columns |= {"rank_low": rank_low, "rank_high": rank_high, "p_best": self._p_top(1)}
+        table = pd.DataFrame(columns | {"votes": estimate["votes"].values}, self._items)
         if estimate["component"].max() > 1:
-            table["component"] = pd.Series(estimate["component"].values, self._items)
-            table["rank_in_component"] = table.groupby("component").cumcount() + 1
+            table["component"] = estimate["component"].values
+            by_component = table.groupby("component")["rating"]
+            table["rank_in_component"] = by_component.rank("first", ascending=False).astype(int)
             main = table["component"] == 1
             table["rank_rests_on_prior"] = ~main | (main.mean() <= 0.5)
         if "time_is_date" in self.group("input"):
-            table["active"] = pd.Series(self._active, self._items)
-        return table
+            table["active"] = self._active
+        if not rivals.all():
+            table["contender"] = rivals
+        return table.iloc[np.lexsort((-ratings, ~rivals))]
+
+    def anchored(self, item: Any, rating: float = 0, probability: float = 0.9) -> pd.DataFrame:
+        """`summary` on a scale that gives one item this rating.
+
+        An interval is then that of the gap to this item, whose own has no width.
+        """
+        (place,), table = self._places([item]), self.summary(probability)
+        rating = check_number("rating", rating)
+        bounds = self._bounds(self._draws - self._draws[:, [place]], probability) + rating
+        low, high = (pd.Series(each, self._items) for each in bounds)
+        ratings = table["rating"] - table.at[self._items[place], "rating"] + rating
+        return table.assign(rating=ratings, low=low, high=high)
 
     def p_top(self, k: int = 1) -> pd.Series:
-        """Each item's probability of being among the best k."""
-        return self._best_first((self._ranks <= check_count("k", k)).mean(axis=0), f"p_top_{k}")
+        """Each contender's probability of being among the best k of them."""
+        return self._best_first(self._p_top(check_count("k", k)), f"p_top_{k}")
 
     def rank_probabilities(self) -> pd.DataFrame:
-        """P(rank), with a row per item and a column per rank."""
-        n = len(self._items)
+        """P(rank), with a row per contender and a column per rank."""
+        items, ranks = self._items[self._contenders], self._ranks[:, self._contenders]
+        n, order = len(items), self.ratings.index
         limits.check_limit("probabilities", n * n, limits.DENSE_VALUES, "Use summary or p_top.")
-        shares = np.array([np.bincount(ranks - 1, minlength=n) for ranks in self._ranks.T]) / len(
-            self._ranks
-        )
-        return pd.DataFrame(shares, self._items, pd.RangeIndex(1, n + 1, name="rank")).loc[
-            self.ratings.index
-        ]
+        shares = np.array([np.bincount(own - 1, minlength=n) for own in ranks.T]) / len(ranks)
+        table = pd.DataFrame(shares, items, pd.RangeIndex(1, n + 1, name="rank"))
+        return table.loc[order[order.isin(items)]]
 
     def predict(self, a: Any, b: Any, *, neutral: bool = True) -> pd.Series:
         """The probabilities that `a` wins, loses and ties against `b`, for an average rater.
 
-        After graded votes they are of each grade, above 0 for `a`. Covariates of the contest are 0.
-        With `neutral=False`, `a` has the order effect.
+        A tuple is a team. After graded votes they are of each grade, above 0 for `a`. Covariates of
+        the contest are 0. With `neutral=False`, `a` has the order effect.
         """
-        first, second = self._draws[:, self._places([a, b])].T
-        gap = first - second + (0 if neutral else self._scalar(ORDER_EFFECT))
-        for name in ("rater_taste_sd", "group_taste_sd"):
-            if (sd := self.group("estimate").get(name)) is not None:
-                gap = gap + np.random.default_rng(0).normal(0, np.sqrt(2) * sd, len(gap))
-        if grades := self._grades:
-            chances = grades.chances(gap, pooled(self.group("posterior")["cut_step"]))
-            return pd.Series(chances.mean(axis=0), pd.Index(grades.labels, name="grade"))
-        return pd.Series(self._chances(gap).mean(axis=1), ["win", "loss", "tie"])
+        chances, link = self._chances(self._fixture(a, b, neutral))[0], self._link
+        if "grade" in self.group("input") and isinstance(link, Grades):
+            return pd.Series(chances, pd.Index(link.labels, name="grade"))
+        return pd.Series(chances @ link.sides, _OUTCOMES)
 
     def win_probability(self, a: Any, b: Any, *, neutral: bool = True) -> float:
         """The probability that `a` wins its next contest with `b` outright."""
-        chances = self.predict(a, b, neutral=neutral)
-        return float(chances[chances.index > 0].sum() if self._grades else chances["win"])
+        return float(self._chances(self._fixture(a, b, neutral))[0] @ self._link.sides[:, 0])
+
+    def forecast(self, fixtures: Any) -> pd.DataFrame:
+        """The fixtures, with the columns `win`, `loss` and `tie` for their first side.
+
+        They are a frame or a file like that of the votes, less the outcome. Side a has any order
+        effect unless a column says `neutral`, and a fit with drift uses any dates. A covariate
+        with no column is 0. An item that had no votes is like the earlier newcomers, if dated votes
+        have enough of those, and otherwise has the prior.
+        """
+        given = isinstance(fixtures, str | os.PathLike)
+        known = [name for names in self.votes.columns.values() for name in names]
+        return self._forecast(read_table(fixtures, known, {}) if given else frame_table(fixtures))
 
     def next_pairs(self, count: int = 10) -> pd.DataFrame:
         """The pairs most worth asking next.
@@ -149,28 +202,38 @@ class StrengthResult(VotesResult, BayesResult):
     def group_difference(
         self, first: Any, second: Any, probability: float = 0.9, *, by: str = "group"
     ) -> pd.DataFrame:
-        """By item, the first group's rating minus the second's, and P(it is higher)."""
+        """By item, the first group's rating minus the second's, once both have one scale.
+
+        So a group that is only more decisive differs on nothing. The intervals hold for all items
+        at once, and `p_higher` is the probability that the first group rates an item higher.
+        """
         draws = self._by_cluster(by)
         for name in (first, second):
             if name not in draws.index.levels[0]:
                 raise InputError(f"No {by} {name!r}. There are {listing(draws.index.levels[0])}.")
-        gaps = (draws.loc[first] - draws.loc[second]).dropna()
-        low, high = np.quantile(gaps, equal_tails(probability), axis=1)
-        table = pd.DataFrame({"difference": gaps.mean(axis=1), "low": low, "high": high})
-        return table.assign(p_higher=(gaps > 0).mean(axis=1)).sort_values("difference")
+        one, other = draws.loc[first].align(draws.loc[second], "inner", axis=0)
+        if one.empty:
+            raise InputError(f"{listing([first, second])} voted on no item in common.")
+        gaps = rescaled_gaps(one.to_numpy().T, other.to_numpy().T)
+        mean, sd = gaps.mean(axis=0), gaps.std(axis=0)
+        farthest = (np.abs(gaps - mean) / np.maximum(sd, 1e-300)).max(axis=1)
+        reach = sd * np.quantile(farthest, check_number("probability", probability, 0, 1))
+        columns = {"difference": mean, "low": mean - reach, "high": mean + reach}
+        table = pd.DataFrame(columns | {"p_higher": (gaps > 0).mean(axis=0)}, one.index)
+        return table.sort_values("difference")
 
     def effects(self, probability: float = 0.9) -> pd.DataFrame:
         """The order effect and the coefficients in log-odds, the scales and your own parameters."""
         posterior, estimate = self.group("posterior"), self.group("estimate")
         named: list[Any] = [
             (name, estimate[name], posterior[name])
-            for name in (ORDER_EFFECT, "tie", "scale", "rater_spread", *_LEARNED)
+            for name in (ORDER_EFFECT, "tie", "margin_slope", "scale", "rater_spread", *_LEARNED)
             if name in posterior and posterior[name].ndim == 2
         ]
         if "coefficient" in posterior and "covariate" in posterior["coefficient"].dims:
             draws = posterior["coefficient"].transpose("covariate", ...)
             named += zip(index_of(draws["covariate"]), estimate["coefficient"], draws, strict=True)
-        if self._grades:
+        if "cut_step" in posterior and isinstance(self._link, Grades):
             cuts = (
                 each["cut_step"].cumsum("cut").transpose("cut", ...)
                 for each in (estimate, posterior)
@@ -207,9 +270,9 @@ class StrengthResult(VotesResult, BayesResult):
         from rankdepth.display.pairwise_figures import ratings_figure
 
         table = self.summary()
-        table = table[table["active"]] if "active" in table else table
+        table = table.head(self._contenders.sum())
         title = (
-            f"{table.index[0]} rates highest (probability of being best: "
+            f"{table.index[0]} rates highest of {len(table):,} (probability of being best: "
             f"{show_share(table['p_best'].iloc[0])})"
         )
         return ratings_figure(title, table, f"{self.title} rating, with 90% intervals")
@@ -218,7 +281,7 @@ class StrengthResult(VotesResult, BayesResult):
         """Each item's probability of each rank."""
         from rankdepth.display.pairwise_figures import rank_figure
 
-        table = self.summary()
+        table = self.summary().head(self._contenders.sum())
         width = np.median(table["rank_high"] - table["rank_low"] + 1)
         title = f"A typical item's 90% interval spans {width:.0f} of the {len(table):,} ranks"
         return rank_figure(title, self.rank_probabilities())
@@ -228,7 +291,7 @@ class StrengthResult(VotesResult, BayesResult):
         return {"figure": self.plot, **ranks}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
-        ranks = summarised(self._ranks.astype(float), probability)
+        ranks = summarised(rank_draws(self._draws).astype(float), probability)
         return super().estimates(probability, names) | {"rank": ranks._replace(labels=self._items)}
 
     @property
@@ -238,29 +301,92 @@ class StrengthResult(VotesResult, BayesResult):
     def _headline(self) -> dict[str, Any]:
         return {"ratings": self.ratings, **self.tables()}
 
-    def _chances(self, gap: Floats) -> Floats:
-        """By outcome and draw, its probability at that draw's gap."""
-        posterior = self.group("posterior")
-        if "response" in posterior and posterior["response"].dims[2:] == ("gap", "outcome"):
-            grid, curves = posterior["gap"].values, pooled(posterior["response"])
-            chances = [
-                [np.interp(at, grid, own) for own in curve.T]
-                for at, curve in zip(gap, curves, strict=True)
-            ]
-            return np.pad(np.transpose(chances), ((0, 3 - curves.shape[2]), (0, 0)))
+    def _bounds(self, draws: Floats, probability: float) -> Floats:
+        return np.asarray(np.quantile(draws, equal_tails(probability), axis=0) * self._points)
+
+    def _p_top(self, k: int) -> Floats:
+        return np.where(self._contenders, (self._ranks <= k).mean(axis=0), np.nan)
+
+    def _fixture(self, a: Any, b: Any, neutral: bool) -> Comparisons:
+        sides = [self._places(x if isinstance(x, tuple | list) else [x]) for x in (a, b)]
+        for own, side in zip(sides, (a, b), strict=True):
+            if not 0 < len(own) == len(set(own)):
+                raise InputError(f"A team has one or more members, each once; got {side!r}.")
+        width = max(map(len, sides))
+        teams = in_order(np.array([[padded(own, width, fill=-1)] for own in sides]))
+        details = pd.DataFrame({"neutral": [check_flag("neutral", neutral)]})
+        covariates = dict.fromkeys(self.settings.get("covariates", ()), 0.0)
+        first, second = teams if width > 1 else teams[..., 0]
+        return contests_of(self._items, first, second, details, covariates)
+
+    def _forecast(self, table: Table) -> pd.DataFrame:
+        fixtures = read_fixtures(table, self.votes)
+        if len(new := fixtures.items[len(self._items) :]):
+            said = f"{counted(len(new), 'item')} of the fixtures had no votes: {listing(new)}."
+            if len(new) == len(np.unique(fixtures.lineups.members)):
+                raise InputError(f"{said} The votes have {listing(self._items)}.")
+            announce([Warn.NEW_ITEMS(f"{said} Their strengths are only guessed.")])
+        chances = self._chances(fixtures) @ self._link.sides
+        return table.frame.assign(**dict(zip(_OUTCOMES, chances.T, strict=True)))
+
+    def _chances(self, fixtures: Comparisons, draws: int | None = None) -> Floats:
+        """By fixture, the chances of the link's outcomes: from so many draws, or from all."""
+        if self._record("own_terms", False):
+            known = "pair_chances" in self._tree.children
+            return look_up(self.group("pair_chances") if known else None, fixtures)
         if not self._record("known_link", True):
             warn(
                 ["This takes your model's link to be logistic. rd.blocks.observe_votes records it."]
             )
-        return outcome_probabilities(gap, self._scalar("tie"))
+        predictor = self._predictor if draws is None else self._predictor_of(draws)
+        if len(fixtures.items) > len(self._items):
+            predictor = predictor.with_newcomers(self.votes, self._times_of(self.votes))
+        return predictor.chances(fixtures, self._times_of(fixtures))
+
+    def _times_of(self, contests: Comparisons) -> Floats:
+        """By contest, its time on the paths. An undated one is at the fit's date."""
+        if not self._paths:
+            return np.zeros(len(contests.a))
+        now = np.full(len(contests.a), self.settings.get("at", self.votes.times("").max()))
+        return np.asarray(self._unit_times(contests.times("") if contests.dated else now))
+
+    def _unit_times(self, times: Floats | float) -> Any:
+        known = self.votes.times("A date")
+        return (times - known.min()) / (np.ptp(known) or 1)
 
     @cached_property
-    def _grades(self) -> Grades | None:
-        return Grades.of(self.votes) if "cut_step" in self.group("posterior") else None
+    def _predictor(self) -> Predictor:
+        return self._predictor_of(len(self._draws))
 
-    def _scalar(self, name: str) -> Floats | float:
-        posterior = self.group("posterior")
-        return pooled(posterior[name]) if name in posterior else 0.0
+    def _predictor_of(self, count: int) -> Predictor:
+        draws = self._with_scales.isel(draw=slice(None, None, max(len(self._draws) // count, 1)))
+        paths = self._paths and Paths(draws, *map(self.group, ("estimate", "constant_data")))
+        return Predictor.of(draws, self._link, paths, self.settings.get("covariates", []))
+
+    @cached_property
+    def _link(self) -> Link:
+        return link_of_fit(self.group("estimate"), lambda: self.votes)
+
+    @cached_property
+    def _paths(self) -> Paths | None:
+        groups = map(self.group, ("posterior", "estimate", "constant_data"))
+        return Paths(*groups) if self.settings.get("drift") else None
+
+    @cached_property
+    def _with_scales(self) -> xr.Dataset:
+        """The posterior. A scale that a file has only as an estimate is that in every draw."""
+        posterior, estimate = self.group("posterior"), self.group("estimate")
+        zero = 0 * posterior["strength"].isel(item=0, drop=True)
+        names = [
+            n for n in ("scale", "rater_spread", *_LEARNED) if n in estimate and n not in posterior
+        ]
+        return posterior.assign({name: zero + estimate[name] for name in names})
+
+    @property
+    def _fitted_tastes(self) -> list[str]:
+        """Those of "rater" and "group" whose tastes the posterior holds."""
+        marginal = self.settings.get("marginal", ())
+        return [name for name in self.settings.get("varies_by", ()) if name not in marginal]
 
     @cached_property
     def _draws(self) -> Floats:
@@ -268,25 +394,30 @@ class StrengthResult(VotesResult, BayesResult):
 
     @cached_property
     def _ranks(self) -> Ints:
-        return rank_draws(self._draws)
+        return ranks_among(self._draws, self._contenders)
 
     @property
     def _points(self) -> float:
         """Rating points per unit of strength. A fit of an earlier release keeps its own scale."""
         return float(self.group("estimate").get("points", ELO_SCALE))
 
-    @property
-    def _points_within(self) -> float:
-        """`_points` for the votes of one rater or group."""
-        return float(self.group("estimate").get("points_within", self._points))
+    def _points_within(self, by: str) -> float:
+        """`_points` for the votes of one rater, or of one group."""
+        estimate = self.group("estimate")
+        return float(estimate.get(f"{by}_points", estimate.get("points_within", self._points)))
 
     def _by_cluster(self, by: str) -> pd.DataFrame:
-        if by not in self.settings.get("varies_by", ()):
+        if by in self.settings.get("marginal", ()):
+            raise InputError(
+                f"This fit allows for each {by}'s tastes without estimating them. To sample them, "
+                'which may take minutes, use --fit nuts (method="nuts").'
+            )
+        if by not in self._fitted_tastes:
             raise InputError(f"This fit has no tastes by {by}. Fit it with varies_by={by!r}.")
         draws = group_strengths(self.group("posterior"), self.group("constant_data"), by)
         cluster, item = (draws.index.get_level_values(i) for i in range(2))
         labels = [self._cluster_labels(by)[cluster], self._items[item]]
-        return draws.set_axis(pd.MultiIndex.from_arrays(labels)) * self._points_within
+        return draws.set_axis(pd.MultiIndex.from_arrays(labels)) * self._points_within(by)
 
     @abstractmethod
     def _cluster_labels(self, by: str) -> pd.Index:
@@ -296,12 +427,18 @@ class StrengthResult(VotesResult, BayesResult):
     def _refits(self, forwards: bool) -> dict[str, Refit]:
         """The models that cross-validation fits, by name."""
 
-    def _leader(self) -> list[str]:
-        """Who is best, of the items that are connected, active and have votes enough to tell."""
-        estimate, active = self.group("estimate"), self._active
+    @cached_property
+    def _contenders(self) -> Bools:
+        """The items that are connected, active and have votes enough, if two or more are."""
+        estimate = self.group("estimate")
         votes, main = estimate["votes"].values, estimate["component"].values == 1
-        known = active & (votes >= np.median(votes) / 10) & (main | (main.mean() <= 0.5))
-        known = known if known.sum() > 1 else np.ones(len(votes), bool)
+        known = self._active & (votes >= np.median(votes) / 10) & (main | (main.mean() <= 0.5))
+        return known if known.sum() > 1 else np.ones(len(votes), bool)
+
+    def _leader(self) -> list[str]:
+        """Who is best of the contenders."""
+        estimate, active, known = self.group("estimate"), self._active, self._contenders
+        votes, main = estimate["votes"].values, estimate["component"].values == 1
         draws, items = self._draws[:, known], self._items[known]
         shares = np.bincount(draws.argmax(axis=1), minlength=len(items)) / len(draws)
         first = int(estimate["strength"].values[known].round(9).argmax())
@@ -326,12 +463,7 @@ class StrengthResult(VotesResult, BayesResult):
             why = ", ".join(
                 f"{own.sum():,} {reason}" for reason, own in reasons.items() if own.any()
             )
-            overall = show_share(np.mean(self._ranks[:, known][:, first] == 1))
-            among = f" Among all {len(known):,}, as in the table, its probability is {overall}."
-            sentences.append(
-                f"That leaves out {counted((~known).sum(), 'item')}: "
-                f"{why}.{among * (overall != show_share(shares[first]))}"
-            )
+            sentences.append(f"That leaves out {counted((~known).sum(), 'item')}: {why}.")
         return sentences
 
     @property
@@ -356,4 +488,5 @@ def by_strength(
     places = pd.Index(strength["item"].values).astype(str).get_indexer(votes.items.astype(str))
     # An item with no votes left is taken to be average.
     draws = np.where(places < 0, 0, pooled(strength)[:, places])
-    return np.asarray(expit(draws[:, votes.a[rows]] - draws[:, votes.b[rows]]).mean(axis=0))
+    term = terms.strengths(Lineups.of(votes.a[rows], votes.b[rows]), len(votes.items))
+    return np.asarray(expit(term.gap(draws)).mean(axis=0))

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.lineups import Lineups
 from rankdepth.errors import InputError
 
 CLUSTERS = ("rater", "group")
@@ -19,16 +21,17 @@ class Cells(NamedTuple):
     #: By cell, sorted by item.
     item: Ints
     cluster: Ints
-    #: By contest, each side's cell.
-    a: Ints
-    b: Ints
+    #: By contest, each member's cell.
+    lineups: Lineups
 
     @classmethod
-    def of(cls, a: Ints, b: Ints, cluster: Ints) -> "Cells":
+    def of(cls, lineups: Lineups, cluster: Ints) -> "Cells":
         """From each contest's items and its period or cluster."""
         size = cluster.max() + 1
-        keys, cell = np.unique(np.append(a, b) * size + np.tile(cluster, 2), return_inverse=True)
-        return cls(keys // size, keys % size, cell[: len(a)], cell[len(a) :])
+        cell, keys = pd.factorize((lineups.members * size + cluster[:, None]).ravel(), sort=True)
+        return cls(
+            keys // size, keys % size, Lineups(cell.reshape(len(cluster), -1), lineups.signs)
+        )
 
     @property
     def first(self) -> Ints:
@@ -66,16 +69,12 @@ def unit_times(votes: Comparisons) -> Floats:
 
 def row_weights(votes: Comparisons) -> Floats:
     """By row, its votes. One whose votes are held out still holds its place in time."""
-    total = votes.counts.sum(axis=1)
-    return np.where(total > 0, total, 1.0)
+    return np.where(votes.row_votes > 0, votes.row_votes, 1.0)
 
 
 def periods(votes: Comparisons) -> Ints:
     """By row, its period. A strength is taken to stand still within one."""
-    times, rows = (
-        unit_times(votes),
-        np.bincount(np.append(votes.a, votes.b), np.tile(row_weights(votes), 2)),
-    )
+    times, rows = unit_times(votes), votes.lineups.totals(row_weights(votes))
     count = np.clip(rows @ rows / rows.sum() / _VOTES_A_PERIOD, _FEWEST, _MOST)
     distinct, own = np.unique(times, return_inverse=True)
     return (

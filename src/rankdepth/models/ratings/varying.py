@@ -1,14 +1,27 @@
 """Strengths at a date, and in a group, from the draws of a fit."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rankdepth.arrays import Floats
+from rankdepth.arrays import Floats, Ints
 from rankdepth.inference.draws import pooled
-from rankdepth.models.ratings.reverting import transition
+from rankdepth.models.ratings.reverting import AGE, SCALES, transition
+
+
+class _Values(NamedTuple):
+    """What sets the paths, in an estimate or with a row for each draw."""
+
+    nodes: Floats
+    lasting: Floats
+    #: By item, the part of its strength that its covariates explain.
+    fixed: Floats
+    scale: Floats
+    drift: Floats
+    memory: Floats
 
 
 class Paths:
@@ -16,44 +29,52 @@ class Paths:
 
     def __init__(self, posterior: xr.Dataset, estimate: xr.Dataset, constants: xr.Dataset) -> None:
         self.item, self.time = constants["node_item"].values, constants["node_time"].values
-        self.nodes, self.centre = pooled(posterior["path"]), estimate["path"].values
-        # An earlier release fitted a random walk, which has no end to its memory.
-        self.rate, self.memory = (
-            pooled(posterior[name])[:, None]
-            if name in posterior
-            else float(estimate.get(name, 1e12))
-            for name in ("drift", "memory")
-        )
-        self.lasting: Any = pooled(posterior["lasting"]) if "lasting" in posterior else 0.0
-        self.lasting_centre: Any = estimate["lasting"].values if "lasting" in estimate else 0.0
-        self.fixed: Floats | float = 0.0
-        self.fixed_centre: Floats | float = 0.0
-        if "item_covariates" in constants:
-            traits = constants["item_covariates"].rename(trait="covariate")
-            self.fixed = pooled(xr.dot(posterior["coefficient"], traits, dim="covariate"))
-            self.fixed_centre = xr.dot(estimate["coefficient"], traits, dim="covariate").values
+
+        def values(own: xr.Dataset, flat: Callable[[xr.DataArray], Floats]) -> _Values:
+            zero = 0 * own["strength"]
+            fixed = zero
+            if "item_covariates" in constants:
+                traits = constants["item_covariates"].rename(trait="covariate")
+                fixed = xr.dot(own["coefficient"], traits, dim="covariate")
+            # A fit with no memory is of a random walk.
+            scales = [zero.isel(item=[0]) + own.get(n, estimate.get(n, 1e12)) for n in SCALES]
+            return _Values(*map(flat, [own["path"], own.get("lasting", zero), fixed, *scales]))
+
+        self.draws, self.centre = values(posterior, pooled), values(estimate, np.asarray)
 
     def at(self, time: float, seed: int) -> tuple[Floats, Floats]:
-        """The estimate and the draws of all strengths: a bridge between nodes, or a forecast."""
+        """The estimate and the draws of all strengths, each less their mean."""
         items = np.arange(self.item[-1] + 1)
-        first, last = (np.searchsorted(self.item, items, side) for side in ("left", "right"))
-        after = first + np.bincount(self.item, self.time <= time).astype(np.int64)
-        left, right = np.maximum(after - 1, first), np.minimum(after, last - 1)
-        since, until = np.abs(time - self.time[left]), np.abs(self.time[right] - time)
-        (k1, v1), (k2, v2) = (transition(gap, self.rate, self.memory) for gap in (since, until))
-        gain = np.where(left < right, k2 * v1 / np.maximum(v2 + k2**2 * v1, 1e-300), 0)
-        shares = np.array([k1 * (1 - gain * k2), gain])
-
-        def mean(nodes: Floats, lasting: Any, shares: Floats) -> Any:
-            forms = nodes[..., left] - lasting, nodes[..., right] - lasting
-            return lasting + shares[0] * forms[0] + shares[1] * forms[1]
-
-        noise = np.random.default_rng(seed).normal(size=(len(self.nodes), len(items)))
-        draws = mean(self.nodes, self.lasting, shares) + self.fixed
-        shares = shares.mean(axis=1) if shares.ndim > 2 else shares
-        centre = mean(self.centre, self.lasting_centre, shares) + self.fixed_centre
-        draws += np.sqrt(v1 * np.maximum(1 - gain * k2, 0)) * noise
+        centre, draws, variance = self.of(items, np.full(len(items), time))
+        draws += np.sqrt(variance) * np.random.default_rng(seed).normal(size=draws.shape)
         return centre - centre.mean(), draws - draws.mean(axis=1, keepdims=True)
+
+    def of(self, items: Ints, times: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each item at its time: a bridge between nodes, or a forecast.
+
+        It gives the estimate, and by draw the mean and the variance that the nodes leave.
+        """
+        first, last = (np.searchsorted(self.item, items, side) for side in ("left", "right"))
+        keys = 4 * self.item + self.time, 4 * items + np.clip(times, -1, 2)
+        after = np.searchsorted(*keys, "right")
+        left, right = np.maximum(after - 1, first), np.minimum(after, last - 1)
+        since, until = np.abs(times - self.time[left]), np.abs(self.time[right] - times)
+
+        def bridge(own: _Values) -> tuple[Floats, Floats]:
+            (k1, v1), (k2, v2) = (transition(gap, own.drift, own.memory) for gap in (since, until))
+            gain = np.where(left < right, k2 * v1 / np.maximum(v2 + k2**2 * v1, 1e-300), 0)
+            lasting = own.lasting[..., items]
+            form = k1 * (1 - gain * k2) * (own.nodes[..., left] - lasting)
+            form += gain * (own.nodes[..., right] - lasting)
+            return lasting + form + own.fixed[..., items], v1 * np.maximum(1 - gain * k2, 0)
+
+        return bridge(self.centre)[0], *bridge(self.draws)
+
+    @property
+    def new_variance(self) -> Floats:
+        """By draw, the prior variance of an item that has had no vote."""
+        own = self.draws
+        return np.asarray(own.scale**2 + transition(AGE, own.drift, own.memory)[1])
 
 
 def group_strengths(posterior: xr.Dataset, constants: xr.Dataset, name: str) -> pd.DataFrame:

@@ -1,34 +1,12 @@
-"""The mode and the curvature of the Plackett–Luce likelihood or posterior, by Newton's steps."""
+"""The slope and the curvature of the Plackett–Luce likelihood."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize
 
 from rankdepth.arrays import Bools, Floats, Ints, kernel
 from rankdepth.data.ballots import Ballots
-from rankdepth.inference.priors import Prior
 from rankdepth.models.plackett_luce.ties import Sets, derivatives
-
-
-class Peak(NamedTuple):
-    """A normal approximation to the strengths."""
-
-    strength: Floats
-    #: A square root of the covariance.
-    root: Floats
-    scale: float
-    #: Laplace's approximation to the log marginal likelihood, up to a constant.
-    evidence: float
-
-    @classmethod
-    def of(cls, strength: Floats, factor: Floats, scale: float, height: float) -> "Peak":
-        """From the precision's Cholesky factor, and the log density at the peak."""
-        n = len(strength)
-        root = linalg.solve_triangular(factor, np.eye(n))
-        volume = (n - 1) * np.log(scale) - np.log(n + scale**-2) / 2
-        evidence = height - np.log(np.diag(factor)).sum() - volume
-        return cls(strength, root - root.mean(axis=0), scale, evidence)
 
 
 class Likelihood:
@@ -47,40 +25,13 @@ class Likelihood:
         # Adding one number to all strengths changes nothing, so each row sums to zero.
         return height, slope, np.diag((half + half.T).sum(axis=1)) - half - half.T
 
-
-def likelihood_peak(ballots: Ballots, scale: float = np.inf, start: Floats | None = None) -> Peak:
-    """The peak under a normal prior of this scale. By default there is none."""
-    n, likelihood = len(ballots.items), Likelihood(ballots)
-    # The ones hold the strengths' mean at zero.
-    strength, precision = np.zeros(n) if start is None else start, np.eye(n) / scale**2 + 1
-    step: Floats = np.zeros(n)
-    before = -np.inf
-    for _ in range(200):
-        height, slope, information = likelihood.at(strength)
-        height -= float(strength @ precision @ strength) / 2
-        if not height >= before - 1e-9 * abs(height):
-            step /= 2
-            strength = strength - step
-            continue
-        factor = linalg.cholesky(information + precision)
-        step, before = linalg.cho_solve((factor, False), slope - precision @ strength), height
-        strength = strength + step
-        if np.abs(step).max() < 1e-4:
-            break
-    return Peak.of(strength, factor, scale, height)
-
-
-def posterior_peak(ballots: Ballots, prior: Prior) -> Peak:
-    """The peak at the scale that has the highest approximate marginal posterior."""
-    peaks = [likelihood_peak(ballots, float(np.exp(prior["mu"])))]
-
-    def downhill(z: float) -> float:
-        scale = float(np.exp(prior["mu"] + z * prior["sigma"]))
-        peaks.append(likelihood_peak(ballots, scale, peaks[-1].strength))
-        return z**2 / 2 - peaks[-1].evidence
-
-    downhill(optimize.minimize_scalar(downhill, bounds=(-5, 5), options={"xatol": 0.03}).x)
-    return peaks[-1]
+    def mean_at(self, points: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the information, averaged over rows of strengths."""
+        slope, information = self.at(points[0])[1:]
+        for _, own_slope, own_information in map(self.at, points[1:]):
+            slope += own_slope
+            information += own_information
+        return slope / len(points), information / len(points)
 
 
 def _of_ties(

@@ -1,0 +1,82 @@
+"""Contests that are yet to be decided, in a table like that of the votes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankdepth.arrays import Floats, Ints
+from rankdepth.data.comparisons import Comparisons
+from rankdepth.data.files.cells import blank, find_column, read_finite, usual_column
+from rankdepth.data.files.outcomes import read_flags
+from rankdepth.data.files.tables import Table
+from rankdepth.data.files.teams import numbered_columns, read_sides
+from rankdepth.data.files.vote_columns import SIDES
+from rankdepth.errors import InputError, listing
+
+
+def read_fixtures(table: Table, votes: Comparisons) -> Comparisons:
+    """The rows as contests with no votes. Items that the votes lack come after theirs.
+
+    The times, if any, are on the scale of `votes.times`.
+    """
+    a, b, labels = read_sides(table, *_side_columns(table, votes.columns))
+    known, names = votes.items.astype(str), labels.astype(str)
+    new = ~names.isin(known)
+    number = np.append(known.append(names[new]).get_indexer(names), -1)
+    details = pd.DataFrame(index=pd.RangeIndex(len(a)))
+    if (cells := _column(table, votes.columns.get("neutral", ["neutral"]))) is not None:
+        details["neutral"] = read_flags(table, cells)
+    dates = _column(table, [*votes.columns.get("time", ()), "date"])
+    if votes.dated and dates is not None:
+        details["time"] = _times(table, dates, votes)
+    covariates = {
+        name: 0.0 if (cells := _column(table, [name])) is None else read_finite(table, cells)
+        for name in votes.covariates
+    }
+    items = votes.items.astype(object).append(labels[new].astype(object))
+    return contests_of(items, number[a], number[b], details, covariates)
+
+
+def contests_of(
+    items: pd.Index, a: Ints, b: Ints, details: pd.DataFrame, covariates: Mapping[str, Any]
+) -> Comparisons:
+    """Contests with no votes, among these items."""
+    counts, numbers = np.zeros((len(a), 3), np.int64), pd.DataFrame(covariates, details.index)
+    return Comparisons(items, a, b, counts, False, True, details, numbers)
+
+
+def _column(table: Table, names: Sequence[str]) -> pd.Series | None:
+    name = usual_column(table, names)
+    return None if name is None else find_column(table, name, names[0])
+
+
+def _side_columns(table: Table, columns: Mapping[str, list[str]]) -> list[list[pd.Series]]:
+    """Those that the votes had, or else two sides with usual names."""
+    had = [columns[role] for role in ("winner", "loser", "a", "b") if role in columns]
+    usual = [pair.split() for pair in (*SIDES, "winner loser")]
+    choices = [had, *([numbered_columns(table, x) or [x] for x in pair] for pair in usual)]
+    for choice in filter(None, choices):
+        sides = [[_column(table, [name]) for name in names] for names in choice]
+        if all(cells is not None for side in sides for cells in side):
+            return sides
+    theirs = f"{' against '.join(map(listing, had))}, as in the votes, or " * bool(had)
+    raise InputError(
+        f"Cannot tell the sides in {table.source} from its columns, "
+        f"{listing(table.frame.columns, 20)}. Call them {theirs}'a' and 'b', with 'a1', 'a2' and "
+        "so on for teams."
+    )
+
+
+def _times(table: Table, cells: pd.Series, votes: Comparisons) -> Floats:
+    if (gaps := blank(cells)).any():
+        raise InputError(f"{table.place(cells, int(gaps.argmax()))} has no date.")
+    codes, values = pd.factorize(cells)
+    times = np.empty(len(values))
+    for i, value in enumerate(values):
+        try:
+            times[i] = votes.time_of(value)
+        except InputError as error:
+            raise InputError(f"{table.place(cells, int((codes == i).argmax()))}: {error}") from None
+    return times[codes]
