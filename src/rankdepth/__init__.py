@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from rankdepth.models.plackett_luce.result import PlackettLuce as PlackettLuce
     from rankdepth.models.ratings.against_elo import RatingComparison as RatingComparison
     from rankdepth.models.ratings.groups import ratings_by_group as ratings_by_group
+    from rankdepth.models.ratings.two_sets import VotesComparison as VotesComparison
     from rankdepth.models.replicability.fit import replicability as replicability
     from rankdepth.models.replicability.model import (
         build_replicability_model as build_replicability_model,
@@ -120,6 +121,7 @@ _NAMES = {
     "results.groups": "ByGroup",
     "models.bradley_terry.result": "BradleyTerry",
     "models.ratings.against_elo": "RatingComparison",
+    "models.ratings.two_sets": "VotesComparison",
     "classical.elo.fit": "elo",
     "classical.elo.result": "Elo",
     "models.bradley_terry.model": "build_bradley_terry_model",

@@ -1,5 +1,6 @@
 """Set a classical result beside the Bayesian one on the same data."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from rankdepth.errors import InputError, listing
@@ -23,9 +24,18 @@ def compare(
 @overload
 def compare(classical: "rd.BayesDepth", bayes: "rd.BayesDepth", /) -> "rd.GroupDepths": ...
 @overload
+def compare(
+    classical: "rd.BradleyTerry",
+    bayes: "rd.BradleyTerry",
+    /,
+    *,
+    names: Sequence[Any] | None = None,
+    random_seed: int | None = 0,
+) -> "rd.VotesComparison": ...
+@overload
 def compare(classical: Result, bayes: Result, /, **options: Any) -> Result: ...
 def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
-    """Set a classical result beside the Bayesian one of the same data.
+    """Set a classical result beside the Bayesian one, or two Bayesian ones of different data.
 
     Parameters
     ----------
@@ -34,9 +44,11 @@ def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
     bayes : Result
         That of `bayes_depth`, `bradley_terry` or `plackett_luce`, `bayes_leaderboard`, or
         `bayes_sensitivity`. Two of `bayes_depth` give which is deeper, and one of `bayes_depth`
-        with one of `replicability` relates their counts.
+        with one of `replicability` relates their counts. Two of `bradley_terry` or
+        `plackett_luce` give how far two sets of votes agree, and which items moved.
     **options
-        Ratings are also cross-validated, in `folds` parts. `folds=0` skips that.
+        Ratings are also cross-validated, in `folds` parts. `folds=0` skips that. Two sets
+        of votes may be given `names`.
 
     Returns
     -------
@@ -56,6 +68,7 @@ def compare(classical: Result, bayes: Result, /, **options: Any) -> Result:
             if isinstance(pair[0], first) and isinstance(pair[1], second):
                 return function(*pair, **options)
     raise InputError(
-        "compare takes a classical and a Bayesian result of the same analysis; got "
+        "compare takes a classical and a Bayesian result of the same analysis, or two Bayesian "
+        "fits of votes; got "
         f"{listing(type(each).__name__ for each in (classical, bayes))}."
     )

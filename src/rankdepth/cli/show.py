@@ -24,7 +24,12 @@ def show(
 
         result = rd.load(file)
         warn(result.warnings)
-        result = result if other is None else rd.compare(result, rd.load(other))
+        if other is not None:
+            second = rd.load(other)
+            warn(second.warnings)
+            of_votes = {result.kind, second.kind} <= {"bradley_terry", "plackett_luce"}
+            names = {"names": [str(file), str(other)]} if of_votes else {}
+            result = rd.compare(result, second, **names)
         facts = {"kind": result.kind} | (
             {"n_items": result.n_items} if hasattr(result, "n_items") else {}
         )

@@ -97,6 +97,34 @@ def versus_figure(title: str, table: pd.DataFrame, model: str, movers: pd.Index)
     return figure
 
 
+def two_sets_figure(title: str, table: pd.DataFrame, moved: list[Any], names: list[str]) -> Figure:
+    """Each item's rank in one set of votes against that in another. The `moved` ones are named."""
+    figure, (axes,) = new_figure(title, (7.5, 7))
+    size, edges = 5 if len(table) <= 100 else 2, (len(table) * 1.03 + 0.5, 0.5 - len(table) * 0.03)
+    axes.plot(edges, edges, "--", color=GREY, linewidth=0.8)
+    kinds = (
+        (table.drop(moved), "o", BLUE, "within noise"),
+        (table.loc[moved], "D", RED, "its place really differs"),
+    )
+    for own, marker, colour, label in (kind for kind in kinds if len(kind[0])):
+        axes.plot(
+            own["rank_first"],
+            own["rank_second"],
+            marker,
+            color=colour,
+            markersize=size,
+            label=label,
+        )
+    first, second = (plain(name, 60) for name in names)
+    axes.set(xlabel=f"rank by {first}", ylabel=f"rank by {second}", xlim=edges, ylim=edges)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
+    named = table.loc[moved or (table.index if len(table) <= 12 else [])]
+    label_points(axes, named["rank_first"], named["rank_second"], named.index)
+    return figure
+
+
 def calibration_figure(title: str, validation: xr.Dataset) -> Figure:
     """How often the favourite won, against how often it should have."""
     figure, (axes,) = new_figure(title, (6.5, 5))
@@ -126,6 +154,9 @@ def progress_figure(title: str, table: pd.DataFrame, plateau: int | None) -> Fig
         label="quartiles",
     )
     axes.plot(table.index, table["median"], color=BLUE, label="median over orders of raters")
+    axes.plot(
+        table.index, table["mean"], color="black", linewidth=1, label="mean over sets of raters"
+    )
     axes.plot(table.index, table["given_order"], ":", color=ORANGE, label="the given order")
     if plateau is not None:
         axes.axvline(plateau, color=GREY, linestyle="--", linewidth=1, label="plateau")
