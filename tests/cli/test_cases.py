@@ -54,6 +54,25 @@ def test_the_right_item_leads(cli, tmp_path, command, leader):
         assert rd.load(tmp_path / "bayes.nc").summary().index[0] == leader
 
 
+def rated(cli, folder, command):
+    assert cli("rate", *command.split(), "--out", folder).exit_code == 0
+    return rd.load(folder / "bayes.nc")
+
+
+def test_teams_grades_and_shares_give_their_ratings(cli, tmp_path):
+    teams = "doubles.csv --winner winner1 --winner winner2 --loser loser1 --loser loser2"
+    expected = {"oak": 254, "elm": 68, "fir": 57, "ash": 2, "yew": -141, "box": -240}
+    most_likely = rated(cli, tmp_path, f"{teams} --method bayes --fit mle").ratings
+    assert most_likely.to_dict() == pytest.approx(expected, abs=0.6)
+    assert list(rated(cli, tmp_path, teams + QUICK).ratings.index) == list(expected)
+    graded = rated(cli, tmp_path, "eleven_grades.csv" + QUICK)
+    assert list(graded.ratings.index) == ["oak", "elm", "ash", "fir"]
+    shares = "soft_preference.json --a system_1 --b system_2 --outcome preference"
+    fit = rated(cli, tmp_path, shares + QUICK)
+    found = [fit.win_probability(item, "box") for item in ("oak", "elm", "ash")]
+    assert found == pytest.approx([0.54, 0.45, 0.21], abs=0.015)
+
+
 def test_p_values_have_their_best_at_the_low_end():
     for name in ("p_values.csv", "log10_p.csv"):
         told = rd.read_rankings(name, ascending=True)

@@ -117,7 +117,7 @@ ANALYSES = (
     "plackett_luce leaderboard bayes_leaderboard rank_sensitivity bayes_sensitivity"
 )
 #: These act after the first analysis, and are tried on real fits below.
-LATER = {"depth", "rater_progress", "plan_raters", "plan_votes", "deeper"}
+LATER = {"depth", "rater_progress", "plan_raters", "plan_votes", "deeper", "forecast", "anchor"}
 
 
 class Reached(Exception):
@@ -188,7 +188,8 @@ def test_each_flag_acts_or_is_refused(reached, write, command, layout):
         ("places", "--plan-votes 90", None),
         ("places", "--rater-progress", None),
         ("winners", "--plan-votes 90 --method elo", None),
-        ("winners", "--winner winner --winner tag", None),
+        ("winners", "--rater tag --rater other", None),
+        ("winners", "--anchor x --method elo", None),
         ("winners", "--at 2020-01-09 --no-drift", None),
         ("winners", "--tune 99", None),
     ],

@@ -148,10 +148,6 @@ def _print_text(
     for result in (each for each in results.values() if each.diagnostics):
         whose = f"{result.heading}, which gave a later answer above: " * (result is not lead)
         print(_wrap(whose + text.describe_checks(result.diagnostics)))
-    if lead.settings.get("method") == "laplace":
-        print(
-            _wrap(f"{lead.heading} was fitted by Laplace's method, which has no chains to check.")
-        )
     print("How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
 
 

@@ -12,12 +12,13 @@ from rankdepth.cli import options as shared
 from rankdepth.cli.options import Flags, as_number, either, flag, switch
 from rankdepth.cli.output import beside, leading, plain_messages, present
 
+_SIDES = ("winner", "loser", "a", "b")
 _COLUMNS = (
     "winner", "loser", "a", "b", "outcome", "outcomes", "outcome_is", "grade", "score_a", "score_b",
     "wins_a", "wins_b", "ties", "count", "time", "time_format", "far_dates", "neutral",
     "covariates",
 )  # fmt: skip
-_EFFECTS = ("tie_model", "order_effect", "rater_effects", "item_covariates")
+_EFFECTS = ("tie_model", "margin", "order_effect", "rater_effects", "item_covariates")
 _VOTES_ONLY = (
     *_COLUMNS, *_EFFECTS, "largest", "home", "at", "rater_progress", "plan_raters", "plan_votes",
 )  # fmt: skip
@@ -31,11 +32,17 @@ def rate(
     file: Annotated[
         Path, Argument(metavar="FILE", help="Votes, counts by pair, or ranked ballots.")
     ],
-    winner: Annotated[str | None, flag("The winner, with --loser.", "COL")] = None,
-    loser: Annotated[str | None, flag("The loser.", "COL")] = None,
-    a: Annotated[str | None, flag("The first, left or home side.", "COL")] = None,
-    b: Annotated[str | None, flag("The other side.", "COL")] = None,
-    outcome: Annotated[str | None, flag("Who won: a side, a name, tie, or 1/0.5/0.", "COL")] = None,
+    winner: Annotated[
+        list[str] | None, flag("The winner, with --loser. Repeat for a team.", "COL")
+    ] = None,
+    loser: Annotated[list[str] | None, flag("The loser. Repeat for a team.", "COL")] = None,
+    a: Annotated[
+        list[str] | None, flag("The first, left or home side. Repeat for a team.", "COL")
+    ] = None,
+    b: Annotated[list[str] | None, flag("The other side. Repeat for a team.", "COL")] = None,
+    outcome: Annotated[
+        str | None, flag("Who won: a side, a name, tie, or a's share from 0 to 1.", "COL")
+    ] = None,
     outcomes: Annotated[
         list[str] | None, flag("Another spelling of an outcome. Repeatable.", "TEXT=a|b|tie|drop")
     ] = None,
@@ -151,6 +158,15 @@ def rate(
     tie_model: Annotated[
         Literal["davidson", "half"], Option(help="A tie as an outcome of its own, or half a win.")
     ] = "davidson",
+    margin: Annotated[
+        bool, switch("--margin", "Let the size of a win count, from the scores.")
+    ] = False,
+    forecast: Annotated[
+        Path | None, flag("Give the chances of these fixtures: votes without outcomes.", "FILE")
+    ] = None,
+    anchor: Annotated[
+        str | None, flag("Also give the ratings relative to one item.", "ITEM[=RATING]")
+    ] = None,
     order_effect: Annotated[
         bool, switch("--order-effect", "Give side a an order or home advantage.")
     ] = False,
@@ -190,13 +206,14 @@ def rate(
         flags.refuse_rest(f"with --method {method}")
 
         of_ballots = isinstance(data, rd.Ballots)
-        run_elo = partial(rd.elo, data, **elo_options)
+        run_elo, tables = partial(rd.elo, data, **elo_options), dict[str, Any]()
         if method == "elo":
             results: dict[str, Any] = {"elo": run_elo()}
         else:
             model: Any = rd.plackett_luce if of_ballots else rd.bradley_terry
             bayes = leading(partial(model, data, **options), "elo")
             results = {"bayes": bayes if at is None else bayes.at(at)}
+            tables |= _asked_tables(flags, results["bayes"])
             results |= beside("elo", run_elo, elo_options) if method == "both" else {}
         if len(results) == 2:
             results["comparison"] = rd.compare(results["elo"], results["bayes"], **compared)
@@ -209,12 +226,13 @@ def rate(
             results["plan"] = plan(
                 results["bayes"], sizes[0], sizes[1], **flags.take("random_seed")
             )
-        tables = {}
         if group and at is None and data.details["group"].nunique() <= _MOST_APART:
-            own = {"method": "elo", **elo_options} if method == "elo" else _within_group(options)
-            tables["groups"] = rd.ratings_by_group(data, **own)
+            elo_apart = elo_options | {"n_bootstrap": 0} if "elo" in results else None
+            bayes_apart = _within_group(options) if "bayes" in results else None
+            two_sets, by_group = _groups_apart(data, elo_apart, bayes_apart, random_seed)
+            results, tables = results | two_sets, tables | by_group
         facts = _facts(data, results.get("bayes") if as_json else None)
-        inputs = [file, item_covariates]
+        inputs = [file, item_covariates, forecast]
         present("How do the items rank?", results, facts, out, as_json, tables, inputs=inputs)
 
 
@@ -238,6 +256,7 @@ def _read(flags: Flags) -> Any:
 
     if not ballots.named_as_ballots(flags):
         columns = flags.take(*_COLUMNS, "ascending", "rater", "group", *shared.FILE)
+        columns |= {n: x[0] for n, x in columns.items() if n in _SIDES and len(x) == 1}
         if "outcomes" in columns:
             columns["outcomes"] = dict(each.rpartition("=")[::2] for each in columns["outcomes"])
         try:
@@ -264,7 +283,7 @@ def _elo_options(flags: Flags) -> dict[str, Any]:
 def _bayes_options(flags: Flags, data: Any) -> dict[str, Any]:
     options = flags.take(*_EFFECTS, "drift", "varies_by", *shared.SAMPLING)
     options |= {"method": flags["fit"]} if flags.take("fit") else {}
-    flags.take("plan_raters", "plan_votes")
+    flags.take("plan_raters", "plan_votes", "forecast", "anchor")
     if flags.take("at"):
         data.time_of(flags["at"])
         options["drift"] = True
@@ -274,6 +293,33 @@ def _bayes_options(flags: Flags, data: Any) -> dict[str, Any]:
         reading: Any = flags.take("encoding", "decimal")
         options["item_covariates"] = read_item_table(options["item_covariates"], reading)
     return options
+
+
+def _asked_tables(flags: Flags, fit: Any) -> dict[str, Any]:
+    """The forecast and the anchored ratings, if they were asked for."""
+    tables = {"forecast": fit.forecast(flags["forecast"])} if "forecast" in flags else {}
+    if "anchor" in flags:
+        whole, labels = flags["anchor"], {str(item): item for item in fit.ratings.index}
+        name, _, rating = (
+            (whole, "", "0") if whole in labels or "=" not in whole else whole.rpartition("=")
+        )
+        tables["anchored"] = fit.anchored(labels.get(name, name), as_number(rating))
+    return tables
+
+
+def _groups_apart(
+    data: Any, elo: dict[str, Any] | None, bayes: dict[str, Any] | None, seed: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The results and the tables of `--group`, from each method that has options."""
+    from rankdepth.models.ratings import groups
+
+    by_elo = {} if elo is None else groups.fit_groups(data, "elo", **elo)
+    by_bayes = {} if bayes is None else groups.fit_groups(data, **bayes)
+    two_sets, pairs = groups.compare_groups(by_bayes, random_seed=seed)
+    tables = {"groups": groups.rating_table(by_bayes or by_elo), **pairs}
+    return {"two_sets": two_sets} if two_sets else {}, tables | (
+        groups.elo_tables(by_elo) if by_elo else {}
+    )
 
 
 def _within_group(options: dict[str, Any]) -> dict[str, Any]:
