@@ -51,7 +51,9 @@ lowest:
 calibrate: $(VENV)/.installed
 	$(BIN)/python benchmarks/calibrate.py $(PARTS)
 
+# arena-rank pins an older JAX and NumPy, and runs on these too.
 bench: $(VENV)/.installed-bench
+	$(INSTALL) --no-deps arena-rank==0.1.1
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 bench-commands: $(VENV)/.installed

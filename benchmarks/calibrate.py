@@ -31,6 +31,7 @@ from calibrate_groups import (
     pooling,
     slopes,
 )
+from calibrate_ratings import against_nuts, margins, strong_tastes, teams, two_sets
 from calibrate_selection import (
     nothing_to_select,
     real_selection,
@@ -176,7 +177,7 @@ def adaptive_window():
 def pairwise():
     designs = {"no ties": {"function": "survey"}, "ties": {"function": "survey", "tie": 0.7}}
     estimators = {
-        "nuts": "bradley_terry",
+        "nuts": {"function": "bradley_terry", "method": "nuts"},
         "laplace": {"function": "bradley_terry", "method": "laplace"},
         "mean Elo": "elo",
     }
@@ -289,6 +290,11 @@ PARTS = (
     drift,
     tastes,
     football,
+    teams,
+    margins,
+    against_nuts,
+    strong_tastes,
+    two_sets,
     knock_outs,
     causes,
     population_scale,

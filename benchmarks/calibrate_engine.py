@@ -14,7 +14,7 @@ FITS = {
     "votes": lambda: rd.bradley_terry(
         simulate.survey(8, 8, 40, tie=0.5, random_seed=1).data, rater_effects=True, **QUIET
     ),
-    "ballots": lambda: rd.plackett_luce(ballots("best and worst", 1)[0], **QUIET),
+    "ballots": lambda: rd.plackett_luce(ballots("best and worst", 1)[0], method="nuts", **QUIET),
     "leaderboard": lambda: rd.bayes_leaderboard(simulate.benchmark(random_seed=1).data, 0, **QUIET),
     "sensitivity": lambda: rd.bayes_sensitivity(
         simulate.benchmark(5, 8, random_seed=1).data, **QUIET

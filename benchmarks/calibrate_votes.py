@@ -1,5 +1,7 @@
 """The parts of the calibration whose strengths change over time, or between raters."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -85,33 +87,35 @@ def matches():
     return frame[frame["date"] >= "2000"]
 
 
+def forward_forecasts(frame, years, **options):
+    """Predict each year from all earlier ones, with no update within the year."""
+    parts = []
+    for year in map(str, years):
+        fit = rd.bradley_terry(rd.Comparisons.from_frame(frame[frame["date"] < year]), **options)
+        with warnings.catch_warnings(action="ignore", category=rd.RankdepthWarning):
+            parts.append(fit.forecast(frame[frame["date"].str.startswith(year)]))
+    return pd.concat(parts)
+
+
 def football():
-    """Predict each of three years from all earlier ones, with no update within the year."""
-    frame, losses = matches(), {}
-    for year in (2023, 2024, 2025):
-        votes = rd.Comparisons.from_frame(frame[frame["date"] < str(year)], time="date")
-        fits = {
-            "drift": rd.bradley_terry(votes, drift=True, order_effect=True),
-            "static": rd.bradley_terry(
-                votes, method="laplace", drift=False, order_effect=True, draws=100
-            ),
-        }
+    frame, years, expected = matches(), (2023, 2024, 2025), {}
+    for name, options in {"drift": {}, "static": {"drift": False, "method": "laplace"}}.items():
+        table = forward_forecasts(frame, years, order_effect=True, **options)
+        expected[name] = table["win"] + table["tie"] / 2
+    gaps = []
+    for year, own in table.groupby(table["date"].str[:4]):
+        votes = rd.Comparisons.from_frame(frame[frame["date"] < year])
         elo = rd.elo(votes, k="auto", home="auto", runs=1)
-        ratings = elo.ratings
-        for row in frame[frame["date"].str.startswith(str(year))].itertuples():
-            sides, score = (row.home_team, row.away_team), np.sign(row.home_score - row.away_score)
-            # A match of a new team counts as a toss-up.
-            expected = dict.fromkeys(["tuned Elo", *fits], 0.5)
-            if all(side in votes.items for side in sides):
-                gap = ratings[sides[0]] - ratings[sides[1]] + elo.home * (not row.neutral)
-                expected["tuned Elo"] = expit(gap * np.log(10) / 400)
-                for name, fit in fits.items():
-                    expected[name] = fit.predict(*sides, neutral=row.neutral) @ [1, 0, 0.5]
-            for name, p in expected.items():
-                loss = -((1 + score) * np.log(p) + (1 - score) * np.log1p(-p)) / 2
-                losses.setdefault(name, []).append(loss)
-    print(len(losses["drift"]), "matches", pd.DataFrame(losses).mean().round(4).to_dict())
-    check("log loss with drift, times 10", 10 * np.mean(losses["drift"]), high=5.43)
+        home, away = (own[side].map(elo.ratings) for side in ("home_team", "away_team"))
+        # For Elo, a match of a new team counts as a toss-up.
+        gaps.append((home - away + elo.home * ~own["neutral"]).fillna(0))
+    expected["tuned Elo"] = expit(pd.concat(gaps) * np.log(10) / 400)
+    score = (1 + np.sign(table["home_score"] - table["away_score"])) / 2
+    losses = {
+        n: -np.mean(score * np.log(p) + (1 - score) * np.log1p(-p)) for n, p in expected.items()
+    }
+    print(len(table), "matches", pd.Series(losses).round(4).to_dict())
+    check("log loss with drift, times 10", 10 * losses["drift"], high=5.43)
 
 
 def knock_outs():

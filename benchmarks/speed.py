@@ -240,6 +240,69 @@ def drift():
     ratio("drift, seconds at ten times the votes", *times, high=12)
 
 
+def arena_votes(n_votes, n_covariates):
+    from vote_designs import plain_votes
+
+    frame = plain_votes(7, 130, n_votes, 0.6, n_covariates)[0]
+    names = np.array([f"model-{i}" for i in range(130)])
+    tied = np.random.default_rng(0).random(n_votes) < 0.3
+    sides = {f"model_{side}": names[frame.pop(side)] for side in "ab"}
+    return frame.assign(**sides, winner=np.where(tied, "tie", "model_" + frame.pop("outcome")))
+
+
+def arena_ratings(frame):
+    covariates = list(frame.filter(regex=r"^x\d"))
+    return rd.bradley_terry(rd.Comparisons.from_frame(frame, covariates=covariates)).summary()
+
+
+def arena_rank():
+    """From a DataFrame to ratings with intervals."""
+    from arena_rank.models.bradley_terry import BradleyTerry
+    from arena_rank.models.contextual_bradley_terry import ContextualBradleyTerry
+    from arena_rank.utils.data_utils import ContextualPairDataset, PairDataset
+
+    def theirs(frame):
+        if covariates := list(frame.filter(regex=r"^x\d")):
+            data = ContextualPairDataset.from_pandas(frame, covariates)
+            model = ContextualBradleyTerry(130, len(covariates))
+        else:
+            data, model = PairDataset.from_pandas(frame), BradleyTerry(130)
+        return np.asarray(model.compute_ratings_and_cis(data, 0.1)["rating_lower"])
+
+    for size in ((10**6, 0), (10**6, 4), (10**5, 4)):
+        times = [seconds(partial(each, arena_votes(*size)), 3) for each in (theirs, arena_ratings)]
+        ratio(f"{size} votes and covariates, arena-rank's seconds over ours", *times, low=2)
+    here = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import speed"
+    size = peak_gigabytes(f"{here}; speed.arena_ratings(speed.arena_votes(10**6, 4))")
+    check("a million votes with four covariates, GB", size, high=1.5)
+
+
+def doubles():
+    import trueskillthroughtime as ttt
+
+    frame = pd.read_csv(rd.datasets.fetch("doubles.csv")).query("date < '2010'")
+
+    def theirs():
+        games = frame.drop(columns="date").astype(str).to_numpy().reshape(-1, 2, 2).tolist()
+        days = (pd.to_datetime(frame["date"]) - pd.Timestamp("2000")).dt.days.tolist()
+        history = ttt.History(games, times=days, sigma=0.6, gamma=0.01)
+        history.convergence(iterations=6, verbose=False)
+
+    ours = seconds(lambda: rd.bradley_terry(rd.Comparisons.from_frame(frame)), 3)
+    ratio("doubles, TrueSkill Through Time's seconds over ours", seconds(theirs, 2), ours, low=2)
+
+
+def strong_tastes():
+    def rate(name, flags=""):
+        words = [sys.executable, "-m", "rankdepth", "rate", rd.datasets.fetch(name), *flags.split()]
+        return seconds(partial(subprocess.run, words, check=True, capture_output=True), 3)
+
+    usual = rate("physical.csv")
+    for flags in ("--rater student", "--group italian", "--group student"):
+        own = rate("cems.csv", f"--a school1 --b school2 {flags}")
+        ratio(f"rate, seconds on cems.csv {flags} over physical.csv", own, usual, high=3)
+
+
 def many_items():
     def code(n):
         votes = f"rd.simulate.survey({n}, 1, {20 * n}, random_seed=1).data"
@@ -265,7 +328,7 @@ def ballots():
 def arena_sampler():
     votes = rd.read_comparisons(rd.datasets.fetch("arena_counts.csv"))
     theirs = baselines.best_rate(rd.build_bradley_terry_model(votes), ["strength", "scale", "tie"])
-    ours = draws_per_second(lambda: rd.bradley_terry(votes, progressbar=False))
+    ours = draws_per_second(lambda: rd.bradley_terry(votes, method="nuts", progressbar=False))
     ratio("Bradley–Terry, effective draws a second", ours, theirs, low=1)
 
 
@@ -302,7 +365,8 @@ def sensitivity():
 
 PARTS = (
     window, pairwise, sensitivity, depth_scaling, memory, arena_sampler, arena_rows, depth_command,
-    depth_sampler, replicate, drift, many_items, ballots, own_fade,
+    depth_sampler, replicate, drift, many_items, ballots, own_fade, arena_rank, doubles,
+    strong_tastes,
 )  # fmt: skip
 
 if __name__ == "__main__":

@@ -160,3 +160,14 @@ def two_judges(seed, moves=(), n_items=20, n_votes=4000, decisive=3.0):
         a, b = random_pairs(n_items, n_votes, rng)
         frames.append(decided(a, b, own[a] - own[b], rng, kind=judge))
     return frames, stats.kendalltau(strength, other).statistic
+
+
+def judges_of_prompts(seed, n_items=30, n_prompts=12, n_votes=4000):
+    """Two judges who agree in part, and share the luck of a few prompts."""
+    rng, frames = np.random.default_rng(seed), []
+    common, luck = rng.normal(0, 0.3, n_items), rng.normal(size=(n_prompts, n_items))
+    strengths = common + rng.normal(0, 0.3, (2, n_items))
+    for own in strengths[:, None] + luck:
+        (a, b), prompt = random_pairs(n_items, n_votes, rng), rng.integers(n_prompts, size=n_votes)
+        frames.append(decided(a, b, own[prompt, a] - own[prompt, b], rng, prompt=prompt))
+    return frames, stats.kendalltau(*strengths).statistic
