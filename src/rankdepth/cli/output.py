@@ -148,7 +148,8 @@ def _print_text(
     for result in (each for each in results.values() if each.diagnostics):
         whose = f"{result.heading}, which gave a later answer above: " * (result is not lead)
         print(_wrap(whose + text.describe_checks(result.diagnostics)))
-    print("How the input was read:", *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
+    heading = ["How the input was read:"] if notes else []
+    print(*heading, *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
 
 
 def _wrap(line: str, indent: str = "") -> str:

@@ -98,8 +98,9 @@ def versus_figure(title: str, table: pd.DataFrame, model: str, movers: pd.Index)
 
 
 def two_sets_figure(title: str, table: pd.DataFrame, moved: list[Any], names: list[str]) -> Figure:
-    """Each item's rank in one set of votes against that in another. The `moved` ones are named."""
-    figure, (axes,) = new_figure(title, (7.5, 7))
+    """Each item's two ranks. Of many, it names those that `moved`, or else the farthest apart."""
+    figure, (axes,) = new_figure(title, (8.5, 7))
+    axes.set_aspect("equal")
     size, edges = 5 if len(table) <= 100 else 2, (len(table) * 1.03 + 0.5, 0.5 - len(table) * 0.03)
     axes.plot(edges, edges, "--", color=GREY, linewidth=0.8)
     kinds = (
@@ -117,10 +118,12 @@ def two_sets_figure(title: str, table: pd.DataFrame, moved: list[Any], names: li
         )
     first, second = (plain(name, 60) for name in names)
     axes.set(xlabel=f"rank by {first}", ylabel=f"rank by {second}", xlim=edges, ylim=edges)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ticks = MaxNLocator(integer=True, steps=[1, 2, 5, 10]).tick_values(1, len(table))
+    ticks = [1, *(tick for tick in ticks if 1 < tick <= len(table))]
+    axes.set(xticks=ticks, yticks=ticks)
     figure.legend(frameon=False, loc="outside lower center", ncols=2)
-    named = table.loc[moved or (table.index if len(table) <= 12 else [])]
+    farthest = (table["rank_first"] - table["rank_second"]).abs().nlargest(6).index
+    named = table.loc[[*moved, *table.index.drop(moved)] if len(table) <= 12 else moved or farthest]
     label_points(axes, named["rank_first"], named["rank_second"], named.index)
     return figure
 

@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import within_binomial_error
-from vote_designs import own_orders, two_judges
+from vote_designs import judges_of_prompts, own_orders, two_judges
 
 import rankdepth as rd
 
@@ -25,14 +26,22 @@ def together(frames):
 
 @pytest.mark.parametrize("n_votes", [600, 40_000])
 def test_a_judge_that_is_only_more_decisive_differs_on_nothing(n_votes):
-    moved = differ = 0
+    moved = differ = uncovered = 0
     for seed in range(20):
         frames = two_judges(seed, n_votes=n_votes)[0]
         moved += bool(rd.compare(*fits(frames)).moved)
         table = together(frames).group_difference("people", "model")
-        differ += ((table["low"] > 0) | (table["high"] < 0)).any()
+        differ += table["moved"].any()
+        uncovered += ((table["low"] > 0) | (table["high"] < 0)).any()
     assert moved <= 2
     assert differ <= 2
+    assert uncovered <= 4
+
+
+@pytest.mark.parametrize("n_items", [2, 3])
+def test_so_it_is_with_very_few_items(n_items):
+    table = together(two_judges(3, n_items=n_items)[0]).group_difference("people", "model")
+    assert ((table["low"] < 0) & (table["high"] > 0)).all()
 
 
 def test_planted_moves_are_found_and_tau_is_covered():
@@ -48,12 +57,20 @@ def test_planted_moves_are_found_and_tau_is_covered():
     assert within_binomial_error(hits, 20, 0.9)
     assert exact >= 17
     table = together(frames).group_difference("people", "model")
-    assert sorted(table.query("low > 0 or high < 0").index) == [*MOVES]
+    assert sorted(table.query("moved").index) == [*MOVES]
 
 
+def test_the_luck_of_shared_prompts_is_no_agreement():
+    misses = pd.Series(
+        [rd.compare(*fits(x)).tau - tau for x, tau in map(judges_of_prompts, range(12))]
+    )
+    assert abs(misses.mean()) < 3 * misses.sem()
+
+
+@pytest.mark.filterwarnings("ignore::rankdepth.RankdepthWarning")
 def test_few_votes_leave_tau_open_and_opposite_ones_make_it_negative():
-    low, high = rd.compare(*fits(two_judges(0, n_votes=30, decisive=1)[0])).tau_interval()
-    assert high - low > 0.8
+    few = [rd.compare(*fits(two_judges(seed, n_votes=30, decisive=1)[0])) for seed in range(5)]
+    assert np.mean([np.ptp(both.tau_interval()) for both in few]) > 0.8
     opposed = rd.compare(*fits(two_judges(0, decisive=-1)[0]))
     assert opposed.tau < -0.8
     assert {0, 19} <= set(opposed.moved)

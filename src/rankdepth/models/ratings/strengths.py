@@ -34,7 +34,7 @@ from rankdepth.inference.density import Effort
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.fit import Run, fit
 from rankdepth.models.ratings import terms
-from rankdepth.models.ratings.common_scale import rescaled_gaps
+from rankdepth.models.ratings.common_scale import SURE, p_moved, rescaled_gaps
 from rankdepth.models.ratings.links import Grades, Link, link_of_fit
 from rankdepth.models.ratings.own_terms import look_up
 from rankdepth.models.ratings.prediction import Predictor
@@ -205,22 +205,24 @@ class StrengthResult(VotesResult, BayesResult):
         """By item, the first group's rating minus the second's, once both have one scale.
 
         So a group that is only more decisive differs on nothing. The intervals hold for all items
-        at once, and `p_higher` is the probability that the first group rates an item higher.
+        at once, and an item has `moved` if its interval leaves out 0 and its place differs too.
         """
         draws = self._by_cluster(by)
         for name in (first, second):
             if name not in draws.index.levels[0]:
                 raise InputError(f"No {by} {name!r}. There are {listing(draws.index.levels[0])}.")
         one, other = draws.loc[first].align(draws.loc[second], "inner", axis=0)
-        if one.empty:
-            raise InputError(f"{listing([first, second])} voted on no item in common.")
-        gaps = rescaled_gaps(one.to_numpy().T, other.to_numpy().T)
+        if len(one) < 2:
+            raise InputError(f"{listing([first, second])} have under two items in common.")
+        rng = np.random.default_rng(self.settings["random_seed"])
+        gaps = rescaled_gaps(one.to_numpy().T, other.to_numpy().T, rng)
         mean, sd = gaps.mean(axis=0), gaps.std(axis=0)
         farthest = (np.abs(gaps - mean) / np.maximum(sd, 1e-300)).max(axis=1)
         reach = sd * np.quantile(farthest, check_number("probability", probability, 0, 1))
         columns = {"difference": mean, "low": mean - reach, "high": mean + reach}
         table = pd.DataFrame(columns | {"p_higher": (gaps > 0).mean(axis=0)}, one.index)
-        return table.sort_values("difference")
+        placed = p_moved(one.to_numpy().T, other.to_numpy().T, gaps) >= SURE
+        return table.assign(moved=(np.abs(mean) > reach) & placed).sort_values("difference")
 
     def effects(self, probability: float = 0.9) -> pd.DataFrame:
         """The order effect and the coefficients in log-odds, the scales and your own parameters."""

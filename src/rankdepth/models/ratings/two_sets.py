@@ -6,19 +6,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import expit
 
 from rankdepth.arrays import Floats
+from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.errors import InputError, check_seed, counted, listing
 from rankdepth.findings import Caveat, Finding
 from rankdepth.inference.draws import pooled
 from rankdepth.models.ratings.common_scale import SURE, joint_draws, p_moved
+from rankdepth.models.ratings.marginal import FEWEST
 from rankdepth.models.ratings.strengths import StrengthResult
+from rankdepth.models.ratings.structure import CLUSTERS, Cells
 from rankdepth.ranks import discrete_summary, kendall_tau, rank_draws
 from rankdepth.results.base import Result, index_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+#: Errors that were wholly shared would leave no noise to judge a difference by.
+_MOST_SHARED = 0.9
 _NAMES = ("the first set", "the second set")
 
 
@@ -97,11 +103,13 @@ class VotesComparison(Result):
 
     @property
     def methods(self) -> str:
+        shared = self.settings["shared_error"]
+        errors = f" Shared raters or groups gave the errors a correlation of {shared:.2f}."
         return (
             "The two sets of strengths were put on one scale by a robust line, and given a joint "
             "normal prior with a learned correlation and a learned share of unrelated items. An "
             "item counts as moved if it is both stronger and better placed in one set with a "
-            f"probability of {SURE:.1%}."
+            f"probability of {SURE:.1%}.{errors * (shared > 0)}"
         )
 
     def summary(self) -> pd.DataFrame:
@@ -114,8 +122,8 @@ class VotesComparison(Result):
 
         (low, high), moved = self.tau_interval(), self.moved
         title = (
-            f"The rankings agree at τ = {self.tau:.2f} ({low:.2f} to {high:.2f}), and "
-            f"{len(moved):,} of {len(self.table):,} places really differ"
+            f"Agreement is τ = {self.tau:.2f} ({low:.2f} to {high:.2f}). Places that really "
+            f"differ: {len(moved):,} of {len(self.table):,}"
         )
         return two_sets_figure(title, self.table, moved, self.settings["names"])
 
@@ -149,7 +157,8 @@ def compare_sets(
     given = [fit._draws[:, own] for fit, own in zip((first, second), places, strict=True)]
     # τ costs n² for each draw.
     count = int(np.clip(1e9 / len(items) ** 2, 200, 4000))
-    one, other = joint_draws(given[0], given[1], count, np.random.default_rng(seed))
+    correlation = max(_shared_error(first, second, by) for by in CLUSTERS)
+    one, other = joint_draws(given[0], given[1], correlation, count, np.random.default_rng(seed))
     columns: dict[str, Any] = {}
     for name, fit, own in zip(("first", "second"), (first, second), places, strict=True):
         columns[f"rating_{name}"] = ratings = fit.ratings.loc[fit._items].to_numpy()[own]
@@ -169,6 +178,7 @@ def compare_sets(
     settings = {
         "names": _NAMES if names is None else [listing([name]) for name in names],
         "left_out": len(ours) + len(theirs) - 2 * len(items),
+        "shared_error": correlation,
         "same_votes": first.group("input").equals(second.group("input")),
         "random_seed": seed,
     }
@@ -176,6 +186,37 @@ def compare_sets(
     doubts = [x for fit in (first, second) for x in fit._recorded if "verdict" in x.values]
     unsound = first.unsound or second.unsound
     return VotesComparison.build(_Items(items, tuple(doubts)), groups, settings, unsound=unsound)
+
+
+def _shared_error(first: StrengthResult, second: StrengthResult, by: str) -> float:
+    """The correlation of the two fits' errors that comes from the same raters, or groups.
+
+    People and a judge who saw the same prompts share the luck of those prompts. That is neither
+    noise between them, nor a sign that they would agree on others.
+    """
+    labels = [fit.votes.details.get(by) for fit in (first, second)]
+    if labels[0] is None or labels[1] is None:
+        return 0.0
+    if (
+        labels[0].cat.categories.astype(str).isin(labels[1].cat.categories.astype(str)).sum()
+        < FEWEST
+    ):
+        return 0.0
+    ours, theirs = _misses(first, by).align(_misses(second, by), fill_value=0)
+    size = np.sqrt((ours @ ours) * (theirs @ theirs))
+    return float(np.clip(ours @ theirs / size, 0, _MOST_SHARED)) if size else 0.0
+
+
+def _misses(fit: StrengthResult, by: str) -> pd.Series:
+    """By item and cluster, as text: the score beyond what the ratings and its other votes give."""
+    votes = fit.votes
+    gap = votes.lineups.lead(fit.ratings.loc[fit._items].to_numpy() / ELO_SCALE)
+    miss = (votes.counts * votes.scores()).sum(axis=1) - votes.row_votes * expit(gap)
+    cells = Cells.of(votes.lineups, votes.cluster_codes(by, ""))
+    total, size = cells.lineups.matrix() @ miss, cells.lineups.totals(votes.row_votes)
+    total -= size * (np.bincount(cells.item, total) / np.bincount(cells.item, size))[cells.item]
+    labels = fit._items[cells.item], votes.details[by].cat.categories[cells.cluster]
+    return pd.Series(total, pd.MultiIndex.from_arrays([own.astype(str) for own in labels]))
 
 
 def _ranks(ratings: Floats) -> Any:
