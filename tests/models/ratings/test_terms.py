@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import QUIET
+from helpers import QUIET, short_chains
 from scipy.special import expit
 from vote_designs import decided, random_pairs, team_games
 
@@ -141,8 +141,8 @@ def test_the_scales_are_in_the_posterior_with_their_sensitivity():
     assert 0.5 < usual.prior_sensitivity["scale"] / moved.max() < 2
 
 
-def with_cycles(votes):
-    contests = rd.blocks.contests(votes)
+def with_cycles(votes, **options):
+    contests = rd.blocks.contests(votes, **options)
     with pm.Model(coords=contests.coords) as model:
         cycle = pm.Normal("cycle", 0, 3, dims="contest")
         rd.blocks.observe_votes(contests, rd.blocks.strength_gaps(contests) + cycle)
@@ -162,7 +162,30 @@ def test_a_users_own_term_reaches_the_prediction_or_it_is_refused(tmp_path):
         fit.predict("s", "x")
 
 
-def test_so_it_is_in_a_model_from_scratch():
+def test_a_pairs_one_ground_says_nothing_of_its_next_contest():
+    frame = pd.DataFrame({"a": [*"rsp"], "b": [*"spr"], "wins_a": 9, "wins_b": 3})
+    votes = rd.Comparisons.from_frame(frame)
+    with short_chains():
+        fit = rd.bradley_terry(
+            votes, pymc_model=with_cycles(votes, order_effect=True), draws=50, **QUIET
+        )
+    with pytest.raises(rd.InputError, match="term of its own"):
+        fit.predict("s", "r", neutral=False)
+
+
+def test_the_drift_in_a_users_model_reaches_its_forecasts():
+    frame = pd.DataFrame(
+        {"a": "x", "b": "y", "wins_a": [45, 25, 5], "wins_b": [5, 25, 45], "t": [0, 1, 2]}
+    )
+    votes = rd.Comparisons.from_frame(frame, time="t")
+    with short_chains():
+        fit = rd.bradley_terry(
+            votes, pymc_model=rd.build_bradley_terry_model(votes, drift=True), draws=200, **QUIET
+        )
+    assert fit.forecast(frame)["win"].tolist() == pytest.approx([0.9, 0.5, 0.1], abs=0.08)
+
+
+def test_a_term_in_a_model_from_scratch_refuses_the_prediction():
     votes = rd.simulate.survey(5, 10, 40, random_seed=1).data
     with pm.Model(coords={"item": list(votes.items)}) as model:
         strength = pm.ZeroSumNormal("strength", 1, dims="item")

@@ -123,16 +123,14 @@ def bradley_terry(
     options = Options(
         order_effect, rater_effects, covariates, item_covariates, tie_model=tie_model, margin=margin
     )
-    plain = pairwise_spec(votes, options, resolved, check_terms=True)
-    plain = weighed_shares(plain)
+    plain = weighed_shares(pairwise_spec(votes, options, resolved, check_terms=True))
 
     shown = tested(plain, asked) if pymc_model is None else Tested({})
     wanted = shown.dependence.keys() & asked.open
     added = set() if how == "mle" else wanted
     spec = with_terms(plain, asked.named | added, approximate=how != "nuts")
-    findings = (
-        component_warnings(votes, "the prior") + spec.doubts + notes_on(added, wanted - added)
-    )
+    findings = component_warnings(votes, "the prior") + spec.doubts
+    findings += notes_on(added, wanted - added)
 
     peak = likelihood_peak(spec) if how == "mle" else None
     if how in ("auto", "laplace"):
@@ -145,11 +143,15 @@ def bradley_terry(
     else:
         fitted = _sampled(spec, pymc_model, sampling)
 
-    records = {"dependence": shown.dependence, "known_link": True} | fitted.records
+    groups, records = fitted.groups, {"dependence": shown.dependence, "known_link": True}
+    if fitted.model is not None:
+        own = examined(fitted.model, spec, groups["posterior"])
+        spec, groups, records = own.spec, groups | own.groups, records | own.records
+    records |= fitted.records
     records |= {} if how == "mle" else model_records(engine, fitted.model, resolved)
     settings = {"method": how, "engine": engine, "random_seed": sampling.seed}
     settings |= _settings(spec, fitted.estimate)
-    groups = fitted.groups | _summaries(spec, fitted.estimate)
+    groups = groups | _summaries(spec, fitted.estimate)
     result = BradleyTerry.build(votes, groups, settings, findings + fitted.findings, **records)
     return result.holding(fitted.model, pymc_model)
 
@@ -173,10 +175,8 @@ def _sampled(spec: PairwiseSpec, pymc_model: UserModel, sampling: Sampling) -> F
             sample = fit(model, run, name, name_terms)
     labels = {"item": votes.items.to_numpy(), "rater": votes.raters.to_numpy()}
     posterior = in_order(sample.posterior, labels)
-    records, groups = ({}, {}) if model is None else examined(model, spec, posterior)
-    groups = sample.groups | groups | {"posterior": posterior}
-    estimate = posterior.mean(("chain", "draw"))
-    return Fitted(groups, estimate, sample.records | records, sample.findings, model)
+    groups, estimate = sample.groups | {"posterior": posterior}, posterior.mean(("chain", "draw"))
+    return Fitted(groups, estimate, sample.records, sample.findings, model)
 
 
 def _settings(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """A user's model of votes: what it must have, and what a result can predict from it."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from rankdepth.arrays import Bools, Ints
 from rankdepth.errors import InputError
 from rankdepth.inference.user_models import UserModel, user_model
 from rankdepth.models.bradley_terry.checks import (
@@ -16,7 +18,7 @@ from rankdepth.models.bradley_terry.checks import (
 )
 from rankdepth.models.bradley_terry.dependence import dependence, testable
 from rankdepth.models.bradley_terry.posterior import effects_in
-from rankdepth.models.bradley_terry.spec import Options, PairwiseSpec, pairwise_spec
+from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
 from rankdepth.models.ratings.own_terms import beyond_strengths, pair_chances
 from rankdepth.models.ratings.prediction import Predictor
 from rankdepth.models.ratings.predictors import ORDER_EFFECT
@@ -24,11 +26,15 @@ from rankdepth.models.ratings.structure import CLUSTERS
 
 #: A link's table is exact to less than this, in probability.
 _CLOSE = 0.003
+#: With one of these dimensions, a contest is more than its pair, and says nothing of the next one.
+_SETTINGS = {"term", "node", "rater", "rater_cell", "group_cell"}
 
 
-class Findings(NamedTuple):
+class Examined(NamedTuple):
     """What a result keeps of the user's model."""
 
+    #: The built-in terms that the model turned out to have.
+    spec: PairwiseSpec
     records: dict[str, Any]
     groups: dict[str, xr.Dataset]
 
@@ -43,32 +49,34 @@ def users_model(pymc_model: UserModel, spec: PairwiseSpec) -> Any:
     return model
 
 
-def examined(model: Any, spec: PairwiseSpec, posterior: xr.Dataset) -> Findings:
+def examined(model: Any, spec: PairwiseSpec, posterior: xr.Dataset) -> Examined:
     """Test the fit for drift and tastes, and for terms that only the model knows."""
     if "contest_of_row" not in model.named_vars:
         own = beyond_strengths(model, (ORDER_EFFECT, "tie"))
-        return Findings({"known_link": False, "own_terms": own}, {})
+        return Examined(spec, {"known_link": False, "own_terms": own}, {})
     votes, link = spec.votes, link_in(model)
     contest, swapped, chances = own_chances(model, posterior)
     found = dependence(votes, contest, swapped, chances @ link.sides, testable(votes))
-    own = not _explained(model, spec, posterior, contest, swapped)
-    pairs = pair_chances(votes, link, contest, swapped, chances) if own else None
-    records = {"dependence": found, "own_terms": own}
-    return Findings(records, {} if pairs is None else {"pair_chances": pairs})
+    explained, pairs = _explaining(model, spec, posterior, contest, swapped), None
+    if explained is None and not _SETTINGS & set(model.coords):
+        pairs = pair_chances(votes, link, contest, swapped, chances)
+    records = {"dependence": found, "own_terms": explained is None}
+    return Examined(explained or spec, records, {} if pairs is None else {"pair_chances": pairs})
 
 
-def _explained(
-    model: Any, given: PairwiseSpec, posterior: xr.Dataset, contest: Any, swapped: Any
-) -> bool:
-    """Whether the built-in terms in the posterior give the model's chances, in ten draws."""
+def _explaining(
+    model: Any, given: PairwiseSpec, posterior: xr.Dataset, contest: Ints, swapped: Bools
+) -> PairwiseSpec | None:
+    """The built-in terms in the posterior, if in ten draws they give the model's chances."""
     votes, link = given.votes, link_in(model)
     draws = posterior.isel(chain=[0], draw=slice(None, None, -(-posterior.sizes["draw"] // 10)))
     named = draws["covariate"].values.tolist() if "covariate" in draws.dims else []
-    options = Options(
+    options = replace(
+        given.options,
         order_effect=ORDER_EFFECT in draws,
         rater_effects="discrimination" in draws,
         covariates=[name for name in votes.covariates if name in named],
-        item_covariates=given.options.item_covariates,
+        margin="margin_step" in draws,
         drift="path" in draws,
         varies_by=[name for name in CLUSTERS if f"{name}_taste" in draws],
     )
@@ -78,6 +86,6 @@ def _explained(
         ours = Predictor.of(draws, link, None, []).link(np.where(swapped, -gap, gap))
     except (InputError, IndexError, KeyError, ValueError):
         # The variables have the built-in names, and other meanings.
-        return False
+        return None
     theirs = np.array(list(model_chances(model, model_draws(model, draws))))[:, contest]
-    return bool(np.abs(ours - theirs).max() < _CLOSE)
+    return spec if np.abs(ours - theirs).max() < _CLOSE else None
