@@ -119,7 +119,7 @@ def test_nascar_has_choixs_estimates_and_four_drivers_have_none(data):
 
 def test_nuts_agrees_with_laplace_and_a_saved_fit_predicts(root, tmp_path):
     ballots = rd.read_ballots(root / "examples/simulated_ballots.csv")
-    fit = rd.plackett_luce(ballots, **QUIET)
+    fit = rd.plackett_luce(ballots, method="nuts", **QUIET)
     near, draws = rd.plackett_luce(ballots, method="laplace"), fit.group("posterior")["strength"]
     error = float(draws.std(("chain", "draw")).max())
     assert fit.strength.to_dict() == pytest.approx(near.strength.to_dict(), abs=0.3 * error)

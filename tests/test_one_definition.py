@@ -9,7 +9,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from depth_fits import ONE_WAY
-from helpers import CLIFF, QUIET, doubts_allowed, pymc_logp, short_chains, summaries
+from helpers import CLIFF, NUTS, QUIET, doubts_allowed, pymc_logp, short_chains, summaries
 from scipy import stats
 
 import rankdepth as rd
@@ -62,7 +62,7 @@ MODELS = {
         lambda i: simulate.survey(4 + i, 6 + i, 30, tie=0.5, order_effect=0.4, random_seed=i).data,
         "bradley_terry.model", "tie",
     ),
-    "ballots": (rd.plackett_luce, QUIET, ballots, "plackett_luce.model", "scale"),
+    "ballots": (rd.plackett_luce, NUTS, ballots, "plackett_luce.model", "scale"),
     "sensitivity": (rd.bayes_sensitivity, QUIET, scores, "sensitivity.fit", "noise_sd"),
     "leaderboard": (
         rd.bayes_leaderboard, QUIET | {"condition": 0}, twins, "leaderboard.model", "level",

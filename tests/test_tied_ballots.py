@@ -5,7 +5,7 @@ from itertools import chain, permutations, product
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, within_binomial_error
+from helpers import NUTS, within_binomial_error
 from scipy.optimize import approx_fprime, minimize
 
 import rankdepth as rd
@@ -56,7 +56,7 @@ def test_tied_ballots_cover_and_nuts_agrees(tmp_path):
         low, high = laplace.group("posterior")["strength"].quantile([0.05, 0.95], ("chain", "draw"))
         hits += list(((low < truth["strength"]) & (truth["strength"] < high)).values)
     assert within_binomial_error(sum(hits), len(hits), 0.9)
-    nuts = rd.load(rd.plackett_luce(ballots, **QUIET).save(tmp_path / "fit.nc"))
+    nuts = rd.load(rd.plackett_luce(ballots, **NUTS).save(tmp_path / "fit.nc"))
     assert nuts.strength.to_dict() == pytest.approx(laplace.strength.to_dict(), abs=0.03)
     assert np.array_equal(nuts.ballots.tied, ballots.tied)
     assert "misfit" not in "".join(nuts.predictive_check()["verdict"])

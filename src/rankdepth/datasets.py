@@ -86,6 +86,10 @@ SOURCES = {
         "github.com/cran/BradleyTerry2, GPL-2+."
     ),
     "baboons.csv": Source("Contests among baboons. github.com/gobbios/EloRating, GPL-2+."),
+    "doubles.csv": Source(
+        "Tennis doubles. Jeff Sackmann, Tennis Abstract, github.com/JeffSackmann/tennis_atp, "
+        "CC BY-NC-SA 4.0."
+    ),
     "nascar.csv": Source("Races. Hunter (2004), github.com/hturner/PlackettLuce, GPL-3."),
     "uea.csv": Source("Accuracies. Ismail Fawaz and others, github.com/hfawaz/dl-4-tsc, GPL-3."),
     **{f"solver_{n}.csv": Source("Simulated, after evaluma's tutorial.") for n in (4, 6, 10)},

@@ -21,8 +21,13 @@ def method_of(fit):
 def test_nuts_is_for_few_votes():
     many, few = (plain_votes(1, n_votes=n)[0] for n in (1200, 60))
     unbeaten = pd.concat([many, pd.DataFrame({"a": 99, "b": range(12), "outcome": "a"})])
-    methods = [method_of(rd.bradley_terry(read(x), **QUIET)) for x in (many, few, unbeaten)]
-    assert methods == ["laplace", "nuts", "nuts"]
+    tiers = many.assign(
+        outcome=many["outcome"].mask(
+            (many["a"] < 6) != (many["b"] < 6), np.where(many["a"] < 6, "a", "b")
+        )
+    )
+    methods = [method_of(rd.bradley_terry(read(x), **QUIET)) for x in (many, few, unbeaten, tiers)]
+    assert methods == ["laplace", "nuts", "nuts", "nuts"]
     ballots = (ballots_with_tastes(0, 1, n_raters=n)[0] for n in (25, 2))
     fits = [rd.plackett_luce(each, varies_by="none", **QUIET) for each in ballots]
     assert list(map(method_of, fits)) == ["laplace", "nuts"]

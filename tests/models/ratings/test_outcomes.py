@@ -84,6 +84,18 @@ def test_margins_that_are_noise_do_no_harm():
     assert (told.strength - plain.strength).abs().max() < 0.5 * plain._draws.std(axis=0).min()
 
 
+def test_margins_have_a_maximum_likelihood_a_plan_from_few_games_and_counts():
+    frame = scored_games("goals", 3, 6, 2000)[0]
+    tally = read(frame.value_counts().reset_index())
+    most, usual = (
+        rd.bradley_terry(tally, margin=True, method="mle"),
+        rd.bradley_terry(read(frame), margin=True),
+    )
+    assert (most.strength - usual.strength).abs().max() < 0.3 * usual._draws.std(axis=0).min()
+    pilot = rd.bradley_terry(read(frame[:45]), margin=True, method="laplace")
+    assert pilot.plan(votes=[12, 200], n_surveys=10)["interval_width"].is_monotonic_decreasing
+
+
 def test_margins_need_scores_that_differ():
     with pytest.raises(rd.InputError, match="--score-a"):
         rd.bradley_terry(rd.simulate.survey(5, random_seed=1).data, margin=True)
@@ -109,6 +121,15 @@ def test_shares_cover_however_much_they_scatter(noise):
         for f, s in (judged(i, noise) for i in range(40))
     )
     assert within_binomial_error(hits, 40 * 8, 0.9)
+
+
+def test_a_win_rate_beside_its_count_is_so_many_votes():
+    rng, (a, b) = np.random.default_rng(0), np.triu_indices(12, 1)
+    wins = rng.binomial(100, expit((b - a) / 8))
+    rates = read(pd.DataFrame({"a": a, "b": b, "outcome": wins / 100, "count": 100}))
+    counts = read(pd.DataFrame({"a": a, "b": b, "wins_a": wins, "wins_b": 100 - wins}))
+    one, other = (rd.bradley_terry(votes)._draws.std(axis=0).mean() for votes in (rates, counts))
+    assert one == pytest.approx(other, rel=0.2)
 
 
 def test_shares_are_tested_for_tastes_and_scored_by_elo():

@@ -11,7 +11,7 @@ from rankdepth.data.graph import check_estimate_exists
 from rankdepth.errors import InputError
 from rankdepth.inference.sparse import Design
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec
-from rankdepth.models.ratings.links import Grades, Slopes, mean_chances
+from rankdepth.models.ratings.links import Grades, Margins, Slopes, mean_chances
 from rankdepth.models.ratings.marginal import Contributions, reweighting, to_leave_out
 from rankdepth.models.ratings.newton import Expansion, Noise, Peak, find_peak
 from rankdepth.models.ratings.terms import DISCRIMINATION, STRENGTH, Terms
@@ -127,7 +127,9 @@ def likelihood_peak(spec: PairwiseSpec) -> Peak:
         check_estimate_exists(spec.votes)
     try:
         with np.errstate(all="ignore"):
-            peak = find_peak(VoteLikelihood(spec), None)
+            # Where all gaps are 0, nothing tells the slope of margins from their cuts.
+            start = posterior_peak(spec) if isinstance(spec.link, Margins) else None
+            peak = find_peak(VoteLikelihood(spec), None, start)
             variance = np.diag(peak.precision.solve(np.eye(spec.terms.size), 0))
     except np.linalg.LinAlgError:
         peak = None
@@ -173,7 +175,8 @@ def weighed_shares(spec: PairwiseSpec) -> PairwiseSpec:
     """The model with shares of a win counted for what they are worth.
 
     A share scatters less than a vote, so it tells more. Its weight is the inverse of Pearson's
-    dispersion in a plain fit (Wedderburn 1974), with one vote's worth of doubt about that.
+    dispersion in a plain fit (Wedderburn 1974), with one vote's worth of doubt about that. A row is
+    one observation of it, so a win rate beside its count of games gets about 1.
     """
     votes, options = spec.votes, spec.options
     if "share" not in votes.details:
@@ -185,7 +188,8 @@ def weighed_shares(spec: PairwiseSpec) -> PairwiseSpec:
         gap = first.by_row(first.terms.gap(peak.centre.effects))
         won, lost = first.link.chances(gap, peak.centre.link).T
         scatter = votes.row_votes @ (votes.details["share"] - won) ** 2 + 0.25
-        free = max(1 - (first.terms.size - 1) / votes.n_votes, 0)
-        weight = max(float((free * votes.row_votes @ (won * lost) + 0.25) / scatter), 1.0)
+        rows = votes.row_votes > 0
+        expected = max(1 - (first.terms.size - 1) / rows.sum(), 0) * (won * lost)[rows].sum()
+        weight = max(float((expected + 0.25) / scatter), 1.0)
         first = pairwise_spec(votes, replace(plain, vote_weight=weight), spec.priors)
     return pairwise_spec(votes, replace(options, vote_weight=weight), spec.priors)

@@ -29,7 +29,7 @@ from rankdepth.models.bradley_terry.spec import (
     PairwiseSpec,
     pairwise_spec,
 )
-from rankdepth.models.ratings.links import Grades
+from rankdepth.models.ratings.links import Grades, Margins
 from rankdepth.models.ratings.points import TASTES
 from rankdepth.models.ratings.predictors import ORDER_EFFECT
 from rankdepth.models.ratings.strengths import OWN, Refit, StrengthResult
@@ -307,6 +307,7 @@ class BradleyTerry(StrengthResult):
         traits = known["item_covariates"].to_pandas() if "item_covariates" in known else None
         settings = self.settings
         later = {n: settings[n] for n in _LATER_OPTIONS if n in settings}
+        later |= {"margins": self._link} if isinstance(self._link, Margins) else {}
         effects = settings["order_effect"], settings["rater_effects"], settings["covariates"]
         return Options(*effects, traits, tie_model=settings.get("ties", "davidson"), **later)
 

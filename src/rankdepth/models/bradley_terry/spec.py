@@ -64,6 +64,8 @@ class Options:
     marginal: Sequence[str] = ()
     #: What each vote is worth: more for a share of a win, and in a marginal fit what `worth` finds.
     vote_weight: float = 1.0
+    #: A fit's classes of margins, for a refit to other votes. By default the votes set them.
+    margins: Margins | None = None
 
 
 @dataclass(frozen=True)
@@ -204,7 +206,7 @@ def link_of(votes: Comparisons, options: Options) -> Link:
             raise InputError(
                 "Margins have ties as an outcome of their own. Leave out the tie model."
             )
-        return Margins.of(votes)
+        return options.margins or Margins.of(votes)
     if as_shares(votes, options):
         return Davidson(False)
     return Grades.of(votes) or Davidson(votes.n_ties > 0)

@@ -8,6 +8,7 @@ import numpy as np
 from rankdepth import limits
 from rankdepth.errors import as_list, check_choice, check_flag
 from rankdepth.findings import Ask, Finding, Note, Warn, use
+from rankdepth.inference.dense import DensePrecision
 from rankdepth.models.ratings.marginal import strong_tastes
 from rankdepth.models.ratings.newton import Peak
 from rankdepth.models.ratings.structure import CLUSTERS
@@ -17,6 +18,8 @@ from rankdepth.models.ratings.terms import COEFFICIENT, STRENGTH
 _NUTS_CONTESTS = 10_000
 #: An effect is near enough to normal with so much information, which 20 even votes give.
 _NORMAL = 5.0
+#: So is a gap with no more variance than this.
+_WIDEST_GAP = 0.3
 #: In simulations, sound estimates of a taste's sd reach about 3 in log-odds. Runaways pass 6.
 _RUNAWAY = 3.5
 
@@ -80,8 +83,7 @@ def chosen_method(
     if terms.varies or marginal:
         said = "The fit is by Laplace's method, since drift and tastes take NUTS minutes."
         return "laplace", Note.METHOD(said, nuts)
-    known = [peak.information(name) for name in (STRENGTH, COEFFICIENT) if name in terms.place]
-    few = int(np.sum(np.concatenate(known) < _NORMAL))
+    few = _too_few(peak)
     if quick and (few or terms.factor):
         why = "some votes are too few" if few else "discriminations are too unsure"
         return "nuts", Note.METHOD(f"The fit is by NUTS, since {why} for a normal approximation.")
@@ -105,6 +107,22 @@ def doubts_of(peak: Peak) -> list[Finding]:
         return [Warn.RUNAWAY_TASTES(said, use("To sample the posterior", fit="nuts"))]
     unsettled = "Do not trust this fit: the search for the mode did not settle."
     return [] if peak.settled else [Warn.UNCONVERGED(unsettled)]
+
+
+def _too_few(peak: Peak) -> bool:
+    """Whether an effect is little known, or a gap between items that met.
+
+    Items that are each well known among their like may still never have lost to the rest.
+    """
+    known = [peak.information(name) for name in (STRENGTH, COEFFICIENT) if name in peak.terms.place]
+    if np.concatenate(known).min() < _NORMAL:
+        return True
+    if not isinstance(peak.precision, DensePrecision):
+        return False
+    at = peak.terms.place[STRENGTH]
+    covariance, met = peak.precision.covariance[at, at], peak.precision.information[at, at] < 0
+    gaps = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
+    return bool(np.any(gaps[met] > _WIDEST_GAP))
 
 
 def _runs_away(peak: Peak) -> bool:

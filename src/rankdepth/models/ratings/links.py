@@ -219,11 +219,15 @@ class Margins(Grades):
                 "Margins need the two sides' scores. Name their columns with --score-a and "
                 "--score-b (score_a=, score_b=)."
             )
-        sizes = np.abs(votes.details["margin"].to_numpy())
-        left, least = sizes[sizes > 0], list[float]()
-        while len(left) >= (_FEWEST_WINS if least else 1) and len(least) < _MOST_CLASSES:
-            least.append(left.min())
-            left = left[left > np.quantile(left, 1 / 3, method="lower")]
+        sizes, place = np.unique(np.abs(votes.details["margin"]), return_inverse=True)
+        # By size, the wins that are at least so large.
+        left = np.cumsum(np.bincount(place, votes.row_votes)[::-1])[::-1]
+        least, wins = list[float](), np.inf
+        for size, count in zip(sizes[sizes > 0], left[sizes > 0], strict=True):
+            if len(least) == _MOST_CLASSES or count < _FEWEST_WINS:
+                break
+            if count <= 2 / 3 * wins:
+                least, wins = [*least, size], count
         if len(least) < 2:
             raise InputError(
                 "The wins are too few, or too alike in size, for their margins to tell anything. "
