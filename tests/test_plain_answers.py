@@ -13,6 +13,7 @@ from vote_designs import decided, random_pairs
 
 import rankdepth as rd
 from rankdepth.classical.leaderboard import wilcoxon
+from rankdepth.display.text import show_share
 from rankdepth.inference.modes import climb
 from rankdepth.models.replicability.presence import find_modes
 
@@ -48,7 +49,7 @@ def test_the_leaders_probability_is_squared_with_the_table_and_the_reason_is_tru
     )
     with doubts_allowed():
         fit = rd.bradley_terry(rd.Comparisons.from_frame(frame), method="laplace")
-    assert f"{fit.summary()['p_best'][0]:.0%}" in fit.answer
+    assert f"truly being best is {show_share(fit.summary()['p_best'][0])}." in fit.answer
     assert "no vote connects" in fit.answer
     assert "too few" not in fit.answer
 

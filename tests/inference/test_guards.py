@@ -116,7 +116,7 @@ FIT = """
 def fit(_=None):
     import rankdepth as rd
     votes = rd.simulate.survey(8, random_seed=1).data
-    return rd.bradley_terry(votes, progressbar=False).diagnostics["sampler"]
+    return rd.bradley_terry(votes, method="nuts", progressbar=False).diagnostics["sampler"]
 """
 
 
