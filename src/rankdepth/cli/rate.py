@@ -226,7 +226,7 @@ def rate(
             results["plan"] = plan(
                 results["bayes"], sizes[0], sizes[1], **flags.take("random_seed")
             )
-        if group and at is None and data.details["group"].nunique() <= _MOST_APART:
+        if group and at is None and 0 < len(data.groups) <= _MOST_APART:
             elo_apart = elo_options | {"n_bootstrap": 0} if "elo" in results else None
             bayes_apart = _within_group(options) if "bayes" in results else None
             two_sets, by_group = _groups_apart(data, elo_apart, bayes_apart, random_seed)

@@ -29,6 +29,7 @@ from rankdepth.data.files.tables import (
     refuse_options,
     split_options,
 )
+from rankdepth.data.files.vote_columns import named_labels
 from rankdepth.errors import InputError, check_flag, counted
 from rankdepth.findings import Finding, Input, Note
 
@@ -183,12 +184,17 @@ class Ballots(Input):
         tied = self.tied[entries] if self.tied is not None and self.tied[entries].any() else None
         return replace(self, items=items, item=item, details=details, tied=tied, **own)
 
+    @property
+    def groups(self) -> list[Any]:
+        """The groups that have names."""
+        return named_labels(self.details["group"].unique() if "group" in self.details else ())
+
     def by_group(self) -> dict[Any, "Ballots"]:
         """Each group's ballots."""
         if "group" not in self.details:
             raise InputError("These ballots have no groups. Name their column with --group.")
         group = self.details["group"]
-        return {name: self.take((group == name).to_numpy()) for name in group.unique()}
+        return {name: self.take((group == name).to_numpy()) for name in self.groups}
 
     def pair_entries(self) -> tuple[Ints, Ints, Ints]:
         """For each pair whose order a ballot tells: the winner's entry, the loser's, the ballot."""

@@ -25,7 +25,7 @@ from rankdepth.data.files.tables import (
     read_table,
     split_options,
 )
-from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, read_votes
+from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, named_labels, read_votes
 from rankdepth.data.graph import connected_groups
 from rankdepth.data.lineups import Lineups, Teams, renumbered
 from rankdepth.errors import InputError, LimitError, check_number, counted, listing
@@ -260,12 +260,17 @@ class Comparisons(Input):
             covariates=covariates,
         )
 
+    @property
+    def groups(self) -> list[Any]:
+        """The groups that have names."""
+        return named_labels(self.details["group"].cat.categories if "group" in self.details else ())
+
     def by_group(self) -> dict[Any, "Comparisons"]:
         """Each group's votes."""
         if "group" not in self.details:
             raise InputError("These votes have no groups. Name their column with --group (group=).")
         group = self.details["group"]
-        return {name: self.take((group == name).to_numpy()) for name in group.cat.categories}
+        return {name: self.take((group == name).to_numpy()) for name in self.groups}
 
     def to_dataset(self) -> xr.Dataset:
         """The votes, as a result stores them."""

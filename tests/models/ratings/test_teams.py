@@ -100,6 +100,19 @@ def test_a_team_is_the_same_in_any_order_or_in_one_cell(orders, lone):
         assert other.to_dataset().equals(first.to_dataset())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "winner1,winner2,loser1,loser2\n1,2.0,3,\n2,,1,3.0\n",
+        "winner1,winner2,loser1,loser2\n1,2,3,n/a\n2,—,1,3\n",
+        "Winner,Winner 2,Loser,Loser 2\n1,2,3,none\n2,,1,3\n",
+    ],
+)
+def test_teams_are_read_as_people_save_them(write, text):
+    votes = rd.read_comparisons(write(text))
+    assert (list(votes.items), votes.a.tolist()) == (["1", "2", "3"], [[0, 1], [1, -1]])
+
+
 def test_bad_teams_name_their_cause(write):
     head = "winner1,winner2,loser1,loser2\np,q,r,NA\nq,r,p,\n"
     assert list(rd.read_comparisons(write(head)).items) == [*"pqr"]

@@ -124,3 +124,16 @@ def test_a_groups_ratings_have_one_scale_within_the_fit_and_apart():
     fewer = rd.Comparisons.from_frame(frame.query("kind == 0 or a > 1"), group="kind")
     table = rd.ratings_by_group(fewer).dropna()
     assert table[0].mean() == pytest.approx(table[1].mean())
+
+
+@pytest.mark.filterwarnings("ignore::rankdepth.RankdepthWarning")
+def test_empty_and_stray_groups_leave_the_comparison_of_the_real_ones(cli, write):
+    frame = pd.concat(two_judges(2, MOVES)[0], ignore_index=True)
+    frame["rater"] = frame.index // 100
+    frame.loc[:40, "kind"], frame.loc[100:199, "kind"] = None, "People"
+    flags = "--group", "kind", "--method", "bayes", "--fit", "laplace", "--json"
+    found = json.loads(cli("rate", write(frame.to_csv(index=False)), *flags).stdout)
+    assert found["two_sets"]["settings"]["names"] == ["'people'", "'model'"]
+    assert set(found["groups"][0]) == {"item", "people", "People", "model"}
+    assert "group" not in found["bayes"]["settings"]["varies_by"]
+    assert any("different groups: 'people', 'People'" in each for each in found["warnings"])

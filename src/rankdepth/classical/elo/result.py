@@ -139,10 +139,13 @@ class Elo(VotesResult):
             now = self.ratings_at(votes.details["time"].max())
             now = now[now.index.isin(votes.items[votes.active])]
             in_order = f"Taken in their order, the votes put {listing(now.index[:1])} first. "
+        drifted = ""
+        if votes.has_teams and votes.lineups.signs.sum(axis=1).any():
+            drifted = f" Sides of different sizes have moved the mean to {ratings.mean():.0f}."
         return self._with_verdicts(
             f"{in_order}By Elo over {counted(self.settings['runs'], 'order')} of the votes, "
             f"{listing(best)} {'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, "
-            f"with {ratings.iloc[0]:.0f} points."
+            f"with {ratings.iloc[0]:.0f} points.{drifted}"
             f"{consistent if np.isfinite(self.consistency) else ''}{self._grade_scores}"
         )
 

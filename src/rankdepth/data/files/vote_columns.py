@@ -1,6 +1,6 @@
 """Turn a table's columns into votes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -92,11 +92,15 @@ _OF_LABELS = {"id", "pid", "uid", "name", "no", "number", "code", "hash", "addre
 _QUESTION = ("question_id", "prompt_id", "query_id", "question", "prompt", "query")
 #: A group with a longer label than this, such as a prompt's whole text, gets a number.
 _LONGEST_LABEL = 80
+#: More groups than this are no kinds that people typed, so their spellings are not compared.
+_FEW_GROUPS = 30
 #: The options that name no column, each with the column that it is about.
 _SETTINGS = {
     "outcomes": "outcome", "outcome_is": "outcome", "ascending": "score_a", "time_format": "time",
     "far_dates": "time",
 }  # fmt: skip
+_UNNAMED = "(unnamed "
+NEUTRAL = ("neutral", "is_neutral", "neutral_venue", "neutral_site", "neutral_ground")
 _VAGUE = ("NA", "N/A", "NaN", "null", "#N/A")
 _OF_FIXTURES = {"winner", "loser", "a", "b", "time", "neutral"}
 _RESULTS = ("outcome", "grade", "score_a", "score_b", "wins_a", "wins_b")
@@ -151,6 +155,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
             (codes,), labels = read_labels(table, cluster_labels(table, column[role]))
             codes, order = pd.factorize(codes[rows])
             details[role] = pd.Categorical.from_codes(codes, labels[order])
+            if role == "group" and len(kinds := named_labels(labels)) <= _FEW_GROUPS:
+                table.add(*lookalike_warnings(kinds, "groups"))
     for name, values in sizes.items():
         details[name] = values[rows]
     if "neutral" in column:
@@ -199,11 +205,17 @@ def cluster_labels(table: Table, cells: pd.Series) -> pd.Series:
     table.add(
         Warn.ANONYMOUS(
             f"In {table.source}, {name!r} has empty cells. Each of those "
-            f"{counted(gaps.sum(), 'row')} counts as independent of all others."
+            f"{counted(gaps.sum(), 'row')} counts as independent of all others, and is not "
+            "rated apart."
         )
     )
-    own = np.array([f"(unnamed {i})" for i in np.cumsum(gaps)], object)
+    own = np.array([f"{_UNNAMED}{i})" for i in np.cumsum(gaps)], object)
     return cells.astype(object).where(~gaps, own)
+
+
+def named_labels(labels: Iterable[Any]) -> list[Any]:
+    """Those of `cluster_labels` that stand for no empty cell."""
+    return [label for label in labels if not str(label).startswith(_UNNAMED)]
 
 
 def _no_answers(table: Table, a: Ints, b: Ints, items: pd.Index) -> Bools:
@@ -253,8 +265,9 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
         for choice in choices:
             taken = {simplified(name) for names in roles.values() for name in _as_list(names)}
             names = [usual_column(table, [word]) for word in choice.split()]
-            if wanted in ("winner loser", "a b") and names == [None, None]:
-                names = [numbered_columns(table, word) or None for word in choice.split()]
+            teams = [numbered_columns(table, word) for word in choice.split()]
+            if wanted in ("winner loser", "a b") and all(teams):
+                names = list(teams)
             pairs = {
                 role: name
                 for role, name in zip(wanted.split(), names, strict=True)
@@ -321,7 +334,7 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
     ties = [name for word in _TIES if (name := usual_column(table, [word])) is not None]
     if ties and roles.keys() & {"winner", "wins_a"}:
         roles.setdefault("ties", ties)
-    fill("neutral", ["neutral"])
+    fill("neutral", NEUTRAL)
     if "rater" not in roles and (name := rater_column(unused_columns(table, roles))) is not None:
         roles["rater"] = name
     if "group" not in roles and fill("group", _QUESTION):

@@ -47,10 +47,11 @@ def testable(votes: Comparisons) -> set[str]:
 
 def _are_kinds_of_rater(votes: Comparisons) -> bool:
     """Whether a few groups divide many raters, whose own tastes then hold what the groups share."""
-    if votes.details["group"].nunique() >= FEWEST:
-        return False
     pairs = votes.details[list(CLUSTERS)].drop_duplicates()
-    return bool(pairs["rater"].is_unique and pairs["group"].value_counts().min() >= FEWEST / 2)
+    # A stray label or an empty cell is no kind.
+    kinds = pairs[pairs.groupby("group", observed=True).transform("size") >= FEWEST / 2]
+    most = kinds["rater"].is_unique and len(kinds) > 0.8 * pairs["rater"].nunique()
+    return bool(most and kinds["group"].nunique() < FEWEST)
 
 
 def dependence(

@@ -90,13 +90,14 @@ def elo_tables(fits: Mapping[Any, Elo]) -> dict[str, pd.DataFrame]:
 def compare_groups(
     fits: Mapping[Any, StrengthResult], **options: Any
 ) -> tuple[VotesComparison | None, dict[str, pd.DataFrame]]:
-    """Of a few groups: the two that agree least, and with more than two a table of all pairs."""
-    pairs = {}
-    for names in combinations(fits, 2) if len(fits) <= _MOST_COMPARED else ():
+    """Of a few groups: the two that most surely disagree, and a table if there are more pairs."""
+    pairs, sizes = {}, pd.Series({name: fit.votes.n_votes for name, fit in fits.items()})
+    compared = list(fits if len(fits) <= _MOST_COMPARED else sizes.index[sizes > sizes.max() / 20])
+    for names in combinations(compared, 2) if len(compared) <= _MOST_COMPARED else ():
         first, second = (fits[name] for name in names)
         if len(first._items[first._contenders].intersection(second._items[second._contenders])) > 1:
             pairs[names] = compare_sets(first, second, names=names, **options)
-    least = min(pairs.values(), key=lambda both: both.tau, default=None)
+    least = min(pairs.values(), key=lambda both: (both.tau_interval()[1], both.tau), default=None)
     if least is None or len(pairs) == 1:
         return least, {}
     rows = [(*names, x.tau, *x.tau_interval(), len(x.moved)) for names, x in pairs.items()]

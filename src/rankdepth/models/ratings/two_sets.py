@@ -96,9 +96,12 @@ class VotesComparison(Result):
             else "No item's place differs by more than noise."
         )
         if apart := self.settings["left_out"]:
-            sentences.append(f"That leaves out {counted(apart, 'item')} that only one can place.")
+            sentences.append(
+                f"That leaves out {counted(len(apart), 'item')} that only one can place: "
+                f"{listing(apart, 4)}."
+            )
         if pairs := self.settings.get("least_of"):
-            sentences.append(f"Of {pairs:,} pairs of groups, these two agree least.")
+            sentences.append(f"Of {pairs:,} pairs of groups, these two differ most surely.")
         return self._with_verdicts(" ".join(sentences))
 
     @property
@@ -177,7 +180,7 @@ def compare_sets(
     }
     settings = {
         "names": _NAMES if names is None else [listing([name]) for name in names],
-        "left_out": len(ours) + len(theirs) - 2 * len(items),
+        "left_out": list(ours.astype(str).symmetric_difference(theirs.astype(str), sort=False)),
         "shared_error": correlation,
         "same_votes": first.group("input").equals(second.group("input")),
         "random_seed": seed,
