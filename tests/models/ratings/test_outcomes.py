@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUTS, within_binomial_error
+from helpers import NUTS, asked, within_binomial_error
 from scipy.special import expit
 from vote_designs import random_pairs, scored_games
 
@@ -156,6 +156,8 @@ def test_shares_are_tested_for_tastes_and_scored_by_elo():
         ("a;b;p\nx;y;0,8\ny;z;0,25\nx;z;1\n", {}),
         ("a,b,p\nx,y,1.2\ny,z,1.75\nx,z,1\n", {}),
         ("a,b,p_b\nx,y,0.2\ny,z,0.75\nx,z,0\n", {"outcome": "p_b"}),
+        ("a,b,pB\nx,y,0.2\ny,z,0.75\nx,z,0\n", {"outcome": "pB"}),
+        ("a,b,p\nx,y,0.2\ny,z,0.75\nx,z,0\n", {"outcomes": {"1": "b"}}),
         ("a,b,p\nx,y,0.8\ny,z,0.25\nz,y,\nx,z,1\n", {"outcomes": {"": "drop"}}),
         ("a,b,p\nx,y,0.8\ny,z,0.25\nz,y,-1\nx,z,1\n", {"outcomes": {"-1": "drop"}}),
     ],
@@ -164,6 +166,21 @@ def test_a_share_is_read_however_it_is_written(write, text, options):
     votes = rd.read_comparisons(write(text), **{"outcome": "p"} | options)
     assert votes.details["share"].tolist() == pytest.approx([0.8, 0.25, 1])
     assert "is a whole one for the item in the column" in rd.elo(votes, runs=1).statement
+
+
+@pytest.mark.parametrize("name", ["p_b_beats_a", "p_a_loses"])
+def test_shares_that_may_be_either_sides_are_asked_about(write, name):
+    path = write(f"a,b,{name}\nx,y,0.8\ny,z,0.25\n")
+    assert asked(rd.read_comparisons, path, outcome=name) == ["--outcomes 1=a", "--outcomes 1=b"]
+
+
+@pytest.mark.parametrize(
+    ("grades", "said"),
+    [([1, 2, 3, 4, 5] * 20 + [-1], "code for no answer"), ([0.1, 0.5, 0.9], "--outcome")],
+)
+def test_a_scale_whose_middle_is_not_0_is_refused(grades, said):
+    with pytest.raises(rd.InputError, match=said):
+        read(pd.DataFrame({"a": "x", "b": "y", "grade": grades}))
 
 
 def test_a_number_that_is_no_share_names_its_line(write):

@@ -40,12 +40,7 @@ def read_grades(table: Table, cells: pd.Series, side_a: Any) -> Floats:
                 f"numbers, above 0 for {side} and below 0 for the other side."
             ) from None
         raise InputError(f"{error} A grade is a signed number, or like A>>B. {_REMEDY}") from None
-    if np.nanmin(grades, initial=0) == 0 and np.nanmax(grades, initial=0) > 1:
-        raise InputError(
-            f"No grade in {table.source}, column {str(cells.name)!r}, is below 0. Subtract the "
-            f"middle of the scale, so that 0 is a tie. If high grades favour {side}, that is all. "
-            "If low ones do, also change every sign."
-        )
+    _check_signed(table, cells, grades, side)
     sizes, counts = np.unique(np.abs(grades[np.abs(grades) > 0]), return_counts=True)
     one_sided = ~(np.isin(sizes, grades) & np.isin(-sizes, grades))
     if (
@@ -62,6 +57,26 @@ def read_grades(table: Table, cells: pd.Series, side_a: Any) -> Floats:
         table.add(Note.CODING(f"The grades were rounded away from 0, to steps of {step:g}."))
     table.add(Note.DIRECTION(f"A grade above 0 counts in favour of {side}."))
     return grades
+
+
+def _check_signed(table: Table, cells: pd.Series, grades: Floats, side: str) -> None:
+    """Refuse a scale whose middle is not 0."""
+    where, below = f"{table.source}, column {str(cells.name)!r}", grades[grades < 0]
+    middle = (
+        f"Subtract the middle of the scale, so that 0 is a tie. If high grades favour {side}, that "
+        "is all. If low ones do, also change every sign."
+    )
+    highest, levels = np.nanmax(grades, initial=0), len(np.unique(grades[grades >= 0]))
+    if not len(below) and highest > 1:
+        raise InputError(f"No grade in {where}, is below 0. {middle}")
+    if not len(below) and levels > 2:
+        raise InputError(f"The grades in {where}, lie from 0 to 1. For shares, use --outcome.")
+    rare = len(np.unique(below)) == 1 and len(below) < 0.02 * len(grades)
+    if rare and levels > 3 and not (grades == 0).any():
+        raise InputError(
+            f"In {where}, the only grade of 0 or less is a rare {below[0]:g}, which looks like "
+            f"a code for no answer. Leave those cells empty. {middle}"
+        )
 
 
 def _off_scale(sizes: Floats, counts: Ints, one_sided: Bools) -> Floats:

@@ -27,6 +27,7 @@ _PLACES = (("home|host", "away|visit|guest"), ("left", "right"), ("white", "blac
 #: Headings under which a 1 can only be side a's score.
 _SCORE_OF_A = re.compile(r"outcome|result|score|y|\d+|won|wins?")
 _OF_WINNING = frozenset({"won", "win", "wins", "winner", "better", "preferred", "chosen", "chose"})
+_OF_LOSING = frozenset({"lose", "loses", "loss", "lost", "worse"})
 _SIDE_WORDS = ("a 1 first left home white", "b 2 second right away black")
 _FLAGS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
 _FLAGS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
@@ -100,6 +101,7 @@ def read_outcomes(
             "left/right/tie, a/b/tie, 1/0.5/0, or a share from 0 to 1. Map others with --outcomes "
             'SPELLING=a|b|tie|drop (outcomes={"spelling": "a"}).'
             + (" For a signed scale, use --grade." if signed else "")
+            + (" Divide percentages by 100." if steps.between(2, 100).sum() > 10 else "")
         )
     if keys <= numbers.keys() - own.keys() and np.array_equal(scores, spelled):
         one, other = (str(side.name) for side in sides)
@@ -123,7 +125,9 @@ def _shares(
     if not is_numeric(cells):
         return None
     codes, values = pd.factorize(cells, use_na_sentinel=False)
-    mapped = np.array([own.get(_key(value), np.nan) for value in values] if own else np.nan)
+    # A mapping of the scale's ends says whose the shares are.
+    others = {key: x for key, x in own.items() if key not in ("0", "1", "2") or x not in (0, 1)}
+    mapped = np.array([others.get(_key(x), np.nan) for x in values] if others else np.nan)
     mapped = np.broadcast_to(mapped, len(values))[codes]
     numbers = pd.to_numeric(pd.Series(values).astype(str).str.replace(",", "."), errors="coerce")
     numbers = numbers.to_numpy(float)[codes][np.isnan(mapped)]
@@ -140,7 +144,11 @@ def _shares(
             f"{low + 1:g}, as the others are. Correct it, or leave such rows out with --outcomes "
             f"{_key(given.iloc[row])}=drop."
         )
-    whose = int(low or _side_named(cells, sides, words=None) or 0)
+    top, bottom = (own.get(f"{end:g}") for end in (low + 1, low))
+    if top in (0, 1) or bottom in (0, 1):
+        whose = int(top == 0 or bottom == 1)
+    else:
+        whose = 1 if low else _whose_shares(table, cells, sides)
     table.add(
         Note.DIRECTION(
             f"An outcome is a share of a win, and {low + 1:g} is a whole one for the item in the "
@@ -158,16 +166,31 @@ def tied_rows(cells: pd.Series) -> Bools:
     return np.array([_key(value) in ties for value in values], bool)[codes]
 
 
-def _side_named(
-    cells: pd.Series, sides: tuple[pd.Series, pd.Series], words: Set[str] | None = _OF_WINNING
-) -> int | None:
-    """0 or 1 for the side that a column such as "b_won" names, if it has one of the `words`."""
-    own, names = set(words_of(cells.name)), [set(words_of(side.name)) for side in sides]
-    by_column = [bool(own & names[i] - names[1 - i]) for i in range(2)]
-    by_word = [bool(own & set(each.split())) for each in _SIDE_WORDS]
-    if words and not own & words:
-        return None
-    return next((own.index(True) for own in (by_column, by_word) if sum(own) == 1), None)
+def _side_named(cells: pd.Series, sides: tuple[pd.Series, pd.Series]) -> int | None:
+    """0 or 1 for the side whose win a column such as "b_won" marks, or None if it names neither."""
+    own = set(words_of(cells.name))
+    named = _sides_in(own, sides)
+    return named[0] if own & _OF_WINNING and len(named) == 1 else None
+
+
+def _whose_shares(table: Table, cells: pd.Series, sides: tuple[pd.Series, pd.Series]) -> int:
+    """Shares are side a's, unless their column names only side b."""
+    own = set(words_of(re.sub(r"^p(?:rob)?([ab])$", r"p \1", str(cells.name), flags=re.I)))
+    named = _sides_in(own, sides)
+    if len(named) > 1 or own & _OF_LOSING:
+        raise Ask.OUTCOME_CODES(
+            f"In {table.source}, {str(cells.name)!r} holds shares, and may be either side's.",
+            use(f"If 1 means that {str(sides[0].name)!r} won", outcomes={"1": "a"}),
+            use(f"If it means that {str(sides[1].name)!r} did", outcomes={"1": "b"}),
+        )
+    return named[0] if named else 0
+
+
+def _sides_in(own: Set[str], sides: tuple[pd.Series, pd.Series]) -> list[int]:
+    """The sides that these words name: by their columns, or else by a word such as "b"."""
+    names = [set(words_of(side.name)) for side in sides]
+    by_column = [i for i in range(2) if own & names[i] - names[1 - i]]
+    return by_column or [i for i, each in enumerate(_SIDE_WORDS) if own & set(each.split())]
 
 
 def _by_place(names: list[str], keys: set[str]) -> dict[str, float]:
