@@ -92,6 +92,7 @@ def present(
 
     lead, tables = next(iter(results.values())), tables or {}
     notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
+    notes += [note for table in tables.values() for note in table.attrs.get("notes", ())]
     try:
         if not as_json:
             _print_text(results, tables, notes)

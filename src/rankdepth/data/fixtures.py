@@ -1,6 +1,7 @@
 """Contests that are yet to be decided, in a table like that of the votes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,21 @@ import pandas as pd
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.files.cells import blank, find_column, read_finite, usual_column
+from rankdepth.data.files.cells import (
+    blank,
+    columns_note,
+    find_column,
+    read_finite,
+    unused_columns,
+    usual_column,
+)
+from rankdepth.data.files.dates import date_column, read_times
 from rankdepth.data.files.outcomes import read_flags
 from rankdepth.data.files.tables import Table
-from rankdepth.data.files.teams import numbered_columns, read_sides
-from rankdepth.data.files.vote_columns import SIDES
+from rankdepth.data.files.teams import numbered_columns, read_sides, without_decimals
+from rankdepth.data.files.vote_columns import NEUTRAL, SIDES
 from rankdepth.errors import InputError, listing
+from rankdepth.findings import Note
 
 
 def read_fixtures(table: Table, votes: Comparisons) -> Comparisons:
@@ -21,22 +31,27 @@ def read_fixtures(table: Table, votes: Comparisons) -> Comparisons:
 
     The times, if any, are on the scale of `votes.times`.
     """
-    a, b, labels = read_sides(table, *_side_columns(table, votes.columns))
+    first, second = _side_columns(table, votes.columns)
+    a, b, labels = read_sides(table, first, second)
     known, names = votes.items.astype(str), labels.astype(str)
+    names = names.where(names.isin(known), without_decimals(names))
     new = ~names.isin(known)
     number = np.append(known.append(names[new]).get_indexer(names), -1)
+    roles = {"a": [cells.name for cells in first], "b": [cells.name for cells in second]}
     details = pd.DataFrame(index=pd.RangeIndex(len(a)))
-    if (cells := _column(table, votes.columns.get("neutral", ["neutral"]))) is not None:
-        details["neutral"] = read_flags(table, cells)
-    dates = _column(table, [*votes.columns.get("time", ()), "date"])
-    if votes.dated and dates is not None:
-        details["time"] = _times(table, dates, votes)
-    covariates = {
-        name: 0.0 if (cells := _column(table, [name])) is None else read_finite(table, cells)
-        for name in votes.covariates
-    }
-    items = votes.items.astype(object).append(labels[new].astype(object))
-    return contests_of(items, number[a], number[b], details, covariates)
+    if (cells := _column(table, [*votes.columns.get("neutral", ()), *NEUTRAL])) is not None:
+        details["neutral"], roles["neutral"] = read_flags(table, cells), [cells.name]
+    if votes.dated and (cells := _dates(table, votes, unused_columns(table, roles))) is not None:
+        details["time"], roles["time"] = _times(table, cells, votes), [cells.name]
+    covariates: dict[str, Any] = dict.fromkeys(votes.covariates, 0.0)
+    for name in votes.covariates:
+        if (cells := _column(table, [name])) is not None:
+            covariates[name] = read_finite(table, cells)
+            roles.setdefault("covariates", []).append(cells.name)
+    items = votes.items.astype(object).append(names[new].astype(object))
+    read_as = columns_note(roles, unused_columns(table, roles)).message
+    note = Note.COLUMNS(f"Fixtures, where `win` is side a's. {read_as}")
+    return replace(contests_of(items, number[a], number[b], details, covariates), findings=(note,))
 
 
 def contests_of(
@@ -69,9 +84,20 @@ def _side_columns(table: Table, columns: Mapping[str, list[str]]) -> list[list[p
     )
 
 
+def _dates(table: Table, votes: Comparisons, unused: list[Any]) -> pd.Series | None:
+    """The column that the votes had, or else one that holds dates as theirs did."""
+    cells = _column(table, [*votes.columns.get("time", ()), "date"])
+    if cells is not None or votes.details["time"].dtype.kind != "M":
+        return cells
+    name = date_column(table, unused)
+    return None if name is None else table.frame[name]
+
+
 def _times(table: Table, cells: pd.Series, votes: Comparisons) -> Floats:
     if (gaps := blank(cells)).any():
         raise InputError(f"{table.place(cells, int(gaps.argmax()))} has no date.")
+    if votes.details["time"].dtype.kind == "M" and not votes.time_format:
+        cells = pd.Series(read_times(table, cells, None)[0], cells.index, name=cells.name)
     codes, values = pd.factorize(cells)
     times = np.empty(len(values))
     for i, value in enumerate(values):

@@ -54,6 +54,14 @@ def test_a_forecast_is_predict_at_each_rows_date_and_ground(fit):
     )
 
 
+def test_fixtures_may_name_and_write_their_columns_otherwise(fit, write):
+    usual = write("host,guest,level,on\n0,1,true,2030-07-25\n0,1,false,2011-07-26\n")
+    text = "a,b,Neutral venue,kickoff,tv\n0.0,1,TRUE,25/07/2030,x\n0.0,1,FALSE,26/07/2011,y\n"
+    table = fit.forecast(write(text, "other.csv"))
+    assert table[OUTCOMES].equals(fit.forecast(usual)[OUTCOMES])
+    assert "Not used: 'tv'" in table.attrs["notes"][0]
+
+
 def test_forecasts_of_the_votes_themselves_are_calibrated_and_use_covariates():
     frame = plain_votes(0, n_votes=6000, n_covariates=2)[0]
     fit = rd.bradley_terry(rd.Comparisons.from_frame(frame, covariates=["x0", "x1"]), draws=50)

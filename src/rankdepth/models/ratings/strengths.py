@@ -329,7 +329,9 @@ class StrengthResult(VotesResult, BayesResult):
                 raise InputError(f"{said} The votes have {listing(self._items)}.")
             announce([Warn.NEW_ITEMS(f"{said} Their strengths are only guessed.")])
         chances = self._chances(fixtures) @ self._link.sides
-        return table.frame.assign(**dict(zip(_OUTCOMES, chances.T, strict=True)))
+        frame = table.frame.assign(**dict(zip(_OUTCOMES, chances.T, strict=True)))
+        frame.attrs["notes"] = list(fixtures.notes)
+        return frame
 
     def _chances(self, fixtures: Comparisons, draws: int | None = None) -> Floats:
         """By fixture, the chances of the link's outcomes: from so many draws, or from all."""
