@@ -205,7 +205,7 @@ def pairwise():
         low=50,
     )
     pairs = list(zip(votes.a, votes.b, strict=True))
-    ours = seconds(lambda: rd.bradley_terry(votes, method="laplace"))
+    ours = seconds(lambda: rd.bradley_terry(votes, varies_by="none"))
     # Only the first of these gives a posterior. The others give a point, and have no target.
     for name, low in (("ep_pairwise", 50), ("opt_pairwise", 0), ("ilsr_pairwise", 0)):
         fit = partial(getattr(choix, name), len(votes.items), pairs, alpha=0.5)
