@@ -297,7 +297,9 @@ def _bayes_options(flags: Flags, data: Any) -> dict[str, Any]:
 
 def _asked_tables(flags: Flags, fit: Any) -> dict[str, Any]:
     """The forecast and the anchored ratings, if they were asked for."""
-    tables = {"forecast": fit.forecast(flags["forecast"])} if "forecast" in flags else {}
+    tables = {}
+    if "forecast" in flags:
+        tables["forecast"] = fit.forecast(flags["forecast"], **flags.take("encoding", "decimal"))
     if "anchor" in flags:
         whole, labels = flags["anchor"], {str(item): item for item in fit.ratings.index}
         name, _, rating = (

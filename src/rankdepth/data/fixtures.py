@@ -13,6 +13,7 @@ from rankdepth.data.files.cells import (
     blank,
     columns_note,
     find_column,
+    folded,
     read_finite,
     unused_columns,
     usual_column,
@@ -33,10 +34,9 @@ def read_fixtures(table: Table, votes: Comparisons) -> Comparisons:
     """
     first, second = _side_columns(table, votes.columns)
     a, b, labels = read_sides(table, first, second)
-    known, names = votes.items.astype(str), labels.astype(str)
-    names = names.where(names.isin(known), without_decimals(names))
-    new = ~names.isin(known)
-    number = np.append(known.append(names[new]).get_indexer(names), -1)
+    names = _as_known(labels, known := votes.items.astype(str))
+    new = names[~names.isin(known)].unique()
+    number = np.append(known.append(new).get_indexer(names), -1)
     roles = {"a": [cells.name for cells in first], "b": [cells.name for cells in second]}
     details = pd.DataFrame(index=pd.RangeIndex(len(a)))
     if (cells := _column(table, [*votes.columns.get("neutral", ()), *NEUTRAL])) is not None:
@@ -48,7 +48,7 @@ def read_fixtures(table: Table, votes: Comparisons) -> Comparisons:
         if (cells := _column(table, [name])) is not None:
             covariates[name] = read_finite(table, cells)
             roles.setdefault("covariates", []).append(cells.name)
-    items = votes.items.astype(object).append(names[new].astype(object))
+    items = votes.items.astype(object).append(new.astype(object))
     read_as = columns_note(roles, unused_columns(table, roles)).message
     note = Note.COLUMNS(f"Fixtures, where `win` is side a's. {read_as}")
     return replace(contests_of(items, number[a], number[b], details, covariates), findings=(note,))
@@ -60,6 +60,14 @@ def contests_of(
     """Contests with no votes, among these items."""
     counts, numbers = np.zeros((len(a), 3), np.int64), pd.DataFrame(covariates, details.index)
     return Comparisons(items, a, b, counts, False, True, details, numbers)
+
+
+def _as_known(labels: pd.Index, known: pd.Index) -> pd.Index:
+    """The labels as text, each in the votes' spelling where it can mean only one of those."""
+    names, spellings = labels.astype(str), pd.Series(known, without_decimals(known).map(folded))
+    spellings = spellings[~spellings.index.duplicated(keep=False)]
+    near = without_decimals(names).map(folded).map(spellings)
+    return names.where(names.isin(known) | near.isna(), near)
 
 
 def _column(table: Table, names: Sequence[str]) -> pd.Series | None:

@@ -62,6 +62,17 @@ def test_fixtures_may_name_and_write_their_columns_otherwise(fit, write):
     assert "Not used: 'tv'" in table.attrs["notes"][0]
 
 
+def test_a_fixture_may_spell_an_item_in_another_case_or_encoding(write):
+    votes = rd.Comparisons.from_frame(pd.DataFrame({"winner": ["Zoë"] * 9, "loser": "Al"}))
+    fit = rd.bradley_terry(votes, method="laplace")
+    for content, reading in (
+        ("a,b\nZoe\u0308,AL\n", {}),
+        (b"a,b\nZo\xeb,al\n", {"encoding": "latin-1"}),
+    ):
+        table = fit.forecast(write(content), **reading)
+        assert table["win"].item() == pytest.approx(fit.win_probability("Zoë", "Al"))
+
+
 def test_forecasts_of_the_votes_themselves_are_calibrated_and_use_covariates():
     frame = plain_votes(0, n_votes=6000, n_covariates=2)[0]
     fit = rd.bradley_terry(rd.Comparisons.from_frame(frame, covariates=["x0", "x1"]), draws=50)

@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from rankdepth import limits
 from rankdepth.arrays import Bools, Floats, Ints, equal_tails
 from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.files.tables import Table, frame_table, read_table
+from rankdepth.data.files.tables import FileOptions, Table, frame_table, read_table
 from rankdepth.data.fixtures import contests_of, read_fixtures
 from rankdepth.data.lineups import Lineups, in_order
 from rankdepth.display.text import show_share
@@ -153,17 +153,21 @@ class StrengthResult(VotesResult, BayesResult):
         """The probability that `a` wins its next contest with `b` outright."""
         return float(self._chances(self._fixture(a, b, neutral))[0] @ self._link.sides[:, 0])
 
-    def forecast(self, fixtures: Any) -> pd.DataFrame:
+    def forecast(self, fixtures: Any, **reading: Unpack[FileOptions]) -> pd.DataFrame:
         """The fixtures, with the columns `win`, `loss` and `tie` for their first side.
 
         They are a frame or a file like that of the votes, less the outcome. Side a has any order
         effect unless a column says `neutral`, and a fit with drift uses any dates. A covariate
         with no column is 0. An item that had no votes is like the earlier newcomers, if dated votes
-        have enough of those, and otherwise has the prior.
+        have enough of those, and otherwise has the prior. `reading` is as for `read_rankings`.
         """
         given = isinstance(fixtures, str | os.PathLike)
+        if reading and not given:
+            raise InputError(f"A DataFrame takes no {listing(reading)}, which is for a file.")
         known = [name for names in self.votes.columns.values() for name in names]
-        return self._forecast(read_table(fixtures, known, {}) if given else frame_table(fixtures))
+        return self._forecast(
+            read_table(fixtures, known, reading) if given else frame_table(fixtures)
+        )
 
     def next_pairs(self, count: int = 10) -> pd.DataFrame:
         """The pairs most worth asking next.
