@@ -24,16 +24,17 @@ def plan_figure(title: str, table: pd.DataFrame, pilot: Sequence[float]) -> Figu
     return figure
 
 
-def grades_figure(shares: pd.DataFrame) -> Figure:
+def grades_figure(shares: pd.DataFrame, margins: bool) -> Figure:
     """The share of each grade, for the side that rates higher, as seen and as the fit expects."""
     worst = (shares["observed"] - shares["expected"]).abs().max()
-    title = f"The fit gives each grade's share to within {100 * worst:.1f} percentage points"
+    each, size = ("class", "least margin of the class") if margins else ("grade", "grade")
+    title = f"The fit gives each {each}'s share to within {100 * worst:.1f} percentage points"
     figure, (axes,) = new_figure(title, (7, 3.6))
     place = np.arange(len(shares))
     axes.bar(place, shares["observed"], color=SKY, label="observed")
     axes.plot(place, shares["expected"], "D", color=BLUE, label="expected")
     axes.set_xticks(place, [f"{grade:g}" for grade in shares.index])
-    axes.set(xlabel="grade, above 0 for the side that rates higher", ylabel="share of the votes")
+    axes.set(xlabel=f"{size}, above 0 for the side that rates higher", ylabel="share of the votes")
     axes.legend(frameon=False)
     return figure
 

@@ -92,6 +92,10 @@ def test_margins_have_a_maximum_likelihood_a_plan_from_few_games_and_counts():
         rd.bradley_terry(read(frame), margin=True),
     )
     assert (most.strength - usual.strength).abs().max() < 0.3 * usual._draws.std(axis=0).min()
+    assert "least margin" in usual.plot_grades().axes[0].get_xlabel()
+    stray = read(frame.assign(g=["odd"] * 3 + ["usual"] * 1997), group="g")
+    with pytest.raises(rd.InputError, match="In the group 'odd' alone: The wins are too few"):
+        rd.ratings_by_group(stray, margin=True)
     pilot = rd.bradley_terry(read(frame[:45]), margin=True, method="laplace")
     assert pilot.plan(votes=[12, 200], n_surveys=10)["interval_width"].is_monotonic_decreasing
 

@@ -157,12 +157,12 @@ class BradleyTerry(StrengthResult):
         return effects_figure(sizes)
 
     def plot_grades(self) -> "Figure":
-        """The share of each grade, beside what the strengths and the cut points give."""
+        """The share of each grade, or class of margins, beside what the fit expects."""
         from rankdepth.display.survey_figures import grades_figure
 
         if not isinstance(grades := self._link, Grades):
             raise InputError("This fit has no grades. Name their column with --grade (grade=).")
-        return grades_figure(grade_shares(self, grades))
+        return grades_figure(grade_shares(self, grades), isinstance(grades, Margins))
 
     def with_log_likelihood(self, *, by: Literal["vote", "rater", "group"] = "vote") -> Self:
         """This result with the log-likelihood of each vote, rater or group, for ArviZ's `loo`.

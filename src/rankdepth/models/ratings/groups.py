@@ -11,6 +11,7 @@ from rankdepth.classical.elo.fit import elo
 from rankdepth.classical.elo.result import Elo
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
+from rankdepth.errors import InputError, listing
 from rankdepth.models.bradley_terry.fit import bradley_terry
 from rankdepth.models.plackett_luce.fit import plackett_luce
 from rankdepth.models.ratings.strengths import StrengthResult
@@ -60,7 +61,13 @@ def fit_groups(votes: Comparisons | Ballots, method: Any = None, **options: Any)
         method = "auto" if any(options.get(name) for name in _OF_NUTS) else "laplace"
     model: Any = plackett_luce if isinstance(votes, Ballots) else bradley_terry
     analysis: Any = elo if method == "elo" else partial(model, method=method)
-    return {name: analysis(own, **options) for name, own in votes.by_group().items()}
+    fits = {}
+    for name, own in votes.by_group().items():
+        try:
+            fits[name] = analysis(own, **options)
+        except InputError as error:
+            raise InputError(f"In the group {listing([name])} alone: {error}") from error
+    return fits
 
 
 def rating_table(fits: Mapping[Any, Any]) -> pd.DataFrame:
