@@ -40,7 +40,7 @@ lowest:
 	.venv-lowest/bin/python -m pip install --quiet --compile -r .venv-lowest/lowest.txt .
 	$(LOWEST) depth examples/simulated_fade.csv --out out/lowest/depth
 	$(LOWEST) replicate examples/simulated_fade.csv --out out/lowest/replicate
-	$(LOWEST) rate examples/simulated_votes.csv --out out/lowest/votes
+	$(LOWEST) rate examples/simulated_votes.csv --fit nuts --out out/lowest/votes
 	$(LOWEST) rate examples/simulated_ballots.csv --fit laplace --out out/lowest/ballots
 	$(LOWEST) leaderboard examples/simulated_scores.csv --where optimiser=Adam --out out/lowest/board
 	$(LOWEST) sensitivity examples/simulated_scores.csv --condition optimiser --out out/lowest/change
