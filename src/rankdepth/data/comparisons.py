@@ -126,6 +126,11 @@ class Comparisons(Input):
         """Whether a side may have several members."""
         return self.a.ndim == 2
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether one side is ever larger than the other."""
+        return self.has_teams and bool(self.lineups.signs.sum(axis=1).any())
+
     @cached_property
     def lineups(self) -> Lineups:
         """By row, who takes part and on which side."""
@@ -242,6 +247,10 @@ class Comparisons(Input):
         if "grade" in self.details:
             return np.tile(grade_scores(self.details["grade"].to_numpy())[:, None], 3)
         return np.broadcast_to([1, 0, 0.5], self.counts.shape)
+
+    def total_scores(self) -> Floats:
+        """By row, the sum of side a's scores."""
+        return np.asarray((self.counts * self.scores()).sum(axis=1))
 
     def take(self, rows: Bools | Ints) -> "Comparisons":
         """These rows, with only the items and raters that occur in them."""

@@ -140,7 +140,7 @@ class Elo(VotesResult):
             now = now[now.index.isin(votes.items[votes.active])]
             in_order = f"Taken in their order, the votes put {listing(now.index[:1])} first. "
         drifted = ""
-        if votes.has_teams and votes.lineups.signs.sum(axis=1).any():
+        if votes.is_uneven:
             drifted = f" Sides of different sizes have moved the mean to {ratings.mean():.0f}."
         return self._with_verdicts(
             f"{in_order}By Elo over {counted(self.settings['runs'], 'order')} of the votes, "

@@ -295,7 +295,7 @@ def _observed(
         return counts.reshape(-1, size)
     wins, losses, ties = votes.counts.T
     if as_shares(votes, options):
-        wins = (votes.counts * votes.scores()).sum(axis=1)
+        wins = votes.total_scores()
         losses = votes.row_votes - wins
     outcomes = np.where(swapped, losses, wins), np.where(swapped, wins, losses), ties
     return np.column_stack([np.bincount(contest, weight * x) for x in outcomes[: 2 + link.ties]])

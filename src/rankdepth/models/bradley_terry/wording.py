@@ -85,7 +85,7 @@ def caveats(fit: "BradleyTerry") -> list[Finding]:
     if "tie" in estimate and "points" not in estimate:
         wide = f"{1 + float(estimate['tie']) / 2:.2f} times as wide as Elo's"
         caveats.append(Caveat.EARLIER_SCALE(f"An earlier release saved these ratings, {wide}."))
-    won = (votes.counts * votes.scores()).sum(axis=1)
+    won = votes.total_scores()
     members, signs = votes.lineups
     own = np.where(signs > 0, won[:, None], (votes.row_votes - won)[:, None]) * (signs != 0)
     points = np.bincount(members.ravel(), own.ravel())

@@ -18,7 +18,6 @@ from rankdepth.models.ratings.links import Link, mean_chances, parameters
 from rankdepth.models.ratings.predictors import (
     EXTRA_MEMBER,
     ORDER_EFFECT,
-    is_uneven,
     predictors,
     prior_names,
 )
@@ -92,7 +91,7 @@ class Predictor:
 
     def chances(self, fixtures: Comparisons, times: Floats) -> Floats:
         """By fixture and outcome, for a new rater. `times` are on the scale of the paths."""
-        if is_uneven(fixtures) and EXTRA_MEMBER not in self.coefficients:
+        if fixtures.is_uneven and EXTRA_MEMBER not in self.coefficients:
             raise InputError(
                 "The sides differ in size, and those of the votes never did. So the votes do not "
                 "tell what a further member is worth."

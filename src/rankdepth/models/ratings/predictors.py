@@ -31,12 +31,7 @@ def contest_names(
             "say. Give the two sides as --a and --b, with an outcome, scores or counts."
         )
     first = [ORDER_EFFECT] if order_effect else []
-    return [*first, *names, *([EXTRA_MEMBER] if is_uneven(votes) else [])]
-
-
-def is_uneven(votes: Comparisons) -> bool:
-    """Whether one side is ever larger than the other."""
-    return votes.has_teams and bool(votes.lineups.signs.sum(axis=1).any())
+    return [*first, *names, *([EXTRA_MEMBER] if votes.is_uneven else [])]
 
 
 def predictors(votes: Comparisons, names: Sequence[str]) -> Floats:

@@ -214,7 +214,7 @@ def _misses(fit: StrengthResult, by: str) -> pd.Series:
     """By item and cluster, as text: the score beyond what the ratings and its other votes give."""
     votes = fit.votes
     gap = votes.lineups.lead(fit.ratings.loc[fit._items].to_numpy() / ELO_SCALE)
-    miss = (votes.counts * votes.scores()).sum(axis=1) - votes.row_votes * expit(gap)
+    miss = votes.total_scores() - votes.row_votes * expit(gap)
     cells = Cells.of(votes.lineups, votes.cluster_codes(by, ""))
     total, size = cells.lineups.matrix() @ miss, cells.lineups.totals(votes.row_votes)
     total -= size * (np.bincount(cells.item, total) / np.bincount(cells.item, size))[cells.item]
