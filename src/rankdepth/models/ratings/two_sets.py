@@ -8,7 +8,6 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit
 
-from rankdepth.arrays import Floats
 from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.errors import InputError, check_seed, counted, listing
 from rankdepth.findings import Caveat, Finding
@@ -17,7 +16,7 @@ from rankdepth.models.ratings.common_scale import SURE, joint_draws, p_moved
 from rankdepth.models.ratings.marginal import FEWEST
 from rankdepth.models.ratings.strengths import StrengthResult
 from rankdepth.models.ratings.structure import CLUSTERS, Cells
-from rankdepth.ranks import discrete_summary, kendall_tau, rank_draws
+from rankdepth.ranks import discrete_summary, kendall_tau, rank_draws, ranks_among
 from rankdepth.results.base import Result, index_of
 
 if TYPE_CHECKING:
@@ -165,7 +164,7 @@ def compare_sets(
     columns: dict[str, Any] = {}
     for name, fit, own in zip(("first", "second"), (first, second), places, strict=True):
         columns[f"rating_{name}"] = ratings = fit.ratings.loc[fit._items].to_numpy()[own]
-        columns[f"rank_{name}"] = _ranks(ratings)
+        columns[f"rank_{name}"] = ranks_among(ratings, np.ones(len(items), bool))
     rise = discrete_summary(rank_draws(one) - rank_draws(other), 0.9)
     columns = dict(sorted(columns.items())) | dict(
         zip(("rise", "rise_low", "rise_high"), rise, strict=True)
@@ -220,10 +219,6 @@ def _misses(fit: StrengthResult, by: str) -> pd.Series:
     total -= size * (np.bincount(cells.item, total) / np.bincount(cells.item, size))[cells.item]
     labels = fit._items[cells.item], votes.details[by].cat.categories[cells.cluster]
     return pd.Series(total, pd.MultiIndex.from_arrays([own.astype(str) for own in labels]))
-
-
-def _ranks(ratings: Floats) -> Any:
-    return pd.Series(ratings).rank(method="min", ascending=False).to_numpy(np.int64)
 
 
 VotesComparison.compares = StrengthResult, StrengthResult, compare_sets
