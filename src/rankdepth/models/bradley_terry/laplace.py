@@ -182,8 +182,9 @@ def weighed_shares(spec: PairwiseSpec) -> PairwiseSpec:
     if "share" not in votes.details:
         return spec
     plain = replace(options, rater_effects=False, drift=False, varies_by=())
-    first = pairwise_spec(votes, plain, spec.priors)
+    weight = plain.vote_weight
     for _ in range(3):
+        first = pairwise_spec(votes, replace(plain, vote_weight=weight), spec.priors)
         peak = posterior_peak(first)
         gap = first.by_row(first.terms.gap(peak.centre.effects))
         won, lost = first.link.chances(gap, peak.centre.link).T
@@ -191,5 +192,4 @@ def weighed_shares(spec: PairwiseSpec) -> PairwiseSpec:
         rows = votes.row_votes > 0
         expected = max(1 - (first.terms.size - 1) / rows.sum(), 0) * (won * lost)[rows].sum()
         weight = max(float((expected + 0.25) / scatter), 1.0)
-        first = pairwise_spec(votes, replace(plain, vote_weight=weight), spec.priors)
     return pairwise_spec(votes, replace(options, vote_weight=weight), spec.priors)
