@@ -29,11 +29,11 @@ class Lineups(NamedTuple):
             return cls(members, signs)
         return cls(np.where(members < 0, members[:, :1], members), signs * (members >= 0))
 
-    def matrix(self, size: int | None = None) -> sparse.csr_array:
+    def matrix(self) -> sparse.csr_array:
         """The signs, with a row for each member and a column for each contest."""
         n, width = self.members.shape
         entries = self.signs.ravel(), self.members.ravel(), np.arange(n + 1) * width
-        return sparse.csc_array(entries, (size or self.members.max() + 1, n)).tocsr()
+        return sparse.csc_array(entries, (self.members.max() + 1, n)).tocsr()
 
     def totals(self, by_contest: Floats | Ints, size: int = 0) -> Floats:
         """By member, the sum over the contests in which it took part."""
