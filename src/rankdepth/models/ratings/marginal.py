@@ -5,8 +5,6 @@ approximates those. The marginal fit leaves them out. It weighs raters equally, 
 reweight whole raters: Liang and Zeger's (1986) sandwich, as a linearised Bayesian bootstrap.
 """
 
-#: Tastes are too strong from this standard deviation in log-odds, if the votes leave a typical one
-#: this unsure.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,6 +15,8 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.models.ratings.newton import Noise, Peak
 from rankdepth.models.ratings.terms import Tastes
 
+#: Tastes are too strong from this standard deviation in log-odds, if the votes leave a typical one
+#: this unsure.
 _STRONG, _UNSURE = 2.0, 0.8
 #: Fewer raters or groups than this cannot be reweighted.
 FEWEST = 10
