@@ -15,11 +15,11 @@ settings.load_profile("seeded")
 gc.set_threshold(100_000)
 
 #: These files need the same programs and fits, which two workers would each make.
-DEPTH_KERNELS = {"cli", "default_depth", "depth_result", "released", "results"}
+DEPTH_KERNELS = {"commands", "default_depth", "depth_result", "released", "results"}
 #: The slow tests, by part of their name. CI has time to run them under one version of PyMC only.
 LONG = (
-    "test_caching.py", "test_cli.py", "test_named_cliff.py", "test_default_depth.py",
-    "test_groups.py", "test_elo_against_bayes.py", "test_plain_answers.py", "test_replicability.py",
+    "test_caching.py", "test_commands.py", "test_named_cliff.py", "test_default_depth.py",
+    "test_groups.py", "test_against_elo.py", "test_replicability.py",
     "test_sensitivity.py", "test_shared_ties.py", "test_study.py", "test_nutpie_finds",
     "test_own_forms.py", "test_a_change_to_the_graph",
 )  # fmt: skip

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 import rankdepth as rd
 from rankdepth.user_code import import_named
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 probit = import_named("own_models.py:probit", EXAMPLES)
 gaussian_process = import_named("own_models.py:gaussian_process", EXAMPLES)
 SURVEY = rd.simulate.survey(5, 10, 40, random_seed=1)

@@ -254,3 +254,17 @@ def test_two_models_on_their_observed_range_get_a_warning():
     with pytest.warns(rd.RankdepthWarning) as caught:
         rd.bayes_sensitivity(scores_of([values, values[::-1]]), draws=100, **QUIET)
     assert any("--low and --high" in str(each.message) for each in caught)
+
+
+def test_where_the_two_tests_of_a_condition_differ_the_answer_says_which_to_believe(cli, write):
+    table = np.random.default_rng(0).normal(np.linspace(0.3, 0.8, 6)[:, None], 0.01, (2, 6, 5))
+    table[1, [0, 1]] = table[1, [1, 0]]
+    scores = rd.Scores.from_frames(
+        dict(zip("AB", map(pd.DataFrame, table), strict=True)), low=0, high=1
+    )
+    with doubts_allowed():
+        tests, bayes = rd.rank_sensitivity(scores), rd.bayes_sensitivity(scores, **QUIET)
+    assert "Believe the model" in rd.compare(tests, bayes).answer
+    path = write(scores.cells["score"].to_series().to_csv())
+    said = cli("sensitivity", path, "--low", 0, "--high", 1).stdout
+    assert said.startswith("1 pair of models really swaps")

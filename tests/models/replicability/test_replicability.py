@@ -366,3 +366,51 @@ def test_mostly_tied_lists_need_one_attempt():
     controlled(tied.select(), range(300), 0.5)
     assert tied.diagnostics["converged"]
     assert tied.diagnostics["tune"] < 200
+
+
+def test_reversed_lists_are_called_opposed_at_once():
+    scores = rd.simulate.effects(2000, 200, random_seed=0).data.scores
+    with doubts_allowed():
+        fit = rd.replicability(
+            rd.Rankings.from_scores(scores.assign(other=-scores["reference"])), **QUIET
+        )
+    assert "opposed" in fit.answer
+    assert fit.group("sample_stats")["n_steps"].mean() < 64
+
+
+def test_effects_in_single_lists_cannot_mimic_opposed_lists(monkeypatch):
+    scores = rd.simulate.effects(2000, 200, random_seed=0).data.scores
+    scores, gains = scores.assign(other=-scores["reference"]), []
+
+    def modes_and_gain(spec, density):
+        modes = find_modes(spec, density)
+        many = {"own_odds": [-5, 1, -3, -1.7], "effect": 2, "loading": [0, 1.1]}
+        narrow = {"effect_spread": -1.1, "heterogeneity": -3.3, "outlier_odds": -4.5}
+        far = density.point(odds=-4, correlation_odds=0, **many, **narrow)
+        gains.append(density(climb(density, far))[0] - density(modes[0].point)[0])
+        return modes
+
+    monkeypatch.setattr("rankdepth.models.replicability.fit.find_modes", modes_and_gain)
+    with short_chains():
+        rd.replicability(rd.Rankings.from_scores(scores), draws=20, tune=20, **QUIET)
+    assert gains[0] < 1
+
+
+def test_unrelated_lists_that_are_mostly_tied_have_no_sizes_that_agree():
+    for sign in (1, -1):
+        scores = sign * np.maximum(sign * np.random.default_rng(0).normal(size=(4000, 2)), 1.645)
+        with doubts_allowed():
+            fit = rd.replicability(rd.Rankings.from_scores(pd.DataFrame(scores)), **QUIET)
+        assert "sizes agree" not in fit.answer
+        assert fit.select().empty
+
+
+def test_the_items_table_marks_the_selections_of_both_ends():
+    lists = rd.simulate.effects(
+        2000, 200, effect=("norm", 4, 1), signs="shared", random_seed=0
+    ).data
+    fit = rd.replicability(lists, end="both", **QUIET)
+    down = fit.tables()["items"].loc[fit.select(end="bottom")]
+    assert len(down) > 50
+    assert down["selected"].all()
+    assert (down["fdr"] <= 0.05).all()

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import NUTS, QUIET
+from helpers import NUTS, QUIET, doubts_allowed
 from scipy import stats
 from scipy.special import expit
+from vote_designs import decided, random_pairs
 
 import rankdepth as rd
+from rankdepth.display.text import show_share
 from rankdepth.inference.density import label_draws
 from rankdepth.inference.uncompiled import evaluate
 
@@ -258,3 +260,22 @@ def test_a_million_votes_with_ties_converge_where_laplace_puts_them():
     fit, quick = rd.bradley_terry(votes, **NUTS), rd.bradley_terry(votes, method="laplace")
     sd = float(fit.group("posterior")["strength"].std(("chain", "draw")).max())
     assert (fit.strength - quick.strength).abs().max() < 4 * sd / np.sqrt(fit.diagnostics["ess"])
+
+
+def test_the_leaders_probability_is_squared_with_the_table_and_the_reason_is_true():
+    rng = np.random.default_rng(0)
+    a, b = random_pairs(5, 2000, rng)
+    frame = pd.concat(
+        [decided(a, b, (b - a) / 2, rng), decided([8] * 400, 9, np.full(400, 1.5), rng)]
+    )
+    with doubts_allowed():
+        fit = rd.bradley_terry(rd.Comparisons.from_frame(frame), method="laplace")
+    assert f"truly being best is {show_share(fit.summary()['p_best'][0])}." in fit.answer
+    assert "no vote connects" in fit.answer
+    assert "too few" not in fit.answer
+
+
+def test_ties_as_half_wins_have_no_parameter():
+    votes = rd.simulate.survey(4, tie=1, random_seed=0).data
+    assert "tie" in rd.bradley_terry(votes, method="laplace").effects().index
+    assert "tie" not in rd.bradley_terry(votes, method="laplace", tie_model="half").effects().index

@@ -199,3 +199,8 @@ def test_looking_up_a_kind_of_result_loads_no_slow_part_of_scipy(python):
     )
     done = python("-c", script)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_folder_of_results_names_its_files(cli, tmp_path):
+    (tmp_path / "bayes.nc").touch()
+    assert "bayes.nc" in cli("show", tmp_path).stderr

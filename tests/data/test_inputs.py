@@ -209,3 +209,8 @@ def test_frames_and_arrays_as_pandas_and_numpy_make_them():
         rd.Rankings.from_orders(ragged.set_axis(list("pqrst")))
     with pytest.warns(rd.RankdepthWarning, match="No item is in two"):
         rd.Rankings.from_orders([list("pqr"), list("xyz")], n_items=100)
+
+
+def test_examples_of_a_mismatch_are_not_shared():
+    with pytest.raises(rd.InputError, match="'a' has 'x', 'y'; 'b' has 'u', 'v'"):
+        rd.Rankings.from_orders({"a": ["same", "x", "y"], "b": ["same", "u", "v"]})
