@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from rankdepth.errors import RankdepthWarning as RankdepthWarning
     from rankdepth.inference.fit import sample_model as sample_model
     from rankdepth.loading import load as load
+    from rankdepth.models.bradley_terry.against_elo import RatingComparison as RatingComparison
     from rankdepth.models.bradley_terry.fit import bradley_terry as bradley_terry
     from rankdepth.models.bradley_terry.model import (
         build_bradley_terry_model as build_bradley_terry_model,
@@ -68,8 +69,7 @@ if TYPE_CHECKING:
         build_plackett_luce_model as build_plackett_luce_model,
     )
     from rankdepth.models.plackett_luce.result import PlackettLuce as PlackettLuce
-    from rankdepth.models.ratings.against_elo import RatingComparison as RatingComparison
-    from rankdepth.models.ratings.groups import ratings_by_group as ratings_by_group
+    from rankdepth.models.rating_groups import ratings_by_group as ratings_by_group
     from rankdepth.models.ratings.two_sets import VotesComparison as VotesComparison
     from rankdepth.models.replicability.fit import replicability as replicability
     from rankdepth.models.replicability.model import (
@@ -116,11 +116,11 @@ _NAMES = {
     "inference.fit": "sample_model",
     "loading": "load",
     "models.bradley_terry.fit": "bradley_terry",
-    "models.ratings.groups": "ratings_by_group",
+    "models.rating_groups": "ratings_by_group",
     "results.by_group": "by_group",
     "results.groups": "ByGroup",
     "models.bradley_terry.result": "BradleyTerry",
-    "models.ratings.against_elo": "RatingComparison",
+    "models.bradley_terry.against_elo": "RatingComparison",
     "models.ratings.two_sets": "VotesComparison",
     "classical.elo.fit": "elo",
     "classical.elo.result": "Elo",

@@ -6,7 +6,7 @@ from rankdepth.errors import InputError
 from rankdepth.registry import result_kinds
 from rankdepth.results.base import Result
 from rankdepth.results.storage import read_tree
-from rankdepth.results.upgrades.formats import upgraded
+from rankdepth.upgrades.formats import upgraded
 
 
 def load(path: str | os.PathLike[str]) -> Result:

@@ -313,7 +313,7 @@ def _groups_apart(
     data: Any, elo: dict[str, Any] | None, bayes: dict[str, Any] | None, seed: int
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The results and the tables of `--group`, from each method that has options."""
-    from rankdepth.models.ratings import groups
+    from rankdepth.models import rating_groups as groups
 
     by_elo = {} if elo is None else groups.fit_groups(data, "elo", **elo)
     by_bayes = {} if bayes is None else groups.fit_groups(data, **bayes)

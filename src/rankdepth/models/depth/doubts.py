@@ -14,7 +14,7 @@ from rankdepth.display.text import show_share
 from rankdepth.errors import listing
 from rankdepth.findings import Ask, Finding, Warn, use
 from rankdepth.models.depth.cliff.equations import deepest
-from rankdepth.models.depth.cliff.target import MAX_BLOCK_ERROR
+from rankdepth.models.depth.cliff_target import MAX_BLOCK_ERROR
 from rankdepth.models.depth.forms import Weighed, weight_error
 from rankdepth.models.depth.picks import Picks
 from rankdepth.ranks import discrete_summary

@@ -13,7 +13,7 @@ from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.models.depth.cliff.equations import log_total, log_weights
 from rankdepth.models.depth.draws import CliffDraws, FormDraws
 from rankdepth.models.depth.law import LEAST_SCATTER, Law, PickLaw, chances
-from rankdepth.results.upgrades import copula
+from rankdepth.upgrades import copula
 
 #: The stages, over the midpoint, at which a fall of the user's was tabulated.
 _RATIOS = np.exp(0.004 * np.sinh(0.15 * np.arange(-60, 61)))

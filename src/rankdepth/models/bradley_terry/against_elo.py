@@ -10,7 +10,7 @@ import xarray as xr
 from rankdepth.classical.elo.result import Elo
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.draws import pooled
-from rankdepth.models.ratings.causes import CAUSES, causes, team_size
+from rankdepth.models.bradley_terry.causes import CAUSES, causes, team_size
 from rankdepth.models.ratings.strengths import OWN, StrengthResult
 from rankdepth.models.ratings.validation import cross_validate
 from rankdepth.ranks import average_ranks, discrete_summary, kendall_tau

@@ -10,7 +10,7 @@ from rankdepth.findings import Note, Warn
 from rankdepth.inference.draws import with_labels
 from rankdepth.models.sensitivity.posterior import label_pairs
 from rankdepth.results.storage import FORMAT_VERSION
-from rankdepth.results.upgrades.depth import upgraded_depth
+from rankdepth.upgrades.depth import upgraded_depth
 
 _DIRECTIONS = ("The side with the higher score wins.", "A grade above 0 counts in favour of")
 #: For the methods paragraphs of fits whose model is gone.

@@ -28,7 +28,7 @@ from rankdepth.models.depth.result.tree import (
     suffix_of,
 )
 from rankdepth.results.base import coordinate, index_of
-from rankdepth.results.upgrades.depth_law import EarlierDraws
+from rankdepth.upgrades.depth_law import EarlierDraws
 
 _MIDPOINT = (
     "an earlier release's: the midpoint of a model's fall as a rule adjusted it, or the lists' "
