@@ -7,8 +7,7 @@ import pytest
 from helpers import doubts_allowed
 
 import rankdepth as rd
-from rankdepth.data.files.ranking_groups import merged
-from rankdepth.findings import Ask, Caveat, Note, Warn, use
+from rankdepth.findings import Ask, Caveat, Note, Warn, merged, use
 
 
 def test_the_three_views_are_of_the_findings_and_all_are_saved(tmp_path):

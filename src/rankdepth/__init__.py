@@ -31,12 +31,12 @@ if TYPE_CHECKING:
     from rankdepth.data.ballots import read_ballots as read_ballots
     from rankdepth.data.comparisons import Comparisons as Comparisons
     from rankdepth.data.comparisons import read_comparisons as read_comparisons
-    from rankdepth.data.files.peaks import read_peaks as read_peaks
-    from rankdepth.data.files.ranking_files import read_rankings as read_rankings
-    from rankdepth.data.files.ranking_groups import read_ranking_groups as read_ranking_groups
+    from rankdepth.data.peaks import read_peaks as read_peaks
     from rankdepth.data.penalties import order_from_penalties as order_from_penalties
     from rankdepth.data.penalties import penalties as penalties
     from rankdepth.data.penalties import stage_logpmf as stage_logpmf
+    from rankdepth.data.ranking_files import read_ranking_groups as read_ranking_groups
+    from rankdepth.data.ranking_files import read_rankings as read_rankings
     from rankdepth.data.rankings import Rankings as Rankings
     from rankdepth.data.scores import Scores as Scores
     from rankdepth.data.scores import read_scores as read_scores
@@ -95,8 +95,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "comparing": "compare",
     "data.comparisons": "Comparisons read_comparisons",
-    "data.files.ranking_files": "read_rankings",
-    "data.files.ranking_groups": "read_ranking_groups",
+    "data.ranking_files": "read_rankings read_ranking_groups",
     "models.depth_groups.fit": "depth_by_group",
     "models.depth_groups.result": "GroupDepths",
     "models.depth_and_selection": "DepthAndSelection",
@@ -136,7 +135,7 @@ _NAMES = {
     "models.replicability.fit": "replicability",
     "models.replicability.result": "Replicability",
     "models.replicability.model": "build_replicability_model",
-    "data.files.peaks": "read_peaks",
+    "data.peaks": "read_peaks",
     "data.ballots": "Ballots read_ballots",
     "models.plackett_luce.fit": "plackett_luce",
     "models.plackett_luce.result": "PlackettLuce",

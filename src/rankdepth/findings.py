@@ -5,18 +5,22 @@ the choice can change the answer, it stops and asks. A warning is for what leave
 """
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any, Literal, Self
 
-from rankdepth.errors import InputError, warn
+from rankdepth.errors import InputError, counted, listing, warn
 
 Level = Literal["note", "caveat", "warning", "question"]
 
 #: The flags that take their values joined by commas. Others are repeated.
 _JOINED = ("lists", "places", "items")
 _KEYWORDS = {"fit": "method"}
+
+#: Up to so many different texts of one code are each given whole.
+_MOST_TEXTS = 5
 
 
 @dataclass(frozen=True)
@@ -295,3 +299,33 @@ class Input:
         """These data, once their warnings have been given."""
         announce(self.findings)
         return self
+
+
+def merged(findings: Mapping[Any, Iterable[Finding]]) -> list[Finding]:
+    """The groups' findings, each said once with the groups that have it, in `values["groups"]`.
+
+    Where one code has many texts, as with counts that differ, the first stands for them all.
+    """
+    alike: dict[tuple[str, int], dict[Any, Finding]] = {}
+    for name, own in findings.items():
+        seen = Counter[str]()
+        for each in own:
+            seen[each.code] += 1
+            alike.setdefault((each.code, seen[each.code]), {})[name] = each
+    said = []
+    for by_group in alike.values():
+        kinds = list(dict.fromkeys(by_group.values()))
+        apart = len(kinds) <= _MOST_TEXTS and kinds[0].level != "note"
+        for kind in kinds if apart else kinds[:1]:
+            names = [name for name, each in by_group.items() if each == kind or not apart]
+            said.append(_of_groups(kind, names))
+    return said
+
+
+def _of_groups(finding: Finding, names: list[Any]) -> Finding:
+    first, *more = names
+    what = "no lists" if finding.code == Warn.NO_LISTS else f"a {finding.level}"
+    message = f"The group {listing([first])} has {what}: {finding.message}"
+    if more:
+        message += f" Likewise {counted(len(more), 'more group')}: {listing(more)}."
+    return replace(finding, message=message, values={"groups": names})

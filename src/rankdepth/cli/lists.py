@@ -52,8 +52,8 @@ def read_lists(flags: Flags) -> Any:
 
     With `--group`, or from TREC runs, it gives the lists by group.
     """
-    from rankdepth.data.files.peaks import is_peak_file
     from rankdepth.data.files.trec import is_run
+    from rankdepth.data.peaks import is_peak_file
 
     files, options = flags["files"], flags.take("n_items", *FILE)
     options |= {"n_items": as_number(options["n_items"])} if "n_items" in options else {}

@@ -1,132 +1,26 @@
 """Put lists, as they were given, on one set of items."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from rankdepth import limits
-from rankdepth.arrays import Bools, Floats, Ints, count_ahead
-from rankdepth.data.files.alleles import harmonised, read_alleles
-from rankdepth.data.files.cells import (
-    as_labels,
-    blank,
-    folded,
-    is_total,
-    read_labels,
-    read_numbers,
-    written_ranks,
+from rankdepth.arrays import Bools, Ints, count_ahead
+from rankdepth.data.files.alleles import allele_turns
+from rankdepth.data.files.directions import Weight
+from rankdepth.data.files.list_cells import (
+    MIN_ITEMS,
+    Column,
+    Duplicates,
 )
-from rankdepth.data.files.directions import Clue, Evidence, Weight, evidence_of, settled
-from rankdepth.data.files.layout import simplified
-from rankdepth.data.files.metrics import names_p_values, words
-from rankdepth.data.files.tables import Table
+from rankdepth.data.labels import as_labels, folded
 from rankdepth.errors import InputError, check_choice, check_count, counted, listing
 from rankdepth.findings import Ask, Finding, Note, Question, Warn, use
 
-Duplicates = Literal["error", "best"]
 NItems = int | Literal["shared"] | None
-
-MIN_ITEMS = 3
-
-
-class Column(NamedTuple):
-    """One list as it was given. The lowest key is best, and NaN is missing."""
-
-    name: str
-    items: pd.Index
-    keys: Floats
-    #: The scores as they were given, if there were any.
-    scores: Floats | None = None
-    #: What says which end is best. Until `directed` has weighed it, the keys put the highest first.
-    evidence: Evidence | None = None
-    #: By item, the alleles that a signed effect is about.
-    alleles: pd.DataFrame | None = None
-
-    def told(self, ascending: bool | None) -> "Column":
-        """With the user's choice of the direction."""
-        if self.evidence is None:
-            return self
-        return self._replace(evidence=self.evidence._replace(ascending=ascending))
-
-
-def order_column(table: Table, cells: pd.Series, name: str) -> Column:
-    """A list from its items, best first. Blanks at its end only pad it to its neighbours."""
-    # R pads with NA. One NA may be an item, and several in a row cannot be.
-    padding = cells.isin(["NA"]).to_numpy() & (cells.iloc[-2:].tolist() == ["NA", "NA"])
-    filled = np.flatnonzero(~blank(cells) & ~padding)
-    if not len(filled):
-        raise InputError(f"The list {name!r} is empty.")
-    (codes,), labels = read_labels(table, cells.iloc[: filled[-1] + 1])
-    return Column(name, labels[codes], np.arange(len(codes), dtype=float))
-
-
-def score_column(
-    table: Table,
-    items: pd.Series,
-    cells: pd.Series,
-    name: str | None,
-    ascending: bool | None,
-    absolute: bool,
-) -> Column:
-    """A list from its items and their scores. With no `name`, it has that of their column."""
-    items, cells = _with_items(table, items, cells)
-    (codes,), labels = read_labels(table, items)
-    ranks = written_ranks(cells)
-    scores = read_numbers(table, cells) if ranks is None else ranks
-    if is_total(last := labels[codes[-1]]) and len(codes) > MIN_ITEMS:
-        sums = np.nansum(scores[:-1]), np.nanmean(scores[:-1])
-        dropped = np.isclose(scores[-1], sums, rtol=0.01, atol=0.005).any()
-        what = "sums up the others, and is left out" if dropped else "is ranked as an item"
-        table.add(Warn.SUMMARY_ROW(f"The last row of {table.source}, {last!r}, {what}."))
-        if dropped:
-            cells, codes, scores = cells.iloc[:-1], codes[:-1], scores[:-1]
-    evidence = evidence_of(table, cells, scores, of_sample=name is None)
-    if absolute:
-        evidence = evidence._replace(clue=Clue(Weight.NAME))
-    elif ranks is not None:
-        evidence = evidence._replace(clue=Clue(Weight.NAME, True, "holds ranks"))
-        table.add(Note.TIES(f"{str(cells.name)!r} holds ranks; those in one band are tied."))
-    signed = (scores < 0).any() and (scores > 0).any() and not names_p_values(cells.name)
-    ratios = bool({"or", "odds", "hr"} & set(words(cells.name))) and np.all(~(scores <= 0))
-    alleles = read_alleles(table, cells.index) if (signed or ratios) and not absolute else None
-    keys = -(np.abs(scores) if absolute else scores)
-    name = str(cells.name) if name is None else name
-    return Column(name, labels[codes], keys, scores, evidence, alleles).told(ascending)
-
-
-def signed_column(
-    table: Table, items: pd.Series, p_values: pd.Series, signs: pd.Series, name: str, absolute: bool
-) -> Column:
-    """A list whose score is −log10 of a p-value, with the sign of another column."""
-    items, p_values, signs = _with_items(table, items, p_values, signs)
-    (codes,), labels = read_labels(table, items)
-    p, sign = read_numbers(table, p_values), np.sign(read_numbers(table, signs))
-    logged = "log" in simplified(p_values.name) and not ((p < 0).any() and (p > 0).any())
-    if not logged and (outside := (p < 0) | (p > 1)).any():
-        raise InputError(
-            f"{table.place(p_values, int(outside.argmax()))} is not from 0 to 1. With --sign, "
-            "--score names a column of p-values. If it holds −log10 p, put 'log' in its heading."
-        )
-    if not (sign < 0).any():
-        raise InputError(
-            f"The column {str(signs.name)!r} of {table.source} has no negative value, so it gives "
-            "no direction. For --sign, name a log fold change or a signed statistic."
-        )
-    if logged:
-        table.add(Note.CODING(f"{str(p_values.name)!r} holds logarithms already."))
-    scores = sign * np.abs(p if logged else np.log10(np.maximum(p, 5e-324))) + 0.0
-    if absolute:
-        return Column(name, labels[codes], -np.abs(scores), scores)
-    return Column(name, labels[codes], -scores, scores, None, read_alleles(table, items.index))
-
-
-def directed(lists: Sequence[Column]) -> list[Column]:
-    """The lists with their best ends settled, from the evidence of them all."""
-    deciding = iter(settled([each.evidence for each in lists if each.evidence]))
-    return [each._replace(evidence=next(deciding)) if each.evidence else each for each in lists]
 
 
 def _facing(lists: Sequence[Column]) -> tuple[list[Column], list[Finding]]:
@@ -304,18 +198,6 @@ def tied_share(ahead: Ints) -> float:
     return float(np.mean(np.bincount(ahead)[ahead] > 1))
 
 
-def _with_items(table: Table, items: pd.Series, *columns: pd.Series) -> list[pd.Series]:
-    """The rows that name an item."""
-    if (unnamed := blank(items)).any() and not unnamed.all():
-        first = table.place(items, int(unnamed.argmax()))
-        count = counted(unnamed.sum(), "row")
-        # In a table of blocks, a shorter block ends in empty rows.
-        if not all(blank(cells)[unnamed].all() for cells in columns):
-            table.add(Warn.NO_ITEM(f"Dropped {count} with no item: see {first}."))
-        return [cells[~unnamed] for cells in (items, *columns)]
-    return [items, *columns]
-
-
 def _clean(column: Column, duplicates: Duplicates, found: list[Finding]) -> Column:
     name, items, keys, scores = column[:4]
     if (missing := np.isnan(keys)).all():
@@ -374,3 +256,34 @@ def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
         f"{more} would match but for case or encoding: labels that differ only in case are "
         "different items."
     )
+
+
+def harmonised(lists: Sequence[Column]) -> tuple[list[Column], list[Finding]]:
+    """Each effect as that of the allele which the first list to have the variant counts."""
+    known, done, findings = pd.DataFrame(columns=["effect", "other"], dtype=object), [], []
+    for column in lists:
+        if column.alleles is None or column.scores is None:
+            done.append(column)
+            continue
+        own = column.alleles.set_axis(column.items)
+        turn, lost = allele_turns(own, known.reindex(own.index).fillna(""))
+        known = pd.concat([known, own])[lambda both: ~both.index.duplicated()]
+        ratios = np.nanmin(column.scores) > 0
+        turned = np.where(turn, 1 / column.scores if ratios else -column.scores, column.scores)
+        scores = np.where(lost, np.nan, turned)
+        done.append(column._replace(keys=-scores, scores=scores))
+        if turn.any():
+            findings.append(
+                Note.ALLELES(
+                    f"{column.name!r} counts the other allele of {counted(turn.sum(), 'variant')}, "
+                    "so those effects were turned."
+                )
+            )
+        if lost.any():
+            findings.append(
+                Warn.UNMATCHED_ALLELES(
+                    f"Dropped {counted(lost.sum(), 'variant')} of {column.name!r} whose alleles "
+                    f"cannot be matched with an earlier list's: {listing(column.items[lost], 3)}."
+                )
+            )
+    return done, findings

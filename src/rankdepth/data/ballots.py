@@ -18,7 +18,6 @@ from rankdepth.data.files.ballot_columns import (
     BallotColumns,
     read_entries,
 )
-from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.preflib import is_preflib, read_preflib
 from rankdepth.data.files.tables import (
     FileOptions,
@@ -30,6 +29,7 @@ from rankdepth.data.files.tables import (
     split_options,
 )
 from rankdepth.data.files.vote_columns import named_labels
+from rankdepth.data.labels import as_labels
 from rankdepth.errors import InputError, check_flag, counted
 from rankdepth.findings import Finding, Input, Note
 

@@ -1,4 +1,4 @@
-"""Votes between pairs of items."""
+"""Votes between pairs of items, and which items they connect."""
 
 import json
 import re
@@ -13,10 +13,11 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.files.advice import with_tried_advice
-from rankdepth.data.files.cells import as_labels, whole_as_int
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,
@@ -26,10 +27,10 @@ from rankdepth.data.files.tables import (
     split_options,
 )
 from rankdepth.data.files.vote_columns import USUAL_NAMES, VoteColumns, named_labels, read_votes
-from rankdepth.data.graph import connected_groups
+from rankdepth.data.labels import as_labels, whole_as_int
 from rankdepth.data.lineups import Lineups, Teams, renumbered
 from rankdepth.errors import InputError, LimitError, check_number, counted, listing
-from rankdepth.findings import Finding, Input, Note
+from rankdepth.findings import Finding, Input, Note, Warn
 
 OUTCOMES = ("wins_a", "wins_b", "ties")
 #: The details that are saved as they are.
@@ -205,7 +206,7 @@ class Comparisons(Input):
         """By item, the number of the group that votes connect it to, with 1 for the largest."""
         members = self.lineups.members
         first = np.repeat(members[:, 0], members.shape[1] - 1)
-        return connected_groups(len(self.items), first, members[:, 1:].ravel(), "weak")
+        return _connected_groups(len(self.items), first, members[:, 1:].ravel(), "weak")
 
     def largest_group(self) -> "Comparisons":
         """The votes of the largest group of items that votes connect."""
@@ -408,3 +409,53 @@ def grade_scores(grades: Floats) -> Floats:
 
 def _as_dates(days: Floats) -> Any:
     return _EPOCH + np.round(days * 86_400_000).astype("timedelta64[ms]")
+
+
+def component_warnings(votes: Comparisons, basis: str) -> list[Finding]:
+    """Name the groups that no vote joins."""
+    component = votes.components
+    count = int(component.max())
+    if count == 1:
+        return []
+    if np.mean(component == 1) > 0.5:
+        message = (
+            f"No vote connects {listing(votes.items[component > 1])} to the other items. The ranks "
+            f"of those few rest on {basis}. --largest (votes.largest_group()) leaves them out."
+        )
+        return [Warn.UNCONNECTED(message, groups=count)]
+    groups = "; ".join(listing(votes.items[component == i + 1], 4) for i in range(min(count, 6)))
+    message = (
+        f"The items fall into {count} groups that no vote connects: {groups}{'; …' * (count > 6)}. "
+        f"Ranks across these groups rest on {basis}, and not on the votes."
+    )
+    verdict = f"The votes cannot name a best item, since they fall into {count} unconnected groups."
+    return [Warn.UNCONNECTED(message, groups=count, verdict=verdict)]
+
+
+def check_estimate_exists(votes: Comparisons) -> None:
+    """Refuse votes whose likelihood has no maximum. A tie counts as a win for both."""
+    won, lost = (votes.counts[:, [side, 2]].any(axis=1) for side in (0, 1))
+    winner, loser = np.append(votes.a[won], votes.b[lost]), np.append(votes.b[won], votes.a[lost])
+    group = _connected_groups(len(votes.items), winner, loser, "strong")
+    if group.max() == 1:
+        return
+    across = group[winner] != group[loser]
+    never = {
+        "lost to": np.setdiff1d(group, group[loser[across]]),
+        "beat": np.setdiff1d(group, group[winner[across]]),
+    }
+    verb = max(never, key=lambda verb: never[verb].max())
+    raise InputError(
+        "No maximum likelihood estimate exists, because the win graph is not strongly connected: "
+        f"{listing(votes.items[group == never[verb].max()])} never {verb} any of the other items. "
+        'Fit with "laplace" or "nuts", whose prior keeps strengths finite.'
+    )
+
+
+def _connected_groups(n: int, source: Ints, target: Ints, connection: str) -> Ints:
+    """By item, the number of its "weak" or "strong" component, with 1 for the largest."""
+    if n * n < len(source):
+        source, target = np.divmod(np.flatnonzero(np.bincount(source * n + target)), n)
+    graph = coo_array((np.ones(len(source), bool), (source, target)), shape=(n, n))
+    labels = connected_components(graph, connection=connection)[1]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels] + 1

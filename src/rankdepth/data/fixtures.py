@@ -13,7 +13,6 @@ from rankdepth.data.files.cells import (
     blank,
     columns_note,
     find_column,
-    folded,
     read_finite,
     unused_columns,
     usual_column,
@@ -23,6 +22,7 @@ from rankdepth.data.files.outcomes import read_flags
 from rankdepth.data.files.tables import Table
 from rankdepth.data.files.teams import numbered_columns, read_sides, without_decimals
 from rankdepth.data.files.vote_columns import NEUTRAL, SIDES
+from rankdepth.data.labels import folded
 from rankdepth.errors import InputError, listing
 from rankdepth.findings import Note
 

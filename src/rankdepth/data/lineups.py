@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from rankdepth.arrays import Floats, Ints
-from rankdepth.data.files.cells import sorted_labels
+from rankdepth.data.labels import sorted_labels
 
 
 class Lineups(NamedTuple):

@@ -10,21 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Floats, Ints, count_ahead
-from rankdepth.data.alignment import (
-    Column,
-    Duplicates,
-    NItems,
-    align,
-    directed,
-    order_column,
-    score_column,
-    tied_share,
-)
-from rankdepth.data.files.cells import (
-    as_labels,
-    is_numeric,
-)
+from rankdepth.data.alignment import NItems, align, tied_share
+from rankdepth.data.files.cells import is_numeric
+from rankdepth.data.files.list_cells import Column, Duplicates, directed, order_column, score_column
 from rankdepth.data.files.tables import Table, as_pandas, frame_table
+from rankdepth.data.labels import as_labels
 from rankdepth.errors import InputError, check_choice, check_kind, counted, listing
 from rankdepth.findings import Finding, Input
 

@@ -10,7 +10,6 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.data.files.advice import with_tried_advice
-from rankdepth.data.files.cells import as_labels
 from rankdepth.data.files.model_files import read_score_files
 from rankdepth.data.files.score_columns import ScoreColumns, read_cells
 from rankdepth.data.files.score_gaps import describe_gaps, drop_gaps, unit_of
@@ -22,6 +21,7 @@ from rankdepth.data.files.tables import (
     frame_with_options,
     split_options,
 )
+from rankdepth.data.labels import as_labels
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import InputError, as_list, check_choice, counted, listing
 from rankdepth.findings import Finding, Input, Note

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 import xarray as xr
 
-from rankdepth.data.files.ranking_groups import merged as merged_findings
 from rankdepth.display.merged_text import merged
 from rankdepth.display.text import show_count
 from rankdepth.errors import InputError, counted, listing
 from rankdepth.findings import Finding
+from rankdepth.findings import merged as merged_findings
 from rankdepth.results.base import KINDS, Result, coordinate, index_of
 
 if TYPE_CHECKING:

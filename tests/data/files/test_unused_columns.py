@@ -6,7 +6,7 @@ import pytest
 from helpers import asked, doubts_allowed
 
 import rankdepth as rd
-from rankdepth.data.files.peaks import as_bed
+from rankdepth.data.peaks import as_bed
 
 RNG = np.random.default_rng(5)
 TALLY = "p1,p2,p3,{}\nx,y,z,70\nz,y,x,2\nz,x,y,5\ny,z,x,3\n"

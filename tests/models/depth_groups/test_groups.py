@@ -244,8 +244,7 @@ def test_the_classical_figures_of_groups_show_what_chance_does(markers):
 
 
 def test_a_group_with_two_like_messages_is_named_once():
-    from rankdepth.data.files.ranking_groups import merged
-    from rankdepth.findings import Note
+    from rankdepth.findings import Note, merged
 
     found = merged({"NK": [Note.TIES(f"4% of the items of {x!r} tie") for x in "ab"]})
     said = " ".join(each.message for each in found)

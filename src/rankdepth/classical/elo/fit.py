@@ -20,8 +20,7 @@ from rankdepth.classical.elo.runs import (
     sides,
 )
 from rankdepth.data.ballots import Ballots
-from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import component_warnings
+from rankdepth.data.comparisons import Comparisons, component_warnings
 from rankdepth.errors import (
     InputError,
     check_choice,

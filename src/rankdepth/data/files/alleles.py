@@ -1,18 +1,14 @@
-"""Turn the signed effects of variants so that every list counts the same allele."""
+"""Read the alleles that variants' signed effects are about, and match them between lists."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankdepth.data.files.cells import usual_column
 from rankdepth.data.files.tables import Table
-from rankdepth.errors import counted, listing
-from rankdepth.findings import Ask, Finding, Note, Warn, use
-
-if TYPE_CHECKING:
-    from rankdepth.data.alignment import Column
+from rankdepth.errors import listing
+from rankdepth.findings import Ask, use
 
 #: The usual names of the allele whose effect is given, and of the other.
 _COLUMNS = (
@@ -23,6 +19,7 @@ _COLUMNS = (
     ("allele1 a1", "allele2 a2 omitted"),
     ("alt alt_allele", "ref ref_allele"),
 )  # fmt: skip
+
 _OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
 
@@ -52,43 +49,12 @@ def read_alleles(table: Table, rows: pd.Index) -> pd.DataFrame | None:
     return pd.DataFrame({"effect": cells[0], "other": cells[1] if cells[1:] else ""})
 
 
-def harmonised(lists: Sequence["Column"]) -> tuple[list["Column"], list[Finding]]:
-    """Each effect as that of the allele which the first list to have the variant counts."""
-    known, done, findings = pd.DataFrame(columns=["effect", "other"], dtype=object), [], []
-    for column in lists:
-        if column.alleles is None or column.scores is None:
-            done.append(column)
-            continue
-        own = column.alleles.set_axis(column.items)
-        turn, lost = _turns(own, known.reindex(own.index).fillna(""))
-        known = pd.concat([known, own])[lambda both: ~both.index.duplicated()]
-        ratios = np.nanmin(column.scores) > 0
-        turned = np.where(turn, 1 / column.scores if ratios else -column.scores, column.scores)
-        scores = np.where(lost, np.nan, turned)
-        done.append(column._replace(keys=-scores, scores=scores))
-        if turn.any():
-            findings.append(
-                Note.ALLELES(
-                    f"{column.name!r} counts the other allele of {counted(turn.sum(), 'variant')}, "
-                    "so those effects were turned."
-                )
-            )
-        if lost.any():
-            findings.append(
-                Warn.UNMATCHED_ALLELES(
-                    f"Dropped {counted(lost.sum(), 'variant')} of {column.name!r} whose alleles "
-                    f"cannot be matched with an earlier list's: {listing(column.items[lost], 3)}."
-                )
-            )
-    return done, findings
-
-
 def _holds_alleles(cells: pd.Series) -> bool:
     return bool(cells.head(200).astype(str).str.fullmatch("(?i)[ACGT]+|[ID]").mean() > 0.8)
 
 
-def _turns(own: pd.DataFrame, known: pd.DataFrame) -> tuple[Any, Any]:
-    """Which effects change their sign, and which cannot be told."""
+def allele_turns(own: pd.DataFrame, known: pd.DataFrame) -> tuple[Any, Any]:
+    """Which effects change their sign to count the `known` alleles, and which cannot be told."""
     effect, other = own["effect"].to_numpy(object), own["other"].to_numpy(object)
     ours, theirs = known["effect"].to_numpy(object), known["other"].to_numpy(object)
     new, paired = ours == "", (other != "") & (theirs != "")

@@ -24,12 +24,10 @@ from rankdepth.data.files.cells import (
     find_column,
     is_numeric,
     is_total,
-    lookalike_warnings,
     metric_of,
     read_finite,
     read_labels,
     read_numbers,
-    sorted_labels,
     unused_columns,
     usual_column,
 )
@@ -40,6 +38,7 @@ from rankdepth.data.files.outcomes import read_flags
 from rankdepth.data.files.tables import Table, refuse_options
 from rankdepth.data.files.vote_columns import cluster_labels, rater_column
 from rankdepth.data.files.weights import ask_for_counts, count_column
+from rankdepth.data.labels import lookalike_warnings, sorted_labels
 from rankdepth.errors import InputError, as_list, check_choice, check_options, counted, listing
 from rankdepth.findings import Ask, Note, Remedy, Warn, use
 

@@ -1,9 +1,7 @@
 """Find a table's columns, and read their cells as labels or as numbers."""
 
 import re
-import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from rankdepth.data.files import filters
 from rankdepth.data.files.layout import MISSING, simplified
 from rankdepth.data.files.metrics import sense
 from rankdepth.data.files.tables import FileOptions, FilePath, Table, read_table
+from rankdepth.data.labels import as_labels, folded
 from rankdepth.errors import InputError, as_list, listing
 from rankdepth.findings import Finding, Note, Warn
 
@@ -95,46 +94,9 @@ def counts_rows(cells: pd.Series) -> bool:
     )
 
 
-def whole_as_int(value: Any) -> Any:
-    """7.0 as 7. pandas turns a column of ids into floats as soon as one is missing."""
-    return int(value) if isinstance(value, float | np.floating) and value.is_integer() else value
-
-
-def as_labels(values: Iterable[Any]) -> pd.Index:
-    """Labels as an index: whole numbers if all are, and otherwise text."""
-    values = list(values)
-    kinds = set(map(type, values))
-    if any(issubclass(kind, float | np.floating) for kind in kinds):
-        values = list(map(whole_as_int, values))
-        kinds = set(map(type, values))
-    whole = bool not in kinds and all(issubclass(kind, Integral) for kind in kinds)
-    if whole and all(abs(int(value)) < 2**63 for value in values):
-        return pd.Index(values, dtype=np.int64)
-    text = values if kinds == {str} else list(map(str, values))
-    if bad := re.search("[\0\ud800-\udfff]", "".join(text)):
-        raise InputError(f"A label holds the character {bad.group()!r}, which is not text.")
-    return pd.Index(text, dtype=object)
-
-
-def folded(label: Any) -> str:
-    """A label without the differences that a reader overlooks: case, and Unicode forms."""
-    return unicodedata.normalize("NFKC", str(label)).casefold()
-
-
 def is_total(label: Any) -> bool:
     """Whether a label is that of a spreadsheet's summary row."""
     return folded(label) in ("total", "grand total", "sum", "mean", "average", "avg")
-
-
-def lookalike_warnings(labels: Iterable[Any], what: str) -> list[Finding]:
-    """Warn of labels that were probably meant as one."""
-    every = pd.Index(list(labels), dtype=object)
-    alike = every[every.map(lambda label: folded(label).rstrip(".,;")).duplicated(keep=False)]
-    message = (
-        f"These differ only in case, encoding or a final stop, and are different {what}: "
-        f"{listing(alike)}."
-    )
-    return [Warn.LOOKALIKE_LABELS(message)] if len(alike) else []
 
 
 def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index]:
@@ -180,14 +142,6 @@ def _check_long_label(table: Table, label: str) -> None:
     if inner and width > 1 and set(inner) == {width}:
         raise InputError(f"{said} A stray quote has swallowed some rows. Remove it.")
     table.add(Warn.LONG_LABEL(f"{said} A stray quote may have swallowed a row."))
-
-
-def sorted_labels(codes: list[Ints], labels: pd.Index) -> tuple[list[Ints], pd.Index]:
-    """Keep the labels that are in use, and number them in sorted order."""
-    used = np.flatnonzero(sum(np.bincount(each, minlength=len(labels)) for each in codes))
-    order, number = used[labels[used].argsort()], np.zeros(len(labels), np.int64)
-    number[order] = np.arange(len(order))
-    return [number[each] for each in codes], labels[order]
 
 
 def is_numeric(cells: pd.Series) -> bool:

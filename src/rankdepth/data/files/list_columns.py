@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rankdepth.data.alignment import Column, Duplicates, order_column, score_column, signed_column
 from rankdepth.data.files.alleles import allele_columns
 from rankdepth.data.files.cells import (
     blank,
@@ -20,6 +19,13 @@ from rankdepth.data.files.cells import (
     written_ranks,
 )
 from rankdepth.data.files.layout import simplified
+from rankdepth.data.files.list_cells import (
+    Column,
+    Duplicates,
+    order_column,
+    score_column,
+    signed_column,
+)
 from rankdepth.data.files.metrics import words
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, as_list, listing

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.arrays import Bools, Floats, Ints
-from rankdepth.data.files.cells import is_numeric, read_numbers, whole_as_int
+from rankdepth.data.files.cells import is_numeric, read_numbers
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.metrics import words as words_of
 from rankdepth.data.files.tables import Table
+from rankdepth.data.labels import whole_as_int
 from rankdepth.errors import InputError, check_choice, listing
 from rankdepth.findings import Ask, Note, use
 

@@ -12,16 +12,13 @@ from rankdepth import limits
 from rankdepth.arrays import Ints
 from rankdepth.data.files.answers import Answers, answer_numbers, read_answers
 from rankdepth.data.files.cells import (
-    as_labels,
     blank,
     find_column,
     is_numeric,
     joined_column,
-    lookalike_warnings,
     one_spelling,
     read_labels,
     read_numbers,
-    sorted_labels,
     usual_column,
 )
 from rankdepth.data.files.metrics import sense
@@ -36,6 +33,7 @@ from rankdepth.data.files.score_names import (
     USUAL,
 )
 from rankdepth.data.files.tables import Table
+from rankdepth.data.labels import as_labels, lookalike_warnings, sorted_labels
 from rankdepth.errors import InputError, as_list, counted, listing
 from rankdepth.findings import Ask, Note, Remedy, Warn, use
 

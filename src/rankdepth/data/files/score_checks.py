@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.arrays import Bools
-from rankdepth.data.files.cells import blank, counts_rows, folded, is_total, read_numbers
+from rankdepth.data.files.cells import blank, counts_rows, is_total, read_numbers
 from rankdepth.data.files.score_names import SUMMARIES
 from rankdepth.data.files.tables import Table
+from rankdepth.data.labels import folded
 from rankdepth.errors import listing
 from rankdepth.findings import Ask, Warn, use
 

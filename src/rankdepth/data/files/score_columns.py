@@ -10,15 +10,12 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.data.files.cells import (
-    as_labels,
     find_column,
     is_numeric,
     joined_column,
-    lookalike_warnings,
     one_spelling,
     read_labels,
     read_numbers,
-    sorted_labels,
     usual_column,
 )
 from rankdepth.data.files.folds import with_folds
@@ -31,6 +28,7 @@ from rankdepth.data.files.score_directions import ask_if_reversed, file_sense, l
 from rankdepth.data.files.score_gaps import DIMS, drop_gaps, without_idle_models
 from rankdepth.data.files.score_names import USUAL
 from rankdepth.data.files.tables import Table, refuse_options
+from rankdepth.data.labels import as_labels, lookalike_warnings, sorted_labels
 from rankdepth.errors import (
     InputError,
     as_list,

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.arrays import Bools, Ints
-from rankdepth.data.files.cells import as_labels, blank, read_labels
+from rankdepth.data.files.cells import blank, read_labels
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.tables import Table
+from rankdepth.data.labels import as_labels
 from rankdepth.data.lineups import in_order
 from rankdepth.errors import InputError, listing
 

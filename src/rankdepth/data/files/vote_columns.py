@@ -13,7 +13,6 @@ from rankdepth.data.files.cells import (
     columns_note,
     counts_rows,
     find_column,
-    lookalike_warnings,
     metric_cells,
     read_finite,
     read_labels,
@@ -30,6 +29,7 @@ from rankdepth.data.files.outcomes import read_flags, read_outcomes, tied_rows
 from rankdepth.data.files.tables import Table, refuse_options
 from rankdepth.data.files.teams import numbered_columns, read_sides
 from rankdepth.data.files.weights import ask_for_counts, count_column
+from rankdepth.data.labels import lookalike_warnings
 from rankdepth.data.lineups import Lineups, renumbered
 from rankdepth.errors import InputError, check_flag, check_options, counted, listing
 from rankdepth.findings import Ask, Note, Warn, use

@@ -9,7 +9,7 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.files.cells import as_labels
+from rankdepth.data.labels import as_labels
 from rankdepth.data.lineups import Lineups
 from rankdepth.errors import InputError
 from rankdepth.inference.user_models import in_order

@@ -9,8 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth import limits
-from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import component_warnings
+from rankdepth.data.comparisons import Comparisons, component_warnings
 from rankdepth.errors import check_seed
 from rankdepth.inference.fit import fit, running
 from rankdepth.inference.priors import PriorOverrides, changed_families, resolve_priors

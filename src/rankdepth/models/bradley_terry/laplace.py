@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from rankdepth.arrays import Floats, Ints, in_threads
-from rankdepth.data.graph import check_estimate_exists
+from rankdepth.data.comparisons import check_estimate_exists
 from rankdepth.errors import InputError
 from rankdepth.inference.sparse import Design
 from rankdepth.models.bradley_terry.spec import PairwiseSpec, pairwise_spec

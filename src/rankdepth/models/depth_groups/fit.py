@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.data.covariates import covariate_columns
-from rankdepth.data.files.cells import lookalike_warnings
+from rankdepth.data.labels import lookalike_warnings
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.errors import InputError, check_seed, listing
 from rankdepth.findings import Finding, Warn

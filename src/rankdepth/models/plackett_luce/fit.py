@@ -9,8 +9,7 @@ import xarray as xr
 
 from rankdepth import limits
 from rankdepth.data.ballots import Ballots
-from rankdepth.data.comparisons import Comparisons
-from rankdepth.data.graph import check_estimate_exists, component_warnings
+from rankdepth.data.comparisons import Comparisons, check_estimate_exists, component_warnings
 from rankdepth.errors import InputError, check_kind, check_seed
 from rankdepth.inference.fit import fit, running
 from rankdepth.inference.priors import (

@@ -10,8 +10,8 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Floats
 from rankdepth.classical.overlap.counts import Spans
-from rankdepth.data.files.cells import as_labels
-from rankdepth.data.files.peaks import as_bed
+from rankdepth.data.labels import as_labels
+from rankdepth.data.peaks import as_bed
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.references import log_rank_product
 from rankdepth.errors import InputError, check_choice, check_number

@@ -9,9 +9,10 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import pandas as pd
 
-from rankdepth.data.alignment import Column
-from rankdepth.data.files.cells import as_labels, is_numeric, read_finite, usual_column
+from rankdepth.data.files.cells import is_numeric, read_finite, usual_column
+from rankdepth.data.files.list_cells import Column
 from rankdepth.data.files.tables import BED, FileOptions, FilePath, Table, file_names, read_table
+from rankdepth.data.labels import as_labels
 from rankdepth.data.rankings import Rankings, aligned
 from rankdepth.errors import InputError, check_choice, counted, listing
 from rankdepth.findings import Finding, Note, Warn
