@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from rankdepth.classical.window.estimate import estimate_windows
 from rankdepth.display.text import show_p
 from rankdepth.errors import InputError, as_list, check_flag
 from rankdepth.results.base import check_same_input
@@ -143,7 +144,6 @@ class WindowDepth(DepthResult):
         `log` gives θ a log axis, which suits long lists, where it spans orders of magnitude.
         The windows have this fit's weights, but an adaptive one is always flat.
         """
-        from rankdepth.classical.window.fit import window_depth
         from rankdepth.display.style import mark_unsound
         from rankdepth.display.window_figures import widths_figure
 
@@ -156,7 +156,8 @@ class WindowDepth(DepthResult):
         fits = {}
         for width in as_list(widths):
             own = options | {"weights": "flat"} if width == "adaptive" else options
-            fits[str(width)] = window_depth(self.rankings, window=width, **own)
+            groups, settings = estimate_windows(self.rankings, width, **own)
+            fits[str(width)] = self.build(self.rankings, groups, settings)
         band = None
         if bayes is not None:
             check_same_input(self, bayes)
