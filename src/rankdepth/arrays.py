@@ -51,7 +51,8 @@ class _KernelFiles:
 
 def _jit(function: Callable[..., Any], **options: Any) -> Any:
     """Compile with a cache that neither a changed source nor a damaged file can mislead."""
-    folder, usual = kernel_folder(function.__code__.co_filename), numba.config.CACHE_DIR
+    folder = kernel_folder(function.__code__.co_filename)
+    usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or usual)
     try:
         compiled = numba.njit(cache=bool(folder), error_model="numpy", nogil=True, **options)(

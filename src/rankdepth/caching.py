@@ -14,8 +14,11 @@ import platformdirs
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from rankdepth([\w.]*) import (\([^)]*|.*)", re.M)
-#: The folders of compiled code, and how many bytes and seconds unused they may hold.
-_COMPILED, _MOST_BYTES, _LONGEST_UNUSED = ("kernels", "programs", "pointers"), 10**9, 90 * 86_400
+#: The folders of compiled code.
+_COMPILED = ("kernels", "programs", "pointers")
+_MOST_BYTES = 10**9
+#: Code that was not used for so many seconds is removed.
+_LONGEST_UNUSED = 90 * 86_400
 
 
 def cache_folder(*parts: str) -> Path | None:
@@ -57,7 +60,8 @@ def _checksum(path: Path, content: bytes) -> bytes:
 def _trim(root: Path | None) -> None:
     """Remove the code that has long been unused, and the least recent of what passes the limit."""
     entries: list[tuple[float, int, Path]] = []
-    folders, now = entries.copy(), time.time()
+    folders = entries.copy()
+    now = time.time()
     for path in (each for name in _COMPILED if root for each in (root / name).rglob("*")):
         with suppress(OSError):
             own = path.lstat()
@@ -99,7 +103,8 @@ def kernel_folder(source: str) -> Path | None:
     A kernel holds copies of the kernels and constants that it uses, and numba notices no change in
     those. So the folder is named after the text of the file, and of all that it imports from here.
     """
-    digest, files = hashlib.sha256(), [Path(source)]
+    digest = hashlib.sha256()
+    files = [Path(source)]
     try:
         for file in files:
             text, imported = _read(file)

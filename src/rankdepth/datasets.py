@@ -135,7 +135,8 @@ def fetch(name: str) -> Path:
     --------
     >>> fetch("CEGv2.txt")  # doctest: +SKIP
     """
-    origin, (_, folder, sha256) = credit(name), SOURCES[name]
+    origin = credit(name)
+    _, folder, sha256 = SOURCES[name]
     local = os.environ.get("RANKDEPTH_DATA")
     if local and (path := Path(local, name)).is_file():
         if sha256 and pooch.file_hash(path) != sha256:

@@ -28,9 +28,11 @@ class RankdepthWarning(UserWarning):
 
 def warn(messages: Iterable[str]) -> None:
     """Give each message as a warning that points at the user's own line."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("rankdepth."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     for message in messages:
         warnings.warn(message, RankdepthWarning, stacklevel=level)
 

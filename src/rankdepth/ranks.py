@@ -11,8 +11,10 @@ def average_ranks(scores: Floats) -> Floats:
     This spares each command the half second that importing scipy.stats takes.
     """
     scores = np.asarray(scores, float)
-    order, place = np.argsort(-scores), np.arange(1, scores.shape[-1] + 1)
-    ordered, ranks = np.take_along_axis(scores, order, -1), np.empty(scores.shape)
+    order = np.argsort(-scores)
+    place = np.arange(1, scores.shape[-1] + 1)
+    ordered = np.take_along_axis(scores, order, -1)
+    ranks = np.empty(scores.shape)
     starts = np.insert(ordered[..., 1:] != ordered[..., :-1], 0, True, axis=-1)
     first = np.maximum.accumulate(np.where(starts, place, 0), axis=-1)
     last = np.where(np.roll(starts, -1, axis=-1), place, len(place))[..., ::-1]
@@ -33,7 +35,8 @@ def ranks_among(scores: Floats, rivals: Bools) -> Ints:
     """Along the last axis, 1 plus the number of `rivals` with a higher score."""
     if scores.ndim == 1:
         return 1 + np.searchsorted(np.sort(-scores[rivals]), -scores)
-    order, ranks = np.argsort(-scores, axis=-1), np.empty(scores.shape, np.int64)
+    order = np.argsort(-scores, axis=-1)
+    ranks = np.empty(scores.shape, np.int64)
     np.put_along_axis(ranks, order, 1 + np.cumsum(rivals[order], axis=-1) - rivals[order], -1)
     return ranks
 

@@ -70,7 +70,8 @@ class RankSensitivity(ScoresResult):
     def moves(self, first: Any = None, second: Any = None) -> pd.DataFrame:
         """`table` for any pair. `delta_rank` is the second rank minus the first."""
         a, b, _ = self._pair(first, second)
-        ranks, names = self.group("leaderboards")["rank"].values, self.conditions
+        ranks = self.group("leaderboards")["rank"].values
+        names = self.conditions
         columns = {
             "model": self._models,
             f"rank_{names[a]}": ranks[a],
@@ -88,7 +89,8 @@ class RankSensitivity(ScoresResult):
     @property
     def answer(self) -> str:
         pairs = self.pairs.sort_values("tau", kind="stable")
-        row, table = pairs.astype(object).iloc[0], self.moves(*self._pairs[pairs.index[0]])
+        row = pairs.astype(object).iloc[0]
+        table = self.moves(*self._pairs[pairs.index[0]])
         between = f"between {row['first']!r} and {row['second']!r}"
         if np.isnan(row["tau"]):
             return f"All models tie under one condition, so τ {between} is not defined."
@@ -151,7 +153,8 @@ class RankSensitivity(ScoresResult):
         from rankdepth.display.sensitivity_figures import rank_scatter
 
         a, b, pair = self._pair(first, second)
-        row, table = self.pairs.iloc[pair], self.moves(first, second).set_index("model")
+        row = self.pairs.iloc[pair]
+        table = self.moves(first, second).set_index("model")
         title = (
             f"{(table['delta_rank'] != 0).sum()} of {len(table)} models move: τ = {row['tau']:.2f} "
             f"(95% interval {row['tau_low']:.2f} to {row['tau_high']:.2f}), by "
@@ -223,9 +226,11 @@ def rank_sensitivity(
     scores = chosen_conditions(scores, first, second)
     apart = scores.separate_suites
     scores = scores.complete(drop_incomplete)
-    scaled, seed = scores.scaled, check_seed(random_seed)
+    scaled = scores.scaled
+    seed = check_seed(random_seed)
     n_conditions, n_models, n = scaled.shape
-    cut, n_bootstrap = trimmed(agg, n), check_count("n_bootstrap", n_bootstrap)
+    cut = trimmed(agg, n)
+    n_bootstrap = check_count("n_bootstrap", n_bootstrap)
     size = n_bootstrap * max(n_conditions * n_models, n)
     limits.check_limit("resampled values", size, limits.DENSE_VALUES, "Use fewer resamples.")
     rng = np.random.default_rng(seed)
@@ -308,7 +313,8 @@ def _deal_test(
     first: Floats, second: Floats, tau: float, agg: str, rng: np.random.Generator
 ) -> float:
     """The p-value of "the suite does not matter", by dealing the datasets into two anew."""
-    both, sizes = np.hstack([first, second]), (first.shape[1], second.shape[1])
+    both = np.hstack([first, second])
+    sizes = (first.shape[1], second.shape[1])
     dealt = rng.random((sum(sizes), 999)).argsort(axis=0) < sizes[0]
     parts = zip((dealt, ~dealt), sizes, strict=True)
     taus = kendall_tau(*(_aggregates(both, own * 1, n, trimmed(agg, n)).T for own, n in parts))
@@ -324,7 +330,8 @@ def _swap_test(
     swaps = (
         (np.arange(2**n) >> np.arange(n)[:, None]) & 1 if exact else rng.integers(2, size=(n, 999))
     )
-    both, times = np.hstack([first, second]), np.vstack([swaps, 1 - swaps])
+    both = np.hstack([first, second])
+    times = np.vstack([swaps, 1 - swaps])
     taus = kendall_tau(*(_aggregates(both, own, n, cut).T for own in (times, 1 - times)))
     return (
         np.nan
@@ -345,11 +352,15 @@ def _trimmed_means(scores: Floats, order: Ints, times: Floats, n: int, cut: int)
     A row is sorted once. A resample then only moves the places that each score fills.
     """
     resamples = times.shape[1]
-    means, low, high = np.zeros((len(scores), resamples)), float(cut), float(n - cut)
+    means = np.zeros((len(scores), resamples))
+    low = float(cut)
+    high = float(n - cut)
     for row in range(len(scores)):
-        filled, total = np.zeros(resamples), means[row]
+        filled = np.zeros(resamples)
+        total = means[row]
         for dataset in order[row]:
-            share, own = scores[row, dataset] / (high - low), times[dataset]
+            share = scores[row, dataset] / (high - low)
+            own = times[dataset]
             for i in range(resamples):
                 before = filled[i]
                 filled[i] = before + own[i]

@@ -87,7 +87,8 @@ def hall_schimek_depth(
     True
     """
     check_rankings(rankings)
-    distance, seed = check_count("distance", distance, 0), check_seed(random_seed)
+    distance = check_count("distance", distance, 0)
+    seed = check_seed(random_seed)
     pilot = check_count("pilot", pilot, 2, max(rankings.n_items - 1, 2))
     reference, *others = rankings.names
     found = []
@@ -116,7 +117,8 @@ def hall_schimek_depth(
 
 
 def _estimate(near: Bools, pilot: int) -> int:
-    n, running = len(near), np.append(0, near.cumsum())
+    n = len(near)
+    running = np.append(0, near.cumsum())
     if near.all():
         return n
     bar = 0.5 + math.sqrt(0.251 * math.log10(pilot) / pilot)
@@ -126,7 +128,9 @@ def _estimate(near: Bools, pilot: int) -> int:
         return first >= 1 and last <= n and bool((running[last] - running[first - 1]) / pilot > bar)
 
     records: list[int] = []
-    j, estimate, seen = 1, 0, set()
+    j = 1
+    estimate = 0
+    seen = set()
     while True:
         while j + pilot - 1 < n and agrees(j):
             j += 1

@@ -38,7 +38,8 @@ def strict_penalties(reference: Ints, other: Ints) -> Ints:
     """The penalties of `strict_ranks`. They hold down to the first gap in the other's ranks."""
     if max(reference.max(), other.max()) < len(reference):
         return penalties_between(reference, other)
-    order, listed = np.argsort(other), np.argsort(np.argsort(reference))
+    order = np.argsort(other)
+    listed = np.argsort(np.argsort(reference))
     return penalties_between(listed, np.argsort(order)) + (reference - listed)[order[:-1]]
 
 

@@ -17,8 +17,10 @@ from scipy.special import expit
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.penalties import Stages
 
-#: The level of the depth K, and that of the further depth which an answer gives.
-HALF, QUARTER = 0.5, 0.25
+#: The agreement that defines the depth K.
+HALF = 0.5
+#: The agreement that defines the further depth which an answer gives.
+QUARTER = 0.25
 #: Less agreement than this counts as none, where the last stage with any is sought.
 TRACE = 0.05
 #: The shares u at which picks are counted.
@@ -29,7 +31,8 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 def depth_of(stage: Ints, agreement: Floats, level: float = HALF) -> Ints:
     """K(level) of each row of a curve that is linear between these stages, the first being 1."""
     gain = np.asarray(agreement, float) - level
-    before, after = np.column_stack([gain[:, :1], gain[:, :-1]]), gain
+    before = np.column_stack([gain[:, :1], gain[:, :-1]])
+    after = gain
     length = np.diff(stage, prepend=0)
     slope = (after - before) / np.maximum(length, 1)
 
@@ -42,7 +45,8 @@ def depth_of(stage: Ints, agreement: Floats, level: float = HALF) -> Ints:
     steps = np.clip(above, 0, length) * ((before > 0) | (after > 0))
     whole = total(length)
     sums = whole.cumsum(axis=1) - whole + total(steps)
-    rows, best = np.arange(len(gain)), sums.argmax(axis=1)
+    rows = np.arange(len(gain))
+    best = sums.argmax(axis=1)
     depth = (stage - length)[best] + steps[rows, best]
     return np.where(sums[rows, best] > 0, depth, 0).astype(np.int64)
 
@@ -62,7 +66,8 @@ def agreement_of(cdf: Callable[[Any], Any]) -> Floats:
         found = excess(other)
         better = found > best
         worse, inner = np.where(better, inner, other), np.where(better, other, inner)
-        low, high = np.where(worse < inner, worse, low), np.where(worse < inner, high, worse)
+        low = np.where(worse < inner, worse, low)
+        high = np.where(worse < inner, high, worse)
         best = np.maximum(best, found)
     return np.asarray(np.clip(best, 0, 1))
 

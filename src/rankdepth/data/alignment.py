@@ -25,7 +25,9 @@ NItems = int | Literal["shared"] | None
 
 def _facing(lists: Sequence[Column]) -> tuple[list[Column], list[Finding]]:
     """`directed` lists with their best items first, and why."""
-    facing, findings, reasons = [], [], dict[bool, dict[str, str]]()
+    facing = []
+    findings = []
+    reasons = dict[bool, dict[str, str]]()
     for each in lists:
         if (evidence := each.evidence) is None:
             facing.append(each)
@@ -43,7 +45,8 @@ def _facing(lists: Sequence[Column]) -> tuple[list[Column], list[Finding]]:
                 )
             )
     for lowest, names in reasons.items():
-        end, why = "lowest" if lowest else "highest", next(iter(names.values()))
+        end = "lowest" if lowest else "highest"
+        why = next(iter(names.values()))
         findings.append(Note.DIRECTION(f"The {end} is best in {listing(names)}{why}."))
     return facing, findings
 
@@ -58,7 +61,8 @@ def align(
 ) -> dict[str, Any]:
     """The fields of `Rankings`: `directed` lists on one set of items, and whatever that dropped."""
     check_choice("duplicates", duplicates, ("error", "best"))
-    found, names = list(findings), [each.name for each in lists]
+    found = list(findings)
+    names = [each.name for each in lists]
     keep_shared = isinstance(n_items, str) and n_items == "shared"
     n_items = None if keep_shared or n_items is None else check_count("n_items", n_items, MIN_ITEMS)
     if len(set(names)) < max(len(names), 2):
@@ -96,7 +100,8 @@ def align(
             if len(dropped := items[(row >= 0) & ~shared]):
                 which = f"{counted(len(dropped), 'item')} of {each.name!r} that another list lacks"
                 found.append(Note.DROPPED_ITEMS(f"Dropped {which}: {listing(dropped, 3)}."))
-        items, ahead = items[shared], np.array([count_ahead(row) for row in ahead[:, shared]])
+        items = items[shared]
+        ahead = np.array([count_ahead(row) for row in ahead[:, shared]])
         scores = None if scores is None else scores[:, shared]
     elif len(items) > n_items:
         raise InputError(
@@ -162,7 +167,8 @@ def _how_many(why: str, what: str, **values: Any) -> Question:
 
 def _enough_shared(lists: Sequence[Column], ahead: Ints) -> bool:
     """Whether each two lists have most of the shorter one's items, and many of the longer one's."""
-    listed, sizes = (ahead >= 0).astype(float), np.array([len(each.items) for each in lists])
+    listed = (ahead >= 0).astype(float)
+    sizes = np.array([len(each.items) for each in lists])
     least = np.maximum(0.75 * np.minimum.outer(sizes, sizes), 0.4 * np.maximum.outer(sizes, sizes))
     return bool(np.all(listed @ listed.T >= least))
 
@@ -203,7 +209,8 @@ def _clean(column: Column, duplicates: Duplicates, found: list[Finding]) -> Colu
     if (missing := np.isnan(keys)).all():
         raise InputError(f"The list {name!r} has no scores.")
     if missing.any():
-        count, which = counted(missing.sum(), "missing score"), listing(items[missing], 3)
+        count = counted(missing.sum(), "missing score")
+        which = listing(items[missing], 3)
         found.append(Note.MISSING_SCORES(f"Dropped {count} of {name!r}: {which}."))
     order = np.argsort(keys, kind="stable")[: len(keys) - missing.sum()]
     repeated = items[order].duplicated()
@@ -227,7 +234,8 @@ def _check_overlap(lists: Sequence[Column], n_shared: int, expected: bool) -> li
             f"The list {shortest.name!r} has only {counted(len(shortest.items), 'item')}, "
             f"and at least {MIN_ITEMS} are needed."
         )
-    hint, few = _case_hint(lists, n_shared), n_shared < 0.4 * len(shortest.items)
+    hint = _case_hint(lists, n_shared)
+    few = n_shared < 0.4 * len(shortest.items)
     message = f"The lists share only {counted(n_shared, 'item')}: {_samples(lists)}."
     if n_shared < MIN_ITEMS or (expected and hint and n_shared < 0.75 * len(shortest.items)):
         raise InputError(f"{message} {hint} Spell them alike." if hint else message)
@@ -260,7 +268,9 @@ def _case_hint(lists: Sequence[Column], n_shared: int) -> str:
 
 def harmonised(lists: Sequence[Column]) -> tuple[list[Column], list[Finding]]:
     """Each effect as that of the allele which the first list to have the variant counts."""
-    known, done, findings = pd.DataFrame(columns=["effect", "other"], dtype=object), [], []
+    known = pd.DataFrame(columns=["effect", "other"], dtype=object)
+    done = []
+    findings = []
     for column in lists:
         if column.alleles is None or column.scores is None:
             done.append(column)

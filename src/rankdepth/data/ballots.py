@@ -104,7 +104,8 @@ class Ballots(Input):
             [own if isinstance(own, list | tuple | Set) else [own] for own in x] for x in lists
         ]
         lists = [[item for own in order for item in own] for order in places]
-        cells, sizes = [item for order in lists for item in order], list(map(len, lists))
+        cells = [item for order in lists for item in order]
+        sizes = list(map(len, lists))
         if any(isinstance(item, list | tuple | Set) for item in cells):
             raise InputError("A tie is a list of items, and holds no further list.")
         if weights is not None and len(weights) != len(lists):
@@ -155,7 +156,8 @@ class Ballots(Input):
     def levels(self) -> tuple[Ints, Ints]:
         """By entry, the first entry of its tie and the first after that. It may be alone in it."""
         begins = np.ones(len(self.item), bool) if self.tied is None else ~self.tied
-        edges, level = np.append(np.flatnonzero(begins), len(begins)), np.cumsum(begins)
+        edges = np.append(np.flatnonzero(begins), len(begins))
+        level = np.cumsum(begins)
         return edges[level - 1], edges[level]
 
     @property
@@ -176,7 +178,8 @@ class Ballots(Input):
     def rows(self, ballots: Ints) -> "Ballots":
         """The same, for the ballots with these numbers."""
         own = {n: getattr(self, n)[ballots] for n in ("size", "n_ranked", "has_worst", "weight")}
-        details, size = self.details.iloc[ballots].reset_index(drop=True), own["size"]
+        details = self.details.iloc[ballots].reset_index(drop=True)
+        size = own["size"]
         entries = np.repeat(self.starts[ballots] - np.cumsum(size) + size, size)
         entries += np.arange(len(entries))
         used, item = np.unique(self.item[entries], return_inverse=True)
@@ -199,7 +202,8 @@ class Ballots(Input):
     def pair_entries(self) -> tuple[Ints, Ints, Ints]:
         """For each pair whose order a ballot tells: the winner's entry, the loser's, the ballot."""
         ballot = np.repeat(np.arange(len(self.size)), self.size)
-        place, size = np.arange(len(ballot)) - self.starts[ballot], self.size[ballot]
+        place = np.arange(len(ballot)) - self.starts[ballot]
+        size = self.size[ballot]
         ranked = place < self.n_ranked[ballot]
         below = self.starts[ballot] + size - self.levels[1]
         beaten = np.where(ranked, below, self.has_worst[ballot] & (place < size - 1))

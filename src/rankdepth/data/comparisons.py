@@ -35,7 +35,8 @@ from rankdepth.findings import Finding, Input, Note, Warn
 OUTCOMES = ("wins_a", "wins_b", "ties")
 #: The details that are saved as they are.
 _PLAIN = ("grade", "share", "margin", "neutral")
-_EPOCH, _DAY = np.datetime64("1970-01-01", "us"), np.timedelta64(1, "D")
+_EPOCH = np.datetime64("1970-01-01", "us")
+_DAY = np.timedelta64(1, "D")
 
 
 class _FrameOptions(VoteColumns, FrameOptions):
@@ -164,7 +165,8 @@ class Comparisons(Input):
             with suppress(ValueError):
                 when = float(when) if isinstance(when, str) else when
             return check_number("With times that are numbers, a time", when)
-        text, form = str(whole_as_int(when)) if isinstance(when, Real) else when, self.time_format
+        text = str(whole_as_int(when)) if isinstance(when, Real) else when
+        form = self.time_format
         if isinstance(text, str) and re.fullmatch(r"\d{9,10}(\.\d+)?", text):
             return float(np.timedelta64(round(1e6 * float(text)), "us") / _DAY)
         for each in (form, form.partition(" %H")[0].partition(" %I")[0]) if form else ():
@@ -191,13 +193,18 @@ class Comparisons(Input):
         An item has retired if it has missed the last tenth of the votes, in which at its own pace
         it would have had ten.
         """
-        n, sizes = len(self.items), np.maximum(self.row_votes, 1e-9)
-        size, ends, members = sizes.sum(), np.cumsum(sizes), self.lineups.members
-        first, last = np.full(n, size + 0.0), np.zeros(n)
+        n = len(self.items)
+        sizes = np.maximum(self.row_votes, 1e-9)
+        size = sizes.sum()
+        ends = np.cumsum(sizes)
+        members = self.lineups.members
+        first = np.full(n, size + 0.0)
+        last = np.zeros(n)
         for place in members.T:
             np.minimum.at(first, place, ends - sizes)
             np.maximum.at(last, place, ends - 1)
-        idle, rows = size - 1 - last, self.lineups.totals(sizes, n)
+        idle = size - 1 - last
+        rows = self.lineups.totals(sizes, n)
         missed = idle * rows / np.maximum(last - first, size / 100)
         return np.asarray((idle < size / 10) | (missed < 10) | (not self.dated))
 
@@ -435,7 +442,8 @@ def component_warnings(votes: Comparisons, basis: str) -> list[Finding]:
 def check_estimate_exists(votes: Comparisons) -> None:
     """Refuse votes whose likelihood has no maximum. A tie counts as a win for both."""
     won, lost = (votes.counts[:, [side, 2]].any(axis=1) for side in (0, 1))
-    winner, loser = np.append(votes.a[won], votes.b[lost]), np.append(votes.b[won], votes.a[lost])
+    winner = np.append(votes.a[won], votes.b[lost])
+    loser = np.append(votes.b[won], votes.a[lost])
     group = _connected_groups(len(votes.items), winner, loser, "strong")
     if group.max() == 1:
         return

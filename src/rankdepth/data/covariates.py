@@ -26,7 +26,8 @@ def covariate_columns(
     labels = table.frame.index.map(str)
     if labels.has_duplicates:
         raise InputError(f"The {of} covariates repeat {listing(labels[labels.duplicated()])}.")
-    rows, columns = labels.get_indexer(items.map(str)), {}
+    rows = labels.get_indexer(items.map(str))
+    columns = {}
     absent = f"The {of} covariates have no row for {listing(items[rows < 0])}"
     if (rows < 0).mean() >= 0.5:
         raise InputError(f"{absent}. Their rows are {listing(labels)}.")

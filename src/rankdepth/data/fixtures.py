@@ -40,9 +40,11 @@ def read_fixtures(table: Table, votes: Comparisons) -> Comparisons:
     roles = {"a": [cells.name for cells in first], "b": [cells.name for cells in second]}
     details = pd.DataFrame(index=pd.RangeIndex(len(a)))
     if (cells := _column(table, [*votes.columns.get("neutral", ()), *NEUTRAL])) is not None:
-        details["neutral"], roles["neutral"] = read_flags(table, cells), [cells.name]
+        details["neutral"] = read_flags(table, cells)
+        roles["neutral"] = [cells.name]
     if votes.dated and (cells := _dates(table, votes, unused_columns(table, roles))) is not None:
-        details["time"], roles["time"] = _times(table, cells, votes), [cells.name]
+        details["time"] = _times(table, cells, votes)
+        roles["time"] = [cells.name]
     covariates: dict[str, Any] = dict.fromkeys(votes.covariates, 0.0)
     for name in votes.covariates:
         if (cells := _column(table, [name])) is not None:
@@ -58,13 +60,15 @@ def contests_of(
     items: pd.Index, a: Ints, b: Ints, details: pd.DataFrame, covariates: Mapping[str, Any]
 ) -> Comparisons:
     """Contests with no votes, among these items."""
-    counts, numbers = np.zeros((len(a), 3), np.int64), pd.DataFrame(covariates, details.index)
+    counts = np.zeros((len(a), 3), np.int64)
+    numbers = pd.DataFrame(covariates, details.index)
     return Comparisons(items, a, b, counts, False, True, details, numbers)
 
 
 def _as_known(labels: pd.Index, known: pd.Index) -> pd.Index:
     """The labels as text, each in the votes' spelling where it can mean only one of those."""
-    names, spellings = labels.astype(str), pd.Series(known, without_decimals(known).map(folded))
+    names = labels.astype(str)
+    spellings = pd.Series(known, without_decimals(known).map(folded))
     spellings = spellings[~spellings.index.duplicated(keep=False)]
     near = without_decimals(names).map(folded).map(spellings)
     return names.where(names.isin(known) | near.isna(), near)

@@ -54,6 +54,7 @@ def lookalike_warnings(labels: Iterable[Any], what: str) -> list[Finding]:
 def sorted_labels(codes: list[Ints], labels: pd.Index) -> tuple[list[Ints], pd.Index]:
     """Keep the labels that are in use, and number them in sorted order."""
     used = np.flatnonzero(sum(np.bincount(each, minlength=len(labels)) for each in codes))
-    order, number = used[labels[used].argsort()], np.zeros(len(labels), np.int64)
+    order = used[labels[used].argsort()]
+    number = np.zeros(len(labels), np.int64)
     number[order] = np.arange(len(order))
     return [number[each] for each in codes], labels[order]

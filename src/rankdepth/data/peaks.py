@@ -78,10 +78,12 @@ def read_peaks(
         raise InputError("Give a peak file for each of two or more replicates.")
     if score is not None:
         check_choice("For peak files, score", score, _COLUMNS)
-    tables, names = [read_table(path, (), options, BED) for path in paths], file_names(paths)
+    tables = [read_table(path, (), options, BED) for path in paths]
+    names = file_names(paths)
     files = [_peaks(table, score, path) for table, path in zip(tables, paths, strict=True)]
     places, findings = _matched(files, names)
-    columns, findings = [], [each for table in tables for each in table.findings] + findings
+    columns = []
+    findings = [each for table in tables for each in table.findings] + findings
     for name, peaks, own in zip(names, files, places, strict=True):
         best = peaks["score"].groupby(own).max()
         columns.append(Column(name, as_labels(best.index), -best.to_numpy(), best.to_numpy()))
@@ -191,7 +193,8 @@ def _suffix(path: FilePath) -> str:
 
 
 def _peaks(table: Table, score: str | None, path: FilePath) -> pd.DataFrame:
-    width, statistics = table.frame.shape[1], _statistics(table, _suffix(path))
+    width = table.frame.shape[1]
+    statistics = _statistics(table, _suffix(path))
     usual = _suffix(path) in _PEAK_FORMATS or (statistics is _COLUMNS and width == 10)
     usual |= statistics is _GAPPED and table.frame.iloc[:, 4].nunique() == 1
     score = score or ("signal" if usual else "score")
@@ -206,7 +209,8 @@ def _peaks(table: Table, score: str | None, path: FilePath) -> pd.DataFrame:
             f"{at}. Peaks need a score to be ranked."
         )
     columns = [table.frame.iloc[:, i] for i in (0, 1, 2, 5) if i < width]
-    peaks, values = _intervals(table, *columns), read_finite(table, table.frame.iloc[:, at - 1])
+    peaks = _intervals(table, *columns)
+    values = read_finite(table, table.frame.iloc[:, at - 1])
     if np.ptp(values) == 0:
         raise InputError(
             f"Every peak of {table.source} has the {score} {values[0]:g}. Choose another with "
@@ -232,7 +236,8 @@ def _intervals(
         raise InputError(f"{place}: a peak's start and end must be whole numbers, in that order.")
     sides = "" if strand is None else strand.map({"+": ":+", "-": ":-"}).fillna("")
     # An empty interval lies before its start, and is matched as that one base.
-    start, end = start.astype(np.int64), np.maximum(end, start + 1).astype(np.int64)
+    end = np.maximum(end, start + 1).astype(np.int64)
+    start = start.astype(np.int64)
     return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "strand": sides})
 
 

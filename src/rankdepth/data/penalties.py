@@ -164,7 +164,8 @@ def _count_ahead(picks: Ints, ends_tie: Bools, counts: Ints) -> tuple[Ints, Ints
     low, width = np.empty_like(picks), np.empty_like(picks)
     # With each tie's picks put worst first, none of them is ahead of a later one.
     at = np.arange(len(picks)) if ends_tie.all() else np.lexsort((-picks, tie))
-    own, key = picks[at], (picks * len(picks) + tie)[at]
+    own = picks[at]
+    key = (picks * len(picks) + tie)[at]
     low[at] = (np.cumsum(counts) - counts)[own] - _smaller_before(own)
     gone = count_ahead(key) - count_ahead(own) if counts.max() > 1 else 0
     width[at] = counts[own] - gone
@@ -177,25 +178,31 @@ def _smaller_before(values: Ints) -> Ints:
     # Equal values get falling ranks, so that none counts as smaller than a later one.
     ranks = np.empty_like(place)
     ranks[len(values) - 1 - np.argsort(values[::-1], kind="stable")] = place
-    own, found = ranks.copy(), np.zeros_like(place)
+    own = ranks.copy()
+    found = np.zeros_like(place)
     for bit in reversed(range(len(values).bit_length())):
         # Those that share the higher bits stand together, from the least of their ranks on.
-        high, start = (own >> bit) & 1, own >> (bit + 1) << (bit + 1)
+        high = (own >> bit) & 1
+        start = own >> (bit + 1) << (bit + 1)
         ones = np.cumsum(high, dtype=np.int32) - high - (start >> 1)
         zeros = place - start - ones
         to = start + np.where(high, (1 << bit) + ones, zeros)
-        own[to], found[to] = own.copy(), found + high * zeros
+        own[to] = own.copy()
+        found[to] = found + high * zeros
     return found[ranks].astype(np.int64)
 
 
 @kernel
 def _pick(penalty: Ints) -> Ints:
     """Find each pick in a Fenwick tree of the items that remain."""
-    nodes, order = np.arange(len(penalty) + 1), np.empty_like(penalty)
+    nodes = np.arange(len(penalty) + 1)
+    order = np.empty_like(penalty)
     tree = nodes & -nodes
     top = 1 << int(np.log2(len(penalty)))
     for stage in range(len(penalty)):
-        ahead, rank, step = penalty[stage], 0, top
+        ahead = penalty[stage]
+        rank = 0
+        step = top
         while step:
             if rank + step < len(tree) and tree[rank + step] <= ahead:
                 rank += step

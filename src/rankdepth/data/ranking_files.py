@@ -190,8 +190,12 @@ class ListReader:
 
     def columns(self, tables: list[Table]) -> list[Column]:
         """The lists in these tables, or in some rows of them. Their direction is still open."""
-        count, scores, lists, lowest = len(tables), self.scores, self.lists, self.lowest
-        items, signs = _for_each("item", self.items, count), _for_each("sign", self.signs, count)
+        count = len(tables)
+        scores = self.scores
+        lists = self.lists
+        lowest = self.lowest
+        items = _for_each("item", self.items, count)
+        signs = _for_each("sign", self.signs, count)
         ascending = lowest[0] if len(lowest) == 1 else None
         choices = Choices(items[0], scores, ascending, self.absolute, signs[0])
         if count > 1:
@@ -286,7 +290,8 @@ def read_ranking_groups(
     limits.check_limit("groups", len(names), limits.GROUPS, "Choose some with --where.")
 
     columns: dict[Any, list[Column]] = {}
-    groups, errors = RankingGroups(), {}
+    groups = RankingGroups()
+    errors = {}
     for name in names:
         lacking = [t.source for t, own in zip(tables, parts, strict=True) if name not in own]
         try:
@@ -325,7 +330,8 @@ def _raise_for_all(errors: Mapping[Any, InputError], n_groups: int) -> None:
 def _by_group(table: Table, group: str) -> dict[Any, Table]:
     cells = find_column(table, group, "group")
     (codes,), labels = read_labels(table, cells)
-    frame, rows = table.frame.drop(columns=cells.name), table.row_names
+    frame = table.frame.drop(columns=cells.name)
+    rows = table.row_names
     findings = [*table.findings, Note.COLUMNS(f"A group for each value of {cells.name!r}.")]
     return {
         labels[code : code + 1].tolist()[0]: replace(

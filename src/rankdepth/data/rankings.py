@@ -122,7 +122,8 @@ class Rankings(Input):
         valid = directions.dtype == bool and len(directions) in (1, len(named))
         if ascending is not None and not valid:
             raise InputError(f"ascending must be a bool, or one for each list; got {ascending!r}.")
-        lists, findings = [], []
+        lists = []
+        findings = []
         for (name, scores), lowest in zip(named, cycle(directions.tolist())):
             cells = pd.Series(scores).rename(name)
             table = frame_table(cells.to_frame())

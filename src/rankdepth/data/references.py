@@ -9,7 +9,8 @@ from rankdepth.arrays import Floats, Ints, count_ahead
 from rankdepth.data.penalties import Stages, observe_stages
 from rankdepth.data.rankings import Rankings
 
-CONSENSUS, BOTH = "consensus", "both"
+CONSENSUS = "consensus"
+BOTH = "both"
 
 
 def with_references(

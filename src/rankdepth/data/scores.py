@@ -98,7 +98,8 @@ class Scores(Input):
         if not isinstance(frames, Mapping) or not frames:
             raise InputError("Give a mapping from each condition to its DataFrame.")
         read = {_joined(name): frame_with_options(each, options) for name, each in frames.items()}
-        tables, columns = {name: own[0] for name, own in read.items()}, read.popitem()[1][1]
+        tables = {name: own[0] for name, own in read.items()}
+        columns = read.popitem()[1][1]
         for table in tables.values():
             table.frame = table.frame.set_axis(list(map(_joined, table.frame.columns)), axis=1)
             table.frame = table.frame.set_axis(list(map(_joined, table.frame.index)))

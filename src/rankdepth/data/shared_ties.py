@@ -17,8 +17,11 @@ from rankdepth.arrays import Bools, Ints
 from rankdepth.data.rankings import Rankings
 
 PLACES = ("", "top", "middle", "bottom")
-#: A block has at least so many items and this share of them, and each list ranks so many others.
-_LEAST_ITEMS, _LEAST_SHARE, _LEAST_OTHERS = 10, 0.01, 20
+#: A block has at least so many items, and this share of them all.
+_LEAST_ITEMS = 10
+_LEAST_SHARE = 0.01
+#: Each list ranks at least so many items outside the blocks.
+_LEAST_OTHERS = 20
 #: A block at an end with at most this share of the items is taken for scores that hit a cap.
 _CAP = 0.1
 
@@ -38,7 +41,8 @@ class SharedTies:
     @classmethod
     def of(cls, rankings: Rankings) -> "SharedTies":
         """The ties that any two of the lists share."""
-        found, blocks = cls.none(rankings), list(map(_blocks, rankings.ahead, rankings.n_ranked))
+        found = cls.none(rankings)
+        blocks = list(map(_blocks, rankings.ahead, rankings.n_ranked))
         if rankings.partial:
             # Being listed by both is the evidence of top-k lists.
             blocks = [[b for b in own if b[2] != "bottom"] for own in blocks]

@@ -13,7 +13,8 @@ def _clayton(tau: float, n: int, rng: np.random.Generator) -> Floats:
 
 def _gumbel(tau: float, n: int, rng: np.random.Generator) -> Floats:
     """Marshall and Olkin's method, with Kanter's positive stable variable."""
-    alpha, angle = 1 - tau, rng.uniform(0, np.pi, (n, 1))
+    alpha = 1 - tau
+    angle = rng.uniform(0, np.pi, (n, 1))
     stable = np.sin(alpha * angle) / np.sin(angle) ** (1 / alpha)
     stable *= (np.sin(tau * angle) / rng.exponential(size=(n, 1))) ** (tau / alpha)
     return np.exp(-((rng.exponential(size=(n, 2)) / stable) ** alpha))
@@ -28,7 +29,8 @@ def _frank_theta(tau: float) -> float:
 
 
 def _frank(tau: float, n: int, rng: np.random.Generator) -> Floats:
-    theta, (u, w) = _frank_theta(tau), rng.random((2, n))
+    theta = _frank_theta(tau)
+    u, w = rng.random((2, n))
     rest = (1 - w) * np.exp(-theta * u)
     return np.column_stack([u, np.log((rest + w) / (rest + w * np.exp(-theta))) / theta])
 
@@ -58,7 +60,8 @@ def distribution(family: str, tau: float, u: Floats, v: Floats) -> Floats:
         a, b = np.exp(-theta * u), np.exp(-theta * v)
         return np.asarray(-np.log((a + b - a * b - np.exp(-theta)) / -np.expm1(-theta)) / theta)
     # The two normal scores are independent given a third, which they share.
-    rho, common = np.sin(np.pi * tau / 2), np.linspace(-7, 7, 2001)
+    rho = np.sin(np.pi * tau / 2)
+    common = np.linspace(-7, 7, 2001)
     first, second = (
         special.ndtr((special.ndtri(x).reshape(-1, 1) - np.sqrt(rho) * common) / np.sqrt(1 - rho))
         for x in (u, v)

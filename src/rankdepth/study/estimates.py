@@ -24,8 +24,10 @@ MEASURES = (
     "calibration_rank",
     "slope_on_truth",
 )
-#: What a study keeps of each element of a quantity that has at most so many.
-BY_ITEM, _MOST_ITEMS = ("estimate", "low", "high", "truth"), 1000
+#: What a study keeps of each element of a quantity.
+BY_ITEM = ("estimate", "low", "high", "truth")
+#: Of a quantity with more elements than this, it keeps only the means.
+_MOST_ITEMS = 1000
 
 
 def score(
@@ -84,7 +86,8 @@ def _estimate(name: str, value: Any) -> Estimate:
 
 def _matched(name: str, truth: Any, estimate: Estimate, items: Any) -> tuple[Any, Any]:
     """The truth in the estimate's order, and their labels. What has none is in the data's order."""
-    truth, labels = _labelled(truth), estimate.labels
+    truth = _labelled(truth)
+    labels = estimate.labels
     known = truth.index if isinstance(truth, pd.Series) else labels
     of_items = isinstance(items, pd.Index) and known is not None
     if of_items and set(map(str, items)) == set(map(str, known)):  # type: ignore[arg-type]
@@ -112,7 +115,9 @@ def _measures(
 ) -> tuple[list[float], list[list[float]]]:
     parts = [np.ravel(np.asarray(each, float)) for each in (*estimate[:3], truth)]
     value, low, high, true = table = np.array(np.broadcast_arrays(*parts))
-    error, rank, slope = value - true, np.nan, np.nan
+    error = value - true
+    rank = np.nan
+    slope = np.nan
     covered = np.where(
         np.isnan(low + high + true), np.nan, (low - 1e-9 <= true) & (true <= high + 1e-9)
     )

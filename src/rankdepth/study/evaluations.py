@@ -62,13 +62,12 @@ def survey(
     >>> survey(5, 10, 20, random_seed=1).data.n_votes
     200
     """
-    rng, n = np.random.default_rng(check_seed(random_seed)), check_count("n_items", n_items, 2)
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = check_count("n_items", n_items, 2)
     size = check_count("n_raters", n_raters) * check_count("votes_per_rater", votes_per_rater)
     limits.check_limit("votes", size, limits.VOTES, "Simulate fewer.")
-    strength, sharpness = (
-        rng.normal(0, scale, n),
-        np.ones(n_raters) * np.asarray(discrimination, float),
-    )
+    strength = rng.normal(0, scale, n)
+    sharpness = np.ones(n_raters) * np.asarray(discrimination, float)
     sharpness[: check_count("n_careless", n_careless, 0, n_raters)] = 0
     rater, a = np.arange(size) // votes_per_rater, rng.permutation(size) % n
     b = (a + rng.integers(1, n, size)) % n
@@ -120,14 +119,17 @@ def verdicts(
     >>> verdicts(cuts=(0.4, 1.8), random_seed=1).data.n_votes
     1200
     """
-    rng, n = np.random.default_rng(check_seed(random_seed)), check_count("n_items", n_items, 2)
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = check_count("n_items", n_items, 2)
     each = check_count("votes_per_question", votes_per_question)
     size = check_count("n_questions", n_questions) * max(each, n)
     limits.check_limit("votes", size, limits.VOTES, "Simulate fewer.")
     if (np.diff(cuts, prepend=0) <= 0).any():
         raise InputError(f"cuts must rise from above 0; got {cuts!r}.")
-    strength, question = rng.normal(0, scale, n), np.arange(n_questions).repeat(each)
-    own, a = rng.normal(strength, question_sd, (n_questions, n)), rng.permutation(len(question)) % n
+    strength = rng.normal(0, scale, n)
+    question = np.arange(n_questions).repeat(each)
+    own = rng.normal(strength, question_sd, (n_questions, n))
+    a = rng.permutation(len(question)) % n
     b = (a + rng.integers(1, n, len(a))) % n
     lead = rng.logistic(own[question, a] - own[question, b])
     frame = pd.DataFrame({"a": a, "b": b, "question_id": question})
@@ -171,11 +173,13 @@ def ballots(
     >>> ballots(6, 20, n_levels=3, random_seed=1).data
     Ballots: 20 ballots on 6 items
     """
-    rng, n = np.random.default_rng(check_seed(random_seed)), check_count("n_items", n_items, 2)
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = check_count("n_items", n_items, 2)
     limits.check_limit(
         "entries", n * check_count("n_ballots", n_ballots), limits.VOTES, "Use fewer."
     )
-    strength, levels = rng.normal(0, scale, n), check_count("n_levels", n_levels or n, 2, n)
+    strength = rng.normal(0, scale, n)
+    levels = check_count("n_levels", n_levels or n, 2, n)
     place = (average_ranks(rng.gumbel(strength, size=(n_ballots, n))) - 1) * levels // n + 1
     frame = pd.DataFrame(place).rename_axis(index="ballot", columns="item").stack()
     truth = {"strength": strength - strength.mean(), "rank": average_ranks(strength)}

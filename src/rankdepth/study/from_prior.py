@@ -65,7 +65,8 @@ def from_prior(pymc_model: UserModel, data: Any, *, random_seed: int | None = No
     """
     if not is_function(function := loaded(pymc_model)):
         raise InputError("from_prior needs a function from the data to a model.")
-    model, rng = user_model(function, data, (), {}), np.random.default_rng(check_seed(random_seed))
+    model = user_model(function, data, (), {})
+    rng = np.random.default_rng(check_seed(random_seed))
     if model.potentials:
         raise InputError("A pm.Potential cannot be drawn from. Make it an observed variable.")
     drawn = draw_once(model, rng)
@@ -141,14 +142,16 @@ def _graded_like(
     )
     rows = np.repeat(np.arange(len(data.a)), np.ceil(data.counts.sum(axis=1)).astype(np.int64))
     grade = values[rng.multinomial(1, chances[contest[rows]]).argmax(axis=1)]
-    grade, votes = np.where(swapped[rows], -grade, grade) + 0.0, data.take(rows)
+    grade = np.where(swapped[rows], -grade, grade) + 0.0
+    votes = data.take(rows)
     counts = (np.sign(grade)[:, None] == [1, -1, 0]).astype(np.int64)
     return replace(votes, counts=counts, details=votes.details.assign(grade=grade))
 
 
 def _scores_like(data: Scores, drawn: Any) -> Scores:
     """The drawn scores are kept on the model's own scale, so it must not standardise them."""
-    values, cells = np.full(data.scaled.shape, np.nan), data.cells
+    values = np.full(data.scaled.shape, np.nan)
+    cells = data.cells
     values[:, np.isfinite(data.scaled).any(axis=0)] = drawn.reshape(len(drawn), -1).T
     scores = cells["score"].copy(data=values).where(cells["score"].notnull())
     with warnings.catch_warnings(action="ignore", category=RankdepthWarning):

@@ -36,7 +36,8 @@ def depth_prior(
     random_seed: int | None = None,
 ) -> Simulation:
     """`n_lists` lists against a reference, from the prior of a cliff or of a fade with a head."""
-    rng, order = np.random.default_rng(check_seed(random_seed)), list(range(n_items))
+    rng = np.random.default_rng(check_seed(random_seed))
+    order = list(range(n_items))
     many = check_count("n_lists", n_lists) > 1
     names = [f"list {i + 1}" for i in range(n_lists)] if many else ["other"]
     same = Rankings.from_orders(dict.fromkeys(["reference", *names], order))
@@ -61,8 +62,10 @@ def survey_prior(
     rng = np.random.default_rng(check_seed(random_seed))
     asked = survey(n_items, n_raters, votes_per_rater, tie=2, random_seed=int(rng.integers(2**62)))
     spec = contests(asked.data, order_effect=True, rater_effects=True, priors=priors)
-    drawn, swapped = draw_once(model_of(spec), rng), spec.design[:, :1] < 0
-    sides, counts = np.column_stack([spec.a, spec.b]), drawn["votes"]
+    drawn = draw_once(model_of(spec), rng)
+    swapped = spec.design[:, :1] < 0
+    sides = np.column_stack([spec.a, spec.b])
+    counts = drawn["votes"]
     frame = pd.DataFrame(np.where(swapped, sides[:, ::-1], sides), columns=["a", "b"])
     frame[["wins_a", "wins_b", "ties"]] = np.where(swapped, counts[:, [1, 0, 2]], counts)
     names = ("strength", "discrimination", "scale", "tie", "rater_spread")

@@ -190,7 +190,8 @@ def planted(
     >>> planted(600, 60, random_seed=1).data.n_items
     600
     """
-    rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = _check_items(n_items)
     signal = np.zeros(n)
     signal[: check_count("k", k, 0, n)] = np.linspace(*shift, k)
     signal[n - check_count("k_bottom", k_bottom, 0, n - k) :] = -np.linspace(*shift, k_bottom)[::-1]
@@ -257,15 +258,18 @@ def effects(
     303
     """
     check_choice("signs", signs, ("positive", "shared", "independent"))
-    rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
-    real, shape = check_count("n_real", n_real, 0, n), (n, check_count("scales", len(scales), 2))
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = _check_items(n_items)
+    real = check_count("n_real", n_real, 0, n)
+    shape = (n, check_count("scales", len(scales), 2))
     sizes, errors = (_distribution(*pair) for pair in (("effect", effect), ("noise", noise)))
     rho, own = (
         check_number(*pair, -1e-9, 1) for pair in (("correlation", correlation), ("own", own))
     )
 
     normal = np.sqrt(rho) * rng.normal(size=(n, 1)) + np.sqrt(1 - rho) * rng.normal(size=shape)
-    scores, shift = errors.ppf(scipy.stats.norm.cdf(normal)), np.zeros(shape)
+    scores = errors.ppf(scipy.stats.norm.cdf(normal))
+    shift = np.zeros(shape)
     columns = {"positive": 0, "shared": 1, "independent": len(scales)}[signs]
     sign = rng.choice([-1, 1], (real, columns)) if columns else 1
     shift[:real] = np.maximum(sizes.rvs(real, rng), least)[:, None] * sign * scales
@@ -315,7 +319,8 @@ def shuffled_top(n_items: int, k: int, *, random_seed: int | None = None) -> Sim
     >>> shuffled_top(500, 50, random_seed=1).truth["k"]
     50
     """
-    rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = _check_items(n_items)
     in_top = np.arange(n) < check_count("k", k, 0, n)
     # Within the top, a pick is uniform over those of its items that remain.
     stage = np.arange(1, n)
@@ -358,8 +363,10 @@ def copula(
     300
     """
     check_choice("family", family, FAMILIES)
-    rng, n = np.random.default_rng(check_seed(random_seed)), _check_items(n_items)
-    scores, joined = rng.random((n, 2)), round(n * check_number("share", share, 0, 1 + 1e-9))
+    rng = np.random.default_rng(check_seed(random_seed))
+    n = _check_items(n_items)
+    scores = rng.random((n, 2))
+    joined = round(n * check_number("share", share, 0, 1 + 1e-9))
     scores[:joined] = FAMILIES[family](check_number("tau", tau, 0, 0.96), joined, rng)
     top = shares_of_items(n)
     below = distribution(family, tau, 1 - top[:, None], 1 - top)

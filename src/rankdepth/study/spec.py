@@ -63,7 +63,8 @@ def make_steps(role: str, given: Any) -> list[Step]:
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"A study needs a mapping of one or more named {role}s.")
     functions = _DESIGNS if role == "design" else estimators()
-    built_in, steps = {function.__name__: function for function in functions}, []
+    built_in = {function.__name__: function for function in functions}
+    steps = []
     for name, entry in given.items():
         entry = entry.design if isinstance(entry, PriorSimulation) else entry
         options = dict(entry) if isinstance(entry, Mapping) else {"function": entry}
@@ -111,7 +112,8 @@ def read_spec(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _constants(function: Any, seen: set[Any]) -> dict[str, Any]:
     """The global values that a function reads, and those of its own module's functions."""
     seen.add(function)
-    codes, found = [function.__code__], {}
+    codes = [function.__code__]
+    found = {}
     for code in codes:
         codes += [each for each in code.co_consts if inspect.iscode(each)]
         for name in sorted(function.__globals__.keys() & set(code.co_names)):

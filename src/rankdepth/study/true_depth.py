@@ -15,7 +15,8 @@ from rankdepth.arrays import Floats
 from rankdepth.data.agreement import depth_of
 
 #: Where many lists' depths must be counted, the items are copied at most so often, and to so many.
-_MOST_COPIES, _MOST_SCORES = 100, 500_000
+_MOST_COPIES = 100
+_MOST_SCORES = 500_000
 
 
 def shares_of_items(n_items: int) -> Floats:
@@ -63,9 +64,11 @@ def _cuts(means: Floats, count: Any, noise: Any) -> Floats:
 
 def _depth(both_above: Floats, n_items: int, smoothing: int = 1) -> int:
     """Rows are the cuts of the list that picks."""
-    picked, left = np.diff(both_above, axis=0), both_above[-1] - both_above[:-1]
+    picked = np.diff(both_above, axis=0)
+    left = both_above[-1] - both_above[:-1]
     kept = picked[:, -1] > 1e-13
-    picked, left = picked[kept], (left - picked / 2)[kept]
+    left = (left - picked / 2)[kept]
+    picked = picked[kept]
     excess = picked / picked[:, -1:] - left / left[:, -1:]
     # In a table of counts, one row's own best cut would follow its noise.
     best = uniform_filter1d(excess, smoothing, axis=0, mode="nearest").argmax(axis=1)
@@ -77,12 +80,15 @@ def _depth(both_above: Floats, n_items: int, smoothing: int = 1) -> int:
 
 def _counted(shift: Floats, noise: Any, correlation: float) -> int:
     """The median depth of three or more lists, each against the rest, in copies with new noise."""
-    n, rng, grid = len(shift), np.random.default_rng(0), np.linspace(-5.5, 5.5, 1101)
+    n = len(shift)
+    rng = np.random.default_rng(0)
+    grid = np.linspace(-5.5, 5.5, 1101)
     scores = np.tile(shift, (int(np.clip(_MOST_SCORES // n, 1, _MOST_COPIES)), 1))
     normal = np.sqrt(correlation) * rng.normal(size=(len(scores), 1))
     normal = normal + np.sqrt(1 - correlation) * rng.normal(size=scores.shape)
     log_ranks = np.log1p(_ranks(-(scores + np.interp(normal, grid, noise.ppf(ndtr(grid))))))
-    edges, depths = shares_of_items(n) * len(scores), []
+    edges = shares_of_items(n) * len(scores)
+    depths = []
     for own in log_ranks.T:
         pair = _ranks(np.column_stack([own, log_ranks.sum(axis=1) - own]))
         table = np.pad(np.histogramdd(pair, [edges, edges])[0], (1, 0)) / len(scores)

@@ -93,7 +93,8 @@ def elo(
     """
     votes = votes.to_comparisons() if isinstance(votes, Ballots) else votes
     rules = check_rules(votes, 30 if k == "auto" else k, curve, rounding)
-    runs, seed = check_count("runs", runs), check_seed(random_seed)
+    runs = check_count("runs", runs)
+    seed = check_seed(random_seed)
     n_bootstrap = check_count("n_bootstrap", n_bootstrap, 0)
     check_choice("resample", resample, ("votes", "raters", "groups"))
     check_updates(votes.n_votes * runs * (1 + n_bootstrap))
@@ -109,7 +110,8 @@ def elo(
     if tuned:
         rules, home = _tuned(votes, first, rules, home, tuned)
     packed, rows = pack_votes(votes, bool(home))
-    setting, rng = Setting.of(votes, home), np.random.default_rng(seed)
+    setting = Setting.of(votes, home)
+    rng = np.random.default_rng(seed)
     ratings, consistency = play(packed, first, rules, setting, runs, votes.ordered, rng)
 
     groups = {

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_STEPS = 150
-#: At each step the mean index plays about so many votes, in so many deals of so many sets.
-_VOTES_A_STEP, _DEALS, _MOST_SETS = 500_000, 20, 100
+#: At each step the mean index plays about so many votes.
+_VOTES_A_STEP = 500_000
+#: The raters are dealt at most so many times, each time into at most so many sets.
+_DEALS = 20
+_MOST_SETS = 100
 
 
 class RaterProgress(VotesResult):
@@ -41,7 +44,8 @@ class RaterProgress(VotesResult):
     @property
     def answer(self) -> str:
         table = self.summary()
-        total, final = table.index[-1], table["mean"].iloc[-1]
+        total = table.index[-1]
+        final = table["mean"].iloc[-1]
         if self.plateau is None:
             return f"Consistency has not settled with these {total:,} raters. More may change it."
         return (
@@ -117,11 +121,14 @@ def rater_progress(
     >>> progress = rd.rater_progress(votes, runs=5)
     >>> progress.plateau  # doctest: +SKIP
     """
-    rules, seed = check_rules(votes, k, curve, rounding), check_seed(random_seed)
-    runs, orders = check_count("runs", runs), check_count("orders", orders, 1, 10_000)
+    rules = check_rules(votes, k, curve, rounding)
+    seed = check_seed(random_seed)
+    runs = check_count("runs", runs)
+    orders = check_count("orders", orders, 1, 10_000)
     tolerance = check_number("tolerance", tolerance, 0, 1)
     packed, rows = pack_votes(votes)
-    rater, n = votes.rater_codes("Rater progression")[rows], len(votes.raters)
+    rater = votes.rater_codes("Rater progression")[rows]
+    n = len(votes.raters)
     steps = (
         np.arange(1, n + 1)
         if n <= _MOST_STEPS
@@ -166,8 +173,10 @@ def _mean_index(
     The median of a few orders wanders by more than the tolerance. Here each deal parts all the
     raters into sets, so that who is in which set hardly matters.
     """
-    n, played = steps[-1], max(_VOTES_A_STEP // len(packed), 1)
-    deals, runs = min(played, _DEALS), int(np.clip(played // _DEALS, 1, 50))
+    n = steps[-1]
+    played = max(_VOTES_A_STEP // len(packed), 1)
+    deals = min(played, _DEALS)
+    runs = int(np.clip(played // _DEALS, 1, 50))
 
     def deal(rng: np.random.Generator) -> list[float]:
         place = rng.permutation(n)[rater]

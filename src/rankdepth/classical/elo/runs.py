@@ -152,7 +152,8 @@ def _mean(ratings: Floats, teams: Ints, team: np.uint64) -> float:
     total = size = 0.0
     for place in range(teams.shape[1]):
         if teams[team, place] >= 0:
-            total, size = total + ratings[teams[team, place]], size + 1
+            total = total + ratings[teams[team, place]]
+            size = size + 1
     return total / size
 
 
@@ -213,7 +214,8 @@ def _random(seed: int, count: int) -> np.uint64:
 @kernel
 def _shuffle(votes: Ints, order: Ints, seed: int) -> None:
     """Fisher and Yates's shuffle, within piles that were dealt at random."""
-    n, piles = len(votes), _PILES if len(votes) > _DEALT else 1
+    n = len(votes)
+    piles = _PILES if len(votes) > _DEALT else 1
     starts = np.zeros(piles + 1, np.int64)
     if piles > 1:
         for i in range(n):
@@ -241,8 +243,10 @@ def _runs(
     votes: Ints, start: Floats, seeds: Ints, k: float, normal: bool, rounding: bool, home: float,
     teams: Ints,
 ) -> tuple[Floats, Floats]:  # fmt: skip
-    ratings, consistency = np.empty((len(seeds), len(start))), np.empty((len(seeds), 2))
-    order, untraced = np.empty_like(votes), np.empty((0, 3))
+    ratings = np.empty((len(seeds), len(start)))
+    consistency = np.empty((len(seeds), 2))
+    order = np.empty_like(votes)
+    untraced = np.empty((0, 3))
     for run in range(len(seeds)):
         if seeds[run]:
             _shuffle(votes, order, seeds[run])

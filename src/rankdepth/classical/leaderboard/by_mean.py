@@ -73,8 +73,11 @@ class QuestionLeaderboard(Leaderboard):
 
     @property
     def answer(self) -> str:
-        table, scores, means = self.summary(), self.scores, self._means
-        (best, second), lead = self._models.get_indexer(table.index[:2]), table.iloc[0]
+        table = self.summary()
+        scores = self.scores
+        means = self._means
+        best, second = self._models.get_indexer(table.index[:2])
+        lead = table.iloc[0]
         score, low, high = (wording.show_score(scores, lead[x]) for x in ("score", "low", "high"))
         basis = "on" if means.n_scores[best] == len(means.unit) else "as estimated from"
         said = (
@@ -137,7 +140,8 @@ class QuestionLeaderboard(Leaderboard):
         return {"figure": self.plot}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
-        means, resampled = self._means, self.group("bootstrap")["score"].values
+        means = self._means
+        resampled = self.group("bootstrap")["score"].values
         low, high = means.interval(probability)
         return {
             "rank": Estimate(*discrete_summary(average_ranks(means.sign * resampled), probability)),

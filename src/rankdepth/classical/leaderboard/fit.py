@@ -68,24 +68,29 @@ def leaderboard(
     >>> round(rd.leaderboard(rd.simulate.benchmark(4, 10).data, 0).critical_difference, 2)
     1.48
     """
-    scores, seed = one_condition(scores, condition), check_seed(random_seed)
+    scores = one_condition(scores, condition)
+    seed = check_seed(random_seed)
     if scores.unit == "dataset" or drop_incomplete:
         scores = one_condition(scores.complete(drop_incomplete), None)
     check_links(scores)
-    alpha, cells = check_number("alpha", alpha, 0, 1), scores.cells
+    alpha = check_number("alpha", alpha, 0, 1)
+    cells = scores.cells
     raw = cells["score"].values[0] * np.where(cells["lower_is_better"], -1, 1)
-    (k, n), size = raw.shape, check_count("n_bootstrap", n_bootstrap)
+    k, n = raw.shape
+    size = check_count("n_bootstrap", n_bootstrap)
     limits.check_limit(
         "models", k, limits.PAIRED_MODELS, "Select the best, or use bayes_leaderboard."
     )
     limits.check_limit("resampled values", size * max(k, n), limits.DENSE_VALUES, "Use fewer.")
-    rng, cut = np.random.default_rng(seed), trimmed(agg, n)
+    rng = np.random.default_rng(seed)
+    cut = trimmed(agg, n)
     # Resampling and tests of ranks need whole rows that are independent.
     whole = scores.unit != "fold" and not np.isnan(raw).any()
     if scores.unit == "dataset":
         means = resampled_aggregates(scores.scaled[0], cut, size, rng)
     else:
-        means, agg = (_resampled_means if whole else _drawn_means)(scores, size, rng), "mean"
+        means = (_resampled_means if whole else _drawn_means)(scores, size, rng)
+        agg = "mean"
     variables = {"score": ("model", means[:, 0])} | (_rank_tests(raw, alpha) if whole else {})
     coords = {"model": cells["model"].values}
     groups = {
@@ -110,11 +115,13 @@ def one_condition(scores: Scores, condition: Any) -> Scores:
 
 def _rank_tests(scores: Floats, alpha: float) -> dict[str, Any]:
     """The variables of Friedman's, Nemenyi's and Wilcoxon's tests."""
-    (k, n), ranks = scores.shape, average_ranks(scores.T).T
+    k, n = scores.shape
+    ranks = average_ranks(scores.T).T
     centred = ranks - (k + 1) / 2
     friedman = (k - 1) * np.sum(centred.sum(axis=1) ** 2) / max(np.sum(centred**2), 1e-300)
     q = scipy.stats.studentized_range.ppf(1 - alpha, k, np.inf) / np.sqrt(2)
-    both, (p_wilcoxon, p_holm) = ("model", "other"), _wilcoxon(scores)
+    both = ("model", "other")
+    p_wilcoxon, p_holm = _wilcoxon(scores)
     return {
         "mean_rank": ("model", ranks.mean(axis=1)),
         "friedman": friedman,
@@ -143,7 +150,8 @@ def _resampled_means(scores: Scores, size: int, rng: np.random.Generator) -> Flo
     """By model, its mean, and then that in each resample of the independent units."""
     unit = units_of(scores)
     sums = np.array([np.bincount(unit, row) for row in scores.cells["score"].values[0]])
-    count, sizes = sums.shape[1], np.bincount(unit)
+    count = sums.shape[1]
+    sizes = np.bincount(unit)
     resamples = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(size))
     return np.column_stack(
         [sums @ n / (sizes @ n) for n in chain([np.ones(count)], resamples)]

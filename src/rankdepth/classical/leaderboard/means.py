@@ -27,7 +27,8 @@ from rankdepth.findings import Ask, use
 #: From so many datasets on, they are a sample, and the questions of one are not independent.
 _MANY_DATASETS = 20
 #: A model contends for the lead with so many scores, or with this share of the most that any has.
-_ENOUGH, _ENOUGH_SHARE = 30, 0.25
+_ENOUGH = 30
+_ENOUGH_SHARE = 0.25
 #: Scaling is asked about if over a quarter of the datasets span less than this of the range.
 _ENOUGH_SPAN = 0.5
 
@@ -55,9 +56,11 @@ class Means(NamedTuple):
     @classmethod
     def of(cls, scores: Scores) -> "Means":
         """Of one condition. Scores on datasets are scaled, and others are as they were given."""
-        table, unit = _table_of(scores), units_of(scores)
+        table = _table_of(scores)
+        unit = units_of(scores)
         seen = ~np.isnan(table)
-        count, n_units = seen.sum(axis=1), int(unit.max()) + 1
+        count = seen.sum(axis=1)
+        n_units = int(unit.max()) + 1
         sign = -1 if scores.unit != "dataset" and scores.cells["lower_is_better"].any() else 1
         scale = _scale_of(scores, table, sign)
         mean, influence, misses, selected, own = fitted_means(table, scale, fixed_datasets(scores))
@@ -77,7 +80,8 @@ class Means(NamedTuple):
         if scores.unit == "fold":
             # Nadeau and Bengio (2003): folds share most of their training data.
             more = 1 + n_units / (float(scores.cells["n_folds"]) - 1)
-            root, own = root * np.sqrt(more), own * more
+            root = root * np.sqrt(more)
+            own = own * more
         # Equal means are to be equal to the last digit.
         mean = np.array([float(f"{each:.12g}") for each in mean])
         return cls(mean, root, own, count, unit, scale, sign, freedom, selected, table)
@@ -110,7 +114,9 @@ class Means(NamedTuple):
 
     def interval(self, probability: float) -> Floats:
         """Student's, or for shares Wilson's, on the number of questions that they are worth."""
-        p, variance, z = self.mean, self.variance, stdtrit(self.freedom, (1 + probability) / 2)
+        p = self.mean
+        variance = self.variance
+        z = stdtrit(self.freedom, (1 + probability) / 2)
         if not self.of_shares:
             return np.clip(p + np.outer([-z, z], np.sqrt(variance)), *self.scale.bounds)
         varies = (variance > 1e-18) & (p * (1 - p) > 0)
@@ -120,7 +126,8 @@ class Means(NamedTuple):
 
     def paired(self, a: Ints, b: Ints, probability: float) -> pd.DataFrame:
         """The differences, with intervals and the p-values of a t test."""
-        own, gap = self.variance, self.mean[a] - self.mean[b]
+        own = self.variance
+        gap = self.mean[a] - self.mean[b]
         variance = np.maximum(own[a] + own[b] - 2 * (self.root @ self.root.T)[a, b], 1e-300)
         # Half a question for each model keeps the interval open where they never differ.
         unseen = self.of_shares * (1 / self.n_scores[a] ** 2 + 1 / self.n_scores[b] ** 2) / 2
@@ -148,7 +155,8 @@ class Means(NamedTuple):
 
         The second half mirrors the first, so that chance cannot change the models' order.
         """
-        half, (n_models, width) = -(-count // 2), self.root.shape
+        half = -(-count // 2)
+        n_models, width = self.root.shape
         errors = rng.normal(size=(half, width)) @ self.root.T
         errors += rng.normal(size=(half, n_models)) * np.sqrt(self.own)
         errors *= np.sqrt(self.freedom / rng.chisquare(self.freedom, (half, 1)))
@@ -173,7 +181,8 @@ def check_scaling(scores: Scores) -> None:
 
 def check_links(scores: Scores) -> None:
     """Stop where models sat other datasets, and too few shared questions show how hard each is."""
-    seen, dataset = ~np.isnan(scores.cells["score"].values[0]), fixed_datasets(scores)
+    seen = ~np.isnan(scores.cells["score"].values[0])
+    dataset = fixed_datasets(scores)
     if not (uneven := uneven_mix(seen, dataset)).any():
         return
     model = int(uneven.argmax())
@@ -250,7 +259,8 @@ def _for_rounding(values: Floats, count: Ints, root: Floats) -> Floats:
 
 def _for_fewer_scores(misses: Floats, seen: Bools, unit: Ints) -> Floats:
     """The further variance of a mean whose own scatter is known from fewer units than there are."""
-    count, units = seen.sum(axis=1), (_by_unit(seen.astype(float), unit) > 0).sum(axis=1)
+    count = seen.sum(axis=1)
+    units = (_by_unit(seen.astype(float), unit) > 0).sum(axis=1)
 
     def widening(n: Ints) -> Floats:
         return np.asarray(stdtrit(np.maximum(n - 1, 1), 0.95) ** 2)

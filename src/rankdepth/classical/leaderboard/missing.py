@@ -58,13 +58,15 @@ def fitted_means(table: Floats, kind: Scale, dataset: Ints | None = None) -> Fit
     are fixed.
     """
     seen = ~np.isnan(table)
-    count, own_mean = seen.sum(axis=1), np.nanmean(table, axis=1)
+    count = seen.sum(axis=1)
+    own_mean = np.nanmean(table, axis=1)
     off = np.where(seen, table - own_mean[:, None], 0)
     if seen.all():
         return Fitted(
             own_mean, off / table.shape[1], off - off.mean(axis=0), count < 0, 0 * own_mean
         )
-    selected, scale = _selected(off, seen) | uneven_mix(seen, dataset), np.ones((len(table), 1))
+    selected = _selected(off, seen) | uneven_mix(seen, dataset)
+    scale = np.ones((len(table), 1))
     if kind.of_shares and not selected.any():
         # A model that is nearly always right, or wrong, gains little from an easy question.
         inside = _inside(own_mean, count)[:, None]
@@ -102,7 +104,8 @@ def uneven_mix(seen: Bools, dataset: Ints | None) -> Bools:
 
 def linked_to(model: int, seen: Bools, least: int = _LINK) -> Bools:
     """The models that a chain of shared questions joins to this one, with `least` in each link."""
-    count, linked = seen.sum(axis=1), np.arange(len(seen)) == model
+    count = seen.sum(axis=1)
+    linked = np.arange(len(seen)) == model
     reached = linked
     while reached.any() and not linked.all():
         needed = np.minimum(least, np.minimum.outer(count[reached], count) / 2)
@@ -117,14 +120,14 @@ def over_all_models(table: Floats) -> tuple[Floats, Floats]:
     Where the best or the worst model is absent, another stands at 1 or 0 in its place. This moves
     it back by its usual gap to that model. It also gives the share of the range that each spans.
     """
-    seen, moved, span = ~np.isnan(table), table, np.ones(table.shape[1])
+    seen = ~np.isnan(table)
+    moved = table
+    span = np.ones(table.shape[1])
     for _ in range(0 if seen.all() else _RANGE_STEPS):
         mean = fitted_means(moved, Scale()).mean
         present = np.where(seen, mean[:, None], np.nan)
-        below, above = (
-            np.nanmin(present, axis=0) - mean.min(),
-            mean.max() - np.nanmax(present, axis=0),
-        )
+        below = np.nanmin(present, axis=0) - mean.min()
+        above = mean.max() - np.nanmax(present, axis=0)
         span = np.maximum(1 - below - above, _LEAST_SPAN)
         moved = below + span * table
     return moved, span
@@ -135,7 +138,8 @@ def _influence(information: Floats, seen: Bools, weight: Floats, misses: Floats)
     n_models, n = seen.shape
     if n * n_models**2 > _SMALL_TABLE:
         return np.linalg.solve(information, misses)
-    rows, unit = seen.T[:, :, None], np.eye(n_models)
+    rows = seen.T[:, :, None]
+    unit = np.eye(n_models)
     without = information - rows * (unit - weight[:, None, None] * seen.T[:, None]) + 1e-11 * unit
     return np.asarray(np.linalg.solve(without, misses.T[:, :, None])[..., 0].T * (1 - 1 / n))
 
@@ -149,7 +153,8 @@ def _own_share(off: Floats, seen: Bools) -> float:
 
     One more pair of unrelated answers keeps a few shared questions from counting for too much.
     """
-    answers, variance = seen.sum(axis=0), (off**2).sum() / seen.sum()
+    answers = seen.sum(axis=0)
+    variance = (off**2).sum() / seen.sum()
     within = (off**2).sum() - (off.sum(axis=0) ** 2 / np.maximum(answers, 1)).sum()
     freedom = np.maximum(answers - 1, 0).sum()
     return float(np.clip((within / (variance or 1) + 1) / (freedom + 1), _LEAST_OWN, 1))
@@ -162,9 +167,12 @@ def _selected(off: Floats, seen: Bools) -> Bools:
     """
     others = seen.sum(axis=0) - seen
     ease = (off.sum(axis=0) - off) / np.maximum(others, 1)
-    has, lacks = seen & (others > 0), ~seen & (others > 0)
+    has = seen & (others > 0)
+    lacks = ~seen & (others > 0)
     if (found := has.any(axis=1) & lacks.any(axis=1)).any():
-        ease, has, lacks = ease[found], has[found], lacks[found]
+        ease = ease[found]
+        has = has[found]
+        lacks = lacks[found]
         gap = ease.mean(axis=1, where=has) - ease.mean(axis=1, where=lacks)
         variance = ease.var(axis=1, where=has | lacks) * (1 / has.sum(1) + 1 / lacks.sum(1))
         found[found] = gap**2 > ndtri(_LEVEL / 2 / len(gap)) ** 2 * variance + 1e-24
@@ -178,7 +186,9 @@ def _anchored(table: Floats, fitted: Fitted, kind: Scale) -> Fitted:
     between shares are in log-odds, which keeps a share within its bounds. Those between amounts
     are differences or ratios, whichever fit the shared questions better.
     """
-    seen, mean, influence = ~np.isnan(table), fitted.mean.copy(), fitted.influence.copy()
+    seen = ~np.isnan(table)
+    mean = fitted.mean.copy()
+    influence = fitted.influence.copy()
     # No score tells this estimate from its rival, which is another reading of the same gaps.
     rival = fitted.mean.copy()
     whole = (seen.mean(axis=1) >= _NEARLY_ALL) & ~fitted.selected

@@ -15,10 +15,14 @@ _TOLERANCE = 1e-12
 
 def signed_rank_p(first: Floats, second: Floats) -> float:
     """The two-sided p over all signs of the gaps. Zero gaps are left out, as Wilcoxon did."""
-    gaps, slack = first - second, _TOLERANCE * np.maximum(np.abs(first), np.abs(second))
+    gaps = first - second
+    slack = _TOLERANCE * np.maximum(np.abs(first), np.abs(second))
     kept = np.flatnonzero(np.abs(gaps) > slack)
     kept = kept[np.argsort(np.abs(gaps[kept]))]
-    sizes, slack, up, n = np.abs(gaps[kept]), slack[kept], gaps[kept] > 0, len(kept)
+    sizes = np.abs(gaps[kept])
+    slack = slack[kept]
+    up = gaps[kept] > 0
+    n = len(kept)
     starts = np.flatnonzero(np.append(True, np.diff(sizes) > np.maximum(slack[1:], slack[:-1])))
     if len(starts) == 1:
         return float(min(2 * bdtr(min(up.sum(), n - up.sum()), n, 0.5), 1))
@@ -41,7 +45,8 @@ def holm(p: Floats) -> Floats:
 @lru_cache(maxsize=16)
 def _lower_half(doubled: tuple[int, ...]) -> Floats:
     """P(the doubled ranks with a plus sum to at most each number), up to half of their total."""
-    counts, reach = np.zeros(sum(doubled) // 2 + 1), 0
+    counts = np.zeros(sum(doubled) // 2 + 1)
+    reach = 0
     counts[0] = 1
     for rank in doubled:
         reach = min(reach + rank, len(counts) - 1)

@@ -42,7 +42,8 @@ def shared_by_depth(first: Spans, second: Spans, depth: int) -> Floats:
     a quadratic, then a line, and then 1. The coefficients of these pieces are summed.
     """
     late = first.stop > second.stop
-    start, stop = np.maximum(first.start, second.start), np.maximum(first.stop, second.stop)
+    start = np.maximum(first.start, second.start)
+    stop = np.maximum(first.stop, second.stop)
     bend = np.maximum(np.minimum(first.stop, second.stop), start + 1)
     a, b = first.start.astype(float), second.start.astype(float)
     area = (first.stop - a) * (second.stop - b)
@@ -52,7 +53,8 @@ def shared_by_depth(first: Spans, second: Spans, depth: int) -> Floats:
         (bend, stop, [-own / (stop - own), 1 / (stop - own)]),
         (stop, 0 * stop + depth + 1, [np.ones(len(a))]),
     ]
-    depths, total = np.arange(depth + 2.0), np.zeros(depth + 2)
+    depths = np.arange(depth + 2.0)
+    total = np.zeros(depth + 2)
     for low, high, coefficients in pieces:
         low, high = np.minimum(low, depth + 1), np.minimum(high, depth + 1)
         some = low < high

@@ -26,10 +26,12 @@ class Direction(NamedTuple):
 
 def direction(rankings: Rankings, first: int, second: int) -> Direction:
     """Compare two lists' tops with each other, and with each other's bottoms."""
-    n, own = rankings.n_items, [Spans.of(rankings, row) for row in (first, second)]
+    n = rankings.n_items
+    own = [Spans.of(rankings, row) for row in (first, second)]
     most = max(min(deepest(rankings), n // 4), 1)
     depth = np.unique(np.geomspace(min(5, most), most, 12).round()).astype(np.int64)
-    shared, chance = shared_by_depth(own[0], own[1], most)[depth - 1], depth**2 / n
+    shared = shared_by_depth(own[0], own[1], most)[depth - 1]
+    chance = depth**2 / n
     crossings = [shared_by_depth(a, b.reversed(n), most)[depth - 1] for a, b in (own, own[::-1])]
     crossed = np.mean(crossings, axis=0) * (not rankings.partial)
     sd = np.sqrt(chance * (1 - depth / n) ** 2 + 1)

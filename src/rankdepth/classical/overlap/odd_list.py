@@ -7,8 +7,10 @@ from rankdepth.classical.overlap.counts import Spans, deepest
 from rankdepth.data.rankings import Rankings
 from rankdepth.errors import listing
 
-#: The chance of naming a list when all are alike, and the least shortfall that is worth a name.
-_LEVEL, _MATTERS = 0.05, 0.1
+#: The chance of naming an odd list when all are alike.
+_ODD_LEVEL = 0.05
+#: The least shortfall in correlation that is worth a name, as a share of the others'.
+_MATTERS = 0.1
 
 
 def odd_list(rankings: Rankings) -> tuple[str, float, float] | None:
@@ -16,12 +18,14 @@ def odd_list(rankings: Rankings) -> tuple[str, float, float] | None:
 
     The correlation is that of log ranks. The test is of the items' own terms in the difference.
     """
-    n, count = rankings.n_items, len(rankings.names)
+    n = rankings.n_items
+    count = len(rankings.names)
     if count < 3:
         return None
     middles = [np.add(*Spans.of(rankings, row)) / 2 for row in range(count)]
     # Every list is read only as far as the shortest, which would otherwise always agree least.
-    places, shortest = np.column_stack([middles, np.full(count, n)]), deepest(rankings)
+    places = np.column_stack([middles, np.full(count, n)])
+    shortest = deepest(rankings)
     scores = -np.log(np.where(places > shortest, (shortest + n) / 2, places))
     weight = np.append(np.ones(len(rankings.items)), n - len(rankings.items)) / n
     scores -= (scores @ weight)[:, None]
@@ -32,7 +36,7 @@ def odd_list(rankings: Rankings) -> tuple[str, float, float] | None:
     odd = int((own @ weight).argmin())
     ours, theirs = float(own[odd] @ weight), float(among[odd] @ weight)
     error = np.sqrt((among[odd] - own[odd] - theirs + ours) ** 2 @ weight / n)
-    if theirs - ours > max(-ndtri(_LEVEL / count) * error, _MATTERS * abs(theirs)):
+    if theirs - ours > max(-ndtri(_ODD_LEVEL / count) * error, _MATTERS * abs(theirs)):
         return rankings.names[odd], ours, theirs
     return None
 

@@ -18,15 +18,18 @@ _REACHES = np.unique(np.round(np.sqrt(2) ** np.arange(17))).astype(np.int64)
 #: The deviance by which a narrower window rejects a wider one's θ̂. A false alarm costs most in a
 #: narrow window, and a missed trend in a wide one.
 _CRITICAL = np.interp(np.log2(_REACHES), [2, 5.5], [12, 2])
-#: The deviance between the two sides that shows a step, and the log odds at which a pick joins one.
-_STEP, _JOINS = 40.0, 2.0
+#: The deviance between the two sides that shows a step.
+_STEP = 40.0
+#: The log odds at which a pick joins one side of a step.
+_JOINS = 2.0
 #: The null quantile is simulated at so many stages from each end.
 _KNOTS = 10
 
 
 def adaptive_theta(penalty: Ints, n_items: int) -> tuple[Floats, Ints]:
     """By stage: θ̂, and the width of its window."""
-    running, stages = np.append(0, penalty.cumsum()), np.arange(len(penalty))
+    running = np.append(0, penalty.cumsum())
+    stages = np.arange(len(penalty))
     parts = [
         _at(running, own, 0 * own, len(penalty) + 0 * own, n_items - own)
         for own in np.array_split(stages, len(stages) // 20_000 + 1)
@@ -48,15 +51,15 @@ def adaptive_threshold(n_items: int, n_stages: int, alpha: float, count: int, se
 def _null_strengths(
     n_items: int, n_stages: int, alpha: float, count: int, seed: int
 ) -> tuple[Ints, Floats]:
-    rng, half = (
-        np.random.default_rng([seed, 2]),
-        np.geomspace(1, n_stages / 2 + 0.5, _KNOTS).round(),
-    )
-    knots, strengths = np.union1d(half - 1, n_stages - half).astype(np.int64), []
+    rng = np.random.default_rng([seed, 2])
+    half = np.geomspace(1, n_stages / 2 + 0.5, _KNOTS).round()
+    knots = np.union1d(half - 1, n_stages - half).astype(np.int64)
+    strengths = []
     for stage in knots:
         near = np.arange(max(stage - _REACHES[-1], 0), min(stage + _REACHES[-1], n_stages))
         running = np.append(0, rng.integers(n_items - near, size=(count, len(near))).cumsum())
-        first, remaining = np.arange(count) * len(near), np.full(count, n_items - stage)
+        first = np.arange(count) * len(near)
+        remaining = np.full(count, n_items - stage)
         theta = _at(running, first + stage - near[0], first, first + len(near), remaining)[0]
         strengths.append(remaining[0] * np.quantile(np.minimum(theta, 1e3), 1 - alpha))
     return knots, np.array(strengths)
@@ -70,14 +73,18 @@ def _at(running: Ints, at: Ints, start: Ints, stop: Ints, remaining: Ints) -> tu
     # Beside a step the two sides disagree, and the stage joins the one that its own pick fits.
     picks = np.array([back - 1, on - 1])
     totals = np.array([running[at] - running[at + 1 - back], running[at + on] - running[at + 1]])
-    means, left = totals / np.maximum(picks, 1), remaining + np.array([back, 1 - on]) / 2
+    means = totals / np.maximum(picks, 1)
+    left = remaining + np.array([back, 1 - on]) / 2
     whole = _rough_theta(totals.sum(axis=0) / np.maximum(picks.sum(axis=0), 1), remaining)
     sides = _rough_theta(means, left)
     step = 2 * np.sum(picks * (_logp(sides, means, left) - _logp(whole, means, left)), 0) > _STEP
     lead = np.diff(_logp(sides, running[at + 1] - running[at], remaining), axis=0)[0] * step
-    back, on = np.where(lead > _JOINS, 1, back), np.where(lead < -_JOINS, 1, on)
-    sums, widths = running[at + on] - running[at + 1 - back], back + on - 1
-    theta, last = np.empty(len(at)), remaining - on + 1
+    back = np.where(lead > _JOINS, 1, back)
+    on = np.where(lead < -_JOINS, 1, on)
+    sums = running[at + on] - running[at + 1 - back]
+    widths = back + on - 1
+    theta = np.empty(len(at))
+    last = remaining - on + 1
     for width in np.unique(widths):
         own = np.flatnonzero(widths == width)
         own = own[np.argsort(-last[own])]
@@ -88,7 +95,8 @@ def _at(running: Ints, at: Ints, start: Ints, stop: Ints, remaining: Ints) -> tu
 def _widest(widths: Ints, sums: Ints, remaining: Floats) -> Ints:
     """Of one side's windows, by width and place, the last before one is rejected."""
     theta = _rough_theta(sums / widths, remaining)
-    best, fits = _logp(theta, sums / widths, remaining) * widths, np.ones(widths.shape, bool)
+    best = _logp(theta, sums / widths, remaining) * widths
+    fits = np.ones(widths.shape, bool)
     for i, critical in enumerate(_CRITICAL):
         fitted = _logp(theta[i:], sums[i] / widths[i], remaining[i]) * widths[i]
         fits[i:] &= 2 * (best[i] - fitted) <= critical

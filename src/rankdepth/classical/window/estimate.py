@@ -186,7 +186,8 @@ def _one_pair(pair: Rankings, windows: Windows, alpha: float, seed: int) -> _Pai
 def _curves(
     pair: Rankings, ranks: tuple[Ints, Ints], penalty: Ints, windows: Windows, above: int
 ) -> dict[str, xr.Dataset]:
-    first, n_stages = windows.first, pair.n_ranked[1]
+    first = windows.first
+    n_stages = pair.n_ranked[1]
     theta, widths = windows.theta(penalty)
     reverse = np.full(len(theta), np.nan)
     if pair.n_ranked[0] >= first:

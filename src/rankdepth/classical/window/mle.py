@@ -39,7 +39,8 @@ def theta_from_sums(sums: Ints, n_items: int, weights: Ints, last: Ints | None =
     # Twice the amount by which the sum falls short of its uniform mean, as an exact integer.
     shortfall = (last - 1) * weights.sum() + weights @ lags - 2 * sums
     shares = weights / weights.sum()
-    mean, deficit = sums / weights.sum(), shortfall / (2 * weights.sum())
+    mean = sums / weights.sum()
+    deficit = shortfall / (2 * weights.sum())
     long = int(np.sum(last >= 4 * len(weights)))
     return np.append(
         _solve(mean[:long], deficit[:long], last[:long], *_gauss(lags.astype(float), shares)),
@@ -59,8 +60,11 @@ def _gauss(points: Floats, shares: Floats) -> tuple[Floats, Floats]:
 
 def _excess(x: Floats) -> tuple[Floats, Floats]:
     """1/(exp(x) − 1) − 1/x + 1/2, and its derivative. The terms cancel near 0, hence a series."""
-    (odds, slope), small = _odds(x), x < 0.2
-    value, slope, near = odds - 1 / x + 0.5, slope + 1 / (x * x), x[small]
+    odds, slope = _odds(x)
+    small = x < 0.2
+    value = odds - 1 / x + 0.5
+    slope = slope + 1 / (x * x)
+    near = x[small]
     y = near * near
     value[small] = near * (
         1 / 12 - y * (1 / 720 - y * (1 / 30240 - y * (1 / 1209600 - y / 47900160)))
@@ -77,15 +81,18 @@ def _odds(x: Floats) -> tuple[Floats, Floats]:
 
 def _solve(mean: Floats, deficit: Floats, last: Ints, lags: Floats, shares: Floats) -> Floats:
     """Newton's method, on whichever of the mean and its deficit is smaller and so more exact."""
-    thetas, weak = np.where(mean == 0, np.inf, 0.0), deficit < mean
+    thetas = np.where(mean == 0, np.inf, 0.0)
+    weak = deficit < mean
     for chosen, term, target in ((weak, _excess, -deficit), (~weak, _odds, mean)):
         every = np.flatnonzero(chosen & (deficit > 0) & (mean > 0))
         v, d = mean[every], deficit[every]
         thetas[every] = 3 * d / (v + d + 1) ** 2 if term is _excess else np.log1p(1 / v)
         for at in np.array_split(every, len(every) * len(lags) // _CHUNK + 1):
             for _ in range(100):
-                theta, m = thetas[at], last[at] + lags[:, None]
-                (value, slope), (part, part_slope) = term(theta), term(m * theta)
+                theta = thetas[at]
+                m = last[at] + lags[:, None]
+                value, slope = term(theta)
+                part, part_slope = term(m * theta)
                 step = (value - target[at] - shares @ (m * part)) / (
                     slope - shares @ (m * m * part_slope)
                 )

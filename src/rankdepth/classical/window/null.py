@@ -21,13 +21,15 @@ def null_sums(n_items: int, n_stages: int, weights: Ints, alpha: float) -> Ints:
     """
     window = len(weights)
     last = n_items - np.arange(window, n_stages + 1) + 1
-    lags, total = np.arange(window - 1, -1, -1), float(weights.sum())
+    lags = np.arange(window - 1, -1, -1)
+    total = float(weights.sum())
     short = (last <= 100) & (window * total * (last + window / 2) <= 2e6)
     sums = np.empty(len(last), np.int64)
     shape = tuple(weights.tolist())
     sums[short] = [_convolved_quantile(m, shape, alpha) for m in last[short].tolist()]
     if not short.all():
-        m, squares = last[~short].astype(float), weights.astype(float) ** 2
+        m = last[~short].astype(float)
+        squares = weights.astype(float) ** 2
         spread = m**2 * squares.sum() + 2 * m * (squares @ lags) + squares @ (lags**2 - 1.0)
         knots = np.unique(np.geomspace(m[-1], m[0], 30).round())
         z = _standard_quantiles(knots[:, None] + lags, weights, alpha)
@@ -40,7 +42,8 @@ def simulated_null_sums(
     n_items: int, n_stages: int, weights: Ints, alpha: float, count: int, rng: np.random.Generator
 ) -> Ints:
     """The same from `count` simulated pairs of lists, as the paper does it."""
-    window, chunks = len(weights), []
+    window = len(weights)
+    chunks = []
     size = max(2_000_000 // count, window)
     for first in range(0, n_stages - window + 1, size):
         remaining = n_items - np.arange(first, min(first + size + window - 1, n_stages))
@@ -66,7 +69,8 @@ def _null_maxima(n_items: int, n_stages: int) -> tuple[Ints, Floats]:
     rng = np.random.default_rng(0)
     steps = np.sqrt(2) ** np.arange(2 * np.log2(n_stages))
     depths = np.unique(np.append(steps.round(), n_stages)).astype(np.int64)
-    running, maxima = np.zeros(N_NULL), np.full(N_NULL, -np.inf)
+    running = np.zeros(N_NULL)
+    maxima = np.full(N_NULL, -np.inf)
     for first, depth in zip([0, *depths], depths, strict=False):
         discrete = range(n_items - depth + 1, min(n_items - first, _DISCRETE) + 1)
         running += rng.normal(0, np.sqrt(depth - first - len(discrete)), N_NULL)

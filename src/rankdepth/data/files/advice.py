@@ -24,7 +24,8 @@ def with_tried_advice(read: Callable[Arguments, Data]) -> Callable[Arguments, Da
         try:
             return read(*sources, **options)
         except Question as question:
-            finding, again = question.finding, partial(read, *sources)
+            finding = question.finding
+            again = partial(read, *sources)
             with warnings.catch_warnings(action="ignore", category=RankdepthWarning):
                 tried = (_working(again, options, each, _FURTHER) for each in finding.remedies)
                 remedies = tuple(each for own in tried for each in own)

@@ -57,7 +57,8 @@ def allele_turns(own: pd.DataFrame, known: pd.DataFrame) -> tuple[Any, Any]:
     """Which effects change their sign to count the `known` alleles, and which cannot be told."""
     effect, other = own["effect"].to_numpy(object), own["other"].to_numpy(object)
     ours, theirs = known["effect"].to_numpy(object), known["other"].to_numpy(object)
-    new, paired = ours == "", (other != "") & (theirs != "")
+    new = ours == ""
+    paired = (other != "") & (theirs != "")
     same = (effect == ours) & (~paired | (other == theirs))
     swapped = np.where(paired, (effect == theirs) & (other == ours), ~same & ~new)
     across = [np.array([x.translate(_OTHER_STRAND) for x in y], object) for y in (effect, other)]

@@ -37,8 +37,11 @@ def read_answers(
     table: Table, cells: pd.Series, models: pd.Series, options: Mapping[str, Any]
 ) -> Answers:
     """`models` has each row's model."""
-    score, name, metrics = answer_numbers(table, cells), str(cells.name), metric_cells(table)
-    empty, score = np.isnan(score), without_code(table, score, options.get("missing_code"))
+    score = answer_numbers(table, cells)
+    name = str(cells.name)
+    metrics = metric_cells(table)
+    empty = np.isnan(score)
+    score = without_code(table, score, options.get("missing_code"))
     if metrics is not None and metrics.nunique() == 1 and sense(name) in ("unnamed", "unknown"):
         name = metrics.iloc[0]
     about = pd.DataFrame({"dataset": [name], "metric": [name], "file_sense": [name_sense(table)]})
@@ -51,7 +54,8 @@ def read_answers(
         )
     if options.get("n_folds"):
         return Answers(score, name, lower)
-    given, named_right = score[~np.isnan(score)], bool(_RIGHT.intersection(words(name)))
+    given = score[~np.isnan(score)]
+    named_right = bool(_RIGHT.intersection(words(name)))
     outside = (score < 0) | (score > 1)
     # One such value among rights and wrongs is a slip, and many are on another scale.
     if outside.any() and not lower and np.isin(given, (0, 1)).mean() > 0.75 and named_right:
@@ -77,7 +81,8 @@ def answer_numbers(table: Table, cells: pd.Series) -> Floats:
         if (infinite := np.isinf(numbers)).any():
             raise InputError(f"{table.place(cells, int(infinite.argmax()))} is infinite.")
         return numbers
-    numbers, text = np.full(len(cells), np.nan), cells.astype(str).str.casefold()
+    numbers = np.full(len(cells), np.nan)
+    text = cells.astype(str).str.casefold()
     given = ~(blank(cells) | text.isin(MISSING).to_numpy())
     try:
         numbers[given] = read_flags(table, cells[given])
@@ -109,5 +114,6 @@ def _without_blanks(
     said += f", and those of {counted(len(counts) - 3, 'other model')}." if len(counts) > 3 else "."
     wrong = [use("If a blank is a failure to answer", blank="wrong")]
     if worst is None:
-        said, wrong = f"{said} Fill in the score of any failure to answer.", []
+        said = f"{said} Fill in the score of any failure to answer."
+        wrong = []
     raise Ask.BLANK_ANSWERS(said, *wrong, use("If the question was not asked", blank="missing"))

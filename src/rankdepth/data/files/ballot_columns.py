@@ -189,7 +189,8 @@ def _ask_if_tallied(table: Table, entries: pd.DataFrame, unused: list[Any]) -> N
     parts = [c.to_numpy()[orders.index] for c in labels if c.nunique() <= len(c) / 3]
     by_part = orders.groupby(parts or [np.zeros(len(orders))], dropna=False)
     repeated = (by_part.nunique() < by_part.size()).any()
-    log_pairs, n = np.log((by_part.size() ** 2).sum() / 2), entries["item"].nunique()
+    log_pairs = np.log((by_part.size() ** 2).sum() / 2)
+    n = entries["item"].nunique()
     if not repeated and log_pairs >= lgamma(n + 1) and len(orders) >= 4:
         ask_for_counts(table, unused, "weight", "since no order comes twice")
 
@@ -200,7 +201,8 @@ def _number_columns(table: Table) -> pd.DataFrame:
 
 
 def _rows_are_places(numbers: pd.DataFrame) -> bool:
-    values, (n, width) = numbers.to_numpy(float).ravel(), numbers.shape
+    values = numbers.to_numpy(float).ravel()
+    n, width = numbers.shape
     distinct = width > 2 and (numbers.nunique(axis=1) > numbers.count(axis=1) / 2).mean() > 0.8
     return bool(distinct) and are_places(values, np.repeat(np.arange(n), width), width // 2 + 1)
 
@@ -341,13 +343,15 @@ def _no_choice(table: Table, cells: pd.Series, ballot: Any, place: Any) -> Any:
 
     A vague word does if a ballot repeats it, or if no ballot has another item below it.
     """
-    marks, filled = [], ~blank(cells)
+    marks = []
+    filled = ~blank(cells)
     last = pd.Series(np.where(filled, place, 0)).groupby(ballot).transform("max").to_numpy()
     for label in cells[filled].unique():
         if simplified(label) in NO_CHOICE:
             marks.append(label)
         elif str(label).casefold() in {*MISSING, "blank", "skip", "0"}:
-            own, may_be_item = cells.to_numpy() == label, str(label).casefold() in ("0", "none")
+            own = cells.to_numpy() == label
+            may_be_item = str(label).casefold() in ("0", "none")
             if np.bincount(ballot, own).max() > 1 or not (may_be_item or (place < last)[own].any()):
                 marks.append(label)
             elif not may_be_item:
@@ -362,13 +366,15 @@ def _no_choice(table: Table, cells: pd.Series, ballot: Any, place: Any) -> Any:
 def _wide(
     table: Table, roles: dict[str, Any], given: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, pd.Index, pd.Index]:
-    role, rows = "places" if "places" in roles else "items", np.arange(len(table.frame))
+    role = "places" if "places" in roles else "items"
+    rows = np.arange(len(table.frame))
     columns = [find_column(table, name, role) for name in as_list(roles[role])]
     if role == "items":
         labels = np.repeat([str(c.name) for c in columns], len(rows))
         if _is_signed(pd.concat(columns)):
             signs = np.concatenate([read_numbers(table, cells) for cells in columns])
-            kept, place = ~np.isnan(signs), np.select([signs > 0, signs < 0], [1, WORST], OFFERED)
+            kept = ~np.isnan(signs)
+            place = np.select([signs > 0, signs < 0], [1, WORST], OFFERED)
             table.add(Note.CODING("+1 is the best choice, and −1 the worst."))
         else:
             values = np.concatenate([_numbers(table, cells) for cells in columns])
@@ -383,7 +389,8 @@ def _wide(
                 Note.CODING("The numbers in --places are items. If they are places: --items.")
             )
         cells = pd.concat(columns).astype(object)
-        kept, labels = ~blank(cells), cells.to_numpy()
+        kept = ~blank(cells)
+        labels = cells.to_numpy()
         place = np.repeat(np.arange(1.0, len(columns) + 1), len(rows))
         kept &= ~_no_choice(table, cells, np.tile(rows, len(columns)), place)
     (item,), items = read_labels(table, pd.Series(labels[kept], dtype=object))

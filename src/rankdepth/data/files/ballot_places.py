@@ -12,8 +12,10 @@ from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, check_choice, check_flag
 from rankdepth.findings import Ask, Note, use
 
-#: The places of an item that is only on offer, and of the worst.
-OFFERED, WORST = 1e15, 2e15
+#: The place of an item that is only on offer.
+OFFERED = 1e15
+#: The place of the item that is called worst.
+WORST = 2e15
 #: So many standard errors settle what a place of 0 means.
 _SURE = 3
 #: Fewer ballots than this make no leader sure, under any reading.
@@ -76,7 +78,8 @@ def are_places(values: Floats, ballot: Ints, n_items: int) -> bool:
 
 
 def _lowest_wins(table: Table, name: Any, counted: bool) -> bool:
-    named, scored = sense(name or ""), "score" in words(name)
+    named = sense(name or "")
+    scored = "score" in words(name)
     if named in ("lowest", "highest"):
         return named == "lowest"
     other = named == "unknown" and counted and not set(words(name)) & _ORDERS
@@ -133,9 +136,12 @@ def ask_if_unlisted_matter(
     offers all items about equally often needs no question.
     """
     item, ballot = entries["item"].to_numpy(), entries["ballot"].to_numpy()
-    by_ballot, own = entries.groupby("ballot")["place"], weight[ballot]
-    size, n = by_ballot.transform("size").to_numpy(), item.max() + 1
-    beaten, offers = size - by_ballot.rank().to_numpy(), np.bincount(item, own, n)
+    by_ballot = entries.groupby("ballot")["place"]
+    own = weight[ballot]
+    size = by_ballot.transform("size").to_numpy()
+    n = item.max() + 1
+    beaten = size - by_ballot.rank().to_numpy()
+    offers = np.bincount(item, own, n)
     if size.min() == n or (np.ptp(size) == 0 and _even(offers)):
         return
     among_listed = (np.bincount(item, own * beaten) + 1) / (np.bincount(item, own * (size - 1)) + 2)

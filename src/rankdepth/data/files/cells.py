@@ -158,10 +158,12 @@ def written_ranks(cells: pd.Series) -> Floats | None:
     """Read a column of ranks such as "=65" or "201-225". None if it is not one."""
     if pd.api.types.is_numeric_dtype(cells):
         return None
-    ranks, written = np.full(len(cells), np.nan), False
+    ranks = np.full(len(cells), np.nan)
+    written = False
     for i, cell in enumerate(map(str, cells.to_numpy())):
         if match := _WRITTEN_RANK.fullmatch(cell.strip()):
-            ranks[i], written = float(match[1]), written or match[0] != match[1]
+            ranks[i] = float(match[1])
+            written = written or match[0] != match[1]
         elif cell.strip().casefold() not in MISSING:
             return None
     return ranks if written else None

@@ -30,8 +30,10 @@ _TIMES = ("timestamp", "tstamp", "unixtime", "createdat", "year", "season")
 _DATES = ("date", "datetime", "timestamp")
 _USUAL = (*_DATES, "time", *_TIMES)
 _OF_SOMETHING_ELSE = {"birth", "born", "dob", "birthdate", "release", "released", "cutoff"}
-#: At most this share of the votes can be set apart by a slip, and only among so many.
-_FEW, _ENOUGH = 0.01, 20
+#: At most this share of the dates can be slips.
+_FEW = 0.01
+#: Fewer dates than this show neither a slip nor an order.
+_ENOUGH = 20
 
 
 def date_column(table: Table, unused: Iterable[Any]) -> Any:
@@ -66,10 +68,12 @@ def near_rows(table: Table, cells: pd.Series, times: Any, far_dates: str | None)
     """Which rows to keep. A few beyond a gap of half the others' span are asked about."""
     if far_dates is not None:
         check_choice("far_dates", far_dates, ("keep", "drop"))
-    near, times = np.ones(len(times), bool), times.astype(float)
+    near = np.ones(len(times), bool)
+    times = times.astype(float)
     if len(times) < _ENOUGH or far_dates == "keep":
         return near
-    order, few = np.argsort(times, kind="stable"), max(int(_FEW * len(times)), 1)
+    order = np.argsort(times, kind="stable")
+    few = max(int(_FEW * len(times)), 1)
     span = np.ptp(times[order[few:-few]])
     for rows in (order, order[::-1]):
         wide = np.flatnonzero(np.abs(np.diff(times[rows[: few + 1]])) > span / 2)
@@ -77,7 +81,8 @@ def near_rows(table: Table, cells: pd.Series, times: Any, far_dates: str | None)
             near[rows[: wide[-1] + 1]] = False
     if near.all():
         return near
-    row, count = int(near.argmin()), counted((~near).sum(), "row")
+    row = int(near.argmin())
+    count = counted((~near).sum(), "row")
     if far_dates is None:
         raise Ask.FAR_DATE(
             f"{table.place(cells, row)}: {cells.iloc[row]} lies far from nearly all other dates, "
@@ -95,7 +100,8 @@ def _some(cells: pd.Series) -> pd.Series:
 
 
 def _holds_dates(cells: pd.Series) -> bool:
-    own, some = set(words(cells.name)), _some(cells)
+    own = set(words(cells.name))
+    some = _some(cells)
     if own & _OF_SOMETHING_ELSE or some.nunique() < 2:
         return False
     if cells.dtype.kind == "M" or some.map(_DATE.match).notna().mean() > 0.8:

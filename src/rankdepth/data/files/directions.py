@@ -65,7 +65,8 @@ class Evidence(NamedTuple):
 
 def evidence_of(table: Table, cells: pd.Series, scores: Floats, of_sample: bool) -> Evidence:
     """`of_sample` says that the column's name is that of its list, and may name no metric."""
-    name, values = metric_of(table, cells.name), scores[np.isfinite(scores)]
+    name = metric_of(table, cells.name)
+    values = scores[np.isfinite(scores)]
     span = bool(np.all((values >= 0) & (values <= 1))), bool(np.all(values <= 0))
     clues = [Clue(Weight.NONE)]
     if slope := slope_on_places(table, pd.Series(scores, cells.index), cells.name):
@@ -96,7 +97,8 @@ def which_end(message: str, lowest: str = "is best") -> Question:
 def has_far_zeros(values: Floats, contest: Ints) -> bool:
     """Whether zeros lie further from a contest's other values than those do from each other."""
     others = pd.Series(values)[values > 0].groupby(contest[values > 0])
-    least, spread = others.min().median(), (others.max() - others.min())[others.size() > 1].median()
+    least = others.min().median()
+    spread = (others.max() - others.min())[others.size() > 1].median()
     return bool(values[~np.isnan(values)].min(initial=1) == 0 and 2 * spread < least > _SMALL)
 
 
@@ -127,7 +129,8 @@ def _deciding(own: Evidence, every: Sequence[Evidence]) -> Evidence:
         return other.column == own.column or in_one_table
 
     kin = sorted([own, *filter(speaks_for_it, every)], key=lambda each: -each.clue.weight)
-    best, weight = kin[0], kin[0].clue.weight
+    best = kin[0]
+    weight = kin[0].clue.weight
     rivals = [x for x in kin if x.clue.weight == weight and x.clue.lowest != best.clue.lowest]
     if rivals or weight == Weight.DOUBT:
         reasons = ", but ".join(each.reason for each in [best, *rivals[:1]])
@@ -142,10 +145,8 @@ def _deciding(own: Evidence, every: Sequence[Evidence]) -> Evidence:
 
 
 def _by_name(name: str, values: Floats, of_sample: bool) -> Clue:
-    named, logged = (
-        sense(name, of_sample=of_sample),
-        "log" in name.casefold() or "ln" in words(name),
-    )
+    named = sense(name, of_sample=of_sample)
+    logged = "log" in name.casefold() or "ln" in words(name)
     if _MINUS_LOG.search(name) and named != "lowest":
         return Clue(Weight.NAME, False, "is named like −log10 p")
     if names_p_values(name):

@@ -41,9 +41,11 @@ def place(frame: pd.DataFrame, name: Any, source: str, flag: str) -> int:
 
 def matching(frame: pd.DataFrame, where: Mapping[str, list[str]], source: str) -> tuple[Bools, str]:
     """Which rows have one of the values in every named column, and that condition in words."""
-    kept, parts = np.ones(len(frame), bool), []
+    kept = np.ones(len(frame), bool)
+    parts = []
     for name, values in where.items():
-        cells, found = frame.iloc[:, place(frame, name, source, "where")], []
+        cells = frame.iloc[:, place(frame, name, source, "where")]
+        found = []
         numbers = pd.to_numeric(cells, errors="coerce")
         for value in values:
             # A spreadsheet may have saved 1 as 1.0.

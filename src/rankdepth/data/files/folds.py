@@ -76,7 +76,8 @@ def _fold_column(table: Table, options: Mapping[str, Any]) -> Any:
             raise InputError("Give --question or --fold. Questions need no folds.")
         cells = find_column(table, options["fold"], "fold")
         if cells is table.row_names:
-            table.frame, table.row_names = table.frame.assign(fold=cells), None
+            table.frame = table.frame.assign(fold=cells)
+            table.row_names = None
             return "fold"
         return cells.name
     if by_question or options.get("rows"):
@@ -85,7 +86,8 @@ def _fold_column(table: Table, options: Mapping[str, Any]) -> Any:
     if across["fold"].nunique() > 1 and not _hides_datasets(table, parts := _with_roles(across)):
         return _stacked(table, parts, options)
     if table.row_names is not None and _are_folds(table.row_names):
-        table.frame, table.row_names = table.frame.assign(fold=table.row_names), None
+        table.frame = table.frame.assign(fold=table.row_names)
+        table.row_names = None
     datasets = [find_column(table, x, "dataset").name for x in as_list(options.get("dataset"))]
     labelled = datasets or as_list(usual_column(table, USUAL["dataset"]))
     if any(_split_labels(table, name) for name in labelled if name in table.frame):
@@ -100,7 +102,8 @@ def _fold_column(table: Table, options: Mapping[str, Any]) -> Any:
 
 
 def _are_folds(cells: pd.Series) -> bool:
-    labels, named = _labels(cells), simplified(cells.name) in map(simplified, FOLDS + _RESAMPLES)
+    labels = _labels(cells)
+    named = simplified(cells.name) in map(simplified, FOLDS + _RESAMPLES)
     parsed = _parsed(labels)
     bare = len(parsed) == len(labels) and (named or parsed["about"].isin(["", "test_score"]).all())
     numbered = all(map(_NUMBERED.fullmatch, labels)) and not any(map(_DATED.fullmatch, labels))
@@ -224,7 +227,8 @@ def _n_folds(table: Table, fold: Any, repeats: list[Any], given: Any) -> float:
     if given is not None:
         return check_number("n_folds", given, 1)
     cells = table.frame[fold]
-    parts, n = _parsed(cells.unique()), cells.nunique()
+    parts = _parsed(cells.unique())
+    n = cells.nunique()
     numbers = set(parts["number"][parts["word"] == "fold"])
     if repeats:
         rounds = [find_column(table, name, "seed").to_numpy() for name in repeats]

@@ -59,12 +59,14 @@ def read_grades(table: Table, cells: pd.Series, side_a: Any) -> Floats:
 
 def _check_signed(table: Table, cells: pd.Series, grades: Floats, side: str) -> None:
     """Refuse a scale whose middle is not 0."""
-    where, below = f"{table.source}, column {str(cells.name)!r}", grades[grades < 0]
+    where = f"{table.source}, column {str(cells.name)!r}"
+    below = grades[grades < 0]
     middle = (
         f"Subtract the middle of the scale, so that 0 is a tie. If high grades favour {side}, that "
         "is all. If low ones do, also change every sign."
     )
-    highest, levels = np.nanmax(grades, initial=0), len(np.unique(grades[grades >= 0]))
+    highest = np.nanmax(grades, initial=0)
+    levels = len(np.unique(grades[grades >= 0]))
     if not len(below) and highest > 1:
         raise InputError(f"No grade in {where}, is below 0. {middle}")
     if not len(below) and levels > 2:

@@ -27,7 +27,8 @@ def holds_games(records: Mapping[Any, Mapping[str, Any]]) -> bool:
 
 def as_games(records: Mapping[Any, Mapping[str, Any]]) -> tuple[dict[str, Any], list[Finding]]:
     """A flat record for each game. The baseline is side A in the first, and B in the second."""
-    games, dropped = {}, list[Any]()
+    games = {}
+    dropped = list[Any]()
     for line, record in records.items():
         own = record["games"] if isinstance(record.get("games"), list) else []
         labels = [each.get("score") if isinstance(each, dict) else None for each in own]

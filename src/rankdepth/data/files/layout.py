@@ -88,7 +88,8 @@ def find_layout(rows: list[Row], known: Collection[str], header: bool | None) ->
     filled = [i for i, row in enumerate(rows) if any(row)]
     width = _usual_width([rows[i] for i in filled])
     for place, start in enumerate(filled):
-        row, below = rows[start], [rows[i] for i in filled[place + 1 :]]
+        row = rows[start]
+        below = [rows[i] for i in filled[place + 1 :]]
         names_a_column = any(simplified(cell) in known for cell in row)
         if is_comment(row[0]) and not (names_a_column and len(row) == width > 1):
             continue
@@ -183,7 +184,8 @@ def _spaces_separate(lines: Sequence[str], known: Collection[str]) -> bool:
 
 
 def _is_header(rows: list[Row], known: Collection[str]) -> bool:
-    first, body = rows[0], rows[1:]
+    first = rows[0]
+    body = rows[1:]
     if any(simplified(cell) in known for cell in first) or (len(first) > 1 and not first[0]):
         return True
     numeric = [i for i in _numeric_columns(body) if first[i:]]

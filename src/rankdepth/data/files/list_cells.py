@@ -71,7 +71,9 @@ def score_column(
         what = "sums up the others, and is left out" if dropped else "is ranked as an item"
         table.add(Warn.SUMMARY_ROW(f"The last row of {table.source}, {last!r}, {what}."))
         if dropped:
-            cells, codes, scores = cells.iloc[:-1], codes[:-1], scores[:-1]
+            cells = cells.iloc[:-1]
+            codes = codes[:-1]
+            scores = scores[:-1]
     evidence = evidence_of(table, cells, scores, of_sample=name is None)
     if absolute:
         evidence = evidence._replace(clue=Clue(Weight.NAME))
@@ -92,7 +94,8 @@ def signed_column(
     """A list whose score is −log10 of a p-value, with the sign of another column."""
     items, p_values, signs = _with_items(table, items, p_values, signs)
     (codes,), labels = read_labels(table, items)
-    p, sign = read_numbers(table, p_values), np.sign(read_numbers(table, signs))
+    p = read_numbers(table, p_values)
+    sign = np.sign(read_numbers(table, signs))
     logged = "log" in simplified(p_values.name) and not ((p < 0).any() and (p > 0).any())
     if not logged and (outside := (p < 0) | (p > 1)).any():
         raise InputError(

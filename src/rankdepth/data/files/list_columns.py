@@ -40,7 +40,8 @@ _IDENTIFIER = re.compile(r"entrez|(^|[\W_])(id|index)$|(?-i:[a-z]I[dD]$)|geneid"
 _P_VALUE = re.compile(r"p.?val|padj|fdr|q.?val", re.I)
 _LIST = ("list", "ranker", "source", "study", "replicate", "method", "condition", "judge")
 #: Few labels that each come many times are classes, such as chromosomes, and not items.
-_MOST_COPIES, _MANY_ITEMS = 3, 100
+_MOST_COPIES = 3
+_MANY_ITEMS = 100
 _MOST_OFFERED = 4
 #: The names by which a row is known for a header.
 HEADINGS = (*_ITEM, *_RANK, *_SCORE, *_LIST)
@@ -219,7 +220,8 @@ def one_list(table: Table, name: str, choices: Choices, *taken: pd.Series) -> Co
         _refuse_directions(table, choices)
         table.add(Note.COLUMNS(f"{name!r}: items best first, in the order of the rows."))
         return order_column(table, items, name)
-    scores, items = found[0], _own_labels(table, choices, items, found[0])
+    scores = found[0]
+    items = _own_labels(table, choices, items, found[0])
     if signs:
         how = f"−log10 of {scores.name!r} with the sign of {signs[0].name!r}"
         table.add(Note.COLUMNS(f"{name!r}: items in {items.name!r}, ranked by {how}."))

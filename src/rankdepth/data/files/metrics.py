@@ -94,7 +94,8 @@ def sense(name: object, *, of_sample: bool = False) -> Sense:
     text = _AS_ONE.sub(lambda found: "".join(filter(None, found.groups())), str(name))
     text = re.sub(r"bits.per.\w+", "bpb", _PHRASES.sub(" ", text), flags=re.I)
     own = set(words(text))
-    lowest, highest = own & (_LOWEST | _LOSSES | _RANKS), own & _HIGHEST
+    lowest = own & (_LOWEST | _LOSSES | _RANKS)
+    highest = own & _HIGHEST
     lowest |= set() if of_sample else own & _OF_METRICS
     # Beside other words, two letters are a label, as in "score_m1" and "val_id".
     shortest = 2 if sum(not x.isdigit() for x in own) == 1 and not of_sample else 3

@@ -30,7 +30,8 @@ def read_score_files(
     paths: Sequence[FilePath], known: list[Any], options: FileOptions, roles: Mapping[str, Any]
 ) -> dict[str, Table]:
     """A table for each condition. Files that each hold one model make one table together."""
-    where, tables = filters.parsed(options.get("where")), []
+    where = filters.parsed(options.get("where"))
+    tables = []
     if len(paths) > 1:
         # A condition on the rows is of all such files at once: each may have another filter.
         tables = [read_table(path, [*known, *where], options | {"where": None}) for path in paths]
@@ -57,7 +58,8 @@ def _joined(
         )
     # Tasks differ in what they call a right answer.
     score = " / ".join(dict.fromkeys(map(str, scores)))
-    frames, found = [], [each for table in tables for each in table.findings]
+    frames = []
+    found = [each for table in tables for each in table.findings]
     for table, own, name, task in zip(tables, scores, names, tasks, strict=True):
         frame = table.frame.rename(columns={own: "score" if " / " in score else own})
         frame = frame.loc[:, ~frame.columns.duplicated(keep="last")]

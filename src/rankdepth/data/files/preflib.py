@@ -31,7 +31,9 @@ def read_preflib(path: FilePath, options: FileOptions, top_k: bool) -> Table:
             f"{path} is in PrefLib's old format, which begins with the number of alternatives. "
             "Download it again from preflib.org, in the format with # headings."
         )
-    table, rows, lines = Table(pd.DataFrame(), Path(path).name, "line", tops=True), [], []
+    table = Table(pd.DataFrame(), Path(path).name, "line", tops=True)
+    rows = []
+    lines = []
     names = _names(table, text)
     for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):

@@ -121,7 +121,8 @@ def _models_across(table: Table, roles: Mapping[str, Any]) -> dict[str, str]:
     table.add(Note.COLUMNS(f"A column for each model: {listing(scores)}."))
     kept = table.frame.drop(columns=free.columns)
     if table.row_names is not None:
-        kept, table.row_names = kept.assign(**{str(table.row_names.name): table.row_names}), None
+        kept = kept.assign(**{str(table.row_names.name): table.row_names})
+        table.row_names = None
     table.frame = pd.concat(kept.assign(**names[name], score=own) for name, own in scores.items())
     return {role: role for role in ("score", *names.popitem()[1])}
 
@@ -179,7 +180,8 @@ def question_cells(
         > 1
     ):
         raise InputError("The tables differ in their best end or their folds. Read them apart.")
-    lower, metric = read[0].lower_is_better, max(own.metric for own in read)
+    lower = read[0].lower_is_better
+    metric = max(own.metric for own in read)
     ends = min(float(cells["score"].min()), 0), max(float(cells["score"].max()), 1)
     zeros = xr.zeros_like(cells["score"].isel(model=0, drop=True))
     n_folds = options[0].get("n_folds")
@@ -197,17 +199,20 @@ def _read(
 ) -> tuple[xr.Dataset, Answers]:
     unit = "fold" if options.get("n_folds") else "question"
     column = _columns(table, roles, options, unit)
-    codes, labels = {}, {}
+    codes = {}
+    labels = {}
     for role in (role for role in column if role != "score"):
         (codes[role],), labels[role] = read_labels(table, column[role])
     if "condition" not in codes:
-        codes["condition"], labels["condition"] = 0 * codes["model"], as_labels([condition])
+        codes["condition"] = 0 * codes["model"]
+        labels["condition"] = as_labels([condition])
     codes["question"] = one_spelling(table, codes["question"], labels["question"], codes["model"])
     extras = {}
     if "dataset" in codes:
         width = len(labels["question"])
         codes["question"], pairs = pd.factorize(codes["dataset"] * width + codes["question"])
-        owners, own = labels["dataset"][pairs // width], labels["question"][pairs % width]
+        owners = labels["dataset"][pairs // width]
+        own = labels["question"][pairs % width]
         labels["question"] = as_labels(f"{d} / {q}" for d, q in zip(owners, own, strict=True))
         extras["within"] = "dataset", as_labels(owners).to_numpy()[labels["question"].argsort()]
     for role in ("model", "question"):
@@ -326,7 +331,8 @@ def _ask_if_texts_differ(table: Table, column: Mapping[str, pd.Series], question
 def _refuse_repeats(table: Table, column: Mapping[str, pd.Series], key: Ints, unit: str) -> None:
     if not (again := pd.Index(key).duplicated()).any():
         return
-    row, asked = int(again.argmax()), column["question"]
+    row = int(again.argmax())
+    asked = column["question"]
     said = (
         f"{table.place(asked, row)}: {listing([column['model'].iloc[row]])} has the {unit} "
         f"{listing([asked.iloc[row]])} again."

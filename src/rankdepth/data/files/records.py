@@ -58,7 +58,8 @@ def parquet(content: bytes) -> tuple[pd.DataFrame, pd.Series | None]:
     frame = frame.loc[:, [not pa.types.is_nested(kind.pyarrow_dtype) for kind in frame.dtypes]]
     names = None if isinstance(frame.index, pd.RangeIndex) else frame.index.to_series()
     if any(frame.index.names):
-        frame, names = frame.reset_index(allow_duplicates=True), None
+        frame = frame.reset_index(allow_duplicates=True)
+        names = None
     rows = pd.RangeIndex(1, len(frame) + 1)
     cells = pd.concat([_as_text(own, rows) for _, own in frame.items()], axis=1)
     return cells, None if names is None else _as_text(names.rename("index"), rows)

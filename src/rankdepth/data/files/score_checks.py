@@ -51,7 +51,8 @@ def check_wide_table(table: Table, models: pd.Series | None, columns: list[pd.Se
             use("If they are models", rows="models"),
         )
     values = pd.DataFrame([read_numbers(table, cells) for cells in columns]).abs()
-    whole, largest = (values.fillna(0) % 1 == 0).all(axis=1), values.max(axis=1)
+    whole = (values.fillna(0) % 1 == 0).all(axis=1)
+    largest = values.max(axis=1)
     usual = largest[~whole].median()
     sizes = whole & (largest > max(100, 2 * usual)) & (usual <= 100)
     odd = {
@@ -81,7 +82,8 @@ def without_totals(table: Table, long: pd.DataFrame) -> pd.DataFrame:
             given = long[own].groupby(across)["score"].mean().reindex(others.index)
             close = others.sub(given, axis=0).abs().le(0.01 * given.abs() + 0.005, axis=0)
             if role == "dataset" or close.all().any() or "total" in folded(label):
-                long, what = long[~own], "sums up the others, and is left out"
+                long = long[~own]
+                what = "sums up the others, and is left out"
             else:
                 what = "is read as a model, since it does not sum up the others"
             table.add(Warn.SUMMARY_ROW(f"{listing([label])} in {table.source} {what}."))

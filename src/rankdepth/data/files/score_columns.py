@@ -250,11 +250,13 @@ def _runs(rest: list[pd.Series]) -> dict[str, pd.Series]:
 
 
 def _average(rows: pd.DataFrame) -> xr.Dataset:
-    codes, coords = [], {}
+    codes = []
+    coords = {}
     for dim in DIMS:
         code, labels = pd.factorize(rows[dim])
         merged, labels = as_labels(labels).factorize()
-        code, labels = merged[code], as_labels(labels)
+        code = merged[code]
+        labels = as_labels(labels)
         if dim != "condition":
             (code,), labels = sorted_labels([code], labels)
         codes.append(code)

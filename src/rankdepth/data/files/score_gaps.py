@@ -32,7 +32,8 @@ def without_idle_models(cells: xr.Dataset, drop: bool) -> tuple[xr.Dataset, list
     idle = cells["score"].isnull().all(("condition", "dataset")).values
     if not idle.any():
         return cells, []
-    names, enough = listing(cells["model"].values[idle]), (~idle).sum() > 1
+    names = listing(cells["model"].values[idle])
+    enough = (~idle).sum() > 1
     if not drop or not enough:
         remedy = " To leave it out, use --drop-incomplete." if enough else ""
         raise InputError(f"The model {names} has no scores at all.{remedy}")
@@ -45,7 +46,8 @@ def drop_gaps(cells: xr.Dataset) -> tuple[xr.Dataset, list[Finding]]:
     A model that leads is kept, at the cost of the datasets that it lacks. So is every model, where
     the datasets are questions or folds.
     """
-    present, unit = cells["score"].notnull(), unit_of(cells)
+    present = cells["score"].notnull()
+    unit = unit_of(cells)
     datasets = present.any("model").all("condition").values
     needed = present.isel(model=_leaders(cells) if unit == "dataset" else slice(None)).all(
         ("condition", "model")

@@ -203,7 +203,9 @@ def read_table(
         raise InputError(f"Cannot read {path}: {cause}.") from error
     if table.frame.empty:
         raise InputError(f"{path} has no rows of data. If its one row is data, use --no-header.")
-    table.source, table.decimal, table.from_file = path.name, options.get("decimal"), True
+    table.source = path.name
+    table.decimal = options.get("decimal")
+    table.from_file = True
     if table.doubtful_header:
         raise Ask.HEADER(
             f"The first row of {path.name} counts from 0, as pandas' headings do.",
@@ -263,11 +265,9 @@ def _read_specified(
     text: io.TextIOWrapper, known: Collection[str], options: FileOptions, form: Format
 ) -> Table:
     """Comments become blank lines, so that lines keep their numbers. Empty columns stay too."""
-    lines, is_comment, skip = (
-        text.read().split("\n"),
-        re.compile(form.comment).match,
-        options.get("skip") or 0,
-    )
+    lines = text.read().split("\n")
+    is_comment = re.compile(form.comment).match
+    skip = options.get("skip") or 0
     data = ["" if i < skip or is_comment(line) else line for i, line in enumerate(lines)]
     first = next((i for i, line in enumerate(data) if line.strip()), 0)
     tabbed = "\t" if "\t" in data[first] else None
@@ -294,7 +294,8 @@ def _read_specified(
         and len(above) == len(row)
         and any(layout.simplified(cell) in known for cell in above[1:])
     ):
-        data[first - 1], header = lines[first - 1].lstrip("# "), True
+        data[first - 1] = lines[first - 1].lstrip("# ")
+        header = True
     own: Any = {"sep": separator, "header": header, "skip": 0}
     return _read_delimited(io.StringIO("\n".join(data)), known, own, keep_empty=True)
 
@@ -339,7 +340,8 @@ def _read_delimited(
     table = _build(cells, found, given, keep_empty)
     name = {mark: name for name, mark in layout.SEPARATORS.items()}.get(separator, repr(separator))
     table.form.insert(0, "one column" if name == "none" else f"{name}-separated")
-    table.unit, table.separator = "line", separator
+    table.unit = "line"
+    table.separator = separator
     return table
 
 
@@ -389,7 +391,8 @@ def _read_workbook(content: bytes, known: Collection[str], options: FileOptions)
 
 
 def _read_json(text: str) -> Table:
-    array, found = text.lstrip().startswith("["), list[Finding]()
+    array = text.lstrip().startswith("[")
+    found = list[Finding]()
     rows: dict[Any, Any] = records.json_array(text) if array else records.json_lines(text)
     if judgments.holds_games(rows):
         rows, found = judgments.as_games(rows)

@@ -136,7 +136,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     itself = (a == b).reshape(len(a), -1).all(axis=1)
     if n_own := counts[kept & itself].sum():
         table.add(Note.DROPPED_ROWS(f"Dropped {counted(n_own, 'contest')} of an item with itself."))
-    rows, time_format = np.flatnonzero(kept & ~itself), None
+    rows = np.flatnonzero(kept & ~itself)
+    time_format = None
     if not len(rows):
         raise InputError(f"{table.source} has no vote between two different items.")
     ordered = "wins_a" not in column and "count" not in column
@@ -164,7 +165,8 @@ def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     if "time" in column:
         details["time"] = times[rows]
     covariates = {str(c.name): read_finite(table, c)[rows] for c in found.get("covariates", ())}
-    whole, kept_roles = counts.astype(np.int64), found.keys() & _OF_FIXTURES
+    whole = counts.astype(np.int64)
+    kept_roles = found.keys() & _OF_FIXTURES
     return {
         "items": used,
         "a": a,
@@ -195,7 +197,8 @@ def rater_column(unused: Sequence[Any]) -> Any:
 
 def cluster_labels(table: Table, cells: pd.Series) -> pd.Series:
     """Raters or groups. A long text gets a number, and an empty cell a label of its own."""
-    gaps, name = blank(cells), str(cells.name)
+    gaps = blank(cells)
+    name = str(cells.name)
     codes, labels = pd.factorize(cells.where(~gaps))
     if any(len(str(x)) > _LONGEST_LABEL or "\n" in str(x) for x in labels):
         table.add(Note.CODING(f"The long texts in {name!r} are numbered from 1, in their order."))
@@ -384,7 +387,8 @@ def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
         named = (name for role in names if role in roles for name in _as_list(roles[role]))
         return [find_column(table, name, names[0].replace("_", "-")) for name in named]
 
-    sides, counts = columns("winner", "loser", "a", "b"), columns("wins_a", "wins_b", "ties")
+    sides = columns("winner", "loser", "a", "b")
+    counts = columns("wins_a", "wins_b", "ties")
     unanswered = blank(sides[0])
     for cells in sides[1:]:
         unanswered = unanswered & blank(cells) if unanswered.any() else unanswered
@@ -401,10 +405,8 @@ def _lower_wins(table: Table, names: list[str]) -> Bools:
     senses = {sense(name) for name in names}
     if senses <= {"lowest", "highest"} and len(senses) == 1:
         return np.full(len(table.frame), senses == {"lowest"})
-    metric, metrics = (
-        sense(" ".join(set(words(names[0])) & set(words(names[1])))),
-        metric_cells(table),
-    )
+    metric = sense(" ".join(set(words(names[0])) & set(words(names[1]))))
+    metrics = metric_cells(table)
     by_metric = {} if metrics is None else {name: sense(name) for name in metrics.unique()}
     open_ = [name for name, own in by_metric.items() if own in ("unclear", "unknown")]
     if senses & {"lowest", "unclear"} or metric == "unknown" or open_:

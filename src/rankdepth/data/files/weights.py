@@ -34,8 +34,11 @@ def count_column(table: Table, unused: Iterable[Any], role: str, *, per_row: boo
     ]
     if not named:
         return None
-    name, values, kind = named[0], numbers[named[0]], _kind(named[0])
-    vague, others = kind is not _COUNTS, table.frame.drop(columns=name)
+    name = named[0]
+    values = numbers[named[0]]
+    kind = _kind(named[0])
+    vague = kind is not _COUNTS
+    others = table.frame.drop(columns=name)
     doubts = {
         f"{named[-1]!r} may do so too": len(named) > 1,
         "it may only number the rows": counts_rows(table.frame[name]),

@@ -6,8 +6,10 @@ from scipy.special import chdtri
 
 from rankdepth.arrays import Floats
 
-#: The gaps of alike models have at most this share of the usual variance, and so many scores.
-_SHARE, _LEAST_SCORES = 0.25, 5
+#: The gaps of alike models have at most this share of the usual variance.
+_SHARE = 0.25
+#: Two models need so many scores in common to be called alike.
+_LEAST_SCORES = 5
 #: The chance that any two models that are not alike pass for it.
 _LEVEL = 0.05
 
@@ -17,20 +19,24 @@ def alike_pairs(scores: Floats) -> list[tuple[int, int]]:
 
     The pairs form trees, each around its most central model.
     """
-    seen, known, n = 1.0 * np.isfinite(scores), np.nan_to_num(scores), len(scores)
-    count, sums, squares = seen @ seen.T, known @ seen.T, known**2 @ seen.T
+    seen = 1.0 * np.isfinite(scores)
+    known = np.nan_to_num(scores)
+    n = len(scores)
+    count = seen @ seen.T
+    sums = known @ seen.T
+    squares = known**2 @ seen.T
     freedom = np.maximum(count - 1, 1)
     spread = squares + squares.T - 2 * known @ known.T - (sums - sums.T) ** 2 / np.maximum(count, 1)
-    variance, enough = (
-        np.maximum(spread / freedom, 1e-12),
-        (count >= _LEAST_SCORES) & ~np.eye(n, dtype=bool),
-    )
+    variance = np.maximum(spread / freedom, 1e-12)
+    enough = (count >= _LEAST_SCORES) & ~np.eye(n, dtype=bool)
     if n < 3 or not enough.any():
         return []
     # The upper quartile is of unlike models even where most are of one family.
-    usual, chance = np.quantile(variance[enough], 0.75), _LEVEL / (enough.sum() / 2)
+    usual = np.quantile(variance[enough], 0.75)
+    chance = _LEVEL / (enough.sum() / 2)
     close = enough & (variance < usual * np.minimum(_SHARE, chdtri(freedom, 1 - chance) / freedom))
-    tree, pairs = csgraph.minimum_spanning_tree(np.sqrt(variance) * close), []
+    tree = csgraph.minimum_spanning_tree(np.sqrt(variance) * close)
+    pairs = []
     family = csgraph.connected_components(tree, directed=False)[1]
     for members in (
         np.flatnonzero(family == each) for each in np.unique(family[close.any(axis=1)])

@@ -66,9 +66,11 @@ def bayes_leaderboard(
     scores = one_condition(scores, condition)
     check_scaling(scores)
     check_links(scores)
-    board, resolved = Board.of(scores), resolve_priors(LEADERBOARD_PRIORS, priors)
+    board = Board.of(scores)
+    resolved = resolve_priors(LEADERBOARD_PRIORS, priors)
     margin = _usual_margin(board) if margin is None else check_number("margin", margin, -1e-300)
-    used, model = whose_model(pymc_model, priors), None
+    used = whose_model(pymc_model, priors)
+    model = None
     size = 2 * len(scores.models)
     efforts = plan_efforts(draws, tune, chains, target_accept, size, usual_attempts(0.9))
     waits = pymc_model is not None or resolved != LEADERBOARD_PRIORS

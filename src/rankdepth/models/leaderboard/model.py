@@ -73,7 +73,8 @@ def model_of(board: Board, priors: Priors) -> Any:
 def sample_board(board: Board, priors: Priors, run: Run) -> Sample:
     """Under the flat prior the posterior is a multivariate t, which needs no chains."""
     if priors != LEADERBOARD_PRIORS:
-        n, eased = len(board.means.mean), priors["level"].dist in _UNBOUNDED
+        n = len(board.means.mean)
+        eased = priors["level"].dist in _UNBOUNDED
         peak = Mode(np.zeros(n), Metric.diagonal(np.zeros(n), np.ones(n)).root, 0)
         return fit(model_of(board, priors), run, "leaderboard model", modes=[peak] * eased)
     shape = run.efforts[0].chains, run.efforts[0].draws

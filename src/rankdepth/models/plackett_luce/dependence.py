@@ -11,8 +11,10 @@ from rankdepth.inference.priors import Priors
 from rankdepth.models.plackett_luce.laplace import posterior_peak
 
 #: So many standard deviations add tastes, which a few ballots a rater can hardly show and which
-#: cost a fit little. It takes far more to stop a run and ask.
-_TASTES, _DRIFT = 1.0, 4.0
+#: cost a fit little.
+_TASTES = 1.0
+#: It takes far more to stop a run and ask about drift.
+_DRIFT = 4.0
 
 
 def have_tastes(ballots: Ballots) -> bool:
@@ -36,7 +38,8 @@ def ask_if_changing(ballots: Ballots, priors: Priors) -> None:
     overall = ballots.items[posterior_peak(ballots, priors).effects.argmax()]
     if overall not in late.items:
         return
-    now, lead = int(peak.effects.argmax()), np.zeros(len(late.items))
+    now = int(peak.effects.argmax())
+    lead = np.zeros(len(late.items))
     lead[now] += 1
     lead[late.items.get_loc(overall)] -= 1
     if lead @ peak.effects > 2 * np.sqrt(lead @ peak.precision.solve(lead[:, None], 0)[:, 0]):
@@ -50,7 +53,8 @@ def ask_if_changing(ballots: Ballots, priors: Priors) -> None:
 
 def _likeness(ballots: Ballots, cluster: Ints) -> float:
     """How far the clusters' summed misses pass those of ballots dealt out at random, in sd."""
-    misses, rng = _misses(ballots), np.random.default_rng(0)
+    misses = _misses(ballots)
+    rng = np.random.default_rng(0)
 
     def scatter(own: Ints) -> float:
         cell = pd.factorize(np.repeat(own, ballots.size) * len(ballots.items) + ballots.item)[0]
@@ -64,7 +68,8 @@ def _likeness(ballots: Ballots, cluster: Ints) -> float:
 def _misses(ballots: Ballots) -> Floats:
     """By entry, how much lower it stands on its ballot than its item and its rivals usually do."""
     ballot = np.repeat(np.arange(len(ballots.size)), ballots.size)
-    size, place = ballots.size[ballot], np.arange(len(ballot)) - ballots.starts[ballot]
+    size = ballots.size[ballot]
+    place = np.arange(len(ballot)) - ballots.starts[ballot]
     level = np.minimum(ballots.levels[0] - ballots.starts[ballot], ballots.n_ranked[ballot])
     level += ballots.has_worst[ballot] & (place == size - 1)
     misses = (pd.Series(level).groupby(ballot).rank().to_numpy() - (size + 1) / 2) / size

@@ -13,7 +13,8 @@ class Likelihood:
     """That of some ballots, as a function of their items' strengths."""
 
     def __init__(self, ballots: Ballots) -> None:
-        self.ballots, self.sets = ballots, Sets.of(ballots)
+        self.ballots = ballots
+        self.sets = Sets.of(ballots)
         fields = ballots.item, ballots.size, ballots.n_ranked, ballots.has_worst, ballots.weight
         self.arrays: list[Any] = [np.array(each) for each in (*fields, ballots.in_tie)]
 
@@ -41,14 +42,17 @@ def _of_ties(
 
     The last array holds, at the entry after each set, what the set adds to the rest's part.
     """
-    n, passed = len(strength), np.zeros((len(ballots.item), 2))
+    n = len(strength)
+    passed = np.zeros((len(ballots.item), 2))
     if not len(sets.after):
         return 0.0, np.zeros(n), np.zeros((n, n)), passed
-    worth, weight = np.exp(strength)[ballots.item], ballots.weight[sets.ballot]
+    worth = np.exp(strength)[ballots.item]
+    weight = ballots.weight[sets.ballot]
     stop = (ballots.starts + ballots.size)[sets.ballot]
     rest = np.add.reduceat(np.append(worth, 0), np.column_stack([sets.after, stop]).ravel())[::2]
     logp, slope, hessian = derivatives(worth[sets.member] / rest[:, None], sets)
-    slope, hessian = slope * weight[:, None], hessian * weight[:, None, None]
+    slope = slope * weight[:, None]
+    hessian = hessian * weight[:, None, None]
     pull, bend = slope.sum(axis=1), hessian.sum(axis=2)
     passed[sets.after] = np.column_stack([pull / rest, (pull + bend.sum(axis=1)) / rest**2])
     item = np.array(ballots.item)
@@ -80,25 +84,33 @@ def _of_picks(
     in_tie: Bools, passed: Floats, slope: Floats, half: Floats,
 ) -> float:  # fmt: skip
     """The other picks' log-likelihood. It adds to `slope` and to `half` of the Hessian."""
-    worth, logp, left, stop = np.exp(strength), 0.0, np.empty(size.max() + 1), 0
+    worth = np.exp(strength)
+    logp = 0.0
+    left = np.empty(size.max() + 1)
+    stop = 0
     for b in range(len(size)):
-        start, stop = stop, stop + size[b]
-        own, w = item[start:stop], weight[b]
+        start = stop
+        stop = stop + size[b]
+        own = item[start:stop]
+        w = weight[b]
         left[len(own)] = once = twice = 0.0
         for j in range(len(own) - 1, -1, -1):
             left[j] = left[j + 1] + worth[own[j]]
         for j, i in enumerate(own):
             once, twice = once + passed[start + j, 0], twice + passed[start + j, 1]
             if j < n_ranked[b] and not in_tie[start + j]:
-                logp, slope[i] = logp + w * np.log(worth[i] / left[j]), slope[i] + w
-                once, twice = once + w / left[j], twice + w / left[j] ** 2
+                logp = logp + w * np.log(worth[i] / left[j])
+                slope[i] = slope[i] + w
+                once = once + w / left[j]
+                twice = twice + w / left[j] ** 2
             slope[i] -= worth[i] * once
             for other in own[j + 1 :]:
                 half[i, other] += worth[i] * worth[other] * twice
         if has_worst[b]:
             rest = own[n_ranked[b] :]
             share = 1 / worth[rest] / (1 / worth[rest]).sum()
-            logp, slope[own[-1]] = logp + w * np.log(share[-1]), slope[own[-1]] - w
+            logp = logp + w * np.log(share[-1])
+            slope[own[-1]] = slope[own[-1]] - w
             for j, i in enumerate(rest):
                 slope[i] += w * share[j]
                 for k in range(j):

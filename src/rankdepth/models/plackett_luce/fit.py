@@ -86,14 +86,16 @@ def plackett_luce(
     'a'
     """
     check_kind(ballots, Ballots, "Ballots.from_orders, Ballots.from_frame or read_ballots")
-    engine, resolved = whose_model(pymc_model, priors), resolve_priors(PLACKETT_LUCE_PRIORS, priors)
+    engine = whose_model(pymc_model, priors)
+    resolved = resolve_priors(PLACKETT_LUCE_PRIORS, priors)
     sampling = Sampling(draws, tune, chains, target_accept, check_seed(random_seed), progressbar)
     built_in = pymc_model is None and not changed_families(PLACKETT_LUCE_PRIORS, resolved)
     how = sampling.method(method, built_in)
     advice = "Use bradley_terry on ballots.to_comparisons()."
     limits.check_limit("items", len(ballots.items), limits.BRADLEY_TERRY_EFFECTS, advice)
 
-    asked, has_prior = Variation.of(drift, varies_by), pymc_model is None and how != "mle"
+    asked = Variation.of(drift, varies_by)
+    has_prior = pymc_model is None and how != "mle"
     if asked.named - {"rater"} or (asked.named and not has_prior):
         raise InputError(
             "Ballots have no drift and no tastes by group, and raters' tastes need the built-in "
@@ -101,7 +103,8 @@ def plackett_luce(
         )
     if "time" in asked.open:
         ask_if_changing(ballots, default_families(PLACKETT_LUCE_PRIORS, resolved))
-    alike, links = not asked.named and have_tastes(ballots), _links(ballots)
+    alike = not asked.named and have_tastes(ballots)
+    links = _links(ballots)
     wanted = {"rater"} & asked.open if alike and pymc_model is None else set()
     added = wanted if has_prior else set()
     raters = Raters.of(ballots) if asked.named or added else None
@@ -147,7 +150,9 @@ def _approximated(ballots: Ballots, peak: Peak, noise: Noise | None, sampling: S
 
 
 def _sampled(spec: BallotSpec, pymc_model: UserModel, sampling: Sampling) -> Fitted:
-    ballots, name, model = spec.ballots, "ballots' model", None
+    ballots = spec.ballots
+    name = "ballots' model"
+    model = None
     efforts = sampling.efforts(ballot_terms(len(ballots.items), spec.tastes))
     with running(efforts, sampling.seed, sampling.progressbar) as run:
         if pymc_model is None:
@@ -158,7 +163,8 @@ def _sampled(spec: BallotSpec, pymc_model: UserModel, sampling: Sampling) -> Fit
             sample = fit(model, run, name)
     posterior = in_order(sample.posterior, {"item": ballots.items.to_numpy()})
     records = sample.records | ({} if model is None else {"own_terms": beyond_strengths(model)})
-    groups, estimate = sample.groups | {"posterior": posterior}, posterior.mean(("chain", "draw"))
+    groups = sample.groups | {"posterior": posterior}
+    estimate = posterior.mean(("chain", "draw"))
     return Fitted(groups, estimate, records, sample.findings, model)
 
 
@@ -172,12 +178,16 @@ def _result_terms(ballots: Ballots, draws: xr.Dataset) -> xr.Dataset:
 def _links(ballots: Ballots) -> Comparisons:
     """Few pairs from which all the others follow: each entry's better, and each worst."""
     own = np.repeat(np.arange(len(ballots.size)), ballots.size)
-    size, ranked, start = ballots.size[own], ballots.n_ranked[own], ballots.starts[own]
+    size = ballots.size[own]
+    ranked = ballots.n_ranked[own]
+    start = ballots.starts[own]
     worst = ballots.has_worst[own]
     entry = np.arange(len(size))
-    below, above = (entry > start) & (ranked > 0), worst & (entry < start + size - 1)
+    below = (entry > start) & (ranked > 0)
+    above = worst & (entry < start + size - 1)
     winner = np.append(np.minimum(entry - 1, start + ranked - 1)[below], entry[above])
-    loser, n = np.append(entry[below], (start + size - 1)[above]), len(ballots.items)
+    loser = np.append(entry[below], (start + size - 1)[above])
+    n = len(ballots.items)
     if ballots.tied is not None:
         winner, loser, _ = ballots.pair_entries()
     a, b = np.divmod(pd.unique(ballots.item[winner] * n + ballots.item[loser]), n)

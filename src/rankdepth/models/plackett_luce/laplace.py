@@ -31,8 +31,10 @@ from rankdepth.models.ratings.structure import Cells
 
 #: A block holds whole raters, and about so many cells.
 _BLOCK = 64
-#: Slopes are averaged over so many opposite pairs of points, unless every variance is this small.
-_PAIRS, _SURE = 3, 0.002
+#: Slopes are averaged over so many opposite pairs of points.
+_PAIRS = 3
+#: Where every variance is this small, they need no averaging.
+_SURE = 0.002
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,8 @@ class BallotLikelihood:
     def expand(self, effects: Floats, variance: Floats, link: Floats) -> Expansion:
         """The slope and the information at these effects, averaged over their variance."""
         design = self.terms.design
-        cells, unsure = design.times(effects)[None], design.squared.times(variance)
+        cells = design.times(effects)[None]
+        unsure = design.squared.times(variance)
         cells = cells + self.points * np.sqrt(unsure) if unsure.max() > _SURE else cells
         slopes, blocks = zip(*(own.mean_at(cells[:, at]) for at, own in self.blocks), strict=True)
         slope = design.gather(np.concatenate(slopes)[:, None])[:, 0]
@@ -152,8 +155,10 @@ def marginal_peak(raters: Raters, priors: Priors) -> tuple[Peak, Contributions]:
     """The peak without tastes, at which raters weigh equally, and what each one adds to it."""
     weighed = raters.weighed_equally()
     for _ in range(2):
-        own, peak = Raters.of(weighed), posterior_peak(weighed, priors)
-        cells, where = peak.effects[None, own.cell_item], (own.cell_item, own.cell_rater)
+        own = Raters.of(weighed)
+        peak = posterior_peak(weighed, priors)
+        cells = peak.effects[None, own.cell_item]
+        where = (own.cell_item, own.cell_rater)
         slopes, blocks = zip(*(each.mean_at(cells[:, at]) for at, each in own.blocks), strict=True)
         by_cell = np.concatenate(slopes), np.concatenate([np.diag(each) for each in blocks])
         found = Contributions(*(sparse.csr_array((each, where)) for each in by_cell))

@@ -46,14 +46,16 @@ class Slots(NamedTuple):
     @classmethod
     def of(cls, ballots: Ballots, width: int | None = None) -> "Slots":
         """Pad the ballots to this width, or to the longest."""
-        slot, size = np.arange(width or ballots.size.max()), ballots.size[:, None]
-        offered, ranked = slot < size, slot < ballots.n_ranked[:, None]
-        item, rest = (
-            np.zeros(offered.shape, np.int64),
-            ballots.has_worst[:, None] & offered & ~ranked,
-        )
+        slot = np.arange(width or ballots.size.max())
+        size = ballots.size[:, None]
+        offered = slot < size
+        ranked = slot < ballots.n_ranked[:, None]
+        item = np.zeros(offered.shape, np.int64)
+        rest = ballots.has_worst[:, None] & offered & ~ranked
         item[offered] = ballots.item
-        alone, sets, flat = ranked.copy(), Sets.of(ballots), np.flatnonzero(offered)
+        alone = ranked.copy()
+        sets = Sets.of(ballots)
+        flat = np.flatnonzero(offered)
         alone[offered] &= ~ballots.in_tie
         sets = sets._replace(member=flat[sets.member], after=flat[sets.after])
         return cls(
@@ -92,7 +94,8 @@ def draw_orders(slots: Slots, strength: Floats, rng: np.random.Generator) -> Int
     item = np.take_along_axis(slots.item, order, axis=1)
     lowness = np.where(slots.rest, rng.gumbel(size=own.shape) - strength[item], -np.inf)
     rows = np.flatnonzero(slots.worst.any(axis=1))
-    last, picked = slots.worst.argmax(axis=1)[rows], lowness.argmax(axis=1)[rows]
+    last = slots.worst.argmax(axis=1)[rows]
+    picked = lowness.argmax(axis=1)[rows]
     item[rows, last], item[rows, picked] = item[rows, picked], item[rows, last]
     return np.asarray(item * slots.offered)
 
@@ -143,7 +146,8 @@ class BallotSpec:
     def arrays(self) -> dict[str, Any]:
         """The model's arguments. An item learns a little from every pick that it is offered in."""
         width = like_size(int(self.ballots.size.max()), 4)
-        slots, n = Slots.of(self.ballots, width), len(self.ballots.items)
+        slots = Slots.of(self.ballots, width)
+        n = len(self.ballots.items)
         picks = np.minimum(
             slots.ranked.sum(axis=1) + slots.worst.any(axis=1), self.ballots.size - 1
         )
@@ -151,7 +155,8 @@ class BallotSpec:
         information = np.bincount(slots.item.ravel(), each.ravel(), n) / 2
         if not self.template:
             return effect_arrays("strength", information, n)
-        shape, fields = (like_size(len(slots.item), 32), width), slots._asdict()
+        shape = (like_size(len(slots.item), 32), width)
+        fields = slots._asdict()
         sets = fields.pop("sets")._asdict() if self.ballots.tied is not None else {}
         rows = {
             f"slot_{name}": padded(fields[name], *shape[: fields[name].ndim])
@@ -165,7 +170,8 @@ class BallotSpec:
         if self.tastes:
             with as_arguments(self.priors):
                 return model_of(self)
-        template, coords = replace(self, template=True), {"item": list(self.ballots.items)}
+        template = replace(self, template=True)
+        coords = {"item": list(self.ballots.items)}
         options = _terms(self.ballots)
         return Recipe(model_of, template, options, template.arrays, coords, self.priors)
 
@@ -255,7 +261,8 @@ def _terms(ballots: Ballots) -> tuple[bool, int]:
 
 
 def _observe(slots: Slots, strength: Any, terms: tuple[bool, int], **options: Any) -> Any:
-    logp, random = partial(_logp, slots, terms), partial(_random, slots)
+    logp = partial(_logp, slots, terms)
+    random = partial(_random, slots)
     return _custom(slots, strength, logp, random, **options)
 
 

@@ -60,7 +60,8 @@ def _nodes(ratio: Any, present: Any, count: int, xp: Any) -> tuple[Any, Any]:
         slope = present / (1 + y / 2 + y * y / 6)
         bend = (slope * slope * y * (1 / 2 + y / 3)).sum(axis=1)
         peak = peak + peak * (1 + slope.sum(axis=1) - peak) / (peak + bend)
-    (step, share, rate), sd = _RULES[count], 1 / xp.sqrt(peak + bend)[:, None]
+    step, share, rate = _RULES[count]
+    sd = 1 / xp.sqrt(peak + bend)[:, None]
     z = (np.arange(count) - (count - 1) / 2) * step
     stretch = xp.exp(-rate * sd * z)
     log_t = xp.log(peak)[:, None] + sd * (1 - share) * z + share * (1 - stretch) / rate
@@ -90,10 +91,8 @@ def derivatives(ratio: Floats, sets: Sets) -> tuple[Floats, Floats, Floats]:
     """`log_ahead`, with its gradient and its Hessian in the members' log weights."""
     t, terms = _terms(ratio, sets.present, sets.n_nodes, np)
     logp = np.logaddexp.reduce(terms, axis=1)
-    share, y = (
-        np.exp(terms - logp[:, None])[:, None],
-        np.clip(ratio[:, None] * t[..., None], 1e-12, 600),
-    )
+    share = np.exp(terms - logp[:, None])[:, None]
+    y = np.clip(ratio[:, None] * t[..., None], 1e-12, 600)
     each = sets.present[:, None] * y / np.expm1(y)
     slope = share @ each
     hessian = (share * np.swapaxes(each - slope, 1, 2)) @ (each - slope)

@@ -20,8 +20,10 @@ def region_counts(
     """By pair of lists and region: the count of items, and replicates of it."""
     bounds = np.pad(spec.shares, ((0, 0), (1, 1)), constant_values=(0, 1))
     reach = np.clip(_END, spec.shares[:, :1], spec.shares[:, -1:])
-    top, bottom = bounds[:, 1:] <= reach + 1e-9, bounds[:, :-1] >= 1 - _END
-    lower, a, b = bounds[:, :-1] >= np.minimum(0.5, spec.shares[:, -1:]), *spec.pairs.T
+    top = bounds[:, 1:] <= reach + 1e-9
+    bottom = bounds[:, :-1] >= 1 - _END
+    lower = bounds[:, :-1] >= np.minimum(0.5, spec.shares[:, -1:])
+    a, b = spec.pairs.T
 
     def both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return (first[a, :, None] & second[b, None]) | (second[a, :, None] & first[b, None])

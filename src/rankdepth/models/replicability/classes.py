@@ -86,8 +86,10 @@ def bin_chances(
     With `shown`, up and down are only those in which a list shows the effect. An outlier on the
     wrong side of the list's middle does not.
     """
-    laws, n_lists = laws or Laws(), len(spec.rankings.names)
-    real, outliers = class_shares(spec, values), _share(values["outlier_odds"])
+    laws = laws or Laws()
+    n_lists = len(spec.rankings.names)
+    real = class_shares(spec, values)
+    outliers = _share(values["outlier_odds"])
     rho = _share(values["correlation_odds"][np.arange(n_lists) * (n_lists > 2)])[:, None]
     own = values["own_odds"] * values.get("own_effects", spec.own_effects)
     own = own / (1 + own.sum(axis=1, keepdims=True))
@@ -112,9 +114,12 @@ def bin_chances(
     rough = scores if laws.noise else scores._replace(nodes=summed.joined(effects, xp))
     edges = held(_edge_scores(shares, rough), xp)
 
-    first, second = len(spec.factor), len(spec.factor) + len(SIZES)
+    first = len(spec.factor)
+    second = len(spec.factor) + len(SIZES)
     bins = _between(_above_edges(shares, edges, scores), xp)
-    plain, up, down = bins[..., :first], bins[..., first:second], bins[..., second:]
+    plain = bins[..., :first]
+    up = bins[..., first:second]
+    down = bins[..., second:]
     alone = own[:, 0, None, None] * up + own[:, 1, None, None] * down
     null = unaffected[:, None] * plain + (alone * BY_SIZE).sum(axis=2, keepdims=True)
     if shown:
@@ -162,19 +167,23 @@ class _Mixture(NamedTuple):
 
     def above(self, score: Any) -> tuple[Any, Any]:
         """By list, score and node: the chance of a higher score, and the density."""
-        nodes, tail, density = self.nodes, 0.0, 0.0
+        nodes = self.nodes
+        tail = 0.0
+        density = 0.0
         gap = score[..., None] - nodes.mean[:, None]
         for share, sd in ((1 - self.outliers, nodes.sd), (self.outliers, nodes.wide_sd)):
             precision = 1 / sd[:, None]
             beyond, height = (self.noise or self._normal)(gap * precision)
-            tail, density = tail + share * beyond, density + share * precision * height
+            tail = tail + share * beyond
+            density = density + share * precision * height
         return tail, density
 
     def total(self, by_node: Any) -> Any:
         return (by_node @ self.nodes.weight[..., None])[..., 0]
 
     def _normal(self, z: Any) -> tuple[Any, Any]:
-        erfc, x = (special if self.xp is np else self.xp).erfc, z * np.sqrt(0.5)
+        erfc = (special if self.xp is np else self.xp).erfc
+        x = z * np.sqrt(0.5)
         return erfc(x) / 2, self.xp.exp(-(x**2)) / np.sqrt(2 * np.pi)
 
 
@@ -217,7 +226,8 @@ def _edge_scores(shares: Any, scores: _Mixture) -> Any:
     # The grid stretches where an effect would lie beyond it.
     largest = xp.abs(scores.nodes.mean).max(axis=1, keepdims=True)
     grid = xp.sinh(np.linspace(-1, 1, 24) * xp.maximum(_REACH, xp.arcsinh(1.3 * largest)))
-    on_grid, wanted = logit(scores.total(scores.above(grid)[0]))[:, None], logit(shares)
+    on_grid = logit(scores.total(scores.above(grid)[0]))[:, None]
+    wanted = logit(shares)
     steps = (on_grid[..., :-1] - wanted[..., None]) / (on_grid[..., :-1] - on_grid[..., 1:] + 1e-12)
     gaps = grid[:, 1:, None] - grid[:, :-1, None]
     score = grid[:, :1] + (xp.clip(steps, 0, 1) @ gaps)[..., 0]

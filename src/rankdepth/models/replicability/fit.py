@@ -113,7 +113,8 @@ def replicability(
     fdr = check_number("fdr", fdr, 0, 1)
     # A finished model holds its own cells, from which nothing can be taken out.
     ties = (SharedTies.none if hasattr(pymc_model, "free_RVs") else SharedTies.of)(rankings)
-    rankings, seed = ties.others, check_seed(random_seed)
+    rankings = ties.others
+    seed = check_seed(random_seed)
     try:
         spec = rank_cells(rankings, priors=priors)
     except InputError as error:
@@ -142,7 +143,8 @@ def replicability(
         # Many effects in single lists can mimic an opposed order, in modes that trap a chain.
         spec = replace(spec, present=(False, False, False), own_effects=not opposed)
     with running(efforts, seed, progressbar) as run:
-        model, rng = None, run.rng
+        model = None
+        rng = run.rng
         if pymc_model is not None:
             needs = [{name: DIMS.get(name, ())} for name in spec.priors]
             model = user_model(pymc_model, rankings, needs, {"list": names})
@@ -191,7 +193,8 @@ def _items(
 
     `kinds` has the probability that each is a distinct group.
     """
-    rows, distinct = [KINDS.index(kind) for kind in kinds], np.array(list(kinds.values()))
+    rows = [KINDS.index(kind) for kind in kinds]
+    distinct = np.array(list(kinds.values()))
     probability, count = item_chances(spec, model, posterior, at_least, rng)
     same_way = np.append(p_same_way(spec, posterior), 1)[rows]
     exists = distinct * same_way

@@ -57,7 +57,8 @@ def item_chances(
 
     After the lists' items come those that only some lists measured. `model` is the user's, or None.
     """
-    n_lists, edges = len(spec.rankings.names), spec.edges_at(1, _EDGES_A_SIDE)
+    n_lists = len(spec.rankings.names)
+    edges = spec.edges_at(1, _EDGES_A_SIDE)
     bins, items = binned(spec.rankings, edges)
     if (partly := spec.rankings.partly) is not None:
         ranks = partly["rank"].values
@@ -66,17 +67,17 @@ def item_chances(
         ]
         # A further bin stands for "not measured", and is as likely in every class.
         more = np.where(np.isnan(ranks), edges.shape[1] + 1, places)
-        bins, items = (
-            np.hstack([bins[:, :-1], more, bins[:, -1:]]),
-            np.insert(items, -1, [1] * ranks.shape[1]),
-        )
+        bins = np.hstack([bins[:, :-1], more, bins[:, -1:]])
+        items = np.insert(items, -1, [1] * ranks.shape[1])
     patterns, pattern = np.unique(bins.T, axis=0, return_inverse=True)
     # NumPy 2.0.0 gives the inverse a second axis.
     pattern = pattern.ravel()
     items = np.bincount(pattern, items).astype(np.int64)
     enough = np.arange(2, n_lists + 1) >= at_least
     member = np.zeros((2 * n_lists + 1, 3))
-    member[2 : n_lists + 1, 0], member[n_lists + 1 : -1, 1], member[-1, 2] = enough, enough, 1
+    member[2 : n_lists + 1, 0] = enough
+    member[n_lists + 1 : -1, 1] = enough
+    member[-1, 2] = 1
 
     def one(task: tuple[Chances, np.random.Generator]) -> tuple[Floats, Ints]:
         chances, own = task
@@ -85,19 +86,23 @@ def item_chances(
         kinds = likelihood @ (weights[:, None] * member) / (likelihood @ weights)[:, None]
         return kinds, own.binomial(items[:, None], np.minimum(kinds, 1)).sum(axis=0)
 
-    shares, few = edges / spec.rankings.n_items, few_draws(spec, posterior, _DRAWS)
+    shares = edges / spec.rankings.n_items
+    few = few_draws(spec, posterior, _DRAWS)
     draws = chances_by_draw(spec, model, few, shares, shown=True)
     tasks = list(zip(draws, rng.spawn(len(draws)), strict=True))
-    total, counts = np.zeros((len(patterns), 3)), list[Ints]()
+    total = np.zeros((len(patterns), 3))
+    counts = list[Ints]()
     for first in range(0, len(tasks), 10):
         for kinds, count in in_threads(one, tasks[first : first + 10]):
-            total, counts = total + kinds, [*counts, count]
+            total = total + kinds
+            counts = [*counts, count]
     return ItemChances(total[pattern[:-1]].T / len(draws), np.array(counts))
 
 
 def class_likelihoods(spec: ReplicabilitySpec, chances: Chances, patterns: Ints) -> Floats:
     """By pattern of bins and class of `_by_class`, its likelihood over that of unrelated lists."""
-    tables, n_lists = [np.maximum(each, 1e-16) for each in chances[:4]], patterns.shape[1]
+    tables = [np.maximum(each, 1e-16) for each in chances[:4]]
+    n_lists = patterns.shape[1]
     scale = 1 / (tables[1] @ spec.by_factor)[..., None]
     plain, null, up, down = (
         np.pad(each * scale, ((0, 0), (0, 1), (0, 0)), constant_values=1) for each in tables
@@ -155,9 +160,11 @@ def _by_class(
     over which those are; the same for down; and opposed. Tables are by list, bin and node,
     over the bin's chance in an unrelated list.
     """
-    n_lists, sizes = patterns.shape[1], len(by_size)
+    n_lists = patterns.shape[1]
+    sizes = len(by_size)
     out = np.empty((len(patterns), 2 * n_lists + 1))
-    shared, ways = np.empty((2, len(by_factor))), np.empty((2, n_lists + 1, sizes))
+    shared = np.empty((2, len(by_factor)))
+    ways = np.empty((2, n_lists + 1, sizes))
     either = np.empty(sizes)
     # Plain loops compile several times faster than whole-array statements.
     for i in range(len(patterns)):
@@ -180,7 +187,8 @@ def _by_class(
                     ways[1, k, g] = ways[1, k, g] * without + ways[1, k - 1, g] * falls
                 ways[0, 0, g] *= without
                 ways[1, 0, g] *= without
-        out[i, 0], out[i, 1] = shared[0].sum(), shared[1].sum() + 1e-300
+        out[i, 0] = shared[0].sum()
+        out[i, 1] = shared[1].sum() + 1e-300
         for k in range(2, n_lists + 1):
             out[i, k], out[i, n_lists - 1 + k] = ways[0, k].sum(), ways[1, k].sum()
         mixed = either.sum() - out[i, n_lists] - out[i, -2]

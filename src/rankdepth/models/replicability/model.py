@@ -101,7 +101,8 @@ def observe_cells(
 
     if unknown := own.keys() - cells.priors.keys():
         raise InputError(f"Unknown parameter {listing(unknown)}. Use {listing(cells.priors, 20)}.")
-    model, values = pm.modelcontext(None), {}
+    model = pm.modelcontext(None)
+    values = {}
     for name, prior in cells.priors.items():
         if name not in own:
             values[name] = prior.variable(name, dims=DIMS.get(name))

@@ -41,7 +41,8 @@ def stands_in(spec: ReplicabilitySpec, density: Density, point: Floats) -> bool:
     show which of the two has no effect, so calling it real would be a guess.
     """
     values = {name: own[0] for name, own in density.values(point[None]).items()}
-    shares, effects = class_shares(spec, values), LEAST_EFFECT + np.array(typical_excess(values))
+    shares = class_shares(spec, values)
+    effects = LEAST_EFFECT + np.array(typical_excess(values))
     return bool(np.any((effects < _APART) & (shares[:2] > (1 - shares.sum()) / 2)))
 
 
@@ -54,7 +55,8 @@ def p_distinct(spec: ReplicabilitySpec, density: Density, modes: list[Mode], kin
         return 0.0
     spec = replace(spec, present=tuple(np.array(spec.present) & (np.arange(3) != kind)))
     without = density.with_data({"present": spec.present})
-    others, rng = find_modes(spec, without), np.random.default_rng(0)
+    others = find_modes(spec, without)
+    rng = np.random.default_rng(0)
     lead = modes[0].log_mass - others[0].log_mass
     if abs(lead) < _DECISIVE:
         lead = log_evidence(density, modes, rng).value - log_evidence(without, others, rng).value

@@ -36,10 +36,13 @@ DIMS = {
 }
 KINDS = ("top", "bottom", "opposed")
 #: The fewest items, and the fewest that a list ranks, from which anything can be learned.
-LEAST_ITEMS, LEAST_RANKED = 100, 20
+LEAST_ITEMS = 100
+LEAST_RANKED = 20
 #: The greatest correlation that the grid of the shared background can follow.
 MOST_CORRELATION = 0.97
-_EDGES_A_SIDE, _FIRST_EDGE = 7, 8
+#: The grid of ranks has so many edges on each side of the middle, from about this rank on.
+_EDGES_A_SIDE = 7
+_FIRST_EDGE = 8
 #: Tops that share this much are far from the boundary between real items and the rest.
 _SURE = 0.75
 
@@ -74,7 +77,9 @@ class ReplicabilitySpec:
 
     def edges_at(self, first: int, a_side: int) -> Ints:
         """Edges that split no tie, and lie closest at the two ends. Some may repeat."""
-        n, edges, (top, bottom) = self.rankings.n_items, [], np.maximum(self._sure, first)
+        n = self.rankings.n_items
+        edges = []
+        top, bottom = np.maximum(self._sure, first)
         for ahead, n_ranked in zip(self.rankings.ahead, self.rankings.n_ranked, strict=True):
             if n_ranked > n / 2:
                 lower = n - np.geomspace(n / 2, bottom, a_side + 1)[1:]
@@ -92,7 +97,8 @@ class ReplicabilitySpec:
         The order of the surest items says nothing of which are real, and fitting it would bend the
         model where it matters.
         """
-        lists, found = self.rankings, [0, 0]
+        lists = self.rankings
+        found = [0, 0]
         most = min(deepest(lists), lists.n_items // 4)
         spans = [Spans.of(lists, row) for row in range(len(lists.names))]
         for end in range(1 if lists.partial else 2):
@@ -111,7 +117,8 @@ class ReplicabilitySpec:
     @cached_property
     def counts(self) -> Ints:
         """The items by pair of lists, bin of the first and bin of the second."""
-        (bins, items), size = binned(self.rankings, self.edges), self.edges.shape[1] + 1
+        bins, items = binned(self.rankings, self.edges)
+        size = self.edges.shape[1] + 1
         cells = [np.bincount(bins[a] * size + bins[b], items, size**2) for a, b in self.pairs]
         return np.reshape(cells, (-1, size, size)).astype(np.int64)
 
@@ -148,7 +155,8 @@ class ReplicabilitySpec:
     @property
     def coords(self) -> dict[str, Any]:
         """The labels of the dimensions, for `pm.Model`. Two lists have only one correlation."""
-        names, bins = self.rankings.names, range(self.edges.shape[1] + 1)
+        names = self.rankings.names
+        bins = range(self.edges.shape[1] + 1)
         return {
             "list": list(names),
             "background": list(names) if names[2:] else ["both"],

@@ -79,7 +79,8 @@ def bayes_sensitivity(
         draws, tune, chains, target_accept, n * (n_models + n_datasets), usual_attempts(0.9)
     )
     labels = {dim: values.values for dim, values in scores.cells.coords.items()}
-    model, needed = None, {dim: spec.coords[dim] for dim in ("condition", "model")}
+    model = None
+    needed = {dim: spec.coords[dim] for dim in ("condition", "model")}
 
     def finish(draws: xr.Dataset) -> xr.Dataset:
         return with_tau(in_order(draws if model else result_terms(spec, draws), labels))

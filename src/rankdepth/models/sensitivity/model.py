@@ -122,7 +122,8 @@ def expected_scores(table: SensitivitySpec) -> Any:
     """
     import pymc as pm
 
-    effect, arrays = {}, table.arrays
+    effect = {}
+    arrays = table.arrays
     for dim in ("model", "dataset"):
         main, varying = (table.priors[n].variable(n) for n in (f"{dim}_sd", f"{dim}_condition_sd"))
         change = zero_sum(f"{dim}_condition", varying, ("condition", dim), arrays)
@@ -130,10 +131,8 @@ def expected_scores(table: SensitivitySpec) -> Any:
         own = zero_sum(f"{dim}_effect", main, (dim,), arrays)
         effect[dim] = centred(own, arrays) + centred(change, arrays)
     level = table.priors["condition"].variable("condition_effect", dims="condition")
-    ability, scale = (
-        level[:, None] + effect["model"],
-        argument("score_scale", arrays["score_scale"]),
-    )
+    ability = level[:, None] + effect["model"]
+    scale = argument("score_scale", arrays["score_scale"])
     pm.Deterministic("score", scale[0] + scale[1] * ability, dims=("condition", "model"))
     return ability[:, :, None] + effect["dataset"][:, None]
 
@@ -207,13 +206,16 @@ def _random(
 def _logp(value: Any, mean: Any, variance: Any, seen: Any, shared: Any, df: Any) -> Any:
     import pytensor.tensor as pt
 
-    residual, weight, count = value - mean, seen / variance, seen.sum(axis=-1)
+    residual = value - mean
+    weight = seen / variance
+    count = seen.sum(axis=-1)
     inflation = 1 + shared**2 * weight.sum(axis=-1)
     common = shared**2 * (weight * residual).sum(axis=-1) ** 2 / inflation
     distance = (weight * residual**2).sum(axis=-1) - common
     log_determinant = (seen * pt.log(variance)).sum(axis=-1) + pt.log(inflation)
     # The gamma function is slow, so it is taken once for each possible count, and not each cell.
-    counts, df_each = pt.ones(value.shape[-1:]).cumsum(), df[..., None]
+    counts = pt.ones(value.shape[-1:]).cumsum()
+    df_each = df[..., None]
     each = pt.gammaln((df_each + counts) / 2) - pt.gammaln(df_each / 2)
     constant = (pt.eq(count[..., None], counts) * each).sum(axis=-1) - count / 2 * pt.log(
         df * np.pi

@@ -84,13 +84,15 @@ class SensitivitySpec:
     @cached_property
     def arrays(self) -> dict[str, Any]:
         """The model's arguments, with the scores by cell and condition."""
-        at, size = np.nonzero(self.scored), {dim: len(x) for dim, x in self.padding.items()}
+        at = np.nonzero(self.scored)
+        size = {dim: len(x) for dim, x in self.padding.items()}
         values, variance = (x[:, at[0], at[1]].T for x in (self.scores, self.known_variance))
         cells = {"model": at[0], "dataset": at[1], "score": np.nan_to_num(values)}
         cells |= {"seen": 1.0 * np.isfinite(values), "variance": variance}
         arrays = {f"cell_{name}": padded(x, size.get("cell", len(x))) for name, x in cells.items()}
         for dim, axis in (("model", 1), ("dataset", 0)):
-            counts, (between, noise) = self.scored.sum(axis=axis), self._scatter
+            counts = self.scored.sum(axis=axis)
+            between, noise = self._scatter
             # Where each dataset is under one condition, nothing shows its change.
             changes = counts * (dim == "model" or not self.source.separate_suites)
             arrays |= effect_arrays(f"{dim}_effect", counts / between, size.get(dim, len(counts)))
@@ -105,11 +107,10 @@ class SensitivitySpec:
         for axis in (2, 1) * 3:
             means = residual.sum(axis, keepdims=True) / np.maximum(seen.sum(axis, keepdims=True), 1)
             residual = (residual - means) * seen
-        common, least = (
-            residual.sum(axis=0) / np.maximum(seen.sum(axis=0), 1),
-            self.known_variance.min(),
-        )
-        between, extra = np.mean(common[self.scored] ** 2), seen.sum() - self.scored.sum()
+        common = residual.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+        least = self.known_variance.min()
+        between = np.mean(common[self.scored] ** 2)
+        extra = seen.sum() - self.scored.sum()
         noise = np.sum(((residual - common) * seen) ** 2) / extra if extra else len(seen) * between
         return float(between + least), float(noise + least)
 
@@ -127,7 +128,8 @@ def sensitivity_spec(scores: Scores, priors: PriorOverrides, standardize: bool) 
     centre, unit = (
         (float(np.nanmean(scaled)), float(np.nanstd(scaled)) or 1.0) if standardize else (0, 1)
     )
-    span, seeds = (cells["best"] - cells["worst"]).values[:, None], cells["n_seeds"].values
+    span = (cells["best"] - cells["worst"]).values[:, None]
+    seeds = cells["n_seeds"].values
     freedom = np.maximum(seeds - 1, 0)
     squares = (
         np.nan_to_num(cells["variance"].values / np.where(span == 0, np.inf, span * unit) ** 2)
