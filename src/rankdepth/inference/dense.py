@@ -43,8 +43,12 @@ class DensePrecision:
         return self.covariance @ right
 
     def probes(self) -> Floats:
-        """Columns whose mean square is the information."""
-        return np.asarray(self._root * np.sqrt(len(self._root)))
+        """None, since `informed` is exact without them."""
+        return np.zeros((len(self.information), 0))
+
+    def informed(self, probes: Floats, solved: Floats) -> Floats:
+        """The share of each effect that the data decide."""
+        return np.asarray(np.einsum("ij,ij->i", self.information, self.covariance))
 
     def noise(self, count: int, rng: np.random.Generator) -> Floats:
         """Normal columns whose covariance is the information: exactly so, given enough of them."""

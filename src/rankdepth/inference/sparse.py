@@ -198,6 +198,10 @@ class SparsePrecision:
         signs = np.random.default_rng(0).integers(0, 2, (len(self.weight), count), np.int8) * 2 - 1
         return _gather(self.design.columns, self._rooted, signs, self.design.size)
 
+    def informed(self, probes: Floats, solved: Floats) -> Floats:
+        """The share of each effect that the data decide, from `probes` and their `solve`."""
+        return np.asarray(np.mean(probes * solved, axis=1))
+
     def noise(self, count: int, rng: np.random.Generator) -> Floats:
         """Normal columns whose covariance is Xᵀ W X."""
         normal = rng.standard_normal((len(self.weight), count), np.float32)
