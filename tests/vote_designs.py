@@ -67,7 +67,7 @@ def with_cause(cause, seed):
 def main_cause(cause, seed):
     votes, options = with_cause(cause, seed)
     both = rd.compare(rd.elo(votes, **options), rd.bradley_terry(votes, method="laplace"), folds=0)
-    return both.answer.partition("The main cause")[2]
+    return both.details.partition("The main cause")[2]
 
 
 def with_tastes(sd, seed, n_items=5, n_groups=150, each=20):

@@ -1,6 +1,9 @@
 """Open a saved result."""
 
+import json
 import os
+
+import xarray as xr
 
 from rankdepth.errors import InputError
 from rankdepth.registry import result_kinds
@@ -10,7 +13,7 @@ from rankdepth.upgrades.formats import upgraded
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """Read a result that `save` wrote. It needs neither the input files nor PyMC.
+    """Read a result that `save` wrote. It fits nothing, and needs neither the input nor PyMC.
 
     Parameters
     ----------
@@ -36,8 +39,16 @@ def load(path: str | os.PathLike[str]) -> Result:
             f"{path} holds a result of the kind {kind!r}. Upgrade rankdepth to open it."
         )
     try:
-        result = classes[kind](upgraded(tree))
-        result.to_dict()
+        _check_whole(tree)
+        return classes[kind](upgraded(tree))
     except (LookupError, ValueError, TypeError) as error:
         raise InputError(f"{path} is damaged: part of the result is missing or altered.") from error
-    return result
+
+
+def _check_whole(tree: xr.DataTree) -> None:
+    """Raise a KeyError if the tree lacks its input, or a variable that it was built with."""
+    contents = {"input": []} | json.loads(tree.attrs.get("contents", "{}"))
+    nodes = dict(tree.subtree_with_keys)
+    for group, names in contents.items():
+        if lacking := set(names) - set(nodes[group].variables):
+            raise KeyError(lacking)

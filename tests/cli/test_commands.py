@@ -18,7 +18,6 @@ def test_depth_answers_first_and_writes_everything(cli, examples, tmp_path):
     assert done.stdout.startswith("The lists agree from the top to a depth of 120 of 400")
     assert "stopping rule" in done.stdout
     assert "How the input was read" in done.stdout
-    assert "compiles" in done.stderr
     assert {"bayes.nc", "window.nc", "bayes_items.csv", "comparison_figure.png", "report.html"} <= {
         p.name for p in tmp_path.iterdir()
     }
@@ -170,9 +169,10 @@ def test_help_and_the_classical_commands_load_no_pymc_or_jax(python, examples, t
 def test_ctrl_c_while_sampling_leaves_no_result(examples, tmp_path):
     # A test runner in the background ignores Ctrl-C, and so would its child.
     heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    log = "from rankdepth.inference import progress; progress._LOG_EVERY = 0"
     words = [
         "-c",
-        f"{heed}; from rankdepth.cli.app import main; main()",
+        f"{heed}; {log}; from rankdepth.cli.app import main; main()",
         "depth",
         examples["lists"],
     ]

@@ -16,8 +16,8 @@ RNG = np.random.default_rng(0)
 VALUES = {
     "item": "tag", "score": "other", "sign": "other", "list_column": "tag", "lists": "B,A",
     "group": "tag", "deeper": "p,q", "covariates": "other", "layout": "orders", "n_items": "900",
-    "end": "bottom", "window": "7", "alpha": "0.2", "weights": "linear", "null": "simulated",
-    "n_simulations": "50", "shape": "fade", "tail": "noise", "reference": "B", "floor": "2",
+    "end": "bottom", "window": "7", "alpha": "0.2", "weights": "linear",
+    "shape": "fade", "tail": "noise", "reference": "B", "floor": "2",
     "priors": "{priors}", "pymc_model": "m.py:f", "extra_forms": "m.py:f", "draws": "33",
     "tune": "44", "chains": "3", "target_accept": "0.7", "sep": ";", "skip": "2", "sheet": "s",
     "where": "tag=p", "ignore": "tag", "at_least": "2", "fdr": "0.2", "winner": "tag",
@@ -27,7 +27,7 @@ VALUES = {
     "time": "other", "time_format": "%Y-%d-%m", "far_dates": "drop", "neutral": "tag",
     "item_covariates": "{traits}", "ballot": "tag", "place": "other", "best": "tag", "worst": "tag",
     "places": "tag,other", "items": "tag,other", "zero": "first", "weight": "other", "k": "7",
-    "home": "30", "runs": "3", "curve": "normal", "start": "9", "n_bootstrap": "3",
+    "home": "30", "runs": "3", "curve": "normal", "n_bootstrap": "3",
     "resample": "raters", "plan_raters": "9", "plan_votes": "90", "fit": "mle", "at": "2020-01-09",
     "varies_by": "rater", "tie_model": "half", "folds": "3", "condition": "tag", "model": "tag",
     "dataset": "tag", "question": "tag", "seed": "tag", "metric": "tag", "use_metric": "x",
@@ -37,7 +37,7 @@ VALUES = {
 #: These say what to do if a case arises, and have tests of their own on files in which it does.
 IF_NEEDED = {
     "duplicates", "decimal", "encoding", "largest", "drop_incomplete", "far_dates", "zero",
-    "random_seed", "progressbar", "out", "as_json", "method", "help", "blank",
+    "random_seed", "progressbar", "out", "details", "as_json", "method", "help", "blank",
 }  # fmt: skip
 
 

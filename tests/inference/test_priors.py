@@ -22,7 +22,7 @@ def test_a_prior_of_another_family_gives_its_own_posterior(write, tmp_path):
     again = rd.load(fit.save(tmp_path / "fit.nc"))
     assert again.priors["scale"] == {"dist": "Uniform", "lower": 0.2, "upper": 0.4}
     assert again.with_prior(50).group("prior")["scale"].max() <= 0.4
-    assert "built-in" in rd.compare(rd.elo(votes), again).answer
+    assert "built-in" in rd.compare(rd.elo(votes), again).details
 
 
 def test_the_depths_prior_takes_any_family():

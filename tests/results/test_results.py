@@ -234,3 +234,14 @@ def test_a_label_goes_to_the_side_that_has_no_points():
     label_points(axes, [5], [5], ["a long name"])
     (note,) = axes.texts
     assert note.get_window_extent().y1 < axes.transData.transform((5, 5))[1]
+
+
+def test_loading_only_reads(root, monkeypatch):
+    def fail(*_, **__):
+        raise AssertionError("It worked something out.")
+
+    for kind in (rd.BayesDepth, rd.BradleyTerry, rd.Replicability):
+        for name in ("to_dict", "predictive_check", "summary"):
+            monkeypatch.setattr(kind, name, fail)
+    for name in ("depth", "bradley_terry", "replicability"):
+        assert rd.load(root / f"models/{name}/fit.nc").settings

@@ -94,9 +94,9 @@ class RankSensitivity(ScoresResult):
         between = f"between {row['first']!r} and {row['second']!r}"
         if np.isnan(row["tau"]):
             return f"All models tie under one condition, so τ {between} is not defined."
-        lead = f"Of the {len(pairs)} pairs of conditions, this one agrees least. " * (
-            len(pairs) > 1
-        )
+        lead = ""
+        if len(pairs) > 1:
+            lead = f"Of the {len(pairs)} pairs of conditions, this one agrees least. "
         numbers = (
             f"Kendall's τ = {row['tau']:.2f}, 95% interval {row['tau_low']:.2f} to "
             f"{row['tau_high']:.2f}"

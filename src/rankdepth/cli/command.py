@@ -8,13 +8,13 @@ from typer.core import TyperCommand
 from rankdepth.cli.options import FILE, SAMPLING
 
 _COMMON = {
-    "depth": "score ascending lists n_items end group",
-    "replicate": "score ascending lists end at_least fdr",
+    "depth": "item score ascending lists n_items end group",
+    "replicate": "item score ascending lists end at_least fdr",
     "rate": "rater group time order_effect method",
     "leaderboard": "lower_is_better question margin method",
     "sensitivity": "condition lower_is_better method",
 }
-_LISTS = {"The lists in the file": "item sign absolute list_column layout duplicates n_items group"}
+_LISTS = {"The lists in the file": "sign absolute list_column layout duplicates n_items group"}
 _SCORES = {
     "The scores in the file": "model dataset question blank missing_code fold n_folds score "
     "condition seed metric use_metric rows low high higher_is_better drop_incomplete"
@@ -28,7 +28,7 @@ _OWN: Mapping[str, Mapping[str, str]] = {
         "Columns of votes": "winner loser a b outcome outcomes outcome_is grade score_a score_b "
         "ascending wins_a wins_b ties count time_format far_dates neutral covariates",
         "Columns of ballots": "ballot item place best worst places items rows zero weight top_k",
-        "Elo": "k home runs curve rounding start n_bootstrap resample",
+        "Elo": "k home runs curve rounding n_bootstrap resample",
         "Planning a survey": "plan_raters plan_votes rater_progress",
     },
 }
@@ -45,17 +45,27 @@ class Command(TyperCommand):
                 ctx.fail(f"Give {'/'.join([*each.opts, *each.secondary_opts])} only once.")
         return super().parse_args(ctx, args)
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """The arguments as they are named, with no braces around them."""
+        arguments = (each for each in self.params if each.param_type_name == "argument")
+        return ["[OPTIONS]", *(str(each.metavar) for each in arguments)]
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """Write a section for each group."""
         if self.name not in _COMMON:
             return super().format_options(ctx, formatter)
-        groups = {"Common options": f"{_COMMON[self.name]} out as_json help", **_OWN[self.name]}
+        groups = {
+            "Common options": f"{_COMMON[self.name]} out details as_json help",
+            **_OWN[self.name],
+        }
         groups |= {"The analysis": "", "Sampling": " ".join(SAMPLING), "The file": " ".join(FILE)}
         sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", *groups)}
         for each in self.get_params(ctx):
             own = (title for title, names in groups.items() if each.name in names.split())
-            title = "Arguments" if each.param_type_name == "argument" else next(own, "The analysis")
-            sections[title] += filter(None, [each.get_help_record(ctx)])
+            if each.param_type_name == "argument":
+                sections["Arguments"].append((each.metavar, getattr(each, "help", "")))
+            else:
+                sections[next(own, "The analysis")].append(each.get_help_record(ctx))
         for title, rows in sections.items():
             if rows:
                 with formatter.section(title):

@@ -10,7 +10,9 @@ from rankdepth.cli.output import plain_messages
 
 
 def data(
-    name: Annotated[str | None, Argument(help="The file. With none, all are listed.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="The file. With none, all are listed.")
+    ] = None,
 ) -> None:
     """Put a public data set in the current folder."""
     with plain_messages(None):

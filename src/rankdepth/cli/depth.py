@@ -10,11 +10,11 @@ from typer import Context, Option
 import rankdepth as rd
 from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
-from rankdepth.cli.options import Flags, as_number, flag, split, switch
-from rankdepth.cli.output import leading, plain_messages, present
+from rankdepth.cli.options import Flags, as_number, flag, split
+from rankdepth.cli.output import leading, plain_messages, presenting
 
-_WINDOW = ("alpha", "weights", "null", "n_simulations", "window", "random_seed")
-_BAYES = ("shape", "tail", "end", "reference", "floor", "strays", "log_likelihood")
+_WINDOW = ("alpha", "weights", "window", "random_seed")
+_BAYES = ("shape", "tail", "end", "reference", "floor")
 
 
 def depth(
@@ -29,7 +29,7 @@ def depth(
     lists: reading.Lists = None,
     group: reading.Group = None,
     deeper: Annotated[
-        list[str] | None, flag("Two groups, to ask whether one is deeper: A,B or repeated.")
+        list[str] | None, flag("Two groups, to ask whether one is deeper.", "A,B")
     ] = None,
     covariates: Annotated[
         Path | None, flag("A table with a row for each group, for effects on the depth.", "FILE")
@@ -46,14 +46,10 @@ def depth(
     ] = "auto",
     window: Annotated[
         str | None,
-        flag("Stages per window, a share such as 0.05, auto or adaptive. By default 20, or auto."),
+        flag("Stages per window, a share such as 0.05, auto or adaptive. By default 20.", "WIDTH"),
     ] = None,
     alpha: Annotated[float, Option(help="The stopping rule's level.")] = 0.05,
     weights: Annotated[Literal["flat", "linear"], Option(help="Weights within a window.")] = "flat",
-    null: Annotated[
-        Literal["computed", "simulated"], Option(help="How to get the null quantiles.")
-    ] = "computed",
-    n_simulations: Annotated[int, Option(help="Pairs of lists for a simulated null.")] = 2000,
     shape: Annotated[
         Literal["auto", "cliff", "fade"], Option(help="How the head ends. auto weighs both.")
     ] = "auto",
@@ -62,15 +58,13 @@ def depth(
     ] = "auto",
     reference: Annotated[
         str | None,
-        flag("The reference list, consensus or both. By default both of two, else consensus."),
+        flag(
+            "The reference list, consensus or both. By default both of two, else consensus.", "LIST"
+        ),
     ] = None,
     floor: Annotated[
         float | None, flag("The strength that parts a head from its background.")
     ] = None,
-    strays: Annotated[bool, Option(help="Allow uniform picks within the head.")] = True,
-    log_likelihood: Annotated[
-        bool, switch("--log-likelihood", "Save pointwise log-likelihoods.")
-    ] = False,
     priors: shared.Priors = None,
     pymc_model: shared.PymcModel = None,
     extra_forms: Annotated[
@@ -92,13 +86,14 @@ def depth(
     where: shared.Where = None,
     ignore: shared.Ignore = None,
     out: shared.Out = None,
+    details: shared.Details = False,
     as_json: shared.Json = False,
 ) -> None:
     """How deep do two or more rankings agree?"""
     flags = Flags(context, locals())
     with plain_messages(out):
-        if null != "simulated" and window != "adaptive":
-            flags.refuse(["n_simulations"], "without --null simulated or --window adaptive")
+        from rankdepth.classical.window.result import beside_the_posterior
+
         lists_read = _reference_first(reading.read_lists(flags), flags)
         grouped = isinstance(lists_read, dict)
         names = next(iter(lists_read.values())).names if grouped else lists_read.names
@@ -121,20 +116,29 @@ def depth(
         sides = {"both": {"": "top", "_bottom": "bottom"}, "auto": {"": "top"}}.get(end, {"": end})
         # These are quick, so a fault in their options shows before the long fit.
         results = windows(sides)
-        if bayes:
-            results = {"bayes": leading(bayes, "window")} | results
-        if bayes and (first_end := results["bayes"].ends[0]) != sides[""]:
-            results |= windows(sides := {"": first_end})
-        # The window is of the first two lists, and a consensus has no like pair.
-        paired = bayes and not grouped and results["bayes"].settings["reference"]
-        if paired in ("both", *names) and "window" in results:
-            results["comparison"] = rd.compare(results["window"], results["bayes"])
-        counts = {f"overlap{suffix}": run(rd.overlap, side) for suffix, side in sides.items()}
-        results = dict([*results.items()][:1]) | counts | results
-        facts = reading.facts_of(lists_read)
-        tables = {"pairs": counts["overlap"].pairs()} if names[2:] and not grouped else {}
-        inputs = [*files, covariates]
-        present("How deep do the lists agree?", results, facts, out, as_json, tables, inputs=inputs)
+        with presenting("How deep do the lists agree?", flags, [*files, covariates]) as output:
+            output.facts = reading.facts_of(lists_read)
+            fit = leading(bayes, "window") if bayes else None
+            if fit is not None:
+                output.add("bayes", fit)
+                if fit.ends[0] != sides[""]:
+                    sides = {"": fit.ends[0]}
+                    results |= windows(sides)
+                if results:
+                    output.set_beside(beside_the_posterior(results["window"].summary()["k"]))
+            for name, result in results.items():
+                output.add(name, result, asked=fit is None)
+            if not output.wants_all:
+                return
+            # The window is of the first two lists, and a consensus has no like pair.
+            paired = fit is not None and not grouped and fit.settings["reference"]
+            if paired in ("both", *names) and results:
+                output.add("comparison", rd.compare(results["window"], fit))
+            for suffix, side in sides.items():
+                counts = run(rd.overlap, side)
+                output.add(f"overlap{suffix}", counts)
+                if names[2:] and not grouped and not suffix:
+                    output.add_tables({"pairs": counts.pairs()})
 
 
 def _reference_first(lists: Any, flags: Flags) -> Any:

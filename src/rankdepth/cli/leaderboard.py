@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
@@ -10,7 +10,7 @@ import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli import scores as reading
 from rankdepth.cli.options import Flags
-from rankdepth.cli.output import beside, leading, plain_messages, present
+from rankdepth.cli.output import beside, leading, plain_messages, presenting
 
 _CLASSICAL = ("agg", "alpha", "n_bootstrap")
 
@@ -69,6 +69,7 @@ def leaderboard(
     where: shared.Where = None,
     ignore: shared.Ignore = None,
     out: shared.Out = None,
+    details: shared.Details = False,
     as_json: shared.Json = False,
 ) -> None:
     """Which models are better, on one table of scores?"""
@@ -88,18 +89,19 @@ def leaderboard(
         options = flags.take("margin", *shared.SAMPLING) if method != "classical" else {}
         flags.refuse_rest(f"with --method {method}")
         classical = partial(rd.leaderboard, scores, **tests)
-        if method == "classical":
-            results: dict[str, Any] = {"classical": classical()}
-        else:
-            results = {
-                "bayes": leading(partial(rd.bayes_leaderboard, scores, **options), "classical")
-            }
-            results |= beside("classical", classical, tests) if method == "both" else {}
-        if len(results) == 2:
-            results["comparison"] = rd.compare(results["classical"], results["bayes"])
-        facts = {"n_models": len(scores.models), "n_datasets": len(scores.datasets)}
-        facts[f"n_{scores.unit}s"] = len(scores.datasets)
-        present("Which models are better?", results, facts, out, as_json, inputs=files)
+        with presenting("Which models are better?", flags, files) as output:
+            output.facts = {"n_models": len(scores.models), "n_datasets": len(scores.datasets)}
+            output.facts[f"n_{scores.unit}s"] = len(scores.datasets)
+            if method == "classical":
+                output.add("classical", classical())
+                return
+            fit = leading(partial(rd.bayes_leaderboard, scores, **options), "classical")
+            output.add("bayes", fit)
+            if method == "both" and (tested := beside("classical", classical, tests)):
+                comparison = rd.compare(tested, fit)
+                output.set_beside(comparison.answer)
+                output.add("comparison", comparison)
+                output.add("classical", tested)
 
 
 def _files_and_condition(arguments: list[str]) -> tuple[list[Path], str | None]:

@@ -34,7 +34,7 @@ Ascending = Annotated[
 ]
 Absolute = Annotated[bool, switch("--absolute", "Rank by absolute value.")]
 ListColumn = Annotated[str | None, flag("In a long table, the column that names the list.", "COL")]
-Lists = Annotated[list[str] | None, flag("The lists to use, in order: A,B or repeated.")]
+Lists = Annotated[list[str] | None, flag("The lists to use, in order. Also repeatable.", "A,B")]
 Group = Annotated[
     str | None, flag("A column such as the cluster. Each of its values gets an answer.", "COL")
 ]

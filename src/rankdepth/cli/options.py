@@ -10,7 +10,7 @@ from typer import Context, Option
 import rankdepth as rd
 
 #: These hold for any run.
-_ALWAYS = ("method", "random_seed", "progressbar", "out", "as_json")
+_ALWAYS = ("method", "random_seed", "progressbar", "out", "details", "as_json")
 
 
 def flag(text: str, metavar: str | None = None) -> Any:
@@ -77,14 +77,14 @@ def as_number(text: str) -> Any:
 
 
 FILE = ("sep", "header", "skip", "decimal", "encoding", "sheet", "where", "ignore")
-Sep = Annotated[str | None, flag("The separator: a character, tab, space, or none.")]
+Sep = Annotated[str | None, flag("The separator: a character, tab, space, or none.", "SEP")]
 Header = Annotated[
     bool | None, either("--header/--no-header", "Whether the first row names the columns.")
 ]
 Skip = Annotated[int | None, flag("Lines to pass over above the table.")]
-Decimal = Annotated[str | None, flag("The decimal mark: . or ,")]
-Encoding = Annotated[str | None, flag("The text's encoding, if not UTF-8.")]
-Sheet = Annotated[str | None, flag("The sheet of an Excel workbook.")]
+Decimal = Annotated[str | None, flag("The decimal mark: . or ,", "MARK")]
+Encoding = Annotated[str | None, flag("The text's encoding, if not UTF-8.", "NAME")]
+Sheet = Annotated[str | None, flag("The sheet of an Excel workbook.", "NAME")]
 Where = Annotated[list[str] | None, flag("Keep only such rows. Repeatable.", "COL=VALUE")]
 Ignore = Annotated[list[str] | None, flag("A column to pass over. Repeatable.", "COL")]
 
@@ -96,9 +96,7 @@ PymcModel = Annotated[
     str | None, flag("Your own model: a function from the data to a pm.Model.", "FILE.py:NAME")
 ]
 Priors = Annotated[Path | None, flag("A TOML file that overrides priors.", "FILE")]
-Draws = Annotated[
-    int | None, flag("Draws per chain. By default 1000, and more if the checks fail.")
-]
+Draws = Annotated[int | None, flag("Draws per chain. By default as many as the checks need.")]
 Tune = Annotated[int | None, flag("Tuning steps per chain.")]
 Chains = Annotated[int, Option(help="The number of chains.")]
 TargetAccept = Annotated[float | None, flag("Nearer 1 takes smaller steps.")]
@@ -106,4 +104,5 @@ RandomSeed = Annotated[int, Option(help="The seed of everything random.")]
 Progressbar = Annotated[bool, Option(help="Show progress on standard error.")]
 
 Out = Annotated[Path | None, flag("Write netCDF, CSV, figures and an HTML report here.", "DIR")]
+Details = Annotated[bool, switch("--details", "Print the other methods and the checks too.")]
 Json = Annotated[bool, switch("--json", "Print only JSON on standard output.")]

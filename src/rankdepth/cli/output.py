@@ -1,7 +1,7 @@
 """What every command prints and writes, and how it fails."""
 
+import errno
 import json
-import re
 import shutil
 import sys
 import textwrap
@@ -16,9 +16,12 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rankdepth.cli.options import Flags
+    from rankdepth.findings import Finding
     from rankdepth.results.base import Result
 
-_ROWS, _GROUPS = 20, 60
+#: A table with a row for each group is printed this far.
+_GROUP_ROWS = 60
 
 
 @contextmanager
@@ -49,7 +52,7 @@ def plain_messages(out: Path | None) -> Iterator[None]:
             _complain("Error: out of memory. Use fewer draws, or a smaller input.")
             raise typer.Exit(2) from None
         except KeyboardInterrupt:
-            _complain("Interrupted. No result was left half-written.")
+            _complain("Interrupted. No file was left half-written.")
             raise typer.Exit(130) from None
 
 
@@ -64,93 +67,170 @@ def leading(call: Callable[[], Any], other: str | None) -> Any:
         raise LimitError(f"{error}{instead}") from None
 
 
-def beside(name: str, call: Callable[[], Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """A second method's result by name. Past its limit it is left out, unless it has `options`."""
+def beside(name: str, call: Callable[[], Any], options: Mapping[str, Any]) -> Any:
+    """A second method's result. Past its limit it is None, unless it was given `options`."""
     from rankdepth.errors import LimitError, warn
 
     try:
-        return {name: call()}
+        return call()
     except LimitError as error:
         if options.keys() - {"random_seed", "progressbar"}:
             raise
         warn([f"The method {name!r} was left out. {error}"])
-        return {}
+        return None
 
 
-def present(
-    title: str,
-    results: Mapping[str, "Result"],
-    facts: Mapping[str, Any],
-    out: Path | None,
-    as_json: bool,
-    tables: Mapping[str, "pd.DataFrame"] | None = None,
-    *,
-    inputs: Iterable[Any] = (),
-) -> None:
-    """Print the answers, the first result's table and how the input was read; write `out`."""
-    from rankdepth.display import text
-
-    lead, tables = next(iter(results.values())), tables or {}
-    notes = list(dict.fromkeys(note for result in results.values() for note in result.notes))
-    notes += [note for table in tables.values() for note in table.attrs.get("notes", ())]
+@contextmanager
+def presenting(title: str, flags: "Flags", inputs: Iterable[Any] = ()) -> Iterator["Output"]:
+    """A command's output. If the run stops early, what is ready is still printed and saved."""
+    output = Output(title, flags, inputs)
     try:
-        if not as_json:
-            _print_text(results, tables, notes)
+        yield output
     finally:
-        # The files are wanted even when the reader of the output has gone, as `head` does.
-        if out:
+        output.finish()
+    if flags["as_json"]:
+        print(output.as_json())
+
+
+class Output:
+    """Prints and saves each result as it comes. The first is the finding."""
+
+    def __init__(self, title: str, flags: "Flags", inputs: Iterable[Any]) -> None:
+        self._out, self._details, self._silent = flags["out"], flags["details"], flags["as_json"]
+        #: Whether anyone will see the results that the short text leaves out.
+        self.wants_all = bool(self._out or self._details or flags["as_json"])
+        #: What the JSON says beside the results.
+        self.facts: dict[str, Any] = {}
+        self._results: dict[str, Result] = {}
+        self._tables: dict[str, pd.DataFrame] = {}
+        self._printed: set[str] = set()
+        self._line = ""
+        self._table_is_due = self._reader_gone = self._has_page = False
+        if self._out:
             import matplotlib
 
-            from rankdepth.results.report import write_report
+            from rankdepth.results.folder import Folder
+            from rankdepth.results.report import Report
 
             matplotlib.use("agg")
-            kept = [each for each in inputs if each]
-            _complain(f"Wrote {write_report(results, out, title=title, tables=tables, keep=kept)}")
-    if as_json:
-        doubts = list(
-            dict.fromkeys(doubt for result in results.values() for doubt in result.warnings)
-        )
+            self._report = Report(Folder(self._out, filter(None, inputs)), title)
+
+    def add(self, name: str, result: "Result", *, asked: bool = False) -> None:
+        """Take a result. After the first, the short text has only those that a flag `asked` for."""
+        if not self._results:
+            heed = " Read the warnings before you use this." if result.warnings else ""
+            self._say(result.statement + heed)
+            self._table_is_due = True
+            self._printed.add(name)
+        elif asked:
+            self._print_due_table()
+            self._say(result.statement)
+            self._print_tables(result.printed_tables())
+            self._printed.add(name)
+        self._results[name] = result
+        if self._out:
+            self._report.add(name, result)
+            self._has_page = True
+
+    def set_beside(self, line: str) -> None:
+        """Print the one line on the classical answer, which stands under the finding."""
+        self._line = line
+        self._say(line)
+        self._print_due_table()
+
+    def add_tables(self, tables: Mapping[str, "pd.DataFrame"], *, asked: bool = False) -> None:
+        """Take tables that belong to no result."""
+        if asked:
+            self._print_due_table()
+            self._print_tables(tables)
+            self._printed.update(tables)
+        self._tables |= tables
+        if self._out and tables:
+            self._report.add_tables(tables)
+
+    def finish(self) -> None:
+        """Print what is still due, any details, and how the input was read."""
+        if self._results and not self._silent:
+            self._print_due_table()
+            if self._details:
+                self._print_details()
+            if notes := self._notes(of_the_fit=self._details):
+                lines = (_wrap(each.command_text, "  ") for each in notes)
+                self._write("\n".join(["How the input was read:", *lines]))
+            if not self.wants_all:
+                self._write("\nFor more, add --details or --out DIR.")
+        if self._has_page:
+            _complain(f"Wrote {self._out / 'report.html'}")
+        if self._reader_gone:
+            raise BrokenPipeError(errno.EPIPE, "The reader of the output has gone.")
+
+    def as_json(self) -> str:
+        """All results as one object."""
+        from rankdepth.display import text
+
+        lead, results = self._lead, self._results.values()
         whole = {
-            "answer": " ".join(filter(None, [lead.answer, lead.failure, lead.direction])),
-            **facts,
-            **{name: result.to_dict() for name, result in results.items()},
+            "answer": text.paragraph(lead.answer, lead.failure, lead.direction),
+            **self.facts,
+            **{name: result.to_dict() for name, result in self._results.items()},
+            **self._tables,
+            "notes": [each.text for each in self._notes(of_the_fit=True)],
+            "warnings": list(dict.fromkeys(doubt for each in results for doubt in each.warnings)),
         }
-        print(
-            json.dumps(
-                text.jsonable(whole | {**tables, "notes": notes, "warnings": doubts}), indent=2
-            )
-        )
+        return json.dumps(text.jsonable(whole), indent=2)
 
+    @property
+    def _lead(self) -> "Result":
+        return next(iter(self._results.values()))
 
-def _print_text(
-    results: Mapping[str, "Result"], tables: Mapping[str, "pd.DataFrame"], notes: list[str]
-) -> None:
-    from rankdepth.display import text
+    def _notes(self, of_the_fit: bool) -> list["Finding"]:
+        from rankdepth.findings import OF_A_FIT, Note
 
-    lead = next(iter(results.values()))
-    heed = ["Read the warnings before you use this."] * bool(lead.warnings)
-    said = lead.statement
-    print(_wrap(" ".join([said, *heed])), end="\n\n")
-    for result in list(results.values())[1:]:
-        new = [each for each in re.split(r"(?<=\.) ", result.answer) if each not in said]
-        print(_wrap(f"{result.heading}: {' '.join(new) or 'The same.'}"), end="\n\n")
-    shown = {"": lead.summary(), **lead.printed_tables(), **tables}
-    shown |= results["plan"].printed_tables() if "plan" in results else {}
-    if results.get("window", lead) is not lead and len(results["window"].summary()) > 1:
-        shown["The stopping rule, by pair"] = results["window"].summary()
-    for name, table in shown.items():
-        rows = _GROUPS if "group" in table.index.names else _ROWS
-        parts = [
-            name and f"{name}:",
-            text.as_lines(table, rows),
-            text.more_rows(table, rows),
-        ]
-        print("\n".join(filter(None, parts)), end="\n\n")
-    for result in (each for each in results.values() if each.diagnostics):
-        whose = f"{result.heading}, which gave a later answer above: " * (result is not lead)
-        print(_wrap(whose + text.describe_checks(result.diagnostics)))
-    heading = ["How the input was read:"] if notes else []
-    print(*heading, *(_wrap(note, "  ") for note in notes), sep="\n", flush=True)
+        found = [each for result in self._results.values() for each in result._recorded]
+        for table in self._tables.values():
+            found += map(Note.FILE, table.attrs.get("notes", ()))
+        notes = (x for x in found if x.level == "note" and (of_the_fit or x.code not in OF_A_FIT))
+        return list({each.text: each for each in notes}.values())
+
+    def _print_details(self) -> None:
+        from rankdepth.display import text
+
+        for name, result in self._results.items():
+            new = name not in self._printed
+            unsaid = new and result.answer not in self._line
+            said = result.statement_beside(self._lead) if unsaid else ""
+            checks = text.describe_checks(result.diagnostics) if result.diagnostics else ""
+            if words := text.paragraph(said, result.details, checks):
+                self._write(_wrap(f"{result.heading}: {words}") + "\n")
+            if new:
+                self._print_tables(result.printed_tables())
+        self._print_tables({n: x for n, x in self._tables.items() if n not in self._printed})
+
+    def _print_due_table(self) -> None:
+        if self._table_is_due:
+            self._table_is_due = False
+            self._print_tables(self._lead.printed_tables())
+
+    def _print_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
+        from rankdepth.display import text
+
+        for name, table in ({} if self._silent else tables).items():
+            rows = _GROUP_ROWS if "group" in table.index.names else text.PRINTED_ROWS
+            parts = [name and f"{name}:", text.as_lines(table, rows), text.more_rows(table, rows)]
+            self._write("\n".join(filter(None, parts)) + "\n")
+
+    def _say(self, words: str) -> None:
+        if not self._silent:
+            self._write(_wrap(words) + "\n")
+
+    def _write(self, lines: str) -> None:
+        try:
+            print(lines, flush=True)
+        except BrokenPipeError:
+            # The files are wanted even when the reader has gone, as `head` does.
+            if not self._out:
+                raise
+            self._reader_gone = True
 
 
 def _wrap(line: str, indent: str = "") -> str:

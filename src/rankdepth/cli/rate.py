@@ -10,7 +10,7 @@ import rankdepth as rd
 from rankdepth.cli import ballots
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import Flags, as_number, either, flag, switch
-from rankdepth.cli.output import beside, leading, plain_messages, present
+from rankdepth.cli.output import Output, beside, leading, plain_messages, presenting
 
 _SIDES = ("winner", "loser", "a", "b")
 _COLUMNS = (
@@ -73,7 +73,7 @@ def rate(
     ] = None,
     time: Annotated[str | None, flag("When each vote was cast: a date or a number.", "COL")] = None,
     time_format: Annotated[
-        str | None, flag("The form of dates that are not ISO, such as %d/%m/%Y.")
+        str | None, flag("The form of dates that are not ISO, such as %d/%m/%Y.", "FORM")
     ] = None,
     far_dates: Annotated[
         Literal["keep", "drop"] | None, flag("For a few dates that lie far from all the others.")
@@ -114,17 +114,18 @@ def rate(
     method: Annotated[
         Literal["both", "elo", "bayes"], Option(help="Which methods to run.")
     ] = "both",
-    k: Annotated[str, Option(help="The most that a vote moves an Elo rating, or auto.")] = "100",
+    k: Annotated[
+        str, Option(help="The most that a vote moves an Elo rating, or auto.", metavar="POINTS")
+    ] = "100",
     home: Annotated[
         str | None,
-        flag("Elo's home advantage, or auto. By default auto with --order-effect."),
+        flag("Elo's home advantage, or auto. By default auto with --order-effect.", "POINTS"),
     ] = None,
     runs: Annotated[int, Option(help="Orders of the votes to average Elo over.")] = 500,
     curve: Annotated[Literal["logistic", "normal"], Option(help="Elo's curve.")] = "logistic",
     rounding: Annotated[
         bool, switch("--rounding", "Round after each update, as EloChoice does.")
     ] = False,
-    start: Annotated[float, Option(help="Every item's first Elo rating.")] = 0,
     n_bootstrap: Annotated[int, Option(help="Resamples for Elo's intervals.")] = 0,
     resample: Annotated[
         Literal["votes", "raters", "groups"], Option(help="What to resample.")
@@ -191,6 +192,7 @@ def rate(
     where: shared.Where = None,
     ignore: shared.Ignore = None,
     out: shared.Out = None,
+    details: shared.Details = False,
     as_json: shared.Json = False,
 ) -> None:
     """Rank items from pairwise votes or ballots, by Elo and by a Bayesian model."""
@@ -205,35 +207,49 @@ def rate(
         sizes = [_sizes(text) for text in (plan_raters, plan_votes)]
         flags.refuse_rest(f"with --method {method}")
 
-        of_ballots = isinstance(data, rd.Ballots)
-        run_elo, tables = partial(rd.elo, data, **elo_options), dict[str, Any]()
-        if method == "elo":
-            results: dict[str, Any] = {"elo": run_elo()}
-        else:
-            model: Any = rd.plackett_luce if of_ballots else rd.bradley_terry
-            bayes = leading(partial(model, data, **options), "elo")
-            results = {"bayes": bayes if at is None else bayes.at(at)}
-            tables |= _asked_tables(flags, results["bayes"])
-            results |= beside("elo", run_elo, elo_options) if method == "both" else {}
-        if len(results) == 2:
-            results["comparison"] = rd.compare(results["elo"], results["bayes"], **compared)
-        if rules.pop("rater_progress", False):
-            rules |= {"k": results["elo"].rules.k if "elo" in results else as_number(k)}
-            results["rater_progress"] = rd.rater_progress(data, **rules)
-        if any(sizes):
-            from rankdepth.models.bradley_terry.plan import plan
+        with presenting(
+            "How do the items rank?", flags, [file, item_covariates, forecast]
+        ) as output:
+            fit = None if method == "elo" else _bayes(data, options, at)
+            output.facts = _facts(data, fit if as_json else None)
+            run_elo = partial(rd.elo, data, **elo_options)
+            if fit is None:
+                elo = run_elo()
+                output.add("elo", elo)
+            else:
+                output.add("bayes", fit)
+                elo = beside("elo", run_elo, elo_options) if method == "both" else None
+                if elo:
+                    _set_elo_beside(output, elo, fit, compared)
+                output.add_tables(_asked_tables(flags, fit), asked=True)
+            if rules.pop("rater_progress", False):
+                rules["k"] = elo.rules.k if elo else as_number(k)
+                output.add("rater_progress", rd.rater_progress(data, **rules), asked=True)
+            if any(sizes):
+                from rankdepth.models.bradley_terry.plan import plan
 
-            results["plan"] = plan(
-                results["bayes"], sizes[0], sizes[1], **flags.take("random_seed")
-            )
-        if group and at is None and 0 < len(data.groups) <= _MOST_APART:
-            elo_apart = elo_options | {"n_bootstrap": 0} if "elo" in results else None
-            bayes_apart = _within_group(options) if "bayes" in results else None
-            two_sets, by_group = _groups_apart(data, elo_apart, bayes_apart, random_seed)
-            results, tables = results | two_sets, tables | by_group
-        facts = _facts(data, results.get("bayes") if as_json else None)
-        inputs = [file, item_covariates, forecast]
-        present("How do the items rank?", results, facts, out, as_json, tables, inputs=inputs)
+                output.add("plan", plan(fit, *sizes, **flags.take("random_seed")), asked=True)
+            if group and at is None and 0 < len(data.groups) <= _MOST_APART:
+                elo_apart = elo_options | {"n_bootstrap": 0} if elo else None
+                bayes_apart = _within_group(options) if fit else None
+                _rate_groups_apart(output, data, elo_apart, bayes_apart, random_seed)
+
+
+def _bayes(data: Any, options: dict[str, Any], at: str | None) -> Any:
+    model: Any = rd.plackett_luce if isinstance(data, rd.Ballots) else rd.bradley_terry
+    fit = leading(partial(model, data, **options), "elo")
+    return fit if at is None else fit.at(at)
+
+
+def _set_elo_beside(output: Output, elo: Any, fit: Any, options: dict[str, Any]) -> None:
+    """The short text has no log loss, so only `--folds` makes it wait for cross-validation."""
+    asked = bool(options.get("folds"))
+    comparison = rd.compare(
+        elo, fit, **options | ({} if asked or output.wants_all else {"folds": 0})
+    )
+    output.set_beside(f"{comparison.answer} {comparison.details}" if asked else comparison.answer)
+    output.add("comparison", comparison)
+    output.add("elo", elo)
 
 
 def _refuse_idle(flags: Flags) -> None:
@@ -272,9 +288,7 @@ def _read(flags: Flags) -> Any:
 
 
 def _elo_options(flags: Flags) -> dict[str, Any]:
-    options = flags.take(
-        *_RULES, "home", "order_effect", "runs", "start", "n_bootstrap", "resample"
-    )
+    options = flags.take(*_RULES, "home", "order_effect", "runs", "n_bootstrap", "resample")
     # Elo has neither drift nor tastes, so it obeys a flag that rules them out.
     flags.take(*(n for n, off in (("drift", False), ("varies_by", ["none"])) if flags[n] == off))
     return options | {name: as_number(options[name]) for name in ("k", "home") if name in options}
@@ -309,19 +323,21 @@ def _asked_tables(flags: Flags, fit: Any) -> dict[str, Any]:
     return tables
 
 
-def _groups_apart(
-    data: Any, elo: dict[str, Any] | None, bayes: dict[str, Any] | None, seed: int
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def _rate_groups_apart(
+    output: Output, data: Any, elo: dict[str, Any] | None, bayes: dict[str, Any] | None, seed: int
+) -> None:
     """The results and the tables of `--group`, from each method that has options."""
     from rankdepth.models import rating_groups as groups
 
-    by_elo = {} if elo is None else groups.fit_groups(data, "elo", **elo)
     by_bayes = {} if bayes is None else groups.fit_groups(data, **bayes)
     two_sets, pairs = groups.compare_groups(by_bayes, random_seed=seed)
-    tables = {"groups": groups.rating_table(by_bayes or by_elo), **pairs}
-    return {"two_sets": two_sets} if two_sets else {}, tables | (
-        groups.elo_tables(by_elo) if by_elo else {}
-    )
+    if two_sets:
+        output.add("two_sets", two_sets, asked=True)
+    by_elo = {}
+    if elo is not None and (output.wants_all or not by_bayes):
+        by_elo = groups.fit_groups(data, "elo", **elo)
+    output.add_tables({"groups": groups.rating_table(by_bayes or by_elo)}, asked=not two_sets)
+    output.add_tables(pairs | (groups.elo_tables(by_elo) if by_elo else {}))
 
 
 def _within_group(options: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import rankdepth as rd
 from rankdepth.cli import lists as reading
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import Flags, flag, switch
-from rankdepth.cli.output import plain_messages, present
+from rankdepth.cli.output import plain_messages, presenting
 
 
 def replicate(
@@ -51,6 +51,7 @@ def replicate(
     where: shared.Where = None,
     ignore: shared.Ignore = None,
     out: shared.Out = None,
+    details: shared.Details = False,
     as_json: shared.Json = False,
 ) -> None:
     """Which items replicate, at a stated error rate?"""
@@ -62,18 +63,14 @@ def replicate(
         if depth and grouped:
             raise rd.InputError("For the depth by group, use rankdepth depth --group.")
         select: Any = partial(rd.by_group, rd.replicability) if grouped else rd.replicability
-        results = {"replicability": select(rankings, **options)}
-        if depth:
-            own = flags.take(
-                "draws", "tune", "chains", "target_accept", "random_seed", "progressbar"
-            )
-            fit = rd.bayes_depth(rankings, end=end, **own)
-            results |= {"bayes": fit, "comparison": rd.compare(fit, results["replicability"])}
-        present(
-            "Which items replicate?",
-            results,
-            reading.facts_of(rankings),
-            out,
-            as_json,
-            inputs=files,
-        )
+        with presenting("Which items replicate?", flags, files) as output:
+            output.facts = reading.facts_of(rankings)
+            selection = select(rankings, **options)
+            output.add("replicability", selection)
+            if depth:
+                own = flags.take(
+                    "draws", "tune", "chains", "target_accept", "random_seed", "progressbar"
+                )
+                fit = rd.bayes_depth(rankings, end=end, **own)
+                output.add("bayes", fit, asked=True)
+                output.add("comparison", rd.compare(fit, selection), asked=True)

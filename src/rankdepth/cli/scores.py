@@ -33,8 +33,8 @@ Seed = Annotated[
 Metric = Annotated[str | None, flag("The column that names the metric.", "COL")]
 UseMetric = Annotated[str | None, flag("Keep only this metric.", "NAME")]
 Rows = Annotated[Literal["models", "datasets"] | None, flag("What the rows of a wide table are.")]
-Low = Annotated[list[str] | None, flag(f"The lower bound: {_BOUND}.")]
-High = Annotated[list[str] | None, flag(f"The upper bound: {_BOUND}.")]
+Low = Annotated[list[str] | None, flag(f"The lower bound: {_BOUND}.", "BOUND")]
+High = Annotated[list[str] | None, flag(f"The upper bound: {_BOUND}.", "BOUND")]
 LowerIsBetter = Annotated[
     list[str] | None,
     flag("A dataset or metric on which less is better, or all. Repeatable.", "NAME"),

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
@@ -10,7 +10,7 @@ import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli import scores as reading
 from rankdepth.cli.options import Flags
-from rankdepth.cli.output import beside, plain_messages, present
+from rankdepth.cli.output import beside, plain_messages, presenting
 
 
 def sensitivity(
@@ -44,7 +44,6 @@ def sensitivity(
     ] = "both",
     agg: reading.Agg = "trimmed_mean",
     n_bootstrap: reading.NBootstrap = 1000,
-    standardize: Annotated[bool, Option(help="Set priors in units of the scores' spread.")] = True,
     priors: shared.Priors = None,
     pymc_model: shared.PymcModel = None,
     draws: shared.Draws = None,
@@ -62,6 +61,7 @@ def sensitivity(
     where: shared.Where = None,
     ignore: shared.Ignore = None,
     out: shared.Out = None,
+    details: shared.Details = False,
     as_json: shared.Json = False,
 ) -> None:
     """Does a leaderboard survive a change of condition?"""
@@ -80,28 +80,24 @@ def sensitivity(
         scores = reading.read_scores(files, flags)
         scores = scores.complete(True) if drop_incomplete else scores
         own = flags.take("agg", "n_bootstrap", "random_seed") if method != "bayes" else {}
-        options = flags.take("standardize", *shared.SAMPLING) if method != "bootstrap" else {}
+        options = flags.take(*shared.SAMPLING) if method != "bootstrap" else {}
         flags.refuse_rest(f"with --method {method}")
         bayes = partial(rd.bayes_sensitivity, scores, *pair, **options)
-        if method == "bayes":
-            results: dict[str, Any] = {"bayes": bayes()}
-        else:
-            results = {"bootstrap": rd.rank_sensitivity(scores, *pair, **own)}
-            results |= beside("bayes", bayes, options) if method == "both" else {}
-        if len(results) == 2:
-            results["comparison"] = rd.compare(results["bootstrap"], results["bayes"])
-            if results["comparison"]._model_prevails:
-                results = {"bayes": results["bayes"]} | results
-        facts = {
-            "n_models": len(scores.models),
-            "n_datasets": len(scores.datasets),
-            "conditions": pair or scores.conditions,
-        }
-        present(
-            "Does the leaderboard survive a change of condition?",
-            results,
-            facts,
-            out,
-            as_json,
-            inputs=files,
-        )
+        title = "Does the leaderboard survive a change of condition?"
+        with presenting(title, flags, files) as output:
+            output.facts = {
+                "n_models": len(scores.models),
+                "n_datasets": len(scores.datasets),
+                "conditions": pair or scores.conditions,
+            }
+            if method == "bayes":
+                output.add("bayes", bayes())
+                return
+            # This is quick, so a fault in the table shows before the long fit.
+            observed = rd.rank_sensitivity(scores, *pair, **own)
+            if method == "both" and (fit := beside("bayes", bayes, options)):
+                output.add("bayes", fit)
+                comparison = rd.compare(observed, fit)
+                output.set_beside(comparison.answer)
+                output.add("comparison", comparison)
+            output.add("bootstrap", observed)

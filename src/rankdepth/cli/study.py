@@ -8,7 +8,7 @@ from typer import Argument, Context
 import rankdepth as rd
 from rankdepth.cli import options as shared
 from rankdepth.cli.options import Flags, flag, switch
-from rankdepth.cli.output import plain_messages, present
+from rankdepth.cli.output import plain_messages, presenting
 
 _OPTIONS = ("replicates", "workers", "client", "retry_failed", "random_seed", "progressbar")
 
@@ -31,6 +31,7 @@ def study(
     random_seed: Annotated[int | None, flag("The seed, in place of the file's.")] = None,
     progressbar: shared.Progressbar = True,
     out: shared.Out = None,
+    details: shared.Details = False,
     as_json: shared.Json = False,
 ) -> None:
     """Run a simulation study. Run it again to resume."""
@@ -40,4 +41,6 @@ def study(
             flags.refuse(["workers"], "with --client")
         kept = folder or (out / "replicates" if out else spec.parent / f"{spec.stem}.replicates")
         result = rd.run_study(spec, folder=kept, **flags.take(*_OPTIONS))
-        present("Simulation study", {"study": result}, {"folder": str(kept)}, out, as_json)
+        with presenting("Simulation study", flags) as output:
+            output.facts = {"folder": str(kept)}
+            output.add("study", result)

@@ -418,7 +418,7 @@ def _as_dates(days: Floats) -> Any:
     return _EPOCH + np.round(days * 86_400_000).astype("timedelta64[ms]")
 
 
-def component_warnings(votes: Comparisons, basis: str) -> list[Finding]:
+def component_warnings(votes: Comparisons) -> list[Finding]:
     """Name the groups that no vote joins."""
     component = votes.components
     count = int(component.max())
@@ -426,14 +426,14 @@ def component_warnings(votes: Comparisons, basis: str) -> list[Finding]:
         return []
     if np.mean(component == 1) > 0.5:
         message = (
-            f"No vote connects {listing(votes.items[component > 1])} to the other items. The ranks "
-            f"of those few rest on {basis}. --largest (votes.largest_group()) leaves them out."
+            f"No vote connects {listing(votes.items[component > 1])} to the other items, so their "
+            "ranks are arbitrary. --largest (votes.largest_group()) leaves them out."
         )
         return [Warn.UNCONNECTED(message, groups=count)]
     groups = "; ".join(listing(votes.items[component == i + 1], 4) for i in range(min(count, 6)))
     message = (
         f"The items fall into {count} groups that no vote connects: {groups}{'; …' * (count > 6)}. "
-        f"Ranks across these groups rest on {basis}, and not on the votes."
+        "Ranks across these groups are arbitrary."
     )
     verdict = f"The votes cannot name a best item, since they fall into {count} unconnected groups."
     return [Warn.UNCONNECTED(message, groups=count, verdict=verdict)]

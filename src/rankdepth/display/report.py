@@ -4,7 +4,7 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,12 +31,11 @@ class Section(NamedTuple):
     """One result's part of the page."""
 
     title: str
-    answer: str
-    images: list[Image]
     tables: dict[str, pd.DataFrame]
-    checks: str
-    #: Whether it comes before the others, even the one that gives the answer.
-    first: bool = False
+    statement: str = ""
+    details: str = ""
+    methods: str = ""
+    images: Sequence[Image] = ()
 
 
 def render_figure(make: Callable[[], Figure], png: Path) -> Image:
@@ -66,9 +65,9 @@ def render_figure(make: Callable[[], Figure], png: Path) -> Image:
 
 
 def render_report(
-    title: str, sections: list[Section], *, notes: list[str], warnings: list[str], methods: str
+    title: str, sections: list[Section], *, notes: list[str], warnings: list[str], software: str
 ) -> str:
-    """The page."""
+    """The page: the first section's finding, figure and methods, with all else folded away."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rankdepth.display", "."),
         autoescape=True,
@@ -80,5 +79,5 @@ def render_report(
     }
     page = environment.get_template("report.html.jinja")
     return page.render(
-        title=title, sections=sections, notes=notes, warnings=warnings, methods=methods
+        title=title, sections=sections, notes=notes, warnings=warnings, software=software
     )

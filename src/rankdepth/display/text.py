@@ -15,11 +15,18 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 _WIDEST = 60
+#: A command prints so many rows of a table.
+PRINTED_ROWS = 20
 
 
 def printable(value: Any) -> str:
     """Text with its control characters written out, so that none acts on a terminal."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(value))
+
+
+def paragraph(*sentences: str) -> str:
+    """The sentences that are not empty, one after another."""
+    return " ".join(filter(None, sentences))
 
 
 def show_number(value: Any) -> str:

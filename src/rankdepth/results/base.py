@@ -17,7 +17,7 @@ import xarray as xr
 
 from rankdepth.arrays import Floats
 from rankdepth.display import text
-from rankdepth.errors import InputError
+from rankdepth.errors import InputError, listing
 from rankdepth.findings import OF_A_FIT, UNSOUND, Finding, announce, texts
 from rankdepth.inference.draws import pooled, with_labels
 from rankdepth.ranks import discrete_summary
@@ -64,8 +64,8 @@ class Result(ABC):
     title: ClassVar[str]
     #: Its key in a command's JSON, and the stem of its files, where that is not the kind.
     short_name: ClassVar[str] = ""
-    #: Whether a report shows it before the others, since it can be read with no model in mind.
-    shown_first: ClassVar[bool] = False
+    #: Whether it names a leader of its own, which gives way to that of a Bayesian fit beside it.
+    gives_way: ClassVar[bool] = False
     #: Of a comparison: the classical and the Bayesian class, and the function that compares them.
     compares: ClassVar[tuple[type["Result"], type["Result"], Callable[..., "Result"]] | None] = None
     _tree: xr.DataTree
@@ -102,6 +102,7 @@ class Result(ABC):
             "notes": texts(every, "note"),
             "warnings": texts(every, "warning"),
             "versions": library_versions(),
+            "contents": {name: list(group.data_vars) for name, group in groups.items()},
         }
         attrs = {name: json.dumps(text.jsonable(value)) for name, value in records.items()}
         root = xr.Dataset(attrs={"kind": cls.kind, "format_version": FORMAT_VERSION, **attrs})
@@ -163,12 +164,22 @@ class Result(ABC):
     def heading(self) -> str:
         """The title, with what tells this result from others of its kind in one report."""
         tail, end = self.settings.get("tail"), self.settings.get("end")
-        return self.title + f", {tail} tail" * bool(tail) + ", bottom end" * (end == "bottom")
+        parts = [self.title]
+        if tail:
+            parts.append(f"{tail} tail")
+        if end == "bottom":
+            parts.append("bottom end")
+        return ", ".join(parts)
 
     @property
     @abstractmethod
     def answer(self) -> str:
-        """The finding, in words."""
+        """The finding, in a few sentences that could go into a paper."""
+
+    @property
+    def details(self) -> str:
+        """What else was found. Nothing here limits the answer."""
+        return ""
 
     @property
     def caveats(self) -> list[str]:
@@ -183,7 +194,13 @@ class Result(ABC):
     @property
     def statement(self) -> str:
         """The answer, followed by its direction and its caveats."""
-        return " ".join(filter(None, [self.answer, self.failure, self.direction, *self.caveats]))
+        return text.paragraph(self.answer, self.failure, self.direction, *self.caveats)
+
+    def statement_beside(self, lead: "Result") -> str:
+        """The statement, where it follows the finding of another result."""
+        if self.gives_way and "posterior" in lead._tree.children:
+            return f"{self.statement} Where this differs from the Bayesian finding, believe that."
+        return self.statement
 
     @property
     @abstractmethod
@@ -207,8 +224,8 @@ class Result(ABC):
         return {"summary": self.summary()}
 
     def printed_tables(self) -> dict[str, pd.DataFrame]:
-        """What a command prints after the summary, by heading."""
-        return {}
+        """What a command prints, by heading: one table, unless an option asked for another."""
+        return {"": self.summary()}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         """Every figure's maker, by name."""
@@ -221,7 +238,8 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The answer and its numbers, ready for JSON."""
         checks = {"diagnostics": self.diagnostics} if self.diagnostics else {}
-        whole = {"answer": self.answer, **self._headline(), **checks, "settings": self.settings}
+        words = {"answer": self.answer, "details": self.details}
+        whole = {**words, **self._headline(), **checks, "settings": self.settings}
         doubts = [each for each in self.findings if each.level != "note"]
         whole |= {"caveats": texts(doubts, "caveat"), "warnings": texts(doubts, "warning")}
         whole["findings"] = [{"code": x.code, "level": x.level, "text": x.text} for x in doubts]
@@ -233,6 +251,8 @@ class Result(ABC):
 
     def group(self, name: str) -> xr.Dataset:
         """One group of the tree."""
+        if name not in self._tree.children:
+            raise InputError(f"No group {name!r}. This result has {listing(self._tree.children)}.")
         return self._tree.children[name].to_dataset()
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:

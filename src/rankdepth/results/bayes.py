@@ -104,8 +104,9 @@ class BayesResult(Result):
         moved = self.prior_sensitivity[lambda shift: shift > SENSITIVE]
         if moved.empty:
             return super().statement
+        most = listing(moved.sort_values(ascending=False).index, 2)
         return (
-            f"{super().statement} The answer is sensitive to the prior on {listing(moved.index)}: "
+            f"{super().statement} The answer is sensitive to the prior on {most}: "
             f"counted twice, it would move an estimate by {moved.max():.1f} posterior sd."
         )
 
@@ -286,8 +287,10 @@ def check_table(rows: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
         ours, theirs = (each.ravel() for each in np.broadcast_arrays(*pair))
         p_value = min(2 * np.mean(theirs >= ours - 1e-9), 2 * np.mean(theirs <= ours + 1e-9), 1)
         side = "higher" if np.mean(ours - theirs) > 0 else "lower"
-        verdict = f"misfit: {side} than the model expects" * bool(p_value < CHECK_LEVEL)
-        table[name] = ours.mean(), theirs.mean(), p_value, verdict or "consistent with the model"
+        verdict = "consistent with the model"
+        if p_value < CHECK_LEVEL:
+            verdict = f"misfit: {side} than the model expects"
+        table[name] = ours.mean(), theirs.mean(), p_value, verdict
     columns = ["observed", "replicated", "p_value", "verdict"]
     return pd.DataFrame.from_dict(table, "index", columns=columns).rename_axis("statistic")
 

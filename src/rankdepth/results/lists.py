@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rankdepth.arrays import Floats
 from rankdepth.data.rankings import Rankings
 from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import listing
@@ -31,14 +32,7 @@ class DepthResult(Result):
         for row, name in enumerate(data["list"].values if "score" in data else ()):
             scores = data["score"].values[row, np.argsort(data["rank"].values[row])]
             if len(steps := np.diff(scores[~np.isnan(scores)])) and steps.any():
-                end = (
-                    "highest"
-                    if (steps <= 0).all()
-                    else "lowest"
-                    if (steps >= 0).all()
-                    else "largest absolute"
-                )
-                ends.setdefault(end, []).append(name)
+                ends.setdefault(_best_end(steps), []).append(name)
         if len(ends) > 1:
             each = (f"the {end} score in {listing(names)}" for end, names in ends.items())
             return f"Best is {', and '.join(each)}."
@@ -59,3 +53,10 @@ class DepthResult(Result):
 
     def _depth_estimate(self, probability: float) -> dict[str, Estimate]:
         return {"k": Estimate(self.k)} if hasattr(self, "k") else {}
+
+
+def _best_end(steps: Floats) -> str:
+    """Which scores come first, from the changes in score down a list."""
+    if (steps <= 0).all():
+        return "highest"
+    return "lowest" if (steps >= 0).all() else "largest absolute"

@@ -4,14 +4,94 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from rankdepth.display import text
 from rankdepth.errors import InputError, check_kind
-from rankdepth.files import owned
 from rankdepth.results.base import Result
-from rankdepth.results.storage import netcdf_files
+from rankdepth.results.folder import PAGE, Folder
+from rankdepth.results.storage import to_netcdf
+
+if TYPE_CHECKING:
+    from rankdepth.display.report import Section
+
+
+class Report:
+    """A report that grows. After each step its folder is a whole report of the results so far."""
+
+    def __init__(self, folder: Folder, title: str | None) -> None:
+        self._folder, self._title = folder, title
+        self._results: list[Result] = []
+        self._sections: list[Section] = []
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def add(self, name: str, result: Result) -> None:
+        """Save a result at once, and then write its tables, its figures and the page."""
+        tables = _named_tables(name, result)
+        names = [f"{label}.csv" for label in tables]
+        names += [f"{name}_{label}.png" for label in result.figures()]
+        with self._folder.batch(later=[*names, PAGE]) as scratch:
+            (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))
+        with self._folder.batch() as scratch:
+            self._write_section(scratch, name, result, tables)
+            self._write_page(scratch)
+
+    def add_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        """Write tables that belong to no result."""
+        with self._folder.batch() as scratch:
+            self._write_further(scratch, tables)
+            self._write_page(scratch)
+
+    def add_all(self, results: Mapping[str, Result], tables: Mapping[str, pd.DataFrame]) -> None:
+        """Write everything in one step."""
+        with self._folder.batch() as scratch:
+            for name, result in results.items():
+                (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))
+                self._write_section(scratch, name, result, _named_tables(name, result))
+            self._write_further(scratch, tables)
+            self._write_page(scratch)
+
+    def _write_section(
+        self, scratch: Path, name: str, result: Result, tables: dict[str, pd.DataFrame]
+    ) -> None:
+        from rankdepth.display.report import Section, render_figure
+
+        for label, content in result.files().items():
+            (scratch / f"{name}_{label}").write_bytes(content)
+        _write_csv(scratch, tables)
+        images = [
+            render_figure(make, scratch / f"{name}_{label}.png")
+            for label, make in result.figures().items()
+        ]
+        self._results.append(result)
+        said = result.statement_beside(self._results[0])
+        words = said, result.details, result.methods
+        self._sections.append(Section(result.heading, tables, *words, images))
+
+    def _write_further(self, scratch: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+        _write_csv(scratch, tables)
+        self._tables |= tables
+
+    def _write_page(self, scratch: Path) -> None:
+        from rankdepth.display.report import Section, render_report
+
+        results, lead = self._results, self._results[0]
+        further = [Section("Further tables", self._tables)] if self._tables else []
+        versions = ", ".join(f"{name} {version}" for name, version in lead.versions.items())
+        software = f"Software: {versions}."
+        seeds = [str(r.settings["random_seed"]) for r in results if "random_seed" in r.settings]
+        if seeds:
+            software += f" Random seed: {', '.join(dict.fromkeys(seeds))}."
+        page = render_report(
+            self._title or lead.title,
+            self._sections + further,
+            notes=list(dict.fromkeys(note for result in results for note in result.notes)),
+            warnings=list(dict.fromkeys(doubt for result in results for doubt in result.warnings)),
+            software=software,
+        )
+        (scratch / PAGE).write_text(page, encoding="utf-8")
 
 
 def write_report(
@@ -54,8 +134,6 @@ def write_report(
     ...     rd.write_report({"elo": rd.elo(votes)}, folder).name
     'report.html'
     """
-    from rankdepth.display.report import Section, render_figure, render_report
-
     if not isinstance(results, Mapping) or not results:
         raise InputError('Give results by name, such as {"bayes": bayes, "window": window}.')
     for name in [*results, *(tables or {})]:
@@ -65,40 +143,14 @@ def write_report(
             )
     for result in results.values():
         check_kind(result, Result, "the result of an analysis")
-    trees, sections = {name: result.data for name, result in results.items()}, []
-    with owned(Path(folder), keep) as scratch, netcdf_files(trees) as saved:
-        for name, result in results.items():
-            for label, content in result.files().items():
-                (scratch / f"{name}_{label}").write_bytes(content)
-            images = [
-                render_figure(make, scratch / f"{name}_{label}.png")
-                for label, make in result.figures().items()
-            ]
-            own = {f"{name}_{label}": table for label, table in result.tables().items()}
-            checks = text.describe_checks(result.diagnostics) if result.diagnostics else ""
-            parts = result.heading, result.statement, images, own, checks
-            sections.append(Section(*parts, result.shown_first))
-        for name, content in saved:
-            (scratch / f"{name}.nc").write_bytes(content)
-        if tables:
-            sections.append(Section("Further tables", "", [], dict(tables), ""))
-        for section in sections:
-            for label, table in section.tables.items():
-                (scratch / f"{label}.csv").write_bytes(text.as_csv(table))
-        each, lead = list(results.values()), next(iter(results.values()))
-        seeds = dict.fromkeys(
-            str(r.settings["random_seed"]) for r in each if "random_seed" in r.settings
-        )
-        versions = ", ".join(f"{name} {version}" for name, version in lead.versions.items())
-        software = f"Software: {versions}." + f" Random seed: {', '.join(seeds)}." * bool(seeds)
-        page = render_report(
-            title or lead.title,
-            sections,
-            notes=list(dict.fromkeys(note for result in each for note in result.notes)),
-            warnings=list(dict.fromkeys(doubt for result in each for doubt in result.warnings)),
-            methods=" ".join(
-                [*dict.fromkeys(result.methods for result in each if result.methods), software]
-            ),
-        )
-        (scratch / "report.html").write_text(page, encoding="utf-8")
-    return Path(folder) / "report.html"
+    Report(Folder(folder, keep), title).add_all(results, tables or {})
+    return Path(folder) / PAGE
+
+
+def _named_tables(name: str, result: Result) -> dict[str, pd.DataFrame]:
+    return {f"{name}_{label}": table for label, table in result.tables().items()}
+
+
+def _write_csv(scratch: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for label, table in tables.items():
+        (scratch / f"{label}.csv").write_bytes(text.as_csv(table))

@@ -56,9 +56,11 @@ class ScoresResult(Result):
         if unit_of(cells) != "dataset" and "metric" not in cells:
             return ""
         if not (lower := cells["lower_is_better"].values).any():
-            return "The highest score counts as best, and --lower-is-better changes that."
-        where = f" on {listing(cells['dataset'].values[lower])}, and the highest elsewhere"
-        return f"The lowest score counts as best{where * (not lower.all())}."
+            return "The highest score counts as best."
+        if lower.all():
+            return "The lowest score counts as best."
+        where = listing(cells["dataset"].values[lower])
+        return f"The lowest score counts as best on {where}, and the highest elsewhere."
 
     @property
     def _models(self) -> pd.Index:

@@ -160,7 +160,7 @@ def test_out_replaces_only_what_it_wrote(cli, write, tmp_path):
     text = VOTES.replace("\n", ",g\n")
     words = "rate", write(text, "groups.csv"), "--method", "elo", "--runs", 2, "--out", tmp_path
     assert cli(*words, "--group", "g").exit_code == 2
-    assert [path.name for path in tmp_path.iterdir()] == ["groups.csv"]
+    assert (tmp_path / "groups.csv").read_text() == text
     assert cli(*words, "--n-bootstrap", 5).exit_code == 0
     assert (tmp_path / "elo_width_by_runs.csv").exists()
     assert cli(*words).exit_code == 0

@@ -139,7 +139,7 @@ def test_a_cost_among_the_datasets_is_asked_about(write, name):
 
 def test_a_column_of_passages_groups_the_questions():
     frame = ANSWERS.assign(passage_id=ANSWERS["question_id"] * 2 // 3)
-    assert "20 datasets as a sample" in rd.bayes_leaderboard(rd.Scores.from_frame(frame)).answer
+    assert "20 datasets as a sample" in rd.bayes_leaderboard(rd.Scores.from_frame(frame)).details
 
 
 def test_other_texts_under_one_id_are_not_paired(write):

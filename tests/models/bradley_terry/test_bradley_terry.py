@@ -270,8 +270,8 @@ def test_the_leaders_probability_is_squared_with_the_table_and_the_reason_is_tru
     )
     with doubts_allowed():
         fit = rd.bradley_terry(rd.Comparisons.from_frame(frame), method="laplace")
-    assert f"truly being best is {show_share(fit.summary()['p_best'][0])}." in fit.answer
-    assert "no vote connects" in fit.answer
+    assert f"truly being best is {show_share(fit.summary()['p_best'][0])}" in fit.answer
+    assert "(unconnected)" in fit.answer
     assert "too few" not in fit.answer
 
 

@@ -154,7 +154,7 @@ def test_the_answer_gives_a_covariates_worth_and_the_ranks_that_it_decides():
     fit = rd.bradley_terry(votes, order_effect=True, method="laplace")
     assert "Coming first, or at home, is worth" in fit.answer
     assert "in 'length' is worth 1" in fit.answer
-    assert "changes 2 ranks: '0' from 2 to 1, '1' from 1 to 2." in fit.answer
+    assert "changes 2 ranks: '0' from 2 to 1, '1' from 1 to 2." in fit.details
     plain = rd.bradley_terry(votes, covariates=[], method="laplace").ratings
     assert fit.without_controls()["rating_without"].to_dict() == pytest.approx(
         plain.to_dict(), abs=2

@@ -39,8 +39,9 @@ def test_a_fade_is_found_and_called_gradual():
     assert fit.diagnostics["converged"]
     assert fit.correlation == pytest.approx(0.3, abs=4 * fit.correlation_draws().std())
     quarter, shared = fit.depth_at(agreement=0.25), rd.overlap(FADE.data).at(fit.k)
-    assert f"gradually. It stays above a quarter down to about {quarter}." in fit.answer
-    assert f"share {shared} items, where chance would give {fit.k**2 / 2000:.0f}" in fit.answer
+    assert "falls below a half, gradually." in fit.answer
+    assert f"stays above a quarter down to about {quarter}." in fit.details
+    assert f"share {shared} items, where chance would give {fit.k**2 / 2000:.0f}" in fit.details
 
 
 def test_weak_effects_are_covered():
@@ -75,7 +76,8 @@ def test_a_cliff_stays_a_cliff():
     assert fit.k == pytest.approx(181, abs=2)
     assert fit.p_cliff > 0.5
     assert fit.ends == ("top",)
-    assert "abruptly, and below a quarter with it" in fit.answer
+    assert "abruptly" in fit.answer
+    assert "falls below a quarter too" in fit.details
 
 
 def test_a_cliff_that_the_other_direction_blurs_stays_exact():
@@ -89,10 +91,11 @@ def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter():
     fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY)
     assert_covers(fit, 60)
     assert 150 < fit.depth_at(agreement=0.25) < 350
-    assert "It stays above a quarter" in fit.answer
+    assert "stays above a quarter" in fit.details
     assert "gradually" not in fit.answer
     longer = fitted(from_strength(np.repeat([100, 3, 0], [600, 2400, 16_999])).data, **ONE_WAY)
-    assert "abruptly. It stays above a quarter" in longer.answer
+    assert "abruptly" in longer.answer
+    assert "stays above a quarter" in longer.details
 
 
 def test_a_correlation_has_the_depth_at_which_half_of_its_picks_agree():
@@ -213,7 +216,7 @@ def test_a_short_list_does_not_pull_down_the_median_of_many():
     fit = fitted(tops_of(lists, [20, 600, 600]))
     assert fit.k_interval()[0] > 0.7 * truth["k"]
     assert "or more" not in fit.answer
-    assert "agrees least" not in fit.answer
+    assert "agrees least" not in fit.details
     assert rd.compare(fit, fade_fit()).k.iloc[0] == fit.k
 
 
@@ -256,7 +259,7 @@ def test_the_command_on_two_crispr_replicates(cli, data, tmp_path):
     p_head = fit.item_table()["p_head"]
     assert (p_head[p_head.index.isin(rd.datasets.essential_genes())] > 0.5).mean() >= 0.85
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.index("<h2>Overlap") < page.index("<h2>Bayesian depth")
+    assert page.index("The lists agree") < page.index("<summary>Overlap")
 
 
 def test_real_pairs_converge_and_follow_their_counts(data):

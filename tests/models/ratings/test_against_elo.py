@@ -58,7 +58,7 @@ def test_form_that_reverts_is_learned_and_forecast():
         (lasting - lasting.mean()).to_dict(), abs=1e-6
     )
     assert fit.at(8).answer.startswith("Forecast for 8")
-    assert "--at" in fit.answer
+    assert "--at" in fit.details
 
 
 def test_the_pymc_paths_have_the_covariance_of_the_process():

@@ -147,7 +147,7 @@ def test_one_set_of_items_is_behind_the_headline_the_figure_the_table_and_tau(fi
     assert fit.ratings.index[0] == table.index[-1] == 5
     assert table["rank"].tolist() == [1, 2, 3, 4, 5, 1]
     assert table["p_best"].sum() == pytest.approx(1)
-    assert f"of 5 items, and its probability of truly being best is {share}." in fit.answer
+    assert f"of 5 items, and its probability of truly being best is {share}" in fit.answer
     assert f"of 5 (probability of being best: {share})" in fit.plot().get_suptitle()
     assert fit.rank_probabilities().shape == (5, 5)
     both = rd.compare(rd.elo(fit.votes, k=20, runs=5), fit, folds=0)
@@ -164,4 +164,4 @@ def test_a_covariate_of_pure_noise_changes_no_rank():
         frame = plain_votes(seed, 60, 4000, 0.3)[0]
         frame["x"] = np.random.default_rng(seed + 99).normal(size=4000)
         fit = rd.bradley_terry(rd.Comparisons.from_frame(frame, covariates="x"), draws=200)
-        assert "changes no rank" in fit.answer
+        assert "changes no rank" in fit.details

@@ -114,7 +114,7 @@ def test_dated_votes_are_validated_forwards(drifting):
     loss = comparison.log_loss["log_loss"]
     assert comparison.favours_drift
     assert loss["one Elo run"] < loss["Bradley–Terry"]
-    assert "later votes" in comparison.answer
+    assert "later votes" in comparison.details
     assert drifting.plot_trajectory([1], elo=elo).axes[0].lines[1].get_linewidth() < 1
 
 

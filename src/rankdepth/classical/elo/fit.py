@@ -146,7 +146,7 @@ def elo(
         "n_bootstrap": n_bootstrap, "resample": resample, "random_seed": seed,
         "home": home, "tuned": tuned,
     }  # fmt: skip
-    return Elo.build(votes, groups, settings, component_warnings(votes, "the start values"))
+    return Elo.build(votes, groups, settings, component_warnings(votes))
 
 
 def check_rules(votes: Comparisons, k: float, curve: str, rounding: bool) -> Rules:

@@ -12,6 +12,7 @@ from rankdepth import limits
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.classical.elo.runs import ELO_SCALE, Rules, Setting, in_sequence, pack_votes, trace
 from rankdepth.data.comparisons import grade_scores
+from rankdepth.display.text import paragraph
 from rankdepth.errors import InputError, check_choice, counted, listing
 from rankdepth.ranks import average_ranks
 from rankdepth.results.base import Estimate, index_of
@@ -26,6 +27,7 @@ class Elo(VotesResult):
 
     kind = "elo"
     title = "Elo"
+    gives_way = True
 
     @property
     def ratings(self) -> pd.Series:
@@ -128,46 +130,55 @@ class Elo(VotesResult):
 
     @property
     def answer(self) -> str:
-        ratings = self.ratings
+        ratings, votes = self.ratings, self.votes
         best = ratings.index[ratings == ratings.iloc[0]]
-        consistent = (
-            f" {self.consistency:.0%} of the decided votes went to the higher-rated item "
-            f"({self.weighted_consistency:.0%} when weighted by the gap)."
-        )
-        in_order, votes = "", self.votes
+        sentences = [
+            f"By Elo over {counted(self.settings['runs'], 'order')} of the votes, "
+            f"{listing(best)} {'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, "
+            f"with {ratings.iloc[0]:.0f} points."
+        ]
         if votes.dated and self.settings["runs"] > 1:
             now = self.ratings_at(votes.details["time"].max())
-            now = now[now.index.isin(votes.items[votes.active])]
-            in_order = f"Taken in their order, the votes put {listing(now.index[:1])} first. "
-        drifted = ""
+            latest = now.index[now.index.isin(votes.items[votes.active])][:1]
+            if not latest.isin(best).all():
+                sentences.append(
+                    "Believe that of the whole period. For the last date, believe the votes in "
+                    f"their order, which put {listing(latest)} first."
+                )
         if votes.is_uneven:
-            drifted = f" Sides of different sizes have moved the mean to {ratings.mean():.0f}."
-        return self._with_verdicts(
-            f"{in_order}By Elo over {counted(self.settings['runs'], 'order')} of the votes, "
-            f"{listing(best)} {'leads' if len(best) == 1 else 'lead'} the {len(ratings):,} items, "
-            f"with {ratings.iloc[0]:.0f} points.{drifted}"
-            f"{consistent if np.isfinite(self.consistency) else ''}{self._grade_scores}"
-        )
+            mean = ratings.mean()
+            sentences.append(f"Sides of different sizes have moved the mean to {mean:.0f}.")
+        if np.isfinite(self.consistency):
+            sentences.append(
+                f"{self.consistency:.0%} of the decided votes went to the higher-rated item "
+                f"({self.weighted_consistency:.0%} when weighted by the gap)."
+            )
+        return self._with_verdicts(paragraph(*sentences, self._grade_scores))
 
     @property
     def methods(self) -> str:
         settings = self.settings
-        resampled = (
-            f" Intervals are 95% percentiles of {settings['n_bootstrap']:,} resamples of the "
-            f"{settings['resample']}."
-        )
-        home = f" The home advantage was {self.home:g} points."
-        resampled *= bool(settings["n_bootstrap"])
-        teams = " Each player got the change of their side, rated as its members' mean."
-        resampled = teams * self.votes.has_teams + resampled
-        tuned = " Settings were tuned to predict each vote from those before it."
-        return (
-            f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve"
-            f"{', rounded after each update' * settings['rounding']}) were averaged over "
-            f"{counted(settings['runs'], 'order')} of the votes, with the consistency indices of "
-            f"the R package EloChoice.{home * bool(self.home)}{tuned * bool(settings.get('tuned'))}"
-            f"{self._grade_scores}{resampled}"
-        )
+        rounded = ", rounded after each update" if settings["rounding"] else ""
+        sentences = [
+            f"Elo ratings (k = {settings['k']:g}, {settings['curve']} curve{rounded}) were "
+            f"averaged over {counted(settings['runs'], 'order')} of the votes, with the "
+            "consistency indices of the R package EloChoice."
+        ]
+        if self.home:
+            sentences.append(f"The home advantage was {self.home:g} points.")
+        if settings.get("tuned"):
+            sentences.append("Settings were tuned to predict each vote from those before it.")
+        sentences.append(self._grade_scores)
+        if self.votes.has_teams:
+            sentences.append(
+                "Each player got the change of their side, rated as its members' mean."
+            )
+        if settings["n_bootstrap"]:
+            sentences.append(
+                f"Intervals are 95% percentiles of {settings['n_bootstrap']:,} resamples of the "
+                f"{settings['resample']}."
+            )
+        return paragraph(*sentences)
 
     @property
     def _grade_scores(self) -> str:
@@ -175,14 +186,14 @@ class Elo(VotesResult):
             return ""
         grades = np.unique(np.abs(self.group("input")["grade"].values))
         scored = (f"{g:g} as {s:.3g}" for g, s in zip(grades, grade_scores(grades), strict=True))
-        return f" A grade in a side's favour was scored: {', '.join(scored)}."
+        return f"A grade in a side's favour was scored: {', '.join(scored)}."
 
     def plot(self) -> "Figure":
         """The ratings, with their bootstrap intervals if there are any."""
         from rankdepth.display.pairwise_figures import ratings_figure
 
         table = self.summary()
-        bars = ", with 95% bootstrap intervals" * ("low" in table)
+        bars = ", with 95% bootstrap intervals" if "low" in table else ""
         return ratings_figure(
             f"{table.index[0]} has the highest Elo rating", table, f"mean Elo rating{bars}"
         )
@@ -201,7 +212,9 @@ class Elo(VotesResult):
         return {"summary": self.summary(), **widths}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
-        return {"figure": self.plot, "trajectory": self.plot_trajectory}
+        # Over votes in no real order, a trajectory shows only noise.
+        in_order = self.votes.dated or (self.votes.ordered and self.settings["runs"] == 1)
+        return {"figure": self.plot} | ({"trajectory": self.plot_trajectory} if in_order else {})
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
         ratings = self.ratings.loc[self._items].to_numpy()

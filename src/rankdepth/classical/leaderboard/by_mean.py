@@ -13,7 +13,7 @@ from rankdepth.classical.leaderboard import wording
 from rankdepth.classical.leaderboard.means import Means
 from rankdepth.classical.leaderboard.result import Leaderboard
 from rankdepth.classical.leaderboard.wilcoxon import holm
-from rankdepth.display.text import show_p
+from rankdepth.display.text import paragraph, show_p
 from rankdepth.errors import counted, listing
 from rankdepth.findings import Finding
 from rankdepth.ranks import average_ranks, discrete_summary
@@ -86,9 +86,7 @@ class QuestionLeaderboard(Leaderboard):
         )
         if len(means.leaders) > 1 or not means.contenders[second]:
             return said
-        own = self.pairs.set_index(["model_a", "model_b"])
-        own = pd.concat([own, own.swaplevel()]).sort_index().loc[table.index[0]]
-        own = own.loc[table.index[1:]]
+        own = self._against_leader
         order = np.array([best, second][:: means.sign])
         gap = means.paired(order[:1], order[1:], 0.95).iloc[0]
         shown = wording.show_gap(scores, gap["difference"], gap["low"], gap["high"], 0.95)
@@ -102,6 +100,19 @@ class QuestionLeaderboard(Leaderboard):
             f"{verdict}."
         )
 
+    @property
+    def _against_leader(self) -> pd.DataFrame:
+        """The leader's rows of `pairs`, by the other model, best first."""
+        order, pairs = self.summary().index, self.pairs.set_index(["model_a", "model_b"])
+        return pd.concat([pairs, pairs.swaplevel()]).sort_index().loc[order[0]].loc[order[1:]]
+
+    @property
+    def _leaders_test(self) -> str:
+        if len(self._means.leaders) > 1 or self._means.contenders.sum() < 2:
+            return ""
+        p = self._against_leader[self._p_column].iloc[0]
+        return f"By {self._test}, its lead over the second has {show_p(p)}."
+
     def _caveats(self) -> list[Finding]:
         scores, means = self.scores, self._means
         return wording.gap_caveats(scores, means) + wording.deciding_by_mean(scores, means)
@@ -109,12 +120,14 @@ class QuestionLeaderboard(Leaderboard):
     @property
     def methods(self) -> str:
         scores, means = self.scores, self._means
-        return (
+        return paragraph(
             f"Models were scored by their {wording.quantity(scores)} over the {scores.unit}s, with "
-            f"{'Wilson' if means.of_shares else 'Student'}'s 95% intervals.{wording.gaps(means)}"
-            f"{wording.cuts(means, self.summary())} "
+            f"{'Wilson' if means.of_shares else 'Student'}'s 95% intervals.",
+            wording.gaps(means),
+            wording.cuts(means, self.summary()),
             f"Each pair was compared by {self._test} with Holm's correction, at "
-            f"α = {self.settings['alpha']:g}. {wording.sampled_from(scores, means)}"
+            f"α = {self.settings['alpha']:g}.",
+            wording.sampled_from(scores, means),
         )
 
     def plot(self, *, test: str | None = None) -> "Figure":

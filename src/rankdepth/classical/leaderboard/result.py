@@ -11,7 +11,7 @@ import xarray as xr
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.classical.leaderboard.wording import deciding
 from rankdepth.display.text import show_p
-from rankdepth.errors import InputError, check_choice, listing
+from rankdepth.errors import InputError, check_choice, counted, listing
 from rankdepth.findings import Caveat, Finding
 from rankdepth.ranks import average_ranks, discrete_summary
 from rankdepth.results.base import Estimate
@@ -26,6 +26,7 @@ class Leaderboard(ScoresResult):
 
     kind = "leaderboard"
     title = "Leaderboard"
+    gives_way = True
 
     @property
     def mean_ranks(self) -> pd.Series:
@@ -97,6 +98,18 @@ class Leaderboard(ScoresResult):
             f"{listing(ranks.index[:1])} has the best mean rank, {ranks.iloc[0]:.2f}, of {over} "
             f"({friedman}). {verdict}. Nemenyi's critical difference is "
             f"{self.critical_difference:.2f}."
+        )
+
+    @property
+    def _leaders_test(self) -> str:
+        """Whether the tests bear out the leader, in one sentence."""
+        friedman = f"Friedman's {show_p(self.friedman_p)}"
+        if self.friedman_p > self.settings["alpha"]:
+            return f"The ranks show no clear difference ({friedman})."
+        differ = self.pairs["differ"].head(len(self._models) - 1)
+        return (
+            f"Wilcoxon's tests, with Holm's correction, tell it from {differ.sum():,} of the "
+            f"{counted(len(differ), 'other')} ({friedman})."
         )
 
     def _caveats(self) -> list[Finding]:

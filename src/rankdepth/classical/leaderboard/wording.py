@@ -47,7 +47,7 @@ def show_score(scores: Scores, value: float) -> str:
 def show_gap(scores: Scores, gap: float, low: float, high: float, probability: float) -> str:
     """A difference of two scores with its interval."""
     size, *ends = (f"{100 * x:z.1f}" if _correct(scores) else _number(x) for x in (gap, low, high))
-    points = " percentage points" * _correct(scores)
+    points = " percentage points" if _correct(scores) else ""
     return f"{size}{points} ({probability:.0%} interval {' to '.join(ends)})"
 
 
@@ -57,22 +57,23 @@ def sampled_from(scores: Scores, means: Means) -> str:
         return "Intervals allow for the data that folds share, and hold for this dataset alone."
     if means.n_units < len(means.unit):
         return f"Intervals take the {means.n_units:,} datasets as a sample, and not the questions."
-    fixed = ", from these datasets" * ("within" in scores.cells)
+    fixed = ", from these datasets" if "within" in scores.cells else ""
     return f"Intervals take the {scores.unit}s as a sample{fixed}."
 
 
 def gaps(means: Means) -> str:
-    """For a methods paragraph: what was done about missing scores, after a space."""
-    said = " Missing scores were allowed for by generalised least squares."
-    return said * bool(means.n_scores.min() < len(means.unit))
+    """For a methods paragraph: what was done about missing scores."""
+    if means.n_scores.min() == len(means.unit):
+        return ""
+    return "Missing scores were allowed for by generalised least squares."
 
 
 def cuts(means: Means, summary: pd.DataFrame) -> str:
-    """For a methods paragraph: whether an interval ends at a bound, after a space."""
+    """For a methods paragraph: whether an interval ends at a bound."""
     at_a_bound = summary[["low", "high"]].isin(means.scale.bounds).any(axis=None)
     if means.of_shares or not at_a_bound:
         return ""
-    return " Intervals were cut at the bounds of the scores."
+    return "Intervals were cut at the bounds of the scores."
 
 
 def gap_caveats(scores: Scores, means: Means) -> list[Finding]:
@@ -82,7 +83,8 @@ def gap_caveats(scores: Scores, means: Means) -> list[Finding]:
         counts = ", ".join(
             f"{listing([scores.models[i]])} has {means.n_scores[i]}" for i in few[:4]
         )
-        said = f"Of the {len(means.unit):,} {units}, {counts}{', and so on' * (len(few) > 4)}"
+        counts += ", and so on" if len(few) > 4 else ""
+        said = f"Of the {len(means.unit):,} {units}, {counts}"
         found.append(Caveat.FEW_SCORES(f"{said}: too few for a place."))
     leader, seen, own = means.leaders[0], ~np.isnan(means.table), np.nanmean(means.table, axis=1)
     notable = means.contenders & (means.selected | (np.arange(len(own)) == leader))
@@ -141,19 +143,23 @@ def deciding(
     if by is None or np.sum(merit == merit.max()) > 1:
         return []
     names, place = np.unique(by.values, return_inverse=True)
+    if len(names) == 1:
+        return []
     rough = merit[:, None] - np.array([np.bincount(place, row) for row in influence])
     rough = np.delete(rough, leader, axis=0).max(axis=0, initial=-np.inf) - rough[leader]
     changes = {}
-    for i in np.argsort(-rough)[: _MOST_TRIED * (len(names) > 1)]:
+    for i in np.argsort(-rough)[:_MOST_TRIED]:
         rest = without(np.flatnonzero(place == i))
         if rest.max() > rest[leader] + 1e-12 * abs(rest.max()):
             changes[names[i]] = models[rest.argmax()]
     if not changes:
         return []
     (dataset, model), more = next(iter(changes.items())), len(changes) - 1
-    others = f"{'at least ' * (len(changes) == _MOST_TRIED)}{counted(more, 'other')}"
     said = f"Without the dataset {listing([dataset])}, {listing([model])} would lead."
-    said += f" The lead also rests on {others}: {listing(list(changes)[1:], 3)}." * bool(more)
+    if more:
+        least = "at least " if len(changes) == _MOST_TRIED else ""
+        others = f"{least}{counted(more, 'other')}"
+        said += f" The lead also rests on {others}: {listing(list(changes)[1:], 3)}."
     return [Caveat.ONE_DATASET_DECIDES(said, datasets=list(map(str, changes)))]
 
 

@@ -32,7 +32,6 @@ class Overlap(DepthResult):
 
     kind = "overlap"
     title = "Overlap"
-    shown_first = True
 
     def at(self, depth: int, *, name: str | None = None) -> float:
         """The count shared by the first `depth` items: a fraction, if a tie spans that depth."""

@@ -94,10 +94,10 @@ class WindowDepth(DepthResult):
                 f"{lists} agree no more than chance allows ({show_p(self.p_noise)}). "
                 f"{rule} {finding}."
             )
+        end = " from the bottom" if self.settings["end"] == "bottom" else ""
         return (
             f"{lists} agree more than chance allows ({show_p(self.p_noise)}). {rule} gives a depth "
-            f"of {self.k:,}{' from the bottom' * (self.settings['end'] == 'bottom')}; "
-            "it has no interval, and tends to run too deep."
+            f"of {self.k:,}{end}; it has no interval, and tends to run too deep."
         )
 
     @property
@@ -173,3 +173,13 @@ class WindowDepth(DepthResult):
 
     def _headline(self) -> dict[str, Any]:
         return {"k": self.k, "p_noise": self.p_noise, "window": self.window, "pairs": self.pairs}
+
+
+def beside_the_posterior(depths: pd.Series) -> str:
+    """The stopping rule's depths, of one pair or many, as a line under a Bayesian depth."""
+    low, high = depths.min(), depths.max()
+    found = f"{low:,.0f}" if low == high else f"{low:,.0f} to {high:,.0f}, by pair of lists"
+    return (
+        f"Sampath and Verducci's stopping rule gives {found}. It has no interval and tends to run "
+        "too deep, so report the depth above."
+    )

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.classical.elo.result import Elo
+from rankdepth.display.text import paragraph
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.draws import pooled
 from rankdepth.models.bradley_terry.causes import CAUSES, causes, team_size
@@ -88,45 +89,29 @@ class RatingComparison(VotesResult):
 
     @property
     def answer(self) -> str:
-        low, high = self.tau_interval
-        outside, loss = self.outside, self.log_loss
-        of = f" of those {len(self._items):,} items" * (len(self._items) < len(self.votes.items))
-        sentences = [
-            f"Elo's ranking{of} agrees with the posterior of {self._fit} at Kendall's "
-            f"τ = {self.tau:.2f} (90% interval {low:.2f} to {high:.2f})."
-            if np.isfinite(self.tau)
-            else "All Elo ratings are equal, so Kendall's τ is not defined.",
-            f"The Elo rank is outside the rank interval for {counted(len(outside), 'item')}: "
-            f"{listing(outside)}."
-            if len(outside)
-            else "Every Elo rank is inside its rank interval.",
-        ]
-        table = self.table
-        if table["elo_rank"].iloc[0] > table["elo_rank"].min():
-            sentences.append(
-                f"Elo puts {listing([table['elo_rank'].idxmin()])} first, and the Bayesian fit "
-                f"{listing(table.index[:1])}. Believe the Bayesian fit, whose probabilities say "
-                "how close that is."
+        if not np.isfinite(self.tau):
+            return "All Elo ratings are equal, so Kendall's τ is not defined."
+        ranks, (low, high) = self.table["elo_rank"], self.tau_interval
+        agreement = f"Kendall's τ = {self.tau:.2f} (90% interval {low:.2f} to {high:.2f})"
+        if ranks.iloc[0] == ranks.min():
+            return f"Elo has the same leader, and its ranking agrees at {agreement}."
+        return (
+            f"Elo puts {listing([ranks.idxmin()])} first, and its ranking agrees at {agreement}. "
+            f"Believe the Bayesian fit, which gives {listing(ranks.index[:1])} and says how sure "
+            "that is."
+        )
+
+    @property
+    def details(self) -> str:
+        outside = self.outside
+        ranks = "Every Elo rank is inside its rank interval."
+        if len(outside):
+            ranks = (
+                f"The Elo rank is outside the rank interval for {counted(len(outside), 'item')}: "
+                f"{listing(outside)}."
             )
-        sentences += self._why() if "causes" in self._tree.children else []
-        if len(loss):
-            tastes = " and tastes" * bool(self.settings["bayes"].get("varies_by"))
-            names = {self._model: self._model + tastes.replace("and", "with")}
-            names[f"{self._model} with drift"] = f"{self._model} with drift{tastes}"
-            best, second = list(loss.rename(names).itertuples())[:2]
-            close = second.log_loss - best.log_loss <= 2 * second.se_of_gap
-            sentences.append(
-                f"On {'later' if self._forwards else 'held-out'} votes {best.Index} predicts "
-                f"best (log loss {best.log_loss:.4f}), "
-                f"{'but within noise of' if close else 'ahead of'} {second.Index} "
-                f"({second.log_loss:.4f})."
-            )
-            if self.group("validation").get("stand_in", False):
-                sentences.append(
-                    "Those refits were of the built-in model, with the default "
-                    "families of its priors. To score your own, give a function as pymc_model."
-                )
-        return " ".join(sentences)
+        why = self._why() if "causes" in self._tree.children else ""
+        return paragraph(ranks, why, self._prediction() if len(self.log_loss) else "")
 
     @property
     def methods(self) -> str:
@@ -185,11 +170,30 @@ class RatingComparison(VotesResult):
             {"calibration": self.plot_calibration} if len(self.log_loss) else {}
         )
 
-    def _why(self) -> list[str]:
+    def _prediction(self) -> str:
+        names = {}
+        if self.settings["bayes"].get("varies_by"):
+            names[self._model] = f"{self._model} with tastes"
+            names[f"{self._model} with drift"] = f"{self._model} with drift and tastes"
+        best, second = list(self.log_loss.rename(names).itertuples())[:2]
+        close = second.log_loss - best.log_loss <= 2 * second.se_of_gap
+        said = (
+            f"On {'later' if self._forwards else 'held-out'} votes {best.Index} predicts best "
+            f"(log loss {best.log_loss:.4f}), {'but within noise of' if close else 'ahead of'} "
+            f"{second.Index} ({second.log_loss:.4f})."
+        )
+        if self.group("validation").get("stand_in", False):
+            said += (
+                " Those refits were of the built-in model, with the default families of its "
+                "priors. To score your own, give a function as pymc_model."
+            )
+        return said
+
+    def _why(self) -> str:
         table, causes = self.table, self.causes
         squares = causes[list(CAUSES)].mul(causes["difference"], axis=0).sum()
         if not len(movers := self._movers):
-            return ["The ratings hardly differ."]
+            return "The ratings hardly differ."
         cause, gaps = squares.idxmax(), causes["difference"]
         shifted = (table["rating"] + gaps).loc[table.index]
         beyond = int((~shifted.between(table["low"], table["high"])).sum())
@@ -201,11 +205,11 @@ class RatingComparison(VotesResult):
             "step": f"Elo's step size (k = {self.settings['elo']['k']:g}), which {way} the ratings",
         }[cause]
         most = ", ".join(f"{listing([item])} ({gaps[item]:+.0f})" for item in movers[:3])
-        return [
+        return (
             f"Elo's ratings differ most for {most}, and {beyond:,} of {len(table):,} lie outside "
             f"their intervals. The main cause, at {squares[cause] / squares.sum():.0%}, is "
             f"{because}."
-        ]
+        )
 
     @property
     def _movers(self) -> pd.Index:

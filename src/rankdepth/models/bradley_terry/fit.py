@@ -128,7 +128,7 @@ def bradley_terry(
     wanted = shown.dependence.keys() & asked.open
     added = set() if how == "mle" else wanted
     spec = with_terms(plain, asked.named | added, approximate=how != "nuts")
-    findings = component_warnings(votes, "the prior") + spec.doubts
+    findings = component_warnings(votes) + spec.doubts
     findings += notes_on(added, wanted - added)
 
     peak = likelihood_peak(spec) if how == "mle" else None

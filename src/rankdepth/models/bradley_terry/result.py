@@ -217,6 +217,10 @@ class BradleyTerry(StrengthResult):
     def answer(self) -> str:
         return wording.answer(self)
 
+    @property
+    def details(self) -> str:
+        return wording.details(self)
+
     def _caveats(self) -> list[Finding]:
         return wording.caveats(self)
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rankdepth.display.text import paragraph
 from rankdepth.errors import counted, listing
 from rankdepth.findings import Caveat, Finding, use
 from rankdepth.models.bradley_terry.controls import term_sizes
 from rankdepth.models.ratings.predictors import EXTRA_MEMBER, ORDER_EFFECT
-from rankdepth.models.ratings.wording import fitted_by, sized, taste_sentences
+from rankdepth.models.ratings.wording import fitted_by, leader, rivals, sized, taste_sizes
 
 if TYPE_CHECKING:
     from rankdepth.models.bradley_terry.result import BradleyTerry
@@ -19,44 +20,55 @@ _TERMS = {ORDER_EFFECT: "Coming first, or at home,", EXTRA_MEMBER: "A further, a
 
 
 def answer(fit: "BradleyTerry") -> str:
-    """Who leads, and what else the model learned."""
-    effects, settings, sentences = fit.effects(), fit.settings, fit._leader()
-    if settings.get("drift"):
-        sentences = _over_time(fit, effects, sentences)
-    sentences += taste_sentences(fit)
+    """Who leads, and the size of each effect that was asked for."""
+    sentences = [_date(fit) + leader(fit)]
     for name, row in term_sizes(fit).head(_MOST_TERMS).iterrows():
         what = _TERMS.get(str(name), f"A lead of {row['difference']:,g} in {listing([name])}")
         sentences.append(f"{what} is worth {sized(row, 'points')}.")
-    sentences += [_moved(fit.without_controls())] if fit._controlled else []
-    if settings["rater_effects"]:
+    if fit.settings["rater_effects"]:
         meanings = {False: "look careless or contrary", True: "have a steady taste of their own"}
         for steady, own in fit.rater_table().query("flag != ''").groupby("steady"):
             sentences.append(f"These raters {meanings[steady]}: {listing(own.index)}.")
-    return fit._with_verdicts(" ".join(sentences))
+    return fit._with_verdicts(paragraph(*sentences))
+
+
+def details(fit: "BradleyTerry") -> str:
+    """The leader's rivals, the sizes of drift and tastes, and what the effects change."""
+    drift = _drift_sizes(fit) if fit.settings.get("drift") else ""
+    moved = _moved(fit.without_controls()) if fit._controlled else ""
+    return paragraph(rivals(fit), drift, taste_sizes(fit), moved)
 
 
 def _moved(table: pd.DataFrame) -> str:
     """The ranks that controlling changes by more than noise, the greatest moves first."""
     moved = table[table["moved"]]
     if moved.empty:
-        return "Allowing for that changes no rank by more than noise."
+        return "Allowing for the effects changes no rank by more than noise."
     size = np.abs(np.log(moved["rank"] / moved["rank_without"]))
     greatest = moved.loc[size.sort_values(ascending=False, kind="stable").index[:3]]
     most = (
         f"{listing([item])} from {before:,} to {after:,}"
         for item, before, after in greatest[["rank_without", "rank"]].itertuples()
     )
-    return f"Allowing for that changes {counted(len(moved), 'rank')}: {', '.join(most)}" + (
-        ", and others." if len(moved) > 3 else "."
-    )
+    named = ", ".join([*most, "and others"] if len(moved) > 3 else most)
+    return f"Allowing for the effects changes {counted(len(moved), 'rank')}: {named}."
 
 
-def _over_time(fit: "BradleyTerry", effects: pd.DataFrame, sentences: list[str]) -> list[str]:
-    times, at = fit.votes.times(""), fit.settings.get("at")
-    (when,) = fit.votes.time_labels(np.array([times.max() if at is None else at]))
-    dates, span = isinstance(when, pd.Timestamp), np.ptp(times)
-    yearly, ahead = dates and span > 730, at is not None and at > times.max()
-    lead = f"{'Forecast for' if ahead else 'At'} {when:{'%Y-%m-%d' if dates else 'g'}}: "
+def _date(fit: "BradleyTerry") -> str:
+    """With drift, the words that say when the ratings hold."""
+    if not fit.settings.get("drift"):
+        return ""
+    last = fit.votes.times("").max()
+    at = fit.settings.get("at", last)
+    (when,) = fit.votes.time_labels(np.array([at]))
+    shown = f"{when:%Y-%m-%d}" if isinstance(when, pd.Timestamp) else f"{when:g}"
+    return f"Forecast for {shown}: " if at > last else f"At {shown}: "
+
+
+def _drift_sizes(fit: "BradleyTerry") -> str:
+    effects, times = fit.effects(), fit.votes.times("")
+    dates, span = isinstance(fit.votes.time_labels(times[:1])[0], pd.Timestamp), np.ptp(times)
+    yearly = dates and span > 730
     elapsed = 365.25 / span if yearly else 1
     memory = effects["estimate"].get("memory", 1e12)
     change = effects.loc["drift"] * np.sqrt(-memory * np.expm1(-elapsed / memory)) * fit._points
@@ -66,8 +78,9 @@ def _over_time(fit: "BradleyTerry", effects: pd.DataFrame, sentences: list[str])
         unit, word = (365.25, "years") if yearly else (1, "days" if dates else "units of time")
         half = effects.loc["memory"] * np.log(2) * span / unit
         said.append(f"Half of a change is gone after {sized(half, word)}.")
-    said += ["For a forecast, name a later date with --at (fit.at(date))."] * (at is None)
-    return [lead + sentences[0], *sentences[1:], *said]
+    if "at" not in fit.settings:
+        said.append("For a forecast, name a later date with --at (fit.at(date)).")
+    return paragraph(*said)
 
 
 def caveats(fit: "BradleyTerry") -> list[Finding]:
@@ -134,7 +147,8 @@ def methods(fit: "BradleyTerry") -> str:
         "a hierarchical discrimination for each rater": settings["rater_effects"],
         "ties as half wins": settings.get("ties") == "half",
         f"{process} in time for each item": settings.get("drift"),
-    } | {f"a normal effect for each {name} and item": True for name in tastes}
+        f"normal effects on each item for each {' and each '.join(tastes)}": tastes,
+    }
     said = ", ".join(part for part, holds in parts.items() if holds)
-    model = f"Strengths were estimated in a Bradley–Terry (1952) model{' with ' * bool(said)}{said}"
-    return fitted_by(fit, model)
+    model = "Strengths were estimated in a Bradley–Terry (1952) model"
+    return fitted_by(fit, f"{model} with {said}" if said else model)

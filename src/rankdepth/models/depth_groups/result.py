@@ -141,20 +141,22 @@ class GroupDepths(ByGroup):
 
     @property
     def answer(self) -> str:
-        pair = self.settings.get("deeper") or list(self) * (len(self) == 2)
-        said = self._versus(*pair) if pair else []
-        said += self._effects_said() if "covariates" in self._tree.children else []
-        said += [] if len(self) == 2 else self._overview()
-        said += ["These depths are from the bottom."] if self._end == "bottom" else []
+        said = []
+        if "deeper" in self.settings or len(self) == 2:
+            said += self._versus(*self.settings.get("deeper", self))
+        if "covariates" in self._tree.children:
+            said += self._effects_said()
+        if len(self) != 2:
+            said += self._overview()
+        if self._end == "bottom":
+            said.append("These depths are from the bottom.")
         return " ".join([*dict.fromkeys(said), *self._failures()])
 
     @property
     def methods(self) -> str:
         sentences = [super().methods]
         if self.population is not None:
-            mean = " whose mean was linear in the covariates" * (
-                "covariates" in self._tree.children
-            )
+            mean = " whose mean was linear in the covariates" if self._effects_table else ""
             sentences.append(
                 "A population was fitted to the groups' posteriors, with masses at a depth of 0 "
                 f"and at agreement throughout, and between those a log-normal distribution{mean}."
@@ -190,7 +192,8 @@ class GroupDepths(ByGroup):
         return super().figures() | dict.fromkeys(self._effects_table, self.plot_effects)
 
     def printed_tables(self) -> dict[str, pd.DataFrame]:
-        return {"Effects on log K": self.effects()} if self._effects_table else {}
+        effects = {"Effects on log K": self.effects()} if self._effects_table else {}
+        return super().printed_tables() | effects
 
     def tables(self) -> dict[str, pd.DataFrame]:
         differences = {"differences": self.differences} if len(self) > 1 else {}
@@ -258,7 +261,7 @@ class GroupDepths(ByGroup):
         _, low, high = quantiles(*gap, 0.9)
         a, b = (listing([name]) for name in (first, second))
         p = p_positive(*gap)
-        said = [f"Neither of {a} and {b} is clearly deeper."] * (p < _CLEAR)
+        said = [f"Neither of {a} and {b} is clearly deeper."] if p < _CLEAR else []
         if p_untold(self._depth(first), self._depth(second)) > 1 - _CLEAR:
             said.append("The top-k lists are too short to tell how far their agreement goes.")
         else:
@@ -275,9 +278,8 @@ class GroupDepths(ByGroup):
                 "Their depths are {:,.0f} and {:,.0f}, ".format(*rows["k"])
                 + f"where they share {shared} items. The difference is {span} (90% interval)."
             )
-        else:
-            endless = rows.index[rows["k"] == np.inf]
-            said += [f"The lists agree {self._endless} in {listing(endless)}."] * bool(len(endless))
+        elif len(endless := rows.index[rows["k"] == np.inf]):
+            said.append(f"The lists agree {self._endless} in {listing(endless)}.")
         if share_a_list(self[first].rankings, self[second].rankings):
             said.append("They have a list in common, so they are not independent, as this assumes.")
         if rows["n_items"].max() > 1.1 * rows["n_items"].min():

@@ -13,7 +13,7 @@ from rankdepth.classical.leaderboard import wording
 from rankdepth.classical.leaderboard.means import Means
 from rankdepth.classical.leaderboard.result import Leaderboard
 from rankdepth.data.scores import Scores
-from rankdepth.display.text import show_share
+from rankdepth.display.text import paragraph, show_share
 from rankdepth.errors import InputError, check_number, counted, listing
 from rankdepth.findings import Finding
 from rankdepth.inference.draws import pooled
@@ -116,14 +116,24 @@ class BayesLeaderboard(ScoresResult, BayesResult):
             gap = self._merit[:, best] - self._merit[:, second]
             least, most = self._gap_interval(gap)
             shown = wording.show_gap(scores, gap.mean(), least, most, 0.9)
-            rivals = table.index[1:][table["p_best"].iloc[1:] >= 0.05]
             said += [
                 f"Its probability of truly being best is {show_share(lead['p_best'])}.",
-                f"The best could also be {listing(rivals, 4)}." * bool(len(rivals)),
                 self._family(table),
                 f"Its lead over {listing(table.index[1:2])} is {shown}.",
             ]
-        return " ".join(filter(None, [*said, wording.sampled_from(scores, means)]))
+        if scores.unit == "fold":
+            said.append(wording.sampled_from(scores, means))
+        return paragraph(*said)
+
+    @property
+    def details(self) -> str:
+        table, said = self.summary(), []
+        rivals = table.index[1:][table["p_best"].iloc[1:] >= 0.05]
+        if len(rivals) and table["rank"].iloc[1] > 1:
+            said.append(f"The best could also be {listing(rivals, 4)}.")
+        if self.scores.unit != "fold":
+            said.append(wording.sampled_from(self.scores, self._means))
+        return paragraph(*said)
 
     def _family(self, table: pd.DataFrame) -> str:
         """The leader's relatives share its chance of being best, so this gives their sum."""
@@ -147,13 +157,17 @@ class BayesLeaderboard(ScoresResult, BayesResult):
     @property
     def methods(self) -> str:
         scores, means = self.scores, self._means
-        corrected = ", corrected for the overlap of folds (Corani and Benavoli 2015)"
-        model = (
-            f"Each model's {wording.quantity(scores)} had a multivariate t posterior"
-            f"{' on the arcsine scale' * means.of_shares}, with the covariance that the "
-            f"{scores.unit}s showed{corrected * (scores.unit == 'fold')}, and no pooling over "
-            f"models.{wording.gaps(means)}{wording.cuts(means, self.summary())} "
-            f"{wording.sampled_from(scores, means)}"
+        scale = " on the arcsine scale" if means.of_shares else ""
+        corrected = ""
+        if scores.unit == "fold":
+            corrected = ", corrected for the overlap of folds (Corani and Benavoli 2015)"
+        model = paragraph(
+            f"Each model's {wording.quantity(scores)} had a multivariate t posterior{scale}, with "
+            f"the covariance that the {scores.unit}s showed{corrected}, and no pooling over "
+            "models.",
+            wording.gaps(means),
+            wording.cuts(means, self.summary()),
+            wording.sampled_from(scores, means),
         )
         model = self._own_model_sentence() if self.has_own_model else self._record("model", model)
         return f"{model} {self._sampled_by()}"
@@ -263,25 +277,27 @@ class LeaderboardComparison(ScoresResult):
 
     @property
     def answer(self) -> str:
-        table = self.table
-        outside, ours, theirs = (
-            table.query("outside").index,
-            table.index[0],
-            table["place"].idxmin(),
+        table, test = self.table, self._record("test", "")
+        ours, theirs = table.index[0], table["place"].idxmin()
+        if table["place"][theirs] == table["place"][ours]:
+            by = "mean rank" if self._by_rank else "the observed means"
+            return paragraph(f"By {by} the leader is the same.", test)
+        by, reason = "the observed means", "which says how sure it is"
+        if self._by_rank:
+            by, reason = "mean rank", "since ranks ignore the size of a lead"
+        return (
+            f"{listing([theirs])} leads by {by}, and {listing([ours])} by score. Believe the "
+            f"Bayesian order, {reason}."
         )
-        said = (
+
+    @property
+    def details(self) -> str:
+        if not len(outside := self.table.query("outside").index):
+            return f"Every model's {self._place} lies within its Bayesian rank interval."
+        return (
             f"The {self._place} lies outside the Bayesian rank interval for "
             f"{counted(len(outside), 'model')}: {listing(outside)}."
-            if len(outside)
-            else f"Every model's {self._place} lies within its Bayesian rank interval."
         )
-        if not self._by_rank:
-            return said
-        if table["place"][theirs] < table["place"][ours]:
-            said = f"{listing([theirs])} leads by mean rank, and {listing([ours])} by score. {said}"
-        elif outside.empty:
-            return said
-        return f"{said} Believe the Bayesian order, since ranks ignore the size of a lead."
 
     @property
     def _by_rank(self) -> bool:
@@ -303,7 +319,9 @@ class LeaderboardComparison(ScoresResult):
         outside = f"{self.table['outside'].sum()} of {self.table['rank'].count()}"
         title = f"For {outside} models, the {self._place} lies outside the Bayesian interval"
         label = f"{self._place}, over the Bayesian 90% interval of the rank"
-        return ratings_figure(title, self.table.dropna().rename(columns=names), label)
+        figure = ratings_figure(title, self.table.dropna().rename(columns=names), label)
+        figure.axes[0].locator_params(axis="x", integer=True)
+        return figure
 
     def _headline(self) -> dict[str, Any]:
         return {"table": self.table}
@@ -321,7 +339,8 @@ def compare_leaderboards(classical: Leaderboard, bayes: BayesLeaderboard) -> Lea
     columns = {name: ("model", own.to_numpy()) for name, own in table.loc[scores.models].items()}
     group = xr.Dataset(columns, {"model": scores.cells["model"].values})
     settings = {"place": "mean rank" if scores.unit == "dataset" else "mean"}
-    return LeaderboardComparison.build(scores, {"models": group}, settings, unsound=bayes.unsound)
+    records: dict[str, Any] = {"unsound": bayes.unsound, "test": classical._leaders_test}
+    return LeaderboardComparison.build(scores, {"models": group}, settings, **records)
 
 
 LeaderboardComparison.compares = Leaderboard, BayesLeaderboard, compare_leaderboards

@@ -108,7 +108,7 @@ def plackett_luce(
     wanted = {"rater"} & asked.open if alike and pymc_model is None else set()
     added = wanted if has_prior else set()
     raters = Raters.of(ballots) if asked.named or added else None
-    findings = component_warnings(links, "the prior") + notes_on(added, wanted - added)
+    findings = component_warnings(links) + notes_on(added, wanted - added)
 
     peak, noise = None, None
     if how == "mle":

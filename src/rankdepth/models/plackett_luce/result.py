@@ -12,6 +12,7 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.ballots import Ballots
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.lineups import Lineups
+from rankdepth.display.text import paragraph
 from rankdepth.errors import listing
 from rankdepth.findings import Caveat, Finding, use
 from rankdepth.inference.draws import pooled
@@ -26,7 +27,7 @@ from rankdepth.models.plackett_luce.model import (
 from rankdepth.models.ratings import terms
 from rankdepth.models.ratings.links import Davidson, mean_chances
 from rankdepth.models.ratings.strengths import OWN, Refit, StrengthResult, by_strength
-from rankdepth.models.ratings.wording import fitted_by, taste_sentences
+from rankdepth.models.ratings.wording import fitted_by, leader, rivals, taste_sizes
 from rankdepth.results.bayes import check_table
 
 
@@ -75,7 +76,11 @@ class PlackettLuce(StrengthResult):
 
     @property
     def answer(self) -> str:
-        return self._with_verdicts(" ".join([*self._leader(), *taste_sentences(self)]))
+        return self._with_verdicts(leader(self))
+
+    @property
+    def details(self) -> str:
+        return paragraph(rivals(self), taste_sizes(self))
 
     def _caveats(self) -> list[Finding]:
         ballots, caveats, has_tastes = self.ballots, [], self.settings.get("varies_by")
@@ -104,8 +109,10 @@ class PlackettLuce(StrengthResult):
         if self.has_own_model:
             return f"{self._own_model_sentence()} {self._sampled_by()}"
         model = "Strengths were estimated in a Plackett–Luce model (Luce 1959; Plackett 1975)"
-        model += " that summed over the orders within each tie" * ("tied" in self.group("input"))
-        model += ", with a normal effect for each rater and item" if self._tastes else ""
+        if "tied" in self.group("input"):
+            model += " that summed over the orders within each tie"
+        if self._tastes:
+            model += ", with a normal effect for each rater and item"
         return fitted_by(self, model)
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -15,14 +15,8 @@ from rankdepth.arrays import Bools, Floats, Ints, equal_tails
 from rankdepth.classical.elo.runs import ELO_SCALE
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.lineups import Lineups
-from rankdepth.display.text import show_share
-from rankdepth.errors import (
-    InputError,
-    check_count,
-    check_number,
-    counted,
-    listing,
-)
+from rankdepth.display.text import PRINTED_ROWS, show_share
+from rankdepth.errors import InputError, check_count, check_number, listing
 from rankdepth.inference.density import Effort
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.fit import Run, fit
@@ -214,7 +208,7 @@ class StrengthResult(Forecasting, BayesResult):
             (name, float(value), float(draws.std()), *np.quantile(draws, equal_tails(probability)))
             for name, value, draws in named
         ]
-        learned = ["scale"] * ("memory" in estimate) + list(LEARNED)
+        learned = ["scale", *LEARNED] if "memory" in estimate else LEARNED
         for name in (n for n in learned if n in estimate and n not in posterior):
             value, error = float(estimate[name]), float(estimate.get(f"{name}_log_sd", np.nan))
             bounds = value * np.exp(error * ndtri(equal_tails(probability)))
@@ -225,9 +219,9 @@ class StrengthResult(Forecasting, BayesResult):
 
     @property
     def heading(self) -> str:
-        extras = ["drift"] * bool(self.settings.get("drift"))
-        extras += ["tastes"] * bool(self.settings.get("varies_by"))
-        return self.title + " with " * bool(extras) + " and ".join(extras)
+        terms = {"drift": "drift", "varies_by": "tastes"}
+        extras = [word for option, word in terms.items() if self.settings.get(option)]
+        return f"{self.title} with {' and '.join(extras)}" if extras else self.title
 
     def plot(self) -> "Figure":
         """The ratings with their 90% intervals."""
@@ -249,6 +243,15 @@ class StrengthResult(Forecasting, BayesResult):
         width = np.median(table["rank_high"] - table["rank_low"] + 1)
         title = f"A typical item's 90% interval spans {width:.0f} of the {len(table):,} ranks"
         return rank_figure(title, self.rank_probabilities())
+
+    def printed_tables(self) -> dict[str, pd.DataFrame]:
+        table = self.summary()
+        shown = table.head(PRINTED_ROWS)
+        # These columns mark the exceptions, and say nothing where the rows hold none.
+        idle = [name for name in ("active", "contender") if name in shown and shown[name].all()]
+        if "component" in shown and not shown["rank_rests_on_prior"].any():
+            idle += ["component", "rank_in_component", "rank_rests_on_prior"]
+        return {"": table.drop(columns=idle)}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         ranks = {"ranks": self.plot_ranks} if len(self._items) <= _MOST_SQUARED else {}
@@ -319,37 +322,6 @@ class StrengthResult(Forecasting, BayesResult):
         votes, main = estimate["votes"].values, estimate["component"].values == 1
         known = self._active & (votes >= np.median(votes) / 10) & (main | (main.mean() <= 0.5))
         return known if known.sum() > 1 else np.ones(len(votes), bool)
-
-    def _leader(self) -> list[str]:
-        """Who is best of the contenders."""
-        estimate, active, known = self.group("estimate"), self._active, self._contenders
-        votes, main = estimate["votes"].values, estimate["component"].values == 1
-        draws, items = self._draws[:, known], self._items[known]
-        shares = np.bincount(draws.argmax(axis=1), minlength=len(items)) / len(draws)
-        first = int(estimate["strength"].values[known].round(9).argmax())
-        if shares.max() < 1.2 / len(items):
-            return [f"None of the {len(items):,} items stands out as best."]
-        sentences = [
-            f"{listing([items[first]])} has the highest rating of "
-            f"{'the ' * bool(known.all())}{len(items):,} items, and "
-            f"its probability of truly being best is {show_share(shares[first])}."
-        ]
-        # A rival with far fewer votes than the leader is there for what is not known of it.
-        rival = (shares >= 0.05) & (votes[known] >= votes[known][first] / 20)
-        if rivals := [i for i in np.argsort(-shares, kind="stable") if rival[i] and i != first]:
-            sentences.append(f"The best could also be {listing(items[rivals], 4)}.")
-        if not known.all():
-            apart = ~known & ~main & (main.mean() > 0.5)
-            reasons = {
-                "that no vote connects to these": apart,
-                "retired": ~known & ~apart & ~active,
-                "with too few votes to place": ~known & ~apart & active,
-            }
-            why = ", ".join(
-                f"{own.sum():,} {reason}" for reason, own in reasons.items() if own.any()
-            )
-            sentences.append(f"That leaves out {counted((~known).sum(), 'item')}: {why}.")
-        return sentences
 
     @property
     def _active(self) -> Bools:

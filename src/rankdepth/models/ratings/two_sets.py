@@ -88,9 +88,9 @@ class VotesComparison(Result):
         named = ", ".join(
             f"{listing([item])} ({one:,} against {other:,})" for item, one, other in places
         )
+        named += ", and others" if len(moved) > 4 else ""
         sentences.append(
-            f"The place really differs for {counted(len(moved), 'item')}: {named}"
-            f"{', and others' * (len(moved) > 4)}."
+            f"The place really differs for {counted(len(moved), 'item')}: {named}."
             if moved
             else "No item's place differs by more than noise."
         )
@@ -111,7 +111,7 @@ class VotesComparison(Result):
             "The two sets of strengths were put on one scale by a robust line, and given a joint "
             "normal prior with a learned correlation and a learned share of unrelated items. An "
             "item counts as moved if it is both stronger and better placed in one set with a "
-            f"probability of {SURE:.1%}.{errors * (shared > 0)}"
+            f"probability of {SURE:.1%}.{errors if shared > 0 else ''}"
         )
 
     def summary(self) -> pd.DataFrame:

@@ -161,6 +161,10 @@ class Replicability(DepthResult, BayesResult):
     def answer(self) -> str:
         return self._with_verdicts(wording.answer(self))
 
+    @property
+    def details(self) -> str:
+        return wording.details(self)
+
     def _caveats(self) -> list[Finding]:
         return wording.caveats(self)
 
@@ -199,22 +203,18 @@ class Replicability(DepthResult, BayesResult):
         return selection_figure(wording.headline(self), pd.DataFrame(counts, rates), self.fdr)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"summary": self.summary(), "items": self.item_table()}
-        if self.ends[1:]:
-            # The one table of all items speaks of each item's likeliest kind.
-            own = pd.DataFrame(
-                {"p_real": self._probability.max(axis=0), "fdr": np.fmin.reduce(self._rates)},
-                self._all_items,
-            )
-            tables["items"] = tables["items"].assign(**own, selected=own["fdr"] <= self.fdr)
+        tables = {"summary": self.summary(), "items": self._items_of_all_ends()}
         for end in self.ends[1:]:
             tables[f"items_{end}"] = self.item_table(end=end).query("selected")
         return tables | {"lists": self.list_table(), "check": self.predictive_check()}
 
     def printed_tables(self) -> dict[str, pd.DataFrame]:
-        chosen = self.item_table().query("selected").filter(regex="^(rank_|p_real$)")
-        surest = {"The surest items": chosen.head(10)} if len(chosen) else {}
-        return surest | {"The lists": self.list_table()}
+        chosen = pd.concat([self.item_table(end=end).query("selected") for end in self.ends])
+        if chosen.empty:
+            return super().printed_tables()
+        if self.ends[1:]:
+            chosen = chosen.sort_values("p_real", ascending=False, kind="stable")
+        return {"The selected items, surest first": chosen.filter(regex="^(rank_|p_real$|call$)")}
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         return {"figure": self.plot, "selection": self.plot_selection}
@@ -231,6 +231,16 @@ class Replicability(DepthResult, BayesResult):
         numbers = {"fdr": self.fdr, "count": self.count, "count_at_least": self.count_interval()[0]}
         chosen = {end: self.select(self.fdr, end=end) for end in self.ends}
         return numbers | {"summary": self.summary(), "lists": self.list_table(), "selected": chosen}
+
+    def _items_of_all_ends(self) -> pd.DataFrame:
+        """`item_table`, with each item's probability and rate for its likeliest kind."""
+        if not self.ends[1:]:
+            return self.item_table()
+        own = pd.DataFrame(
+            {"p_real": self._probability.max(axis=0), "fdr": np.fmin.reduce(self._rates)},
+            self._all_items,
+        )
+        return self.item_table().assign(**own, selected=own["fdr"] <= self.fdr)
 
     def _selected_ranks(self) -> dict[str, pd.DataFrame]:
         """By a label for each kind, its selected items' ranks. With none, the likeliest items'."""

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from rankdepth.classical.overlap.sameness import MEANING
-from rankdepth.display.text import show_share
-from rankdepth.errors import counted, listing
+from rankdepth.display.text import paragraph, show_share
+from rankdepth.errors import counted
 from rankdepth.findings import Caveat, Finding
 from rankdepth.results.bayes import CHECK_LEVEL
 
@@ -40,40 +40,52 @@ def headline(fit: "Replicability") -> str:
 
 
 def answer(fit: "Replicability") -> str:
-    """The selection, and how many items are real or why none is."""
-    items, parts, counted_real = fit.group("items"), [], False
+    """The selection, and for each end that has none, why."""
     if fit.settings.get("nearly_same"):
-        said = ["Real items cannot be told from the rest, so none is selected.", MEANING]
-        return " ".join(filter(None, [*said, fit._ties.sentence(())]))
+        said = "Real items cannot be told from the rest, so none is selected."
+        return paragraph(said, MEANING, fit._ties.sentence(()))
     if fit.settings.get("opposed"):
         return f"{headline(fit)}. The lists are opposed: one's top is another's bottom."
-    for end in fit.ends[:2]:
-        own, low = items.sel(kind=end), fit.count_interval(end=end)[0]
-        where = f" at the {end}" * (len(fit.ends) > 1)
-        if own["p_distinct"] > 0.95 and own["p_same_way"] < 0.5:
-            parts.append(f"The sizes agree{where}, and the directions do not.")
-        elif fit.p_distinct(end=end) < 0.5:
-            parts.append(f"No distinct set of items stands out{where}.")
-        elif fit.p_distinct(end=end) < 0.95:
-            chance = show_share(fit.p_distinct(end=end))
-            parts.append(f"The data cannot tell whether a distinct set exists{where} ({chance}).")
-        elif not len(fit.select(fit.fdr, end=end)):
-            parts.append(f"At least {low:,} items are real{where}, but none can be singled out.")
-            counted_real = True
-        else:
-            parts.append(
-                f"At least {low:,} items are real{where} (a 95% lower bound: ranks cannot show "
-                "effects that are as small as the noise)."
-                if not counted_real
-                else f"At least {low:,} are real{where}."
-            )
-            counted_real = True
-    rho = float(fit.list_table()["correlation"].median())
-    if rho >= 0.1:
-        rest = "The other items" if counted_real else "The lists"
-        parts.append(f"{rest} correlate at {rho:.2f} throughout, which counts for no item.")
-    parts += [fit._ties.sentence(fit.ends)]
-    return " ".join(filter(None, [f"{headline(fit)}.", *parts]))
+    reasons = [_doubt(fit, end) for end in fit.ends[:2]]
+    return paragraph(f"{headline(fit)}.", *reasons, fit._ties.sentence(fit.ends))
+
+
+def details(fit: "Replicability") -> str:
+    """How many items are real, and how far the others correlate."""
+    if fit.settings.get("nearly_same") or fit.settings.get("opposed"):
+        return ""
+    sentences = [
+        f"At least {fit.count_interval(end=end)[0]:,} items are real{_where(fit, end)}."
+        for end in fit.ends[:2]
+        if not _doubt(fit, end)
+    ]
+    if sentences:
+        sentences.append(
+            "That is a 95% lower bound: ranks cannot show effects that are as small as the noise."
+        )
+    if (rho := float(fit.list_table()["correlation"].median())) >= 0.1:
+        rest = "The other items" if fit.p_distinct() >= 0.95 else "The lists"
+        sentences.append(f"{rest} correlate at {rho:.2f} throughout, which counts for no item.")
+    return paragraph(*sentences)
+
+
+def _doubt(fit: "Replicability", end: str) -> str:
+    """Why an end has no selection, or no sure one."""
+    own, where, chance = fit.group("items").sel(kind=end), _where(fit, end), fit.p_distinct(end=end)
+    if own["p_distinct"] > 0.95 and own["p_same_way"] < 0.5:
+        return f"The sizes agree{where}, and the directions do not."
+    if chance < 0.5:
+        return f"No distinct set of items stands out{where}."
+    if chance < 0.95:
+        return f"The data cannot tell whether a distinct set exists{where} ({show_share(chance)})."
+    if not len(fit.select(end=end)):
+        least = fit.count_interval(end=end)[0]
+        return f"At least {least:,} items are real{where}, but none can be singled out."
+    return ""
+
+
+def _where(fit: "Replicability", end: str) -> str:
+    return f" at the {end}" if fit.ends[1:] else ""
 
 
 def caveats(fit: "Replicability") -> list[Finding]:
@@ -84,20 +96,22 @@ def caveats(fit: "Replicability") -> list[Finding]:
     missed = check[(check["p_value"] < CHECK_LEVEL) & (gaps > _MATTERS * selected)]
     if not selected or missed.empty:
         return []
-    said = f"The predictive check finds a misfit in {listing(missed.index, 2)}"
-    return [Caveat.MISFIT(f"{said}, so the error rate is approximate.")]
+    said = f"The predictive check finds a misfit in {len(missed)} of its {len(check)} counts"
+    return [Caveat.MISFIT(f"{said}, so the error rate is approximate.", rows=list(missed.index))]
 
 
 def model(fit: "Replicability") -> str:
     """The model and the selection, for a paper."""
-    composite = (
-        " The likelihood was a composite over pairs of lists, and the number of lists in which "
-        "an effect shows was then estimated by EM."
-    )
+    composite = ""
+    if len(fit.lists) > 2:
+        composite = (
+            " The likelihood was a composite over pairs of lists, and the number of lists in which "
+            "an effect shows was then estimated by EM."
+        )
     return (
         "Ranks were modelled as a mixture of real items, whose effects the lists share, and a "
         "correlated background with heavy tails and effects in single lists."
-        f"{composite * (len(fit.lists) > 2)} Whether any real items exist was weighed by the "
+        f"{composite} Whether any real items exist was weighed by the "
         "marginal likelihood. Items were selected by falling posterior probability, while their "
         f"mean probability of being false was at most {fit.fdr:g}."
     )

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.classical.bootstrap import RankSensitivity
+from rankdepth.display.text import paragraph, show_p
 from rankdepth.errors import InputError, listing
 from rankdepth.findings import Warn
 from rankdepth.inference.draws import pooled
@@ -35,34 +36,39 @@ class SensitivityComparison(ScoresResult):
 
     @property
     def answer(self) -> str:
-        observed, true = (
-            f"{row.tau:.2f} (95% interval {row.low:.2f} to {row.high:.2f})"
-            for row in self.summary().itertuples()
+        tau, low, high = self.summary().iloc[0]
+        first, second = self.conditions
+        observed = (
+            f"The observed leaderboards of {first!r} and {second!r} have τ = {tau:.2f} (95% "
+            f"bootstrap interval {low:.2f} to {high:.2f}), which noise alone lowers."
         )
-        return (
-            f"Between {self.conditions[0]!r} and {self.conditions[1]!r}, the observed "
-            f"leaderboards have τ = {observed}, and the true ones {true}. Noise alone lowers the "
-            f"first, so the second says whether the condition matters.{self._verdict}"
-        )
+        return paragraph(observed, self._verdict)
 
     @property
-    def _model_prevails(self) -> bool:
-        """Whether the model finds a swap that the test misses."""
-        return bool(self.settings.get("swaps") and self.settings["p_noise"] > 0.05)
+    def details(self) -> str:
+        tau, low, high = self.summary().iloc[1]
+        return (
+            f"The true rankings have τ = {tau:.2f} (95% interval {low:.2f} to {high:.2f}), and "
+            "that says whether the condition matters."
+        )
 
     @property
     def _verdict(self) -> str:
-        if self._model_prevails:
+        """Where the permutation test and the model differ, which to believe."""
+        if "p_noise" not in self.settings:
+            return ""
+        changes, swaps = self.settings["p_noise"] <= 0.05, self.settings["swaps"]
+        if swaps and not changes:
             return (
-                " The test finds no change, and the model finds a swap. Believe the model: it "
-                "weighs the scores of each pair, where a test of ranks can miss a single swap."
+                "A permutation test finds no change. Believe the model, since that test can miss "
+                "a single swap."
             )
-        if not self.settings.get("swaps") and self.settings.get("p_noise", 1) <= 0.05:
+        if changes and not swaps:
             return (
-                " The test finds a change, and the model no clear swap. Believe both: the ranking "
-                "moves, though no one pair is sure to have swapped."
+                "A permutation test finds a change. Believe both: the ranking moves, though no "
+                "one pair is sure to have swapped."
             )
-        return ""
+        return f"A permutation test gives {show_p(self.settings['p_noise'], 0.001)}."
 
     @property
     def methods(self) -> str:

@@ -111,22 +111,35 @@ class BayesSensitivity(ScoresResult, BayesResult):
         first, second = self._least
         low, high = self.tau_interval(first=first, second=second)
         swaps = self.swaps(first, second)
-        sure = int((swaps["p_swap"] > SURE).sum())
-        likeliest = [
-            f"{row.model_a!r} and {row.model_b!r} (probability {show_share(row.p_swap)})"
-            for row in swaps.head(min(max(sure, 1), 3)).astype(object).itertuples()
-        ]
-        finding = (
-            f"{counted(sure, 'pair')} of models really {'swap' if sure > 1 else 'swaps'}"
-            if sure
-            else "No pair of models clearly swaps"
-        )
+        between = f"between {first!r} and {second!r}"
+        if len(self._pairs) > 1:
+            between += ", the conditions that agree least"
+        if sure := int((swaps["p_swap"] > SURE).sum()):
+            verb = "swap" if sure > 1 else "swaps"
+            found = (
+                f"{counted(sure, 'pair')} of models really {verb} {between}. {self._likeliest(1)}"
+            )
+        else:
+            found = (
+                f"No pair of models clearly swaps {between}: the likeliest swap has a probability "
+                f"of {show_share(swaps['p_swap'].iloc[0])}."
+            )
         return self._with_verdicts(
-            f"{finding} between {first!r} and "
-            f"{second!r}{', the conditions that agree least' * (len(self._pairs) > 1)}. The "
-            f"likeliest {'swaps are' if sure > 1 else 'swap is'} of {', and of '.join(likeliest)}. "
-            "Between the true rankings, "
-            f"Kendall's τ is {self.pairs['tau'].min():.2f} (90% interval {low:.2f} to {high:.2f})."
+            f"{found} Between the true rankings, Kendall's τ is {self.pairs['tau'].min():.2f} "
+            f"(90% interval {low:.2f} to {high:.2f})."
+        )
+
+    @property
+    def details(self) -> str:
+        return self._likeliest(3)
+
+    def _likeliest(self, count: int) -> str:
+        swaps = [
+            f"{row.model_a!r} and {row.model_b!r} (probability {show_share(row.p_swap)})"
+            for row in self.swaps(*self._least).head(count).astype(object).itertuples()
+        ]
+        return (
+            f"The likeliest {'swaps are' if swaps[1:] else 'swap is'} of {', and of '.join(swaps)}."
         )
 
     @property

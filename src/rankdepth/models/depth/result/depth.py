@@ -243,15 +243,18 @@ class BayesDepth(StoredDepth):
     def answer(self) -> str:
         return self._with_verdicts(wording.answer(self))
 
+    @property
+    def details(self) -> str:
+        return wording.details(self)
+
     def _caveats(self) -> list[Finding]:
         # Where nothing agrees, the answer already says what the lists show instead.
         ends = [end for end in self.ends if self._end(end).depth["k_pmf"][0] < 0.5]
         checks = {end: self.predictive_check(end=end) for end in ends}
-        misfits = {end: check["verdict"][wording.misfits(check)] for end, check in checks.items()}
         return [
-            Caveat.MISFIT(f"The predictive check at the {end} finds a {'; and a '.join(own)}.")
-            for end, own in misfits.items()
-            if len(own)
+            Caveat.MISFIT(wording.misfit(end, check))
+            for end, check in checks.items()
+            if wording.misfits(check).any()
         ]
 
     @property
@@ -323,11 +326,14 @@ class BayesDepth(StoredDepth):
         return tables
 
     def printed_tables(self) -> dict[str, pd.DataFrame]:
-        return {"The forms": self.form_table()} if "extra_forms" in self.settings else {}
+        forms = {"The forms": self.form_table()} if "extra_forms" in self.settings else {}
+        return super().printed_tables() | forms
 
     def figures(self) -> dict[str, Callable[[], "Figure"]]:
         main = {f"figure{suffix_of(self.ends, e)}": partial(self.plot, end=e) for e in self.ends}
-        return {**main, "theta": self.plot_theta, "check": self.plot_check}
+        if wording.misfits(self.predictive_check()).any():
+            return {**main, "check": self.plot_check}
+        return {**main}
 
     def estimates(self, probability: float, names: Collection[str]) -> dict[str, Estimate]:
         # A simulation's truth is of the top, whichever end leads here.

@@ -10,7 +10,7 @@ from rankdepth.classical.overlap.odd_list import odd_sentence
 from rankdepth.classical.overlap.sameness import MEANING, nearly_same
 from rankdepth.data.agreement import QUARTER, TRACE
 from rankdepth.data.rankings import Rankings
-from rankdepth.display.text import show_count, show_depth, show_share
+from rankdepth.display.text import paragraph, show_count, show_depth, show_share
 from rankdepth.errors import counted, listing
 from rankdepth.models.depth.posterior import spoken
 from rankdepth.models.depth.result.methods import BY_AGREEMENT
@@ -26,7 +26,7 @@ _SURE = 0.8
 #: Fewer stages than this say too little to stand for the lists.
 _FEW = 10
 _MISFITS = {
-    "head": "misfit in the head, so the interval for K may be too narrow",
+    "head": "misfit in the head, so the interval may be too narrow",
     "tail": "misfit in the tail, which the model's background does not describe",
 }
 _CONTRARY = {
@@ -37,22 +37,35 @@ _CONTRARY = {
 
 def answer(result: "BayesDepth") -> str:
     """What was found, and what a reader must know to act on it."""
-    ahead = result.group("input")["rank"].values
-    if np.all(ahead == ahead[0]):
+    if _identical(result):
         return "The lists are identical, so they agree all the way."
     first, *others = result.ends
-    sentences = _leading_end(result, first)
-    sentences += [_other_end(result, end) for end in others]
+    sentences = _leading_end(result, first) + [_other_end(result, end) for end in others]
     if result.definition != BY_AGREEMENT:
         sentences.append(f"K is {result.definition}.")
-    elif not _lacks_depth(_row(result, first)) and not result.runs_to_end:
-        sentences.append("A depth is a place in the lists, and not a count of real items.")
-    sentences += [result._ties.sentence(result.ends), MEANING * nearly_same(result._ties.others)]
+    sentences.append(result._ties.sentence(result.ends))
+    if nearly_same(result._ties.others):
+        sentences.append(MEANING)
     if result.unrelated:
         sentences.append(f"No other list agrees with {listing(result.unrelated)}.")
-    else:
+    return paragraph(*sentences)
+
+
+def details(result: "BayesDepth") -> str:
+    """How agreement goes on past the depth, what the lists share, and how they differ."""
+    if _identical(result):
+        return ""
+    end, sentences = result.ends[0], []
+    row = _row(result, end)
+    if not _lacks_depth(row) and row["k"] < result.n_items - 1:
+        if result.definition == BY_AGREEMENT and not _is_open(result, end, row):
+            sentences.append(_past_the_depth(result, end, row))
+        sentences.append(_sharing(result, end))
+        if not result.runs_to_end:
+            sentences.append("A depth is a place in the lists, and not a count of real items.")
+    if not result.unrelated:
         sentences.append(odd_sentence(result._facing(None)))
-    return " ".join(filter(None, sentences))
+    return paragraph(*sentences)
 
 
 def headline(result: "BayesDepth", end: str | None, name: str | None = None) -> str:
@@ -82,6 +95,20 @@ def misfits(check: Any) -> Any:
     return (check["picks"] >= _FEW) & (check["p_value"] < CHECK_LEVEL)
 
 
+def misfit(end: str, check: Any) -> str:
+    """The sentence for a predictive check that finds one."""
+    parts = list(check.index[misfits(check)])
+    found = _MISFITS[parts[0]]
+    if len(parts) == 2:
+        found = "misfit in the head and the tail, so the interval may be too narrow"
+    return f"The predictive check at the {end} finds a {found}."
+
+
+def _identical(result: "BayesDepth") -> bool:
+    ahead = result.group("input")["rank"].values
+    return bool(np.all(ahead == ahead[0]))
+
+
 def _leading_end(result: "BayesDepth", end: str) -> list[str]:
     row, fit = _row(result, end), result._end(end)
     lists = "The lists typically" if result.rankings.names[2:] else "The lists"
@@ -93,27 +120,28 @@ def _leading_end(result: "BayesDepth", end: str) -> list[str]:
     if _lacks_depth(row) and (not row["k"] or result.definition == BY_AGREEMENT):
         return _without_depth(result, end, row)
     if row["k"] == result.n_items - 1:
-        return [f"{lists} agree throughout{_correlation(result, end)}.", *_by_list(result, end)]
+        return [f"{lists} agree throughout{_correlation(result, end)}.", _directions(result, end)]
     if fit.fills_room and min(result._facing(end).n_ranked) < 0.9 * result.n_items:
         least = f"so the depth is at least {row['k_low']:,}"
-        return [f"{lists} agree for as far as they are ranked, {least}.", _sharing(result, end)]
+        return [f"{lists} agree for as far as they are ranked, {least}."]
     sentences = [f"{lists} agree {_to_depth(result, end, row)}."]
     if _is_open(result, end, row):
         least = f", so it is at least {row['k_low']:,}" if row["k_low"] else ""
         sentences.append(f"They are too short to bound the depth from above{least}.")
     elif result.definition == BY_AGREEMENT:
-        sentences.append(_ending(result, end, row))
-    sentences.append(_sharing(result, end))
+        how = _manner(result, end, row)
+        sentences.append(f"There, agreement beyond chance falls below a half{how and ', '}{how}.")
     if (chance := float(fit.depth["k_pmf"][0])) >= 0.05:
         sentences.append(f"There may be no such depth (probability {show_share(chance)}).")
-    return sentences + _by_list(result, end)
+    return [*sentences, _directions(result, end)]
 
 
 def _other_end(result: "BayesDepth", end: str) -> str:
     row = _row(result, end)
     if not _lacks_depth(row):
-        also = ("" if row["k_low"] else " may") + (" also" if result.k else "")
-        return f"They{also} agree {_to_depth(result, end, row)}."
+        may = "" if row["k_low"] else " may"
+        also = " also" if result.k else ""
+        return f"They{may}{also} agree {_to_depth(result, end, row)}."
     if row["p_no_agreement"] >= 0.5:
         return f"At the {end} the model finds no agreement."
     return f"At the {end}, agreement never clearly reaches a half."
@@ -157,7 +185,8 @@ def _lacks_depth(row: Any) -> bool:
     return bool(not row["k"] or (not row["k_low"] and row["k"] < _FEW))
 
 
-def _ending(result: "BayesDepth", end: str, row: Any) -> str:
+def _manner(result: "BayesDepth", end: str, row: Any) -> str:
+    """How agreement falls at the depth, if that can be told."""
     fit = result._end(end)
 
     def p_drop(least: float) -> float:
@@ -166,35 +195,36 @@ def _ending(result: "BayesDepth", end: str, row: Any) -> str:
         drops = [curve.near(k + 1 - by) - curve.near(k + by) for curve, k, by in by_list]
         return float(np.mean(spoken(fit.speaker, drops) >= _DROP))
 
+    if p_drop(1) >= _SURE:
+        return "abruptly"
     # A fade blurs a sudden drop over the stages at which it may lie.
-    gradual = p_drop(max(row["k_high"] - row["k_low"], 1)) <= 1 - _SURE
-    how = "abruptly" if p_drop(1) >= _SURE else "gradually" if gradual else ""
-    there = f"There, agreement beyond chance falls below a half{how and ', '}{how}"
+    return "gradually" if p_drop(max(row["k_high"] - row["k_low"], 1)) <= 1 - _SURE else ""
+
+
+def _past_the_depth(result: "BayesDepth", end: str, row: Any) -> str:
     further = result.depth_draws(agreement=QUARTER, end=end) - result._k_draws(end)
-    if row["k_quarter"] >= 0.9 * fit.last:
-        there += ". It stays above a quarter for the rest of the lists."
+    if row["k_quarter"] >= 0.9 * result._end(end).last:
+        said = "Agreement stays above a quarter for the rest of the lists."
     elif further.median() <= max(_NEAR * row["k"], 2):
-        there += ", and below a quarter with it."
+        said = "At that depth, agreement falls below a quarter too."
     else:
-        there += f". It stays above a quarter down to about {row['k_quarter']:,}."
-    return there if how else f"{there} Whether it ends abruptly cannot be told."
+        said = f"Agreement stays above a quarter down to about {row['k_quarter']:,}."
+    return said if _manner(result, end, row) else f"{said} Whether it ends abruptly cannot be told."
 
 
-def _by_list(result: "BayesDepth", end: str) -> list[str]:
+def _directions(result: "BayesDepth", end: str) -> str:
+    """Of two lists, a sentence if one follows the other clearly further than the reverse."""
     table, n = result.summary(), result.n_items
     rows = list(table[table["end"] == end].iloc[1:].itertuples())
-    if result.rankings.names[2:]:
-        each = ", ".join(f"{row.list!r} {show_depth(row.k, n)}" for row in rows)
-        return [f"By list: {each}."] if len(rows) <= 8 else []
-    if not rows:
-        return []
+    if result.rankings.names[2:] or not rows:
+        return ""
     first, second = sorted(rows, key=lambda row: -row.k)
     if first.k_low <= second.k_high or first.k - second.k <= max(2, 0.05 * first.k):
-        return []
-    return [
+        return ""
+    return (
         f"The two directions differ: {first.list!r} follows {second.list!r} to depth "
         f"{show_depth(first.k, n)}, and the reverse holds to {show_depth(second.k, n)}."
-    ]
+    )
 
 
 def _row(result: "BayesDepth", end: str, name: str | None = None) -> Any:
