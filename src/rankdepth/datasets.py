@@ -219,7 +219,8 @@ def llm_votes(judge: Literal["crowd", "gpt4"] = "crowd") -> Comparisons:
     8931
     """
     check_choice("judge", judge, ("crowd", "gpt4"))
-    return read_comparisons(fetch(f"{'gpt4-' * (judge == 'gpt4')}crowd-comparisons.csv"))
+    name = "gpt4-crowd-comparisons.csv" if judge == "gpt4" else "crowd-comparisons.csv"
+    return read_comparisons(fetch(name))
 
 
 #: The files that are computed from a download.

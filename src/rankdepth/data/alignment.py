@@ -138,7 +138,8 @@ def _partly_measured(items: Any, ahead: Ints, scores: Any, shared: Bools) -> xr.
         return None
     ranks = [np.searchsorted(np.sort(row[shared]), row[some]) + 1 for row in ahead]
     variables = {"rank": np.where(ahead[:, some] < 0, np.nan, ranks)}
-    variables |= {} if scores is None else {"score": scores[:, some]}
+    if scores is not None:
+        variables["score"] = scores[:, some]
     labels = {"item": as_labels(items[some]).to_numpy()}
     return xr.Dataset({name: (("list", "item"), x) for name, x in variables.items()}, labels)
 

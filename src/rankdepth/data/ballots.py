@@ -233,7 +233,8 @@ class Ballots(Input):
         own = {n: ("ballot", getattr(self, n)) for n in ("size", "n_ranked", "has_worst", "weight")}
         for name, cells in self.details.items():
             own[name] = "ballot", (cells if name == "time" else as_labels(cells)).to_numpy()
-        own |= {} if self.tied is None else {"tied": ("entry", self.tied)}
+        if self.tied is not None:
+            own["tied"] = "entry", self.tied
         return xr.Dataset(own | {"offered": ("entry", self.item)}, {"item": self.items.to_numpy()})
 
     @classmethod

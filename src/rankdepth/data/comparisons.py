@@ -198,7 +198,7 @@ class Comparisons(Input):
         size = sizes.sum()
         ends = np.cumsum(sizes)
         members = self.lineups.members
-        first = np.full(n, size + 0.0)
+        first = np.full(n, float(size))
         last = np.zeros(n)
         for place in members.T:
             np.minimum.at(first, place, ends - sizes)
@@ -329,8 +329,7 @@ class Comparisons(Input):
         if "time" in data:
             times = data["time"].values
             details["time"] = _as_dates(times) if data["time_is_date"] else times
-        arrays = (np.array(data[name].values) for name in ("a", "b", "counts"))
-        a, b, counts = arrays
+        a, b, counts = (np.array(data[name].values) for name in ("a", "b", "counts"))
         items = as_labels(data["item"].values.tolist())
         ordered, sided = bool(data["ordered"]), bool(data["sided"])
         form = data["time"].attrs.get("format") if "time" in data else None
@@ -338,7 +337,7 @@ class Comparisons(Input):
         return cls(items, a, b, counts, ordered, sided, details, covariates, (), form, columns)
 
     def __repr__(self) -> str:
-        raters = f" by {counted(len(self.raters), 'rater')}" * bool(len(self.raters))
+        raters = f" by {counted(len(self.raters), 'rater')}" if len(self.raters) else ""
         return f"Comparisons: {counted(self.n_votes, 'vote')} on {len(self.items):,} items{raters}"
 
 
@@ -431,8 +430,10 @@ def component_warnings(votes: Comparisons) -> list[Finding]:
         )
         return [Warn.UNCONNECTED(message, groups=count)]
     groups = "; ".join(listing(votes.items[component == i + 1], 4) for i in range(min(count, 6)))
+    if count > 6:
+        groups += "; …"
     message = (
-        f"The items fall into {count} groups that no vote connects: {groups}{'; …' * (count > 6)}. "
+        f"The items fall into {count} groups that no vote connects: {groups}. "
         "Ranks across these groups are arbitrary."
     )
     verdict = f"The votes cannot name a best item, since they fall into {count} unconnected groups."

@@ -88,7 +88,7 @@ def _side_columns(table: Table, columns: Mapping[str, list[str]]) -> list[list[p
         sides = [[_column(table, [name]) for name in names] for names in choice]
         if all(cells is not None for side in sides for cells in side):
             return sides
-    theirs = f"{' against '.join(map(listing, had))}, as in the votes, or " * bool(had)
+    theirs = f"{' against '.join(map(listing, had))}, as in the votes, or " if had else ""
     raise InputError(
         f"Cannot tell the sides in {table.source} from its columns, "
         f"{listing(table.frame.columns, 20)}. Call them {theirs}'a' and 'b', with 'a1', 'a2' and "

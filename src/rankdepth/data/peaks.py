@@ -106,7 +106,7 @@ def place_items(tables: Sequence[Table], names: Sequence[str]) -> bool:
         files = [
             _intervals(t, *(t.frame[n] for n in own)) for t, own in zip(tables, found, strict=True)
         ]
-        places, findings = _matched(files, names) if files[1:] else ([_named(files[0])], [])
+        places, findings = _matched(files, names) if len(files) > 1 else ([_named(files[0])], [])
         tables[0].add(*findings)
     else:
         cells = [table.frame[own].astype(str) for table, own in zip(tables, found, strict=True)]
@@ -123,7 +123,7 @@ def _position_columns(table: Table) -> list[Any]:
     for usual in ((_CHROMOSOME, _START, _END), (_CHROMOSOME, _POSITION)):
         names = [usual_column(table, each) for each in usual]
         if None not in names and all(is_numeric(table.frame[name]) for name in names[1:]):
-            strand = usual_column(table, ["strand"]) if names[2:] else None
+            strand = usual_column(table, ["strand"]) if len(names) > 2 else None
             return names if strand is None else [*names, strand]
     return []
 

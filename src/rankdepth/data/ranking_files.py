@@ -159,11 +159,23 @@ class ListReader:
             raise InputError(
                 "With --sign, name the p-values with --score, and leave out --ascending."
             )
-        if paths[1:]:
+        if len(paths) > 1:
             given = {"layout": layout, "list_column": list_column}
             refuse_options(given, "A file for each list", given)
-        rest = list_column, lists, layout, n_items, duplicates, options
-        return cls(paths, items, scores, signs, lowest, check_flag("absolute", absolute), *rest)
+        return cls(
+            paths=paths,
+            items=items,
+            scores=scores,
+            signs=signs,
+            lowest=lowest,
+            absolute=check_flag("absolute", absolute),
+            list_column=list_column,
+            lists=lists,
+            layout=layout,
+            n_items=n_items,
+            duplicates=duplicates,
+            options=options,
+        )
 
     def tables(self, group: str | None = None) -> list[Table]:
         """The files."""
@@ -217,7 +229,7 @@ class ListReader:
         if not self.peaks and any(c.items.has_duplicates for c in chosen):
             some = [tables[i] for i, c in enumerate(columns) if count > 1 and c.name in lists]
             check_repeats(some or tables, choices, chosen, self.duplicates)
-        if count == 1 and lowest[1:]:
+        if count == 1 and len(lowest) > 1:
             pairs = zip(chosen, _for_each("ascending", lowest, len(chosen)), strict=True)
             return [column.told(low) for column, low in pairs]
         return chosen
@@ -324,7 +336,8 @@ def _raise_for_all(errors: Mapping[Any, InputError], n_groups: int) -> None:
             message = f"In the group {listing([name])}: {finding.message}"
             raise Question(replace(finding, message=message))
     if len(errors) == n_groups:
-        raise InputError("No group could be read. {!r}: {}".format(*next(iter(errors.items()))))
+        name, error = next(iter(errors.items()))
+        raise InputError(f"No group could be read. {name!r}: {error}")
 
 
 def _by_group(table: Table, group: str) -> dict[Any, Table]:

@@ -129,7 +129,12 @@ def _blocks(ahead: Ints, n_ranked: int) -> list[tuple[Bools, Bools, str]]:
             reach = max(min(sizes[i], len(ahead) - sizes[i]) // 10, _LEAST_ITEMS)
             near = (starts + sizes > starts[i] - reach) & (starts < starts[i] + sizes[i] + reach)
             block = ahead == starts[i]
-            where = "bottom" if starts[i] >= n_ranked else "middle" if i else "top"
+            if starts[i] >= n_ranked:
+                where = "bottom"
+            elif i == 0:
+                where = "top"
+            else:
+                where = "middle"
             found.append((block, np.isin(ahead, starts[near]) & ~block, where))
     return found
 

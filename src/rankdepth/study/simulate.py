@@ -144,13 +144,13 @@ def multistage(
     for i, (row, depth) in enumerate(zip(curves, depths, strict=True)):
         stray = (rng.random(n - 1) < strays) & (np.arange(n - 1) < depth)
         penalty = draw_penalties(np.where(stray, 0, np.minimum(row, 1e3)), np.arange(n, 1, -1), rng)
-        orders[f"list {i + 1}" if depths[1:] else "other"] = order_from_penalties(penalty)
+        orders[f"list {i + 1}" if len(depths) > 1 else "other"] = order_from_penalties(penalty)
     shown = {name: order[:top].tolist() for name, order in orders.items()}
     stage = np.arange(1, n)
     agreeing = 1 - strays * (stage <= np.array(depths)[:, None])
     agreement = agreeing * agreement_at(np.minimum(curves, 1e3) * (n + 1 - stage))
     true = depth_of(stage[:top], agreement[:, :top])
-    truth = {"k_by_list": true} if depths[1:] else {"k": int(true[0]), "theta": curves[0]}
+    truth = {"k_by_list": true} if len(depths) > 1 else {"k": int(true[0]), "theta": curves[0]}
     return Simulation(Rankings.from_orders(shown, n_items=n if top else None), truth)
 
 

@@ -82,8 +82,9 @@ def make_steps(role: str, given: Any) -> list[Step]:
             )
         signature = inspect.signature(function)
         seed = {"random_seed": 0} if "random_seed" in signature.parameters else {}
+        data = [None] if role == "estimator" else []
         try:
-            signature.bind(*[None] * (role == "estimator"), **seed | options)
+            signature.bind(*data, **seed | options)
         except TypeError as error:
             raise InputError(f"The {role} {name!r}: {error}.") from error
         steps.append(Step(str(name), function, options))

@@ -51,7 +51,7 @@ def shared_by_depth(first: Spans, second: Spans, depth: int) -> Floats:
     pieces = [
         (start + 1, bend, [a * b / area, -(a + b) / area, 1 / area]),
         (bend, stop, [-own / (stop - own), 1 / (stop - own)]),
-        (stop, 0 * stop + depth + 1, [np.ones(len(a))]),
+        (stop, np.full_like(stop, depth + 1), [np.ones(len(a))]),
     ]
     depths = np.arange(depth + 2.0)
     total = np.zeros(depth + 2)

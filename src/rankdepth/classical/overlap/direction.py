@@ -33,7 +33,7 @@ def direction(rankings: Rankings, first: int, second: int) -> Direction:
     shared = shared_by_depth(own[0], own[1], most)[depth - 1]
     chance = depth**2 / n
     crossings = [shared_by_depth(a, b.reversed(n), most)[depth - 1] for a, b in (own, own[::-1])]
-    crossed = np.mean(crossings, axis=0) * (not rankings.partial)
+    crossed = np.zeros(len(depth)) if rankings.partial else np.mean(crossings, axis=0)
     sd = np.sqrt(chance * (1 - depth / n) ** 2 + 1)
     alike, against = (
         np.vectorize(chance_of_sharing)(np.floor(count), depth, n) < _LEVEL / len(depth)

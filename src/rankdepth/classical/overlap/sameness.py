@@ -17,7 +17,7 @@ MEANING = (
 
 def nearly_same(rankings: Rankings) -> bool:
     """Whether there are two lists, which keep one order through their middle and to their end."""
-    if rankings.partial or rankings.n_items < _LEAST_ITEMS or rankings.names[2:]:
+    if rankings.partial or rankings.n_items < _LEAST_ITEMS or len(rankings.names) > 2:
         return False
     places = rankings.ahead / rankings.n_items
     middle = places[:, np.any(np.abs(places - 0.5) < 0.25, axis=0)]

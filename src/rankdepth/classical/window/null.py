@@ -93,11 +93,20 @@ def _convolved_quantile(last: int, weights: tuple[int, ...], alpha: float) -> in
     return int(np.argmax(pmf.cumsum() > alpha * (1 + 1e-9)))
 
 
+def _series_length(width: int) -> int:
+    """Where to cut off the Fourier series. That of a sum of few penalties converges slowly."""
+    if width < 4:
+        return 4000
+    if width < 12:
+        return 300
+    return 40
+
+
 def _standard_quantiles(remaining: Floats, weights: Ints, alpha: float) -> Floats:
     """By row, the sum's standardised α quantile, with each value spread over a unit cell."""
     sd = np.sqrt((remaining**2 - 1) @ weights**2 / 12)
     reach = np.minimum(((remaining - 1) @ weights + 1) / 2, 9 * sd)
-    terms = np.arange(1, 4000 if len(weights) < 4 else 300 if len(weights) < 12 else 40)
+    terms = np.arange(1, _series_length(len(weights)))
     coefficients = np.sinc(terms / (2 * reach[:, None])) / (np.pi * terms)
     for row, own, half in zip(coefficients, remaining, reach, strict=True):
         cycles = terms[:, None] * weights / (2 * half)

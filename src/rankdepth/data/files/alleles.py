@@ -46,7 +46,7 @@ def read_alleles(table: Table, rows: pd.Index) -> pd.DataFrame | None:
             )
         return None
     cells = [table.frame.loc[rows, name].astype(str).str.upper().to_numpy() for name in names]
-    return pd.DataFrame({"effect": cells[0], "other": cells[1] if cells[1:] else ""})
+    return pd.DataFrame({"effect": cells[0], "other": cells[1] if len(cells) > 1 else ""})
 
 
 def _holds_alleles(cells: pd.Series) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rankdepth.arrays import Bools, Floats
-from rankdepth.data.files.cells import blank, is_numeric, metric_cells, read_numbers
+from rankdepth.data.files.cells import blank, is_numeric, metric_cells, read_finite_or_missing
 from rankdepth.data.files.judgments import WIN_RATE
 from rankdepth.data.files.layout import MISSING
 from rankdepth.data.files.metrics import sense, words
@@ -77,10 +77,7 @@ def read_answers(
 def answer_numbers(table: Table, cells: pd.Series) -> Floats:
     """A column of numbers, or of words for true and false."""
     if is_numeric(cells):
-        numbers = read_numbers(table, cells)
-        if (infinite := np.isinf(numbers)).any():
-            raise InputError(f"{table.place(cells, int(infinite.argmax()))} is infinite.")
-        return numbers
+        return read_finite_or_missing(table, cells)
     numbers = np.full(len(cells), np.nan)
     text = cells.astype(str).str.casefold()
     given = ~(blank(cells) | text.isin(MISSING).to_numpy())

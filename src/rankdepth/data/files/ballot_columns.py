@@ -26,6 +26,7 @@ from rankdepth.data.files.cells import (
     is_total,
     metric_of,
     read_finite,
+    read_finite_or_missing,
     read_labels,
     read_numbers,
     unused_columns,
@@ -98,7 +99,8 @@ def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     wide = roles.keys() & {"places", "items"}
     if wide and (len(wide) > 1 or roles.keys() & {"ballot", "item", "place", "best", "worst"}):
         raise InputError("Name the columns of one layout: --places, --items, or a long table's.")
-    entries, ballots, items = (_wide if wide else _long)(table, roles, given)
+    read = _wide if wide else _long
+    entries, ballots, items = read(table, roles, given)
     if not roles.keys() & {"place", "items"}:
         refuse_options(given, "A table with no numbers for places", ("ascending", "zero"))
     _use_further_columns(table, roles, entries, bool(wide))
@@ -210,7 +212,8 @@ def _rows_are_places(numbers: pd.DataFrame) -> bool:
 def _has_ballot_in_each_column(table: Table) -> bool:
     numbers = _number_columns(table)
     names = [cells for name, cells in table.frame.items() if name not in numbers]
-    names += [] if table.row_names is None or is_numeric(table.row_names) else [table.row_names]
+    if table.row_names is not None and not is_numeric(table.row_names):
+        names.append(table.row_names)
     if len(names) != 1 or not names[0].is_unique or numbers.shape[1] < 2:
         return False
     numbers = numbers.loc[:, ~numbers.columns.map(is_total).to_numpy(bool)]
@@ -259,7 +262,8 @@ def _long(
             roles[role] = name
     if not roles.keys() & {"place", "best", "worst"}:
         signed = [name for name, cells in table.frame.items() if _is_signed(cells)]
-        roles |= {"best": signed[0]} if len(signed) == 1 else {}
+        if len(signed) == 1:
+            roles["best"] = signed[0]
     elif "place" in roles and _is_signed(find_column(table, roles["place"], "place")):
         roles["best"] = roles.pop("place")
     rest = [c for name, c in table.frame.items() if name not in roles.values()]
@@ -270,10 +274,10 @@ def _long(
         places = find_column(table, roles["place"], "place")
         once = [not pd.concat([c, places], axis=1)[~blank(places)].duplicated().any() for c in rest]
         if once[0] != once[1]:
-            roles |= {"ballot": rest[once[1]].name, "item": rest[once[0]].name}
-    if not roles.keys() >= {"ballot", "item"} or ("place" in roles) == bool(
-        roles.keys() & {"best", "worst"}
-    ):
+            ballots_first = rest if once[0] else rest[::-1]
+            roles["ballot"], roles["item"] = (cells.name for cells in ballots_first)
+    has_choices = bool(roles.keys() & {"best", "worst"})
+    if not roles.keys() >= {"ballot", "item"} or ("place" in roles) == has_choices:
         raise Ask.LAYOUT(
             f"Cannot tell the ballots in {table.source} from its columns, "
             f"{listing(table.frame.columns, 20)}. Name --ballot and --item, with either --place or "
@@ -282,12 +286,12 @@ def _long(
             *_wide_layouts(table),
         )
     column = {role: find_column(table, name, role) for role, name in roles.items()}
-    ((ballot,), ballots), ((item,), items) = (
-        read_labels(table, column[n]) for n in ("ballot", "item")
-    )
+    (ballot,), ballots = read_labels(table, column["ballot"])
+    (item,), items = read_labels(table, column["item"])
     place = np.full(len(item), OFFERED)
     if "best" in column and "worst" not in column and _is_signed(column["best"]):
-        signs = read_numbers(table, cells := column.pop("best"))
+        cells = column.pop("best")
+        signs = read_numbers(table, cells)
         place = np.select([signs > 0, signs < 0], [1, WORST], OFFERED)
         table.add(Note.CODING(f"In {str(cells.name)!r}, +1 is the best choice and −1 the worst."))
     for role, value in (("best", 1), ("worst", WORST)):
@@ -378,7 +382,8 @@ def _wide(
             table.add(Note.CODING("+1 is the best choice, and −1 the worst."))
         else:
             values = np.concatenate([_numbers(table, cells) for cells in columns])
-            values = without_codes(table, values, row := np.tile(rows, len(columns)), len(columns))
+            row = np.tile(rows, len(columns))
+            values = without_codes(table, values, row, len(columns))
             numbered = pd.DataFrame({"ballot": row, "item": labels, "value": values, "row": row})
             how = given.get("ascending"), given.get("zero")
             place = read_places(table, _shared_metric(columns), numbered, *how)
@@ -411,10 +416,7 @@ def _numbers(table: Table, cells: pd.Series) -> Any:
         codes, values = pd.factorize(cells, use_na_sentinel=False)
         plain = [_ORDINAL.sub(r"\1", x) if isinstance(x, str) else x for x in values]
         cells = pd.Series(np.array(plain, object)[codes], cells.index, name=cells.name)
-    numbers = read_numbers(table, cells)
-    if np.isinf(numbers).any():
-        raise InputError(f"{table.place(cells, int(np.isinf(numbers).argmax()))} is infinite.")
-    return numbers
+    return read_finite_or_missing(table, cells)
 
 
 def _is_signed(cells: pd.Series) -> bool:

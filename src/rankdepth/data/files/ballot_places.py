@@ -153,7 +153,8 @@ def ask_if_unlisted_matter(
     # An item on one or two ballots, such as a slip of the hand, cannot lead with any certainty.
     few = 2 < offers[leader] < 0.7 * offers[rival]
     fringe = first[rival] > 0 and few and weight.sum() >= _ENOUGH
-    if moved if left_blank else fringe:
+    matters = moved if left_blank else fringe
+    if matters:
         raise Ask.UNLISTED_ITEMS(
             f"Ballots in {table.source} leave items out, and the ranking depends on what that "
             "means.",

@@ -76,8 +76,9 @@ def metric_cells(table: Table) -> pd.Series | None:
 def metric_of(table: Table, name: Any) -> str:
     """The name of a column of scores. One such as "value" takes the metric that all rows name."""
     metrics = metric_cells(table)
-    named = metrics is not None and metrics.nunique() == 1 and sense(name) == "unnamed"
-    return str(metrics.iloc[0] if metrics is not None and named else name)
+    if metrics is not None and metrics.nunique() == 1 and sense(name) == "unnamed":
+        return str(metrics.iloc[0])
+    return str(name)
 
 
 def blank(cells: pd.Series) -> Bools:
@@ -113,9 +114,8 @@ def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index
         _check_long_label(table, str(long[0]))
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
     numbered = zip(starts, parts, strict=False)
-    return [merged[start + codes].astype(np.int64) for start, (codes, _) in numbered], as_labels(
-        labels
-    )
+    by_column = [merged[start + codes].astype(np.int64) for start, (codes, _) in numbered]
+    return by_column, as_labels(labels)
 
 
 def one_spelling(table: Table, codes: Ints, labels: pd.Index, owners: Ints) -> Ints:
@@ -201,6 +201,14 @@ def read_finite(table: Table, cells: pd.Series) -> Floats:
     if not np.isfinite(numbers).all():
         place = table.place(cells, int(np.isfinite(numbers).argmin()))
         raise InputError(f"{place} is missing or infinite.")
+    return numbers
+
+
+def read_finite_or_missing(table: Table, cells: pd.Series) -> Floats:
+    """Read a column of numbers that may have gaps, which are NaN. An infinite one is an error."""
+    numbers = read_numbers(table, cells)
+    if (infinite := np.isinf(numbers)).any():
+        raise InputError(f"{table.place(cells, int(infinite.argmax()))} is infinite.")
     return numbers
 
 

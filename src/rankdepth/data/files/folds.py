@@ -96,9 +96,10 @@ def _fold_column(table: Table, options: Mapping[str, Any]) -> Any:
     taken = {simplified(x) for role in roles for x in as_list(options.get(role))}
     free = [cells for name, cells in table.frame.items() if simplified(name) not in taken]
     found = [cells.name for cells in free if _are_folds(cells)]
-    if not found:
-        _ask_if_mostly_folds(table, free)
-    return next(iter(found or datasets[:1] * (options.get("n_folds") is not None)), None)
+    if found:
+        return found[0]
+    _ask_if_mostly_folds(table, free)
+    return datasets[0] if datasets and options.get("n_folds") is not None else None
 
 
 def _are_folds(cells: pd.Series) -> bool:
@@ -138,7 +139,8 @@ def _parsed(labels: Iterable[Any]) -> pd.DataFrame:
             found[label] = ".".join([fold[0], *rounds]), about, fold[1].lower(), int(fold[2])
     parts = pd.DataFrame(found.values(), list(found), ["fold", "about", "word", "number"])
     # "cv11" and "cv13" are two releases of a corpus.
-    return parts if (parts["word"] != "cv").any() or (parts["number"] < 2).any() else parts[:0]
+    are_releases = (parts["word"] == "cv").all() and (parts["number"] >= 2).all()
+    return parts[:0] if are_releases else parts
 
 
 def _with_roles(parts: pd.DataFrame) -> pd.DataFrame:

@@ -16,7 +16,11 @@ WIN_RATE = "win_rate"
 def label_grade(label: Any) -> float | None:
     """From 2 for A>>B to −2 for B>>A, and None for anything else."""
     match = _LABEL.fullmatch(str(label).strip())
-    return match and _LEAD[match[2]] * (1 if match[1] in "Aa" else -1) + 0.0
+    if match is None:
+        return None
+    lead = _LEAD[match[2]]
+    # Subtracting keeps a tie at 0, where negating would give −0.
+    return lead if match[1] in "Aa" else 0.0 - lead
 
 
 def holds_games(records: Mapping[Any, Mapping[str, Any]]) -> bool:
@@ -44,7 +48,7 @@ def as_games(records: Mapping[Any, Mapping[str, Any]]) -> tuple[dict[str, Any], 
             games[f"{line} (game {game + 1})"] = common | {
                 "baseline": sides[0], "game": str(game + 1), "verdict": label,
                 "model_a": sides[game], "model_b": sides[1 - game],
-                WIN_RATE: "1" if lead > 0 else "0" if lead < 0 else "0.5",
+                WIN_RATE: _share_of_game(lead),
             }  # fmt: skip
     if not games:
         raise InputError("no question has two games with a verdict such as A>B")
@@ -52,6 +56,14 @@ def as_games(records: Mapping[Any, Mapping[str, Any]]) -> tuple[dict[str, Any], 
         "Arena-Hard's judgments, with a row for each game against the baseline. Its own win rate "
         "counts a '>>' as three wins. Here that is one win, or for ratings a grade of its own."
     )
-    lost = f"Dropped {counted(len(dropped), 'judgment')} of {listing(dict.fromkeys(dropped))}"
-    lost += " without a verdict in both games."
-    return games, [Note.CODING(said), *[Note.DROPPED_ROWS(lost)] * bool(dropped)]
+    findings = [Note.CODING(said)]
+    if dropped:
+        which = f"{counted(len(dropped), 'judgment')} of {listing(dict.fromkeys(dropped))}"
+        findings.append(Note.DROPPED_ROWS(f"Dropped {which} without a verdict in both games."))
+    return games, findings
+
+
+def _share_of_game(lead: float) -> str:
+    if lead == 0:
+        return "0.5"
+    return "1" if lead > 0 else "0"

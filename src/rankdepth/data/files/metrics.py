@@ -96,7 +96,8 @@ def sense(name: object, *, of_sample: bool = False) -> Sense:
     own = set(words(text))
     lowest = own & (_LOWEST | _LOSSES | _RANKS)
     highest = own & _HIGHEST
-    lowest |= set() if of_sample else own & _OF_METRICS
+    if not of_sample:
+        lowest |= own & _OF_METRICS
     # Beside other words, two letters are a label, as in "score_m1" and "val_id".
     shortest = 2 if sum(not x.isdigit() for x in own) == 1 and not of_sample else 3
     rest = {x for x in own - lowest - highest - _PLAIN if len(x) >= shortest and not x.isdigit()}
@@ -109,11 +110,17 @@ def sense(name: object, *, of_sample: bool = False) -> Sense:
     if own & _UNCLEAR or (lowest and (highest or own & _TURNS or words(text)[0] == "no")):
         return "unclear"
     if (lowest or highest) and own & {"neg", "negative", "minus"}:
-        return "highest" if lowest else "lowest" if own & {"likelihood", "loglik"} else "unclear"
+        if lowest:
+            return "highest"
+        return "lowest" if own & {"likelihood", "loglik"} else "unclear"
     timed = "time" in own and any(map(str.isdigit, own))
     if of_sample and lowest and not lowest & _LOWEST and (rest or timed):
         return "unclear"
-    return "lowest" if lowest else "highest" if highest else "unknown" if rest else "unnamed"
+    if lowest:
+        return "lowest"
+    if highest:
+        return "highest"
+    return "unknown" if rest else "unnamed"
 
 
 def metric_range(name: object, least: float, most: float, *, lower: bool) -> tuple[float, float]:

@@ -67,7 +67,8 @@ def question_roles(table: Table, options: Mapping[str, Any]) -> dict[str, Any] |
         return None
     if "question" in roles and "dataset" not in roles:
         passages = usual_column(_free(table, roles), PASSAGES)
-        roles |= {} if passages is None else {"dataset": passages}
+        if passages is not None:
+            roles["dataset"] = passages
     if "question" in roles and not roles.keys() & {"model", "score", "metric"}:
         roles |= _models_across(table, roles)
     elif "model" in roles and not roles.keys() & {"question", "dataset", "score"}:
@@ -75,7 +76,8 @@ def question_roles(table: Table, options: Mapping[str, Any]) -> dict[str, Any] |
     if "question" in roles and "score" not in roles:
         free = _free(table, roles).frame.items()
         numeric = [name for name, own in free if is_numeric(own) and not NO_SCORE.match(str(name))]
-        roles |= {"score": numeric[0]} if len(numeric) == 1 else {}
+        if len(numeric) == 1:
+            roles["score"] = numeric[0]
     if "question" not in roles and roles.keys() >= {"model", "score"} and "metric" not in roles:
         _questions_as_datasets(table, roles)
     return roles if named or roles.keys() >= {"question", "model"} else None
@@ -169,28 +171,33 @@ def question_cells(
     tables: Mapping[Any, Table], roles: list[Any], options: list[Mapping[str, Any]]
 ) -> xr.Dataset:
     """The cells of `Scores`, with a question or a fold in the place of each dataset."""
-    each = zip(tables.items(), roles, options, strict=True)
-    parts, read = zip(*(_read(t, r, name, o) for (name, t), r, o in each), strict=True)
+    parts = []
+    read = []
+    for (condition, table), its_roles, given in zip(tables.items(), roles, options, strict=True):
+        part, answers = _read(table, its_roles, condition, given)
+        parts.append(part)
+        read.append(answers)
     cells = parts[0]
-    if parts[1:]:
+    if len(parts) > 1:
         shared = [part.drop_vars("within", errors="ignore") for part in parts]
         cells = xr.concat(shared, "condition", join="outer", fill_value={"n_seeds": 0})
-    if (
-        len({(own.lower_is_better, o.get("n_folds")) for own, o in zip(read, options, strict=True)})
-        > 1
-    ):
+    directions = {answers.lower_is_better for answers in read}
+    if len(directions) > 1 or len({given.get("n_folds") for given in options}) > 1:
         raise InputError("The tables differ in their best end or their folds. Read them apart.")
     lower = read[0].lower_is_better
-    metric = max(own.metric for own in read)
-    ends = min(float(cells["score"].min()), 0), max(float(cells["score"].max()), 1)
+    metric = max(answers.metric for answers in read)
+    least = min(float(cells["score"].min()), 0)
+    most = max(float(cells["score"].max()), 1)
+    worst, best = (most, least) if lower else (least, most)
     zeros = xr.zeros_like(cells["score"].isel(model=0, drop=True))
     n_folds = options[0].get("n_folds")
     marks: dict[str, Any] = {"n_folds": n_folds} if n_folds else {"by_question": True}
-    marks |= {"metric": np.array(metric, object)} if metric else {}
+    if metric:
+        marks["metric"] = np.array(metric, object)
     return cells.assign(marks).assign(
         lower_is_better=("dataset", np.full(cells.sizes["dataset"], lower)),
-        worst=zeros + ends[lower],
-        best=zeros + ends[not lower],
+        worst=zeros + worst,
+        best=zeros + best,
     )
 
 
@@ -204,7 +211,7 @@ def _read(
     for role in (role for role in column if role != "score"):
         (codes[role],), labels[role] = read_labels(table, column[role])
     if "condition" not in codes:
-        codes["condition"] = 0 * codes["model"]
+        codes["condition"] = np.zeros_like(codes["model"])
         labels["condition"] = as_labels([condition])
     codes["question"] = one_spelling(table, codes["question"], labels["question"], codes["model"])
     extras = {}
@@ -260,7 +267,7 @@ def _columns(
     """By role, the cells of the rows that hold one kind of score."""
     for role in ("model", "score"):
         if role not in roles:
-            more = ", or give a file for each model" * (role == "model")
+            more = ", or give a file for each model" if role == "model" else ""
             raise InputError(
                 f"Cannot tell the {role} column of {table.source} from "
                 f"{listing(table.frame.columns, 20)}. Name it with --{role}{more}."

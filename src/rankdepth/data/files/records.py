@@ -31,7 +31,8 @@ def json_lines(text: str) -> dict[int, Any]:
     records: dict[int, Any] = {}
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            records |= {number: dict(_parse(line).items())} if line.strip() else {}
+            if line.strip():
+                records[number] = dict(_parse(line).items())
         except (ValueError, AttributeError, RecursionError) as error:
             raise InputError(
                 f"line {number} is not one whole JSON object. Give an array of objects, or an "

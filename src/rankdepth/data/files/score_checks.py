@@ -103,7 +103,9 @@ def drop_summaries(table: Table, units: pd.Series, unit: str, models: pd.Series 
         where = f"{table.source}, {table.unit} {units.index[int(rows.argmax())]}"
         first, *more = labels[rows].unique()
         said = f"{listing([first])} in {where}, is no {unit}, and is left out."
-        table.add(Warn.SUMMARY_ROW(said + f" The same goes for {listing(more)}." * bool(more)))
+        if more:
+            said += f" The same goes for {listing(more)}."
+        table.add(Warn.SUMMARY_ROW(said))
         table.keep(~rows)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ from rankdepth.data.files.cells import (
     is_numeric,
     joined_column,
     one_spelling,
+    read_finite_or_missing,
     read_labels,
-    read_numbers,
     usual_column,
 )
 from rankdepth.data.files.folds import with_folds
@@ -134,6 +134,47 @@ def read_cells(
 
 def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFrame:
     """A row per score, with the columns condition, model, dataset, seed, metric and score."""
+    column, across, headed = _columns(table, options)
+    read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
+    if headed:
+        read_as += f"; a column for each {across}, {listing(c.name for c in headed)}"
+    table.add(Note.COLUMNS(f"Columns: {read_as}."))
+
+    score = column.pop("score", None)
+    rows = {"condition": name, "seed": "", "metric": "" if score is None else str(score.name)}
+    for role, cells in column.items():
+        (codes,), labels = read_labels(table, cells)
+        if role == "dataset" and "model" in column:
+            codes = one_spelling(table, codes, labels, pd.factorize(column["model"])[0])
+        rows[role] = labels.to_numpy(object)[codes]
+    parts = [
+        pd.DataFrame({across: cells.name} | rows | {"score": read_finite_or_missing(table, cells)})
+        for cells in headed or [score]
+    ]
+    long = pd.concat(parts, ignore_index=True).assign(file_sense=file_sense(table, parts, score))
+    long["score"] = without_code(table, long["score"].to_numpy(), options.get("missing_code"))
+    long = without_totals(table, long)
+    if not headed:
+        others = _companions_left_out(table, long["dataset"].unique(), "dataset")
+        long = long[~long["dataset"].isin(others)]
+    if (wanted := options.get("use_metric")) is not None:
+        check_choice("use_metric", wanted, list(map(str, long["metric"].unique())))
+        long = long[long["metric"].map(str) == wanted]
+    return long
+
+
+class _Columns(NamedTuple):
+    """What each column of a table of scores holds."""
+
+    by_role: dict[str, pd.Series]
+    #: What the headings of a wide table name: a "dataset" or a "model".
+    across: str
+    #: A wide table's columns of scores. A long table has none, and has the role "score".
+    headed: list[pd.Series]
+
+
+def _columns(table: Table, options: Mapping[str, Any]) -> _Columns:
+    """Give the columns their roles, by the user's word or by their names."""
     given = {role: options[role] for role in USUAL if options.get(role) is not None}
     for role in ("model", "dataset"):
         if role in given:
@@ -144,86 +185,81 @@ def _long_rows(table: Table, name: Any, options: Mapping[str, Any]) -> pd.DataFr
     names = {role: given.get(role, usual_column(free, usual)) for role, usual in USUAL.items()}
     column = {role: find_column(table, n, role) for role, n in names.items() if n is not None}
     across = _across(table, column, options.get("rows"))
-    rest = [
-        c for _, c in table.frame.items() if c.name not in [each.name for each in column.values()]
-    ]
+    taken = [cells.name for cells in column.values()]
+    rest = [cells for _, cells in table.frame.items() if cells.name not in taken]
     numeric = [cells for cells in rest if is_numeric(cells)]
     if {"model", "dataset"} <= column.keys() and "score" not in column and len(numeric) == 1:
         column["score"] = numeric[0]
-    wide = not column.keys() & {across, "score"} and rest and len(numeric) == len(rest)
-    if not wide:
-        refuse_options(options, "A table with a row for each score", ["rows"])
-    if not wide and "score" in column and "seed" not in column:
+
+    if not column.keys() & {across, "score"} and rest and len(numeric) == len(rest):
+        _require(table, column, ["model" if across == "dataset" else "dataset"], rest)
+        headed = _score_columns(table, rest, across)
+        if not options.get("rows"):
+            check_wide_table(table, column.get("model"), headed)
+        return _Columns(column, across, headed)
+    refuse_options(options, "A table with a row for each score", ["rows"])
+    if "score" in column and "seed" not in column:
         column |= _runs(rest)
-    if lacking := [
-        role
-        for role in ("model", "dataset", "score")[: 3 - bool(wide)]
-        if role not in column and not (wide and role == across)
-    ]:
-        text = [cells.name for cells in rest if not is_numeric(cells)]
-        index = [] if table.row_names is None else [table.row_names.name]
-        raise InputError(
-            f"Cannot tell the {lacking[0]} column of {table.source} from "
-            f"{listing([*index, *table.frame.columns], 20)}. "
-            f"Name it with --{lacking[0]}."
-            + " With a file for each model, name its --question." * (lacking[0] == "model")
-            + " For questions or folds, use --question or --fold." * (lacking[0] == "dataset")
-            + f" If the table is wide, pass over {listing(text)} with --ignore."
-            * (0 < len(text) < len(numeric))
+    _require(table, column, ["model", "dataset", "score"], rest)
+    if "score" not in given:
+        _ask_if_rival_score(table, column["score"].name, [cells.name for cells in numeric])
+    return _Columns(column, across, [])
+
+
+def _require(
+    table: Table, column: Mapping[str, pd.Series], roles: list[str], rest: list[pd.Series]
+) -> None:
+    """Refuse a table in which one of these roles has no column. The `rest` have no role."""
+    lacking = next((role for role in roles if role not in column), None)
+    if lacking is None:
+        return
+    index = [] if table.row_names is None else [table.row_names.name]
+    message = (
+        f"Cannot tell the {lacking} column of {table.source} from "
+        f"{listing([*index, *table.frame.columns], 20)}. Name it with --{lacking}."
+    )
+    if lacking == "model":
+        message += " With a file for each model, name its --question."
+    elif lacking == "dataset":
+        message += " For questions or folds, use --question or --fold."
+    text = [cells.name for cells in rest if not is_numeric(cells)]
+    if 0 < len(text) < len(rest) / 2:
+        message += f" If the table is wide, pass over {listing(text)} with --ignore."
+    raise InputError(message)
+
+
+def _ask_if_rival_score(table: Table, score: Any, numeric: list[Any]) -> None:
+    """Ask which column holds the scores, if another one has a usual name for them too."""
+    rival = usual_column(Table(pd.DataFrame(columns=numeric)), USUAL["score"])
+    if rival not in (None, score):
+        raise Ask.WHICH_SCORE(
+            f"In {table.source}, each of {listing([score, rival])} may hold the scores.",
+            *(use(f"For {each!r}", score=each) for each in (score, rival)),
         )
-    if wide and (others := [c.name for c in rest if _NOT_A_DATASET.match(str(c.name))]):
+
+
+def _score_columns(table: Table, columns: list[pd.Series], across: str) -> list[pd.Series]:
+    """A wide table's columns, without those that sum up the others or give their errors."""
+    if others := [cells.name for cells in columns if _NOT_A_DATASET.match(str(cells.name))]:
         said = f"Left out of {table.source}, since they are not named like {across}s"
         table.add(Warn.NOT_SCORES(f"{said}: {listing(others)}."))
-        rest = [cells for cells in rest if cells.name not in others] or rest
-    if wide and (others := companions(c.name for c in rest)) and len(others) < len(rest):
-        table.add(_left_out(table, others, across))
-        rest = [cells for cells in rest if cells.name not in others]
-    rival = usual_column(Table(pd.DataFrame(columns=[c.name for c in numeric])), USUAL["score"])
-    if "score" in column and "score" not in given and rival not in (None, column["score"].name):
-        both = [column["score"].name, rival]
-        raise Ask.WHICH_SCORE(
-            f"In {table.source}, each of {listing(both)} may hold the scores.",
-            *(use(f"For {each!r}", score=each) for each in both),
+        columns = [cells for cells in columns if cells.name not in others] or columns
+    others = _companions_left_out(table, [cells.name for cells in columns], across)
+    return [cells for cells in columns if cells.name not in others]
+
+
+def _companions_left_out(table: Table, names: Sequence[Any], role: str) -> list[Any]:
+    """The names of other scores' errors or sizes, with a warning. At least one name stays."""
+    others = companions(names)
+    if not 0 < len(others) < len(names):
+        return []
+    table.add(
+        Warn.NOT_SCORES(
+            f"Left out of {table.source}, as the errors or sizes of other scores: "
+            f"{listing(others)}. If they are {role}s, rename them."
         )
-    if wide and not options.get("rows"):
-        check_wide_table(table, column.get("model"), rest)
-    datasets = f"; a column for each {across}, {listing(c.name for c in rest)}" * bool(wide)
-    read_as = "; ".join(f"{role} {str(cells.name)!r}" for role, cells in column.items())
-    table.add(Note.COLUMNS(f"Columns: {read_as}{datasets}."))
-    score = column.pop("score", None)
-    rows = {"condition": name, "seed": "", "metric": "" if score is None else str(score.name)}
-    for role, cells in column.items():
-        (codes,), labels = read_labels(table, cells)
-        if role == "dataset" and "model" in column:
-            codes = one_spelling(table, codes, labels, pd.factorize(column["model"])[0])
-        rows[role] = labels.to_numpy(object)[codes]
-    parts = []
-    for cells in rest if score is None else [score]:
-        numbers = read_numbers(table, cells)
-        if np.isinf(numbers).any():
-            raise InputError(f"{table.place(cells, int(np.isinf(numbers).argmax()))} is infinite.")
-        parts.append(pd.DataFrame({across: cells.name} | rows | {"score": numbers}))
-    long = pd.concat(parts, ignore_index=True).assign(file_sense=file_sense(table, parts, score))
-    long["score"] = without_code(table, long["score"].to_numpy(), options.get("missing_code"))
-    long = without_totals(table, long)
-    if (
-        not wide
-        and (others := companions(long["dataset"].unique()))
-        and long["dataset"].nunique() > len(others)
-    ):
-        table.add(_left_out(table, others, "dataset"))
-        long = long[~long["dataset"].isin(others)]
-    if (wanted := options.get("use_metric")) is not None:
-        check_choice("use_metric", wanted, list(map(str, long["metric"].unique())))
-        long = long[long["metric"].map(str) == wanted]
-    return long
-
-
-def _left_out(table: Table, names: list[Any], role: str) -> Finding:
-    return Warn.NOT_SCORES(
-        f"Left out of {table.source}, as the errors or sizes of other scores: {listing(names)}. "
-        f"If they are {role}s, rename them."
     )
+    return others
 
 
 def _across(table: Table, column: dict[str, pd.Series], rows: str | None) -> str:

@@ -98,7 +98,7 @@ def _which_end(
     datasets: list[str], metric: Mapping[str, str], options: Mapping[str, Any]
 ) -> Question:
     names = list(dict.fromkeys(d if sense(metric[d]) == "unnamed" else metric[d] for d in datasets))
-    chosen = ["all"] if len(datasets) == len(metric) and names[3:] else names
+    chosen = ["all"] if len(datasets) == len(metric) and len(names) > 3 else names
 
     def added(option: str) -> dict[str, Any]:
         before = options.get(option)

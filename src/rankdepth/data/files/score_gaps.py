@@ -12,7 +12,9 @@ DIMS = ("condition", "model", "dataset")
 
 def unit_of(cells: xr.Dataset) -> str:
     """What lies along the dimension of the datasets: a "question", a "fold" or a "dataset"."""
-    return "question" if "by_question" in cells else "fold" if "n_folds" in cells else "dataset"
+    if "by_question" in cells:
+        return "question"
+    return "fold" if "n_folds" in cells else "dataset"
 
 
 def describe_gaps(cells: xr.Dataset) -> str:
@@ -22,9 +24,10 @@ def describe_gaps(cells: xr.Dataset) -> str:
     shown = "; ".join(
         f"{labels[1][m]!r} on {labels[2][d]!r} under {labels[0][c]!r}" for c, m, d in gaps[:8]
     )
-    models = listing(labels[1][m] for m in np.unique(gaps[:, 1]))
-    rest = f"; and {len(gaps) - 8:,} more, of the models {models}" * (len(gaps) > 8)
-    return f"The table lacks {counted(len(gaps), 'score')}: {shown}{rest}."
+    if len(gaps) > 8:
+        models = listing(labels[1][m] for m in np.unique(gaps[:, 1]))
+        shown += f"; and {len(gaps) - 8:,} more, of the models {models}"
+    return f"The table lacks {counted(len(gaps), 'score')}: {shown}."
 
 
 def without_idle_models(cells: xr.Dataset, drop: bool) -> tuple[xr.Dataset, list[Finding]]:

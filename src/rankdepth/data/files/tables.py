@@ -136,7 +136,8 @@ def frame_with_options(frame: Any, options: Mapping[str, Any]) -> tuple[Table, d
 def refuse_options(options: Mapping[str, Any], what: str, names: Iterable[str]) -> None:
     """Refuse the first of these options that was given, since it would do nothing."""
     for name in names:
-        if as_list(list(own) if isinstance(own := options.get(name), Mapping) else own):
+        value = options.get(name)
+        if as_list(list(value) if isinstance(value, Mapping) else value):
             raise InputError(f"{what} takes no --{name.replace('_', '-')} ({name}=).")
 
 
@@ -149,9 +150,9 @@ def split_options(options: Mapping[str, Any]) -> tuple[FileOptions, dict[str, An
 def file_names(paths: Iterable[FilePath]) -> list[str]:
     """A short name for each file, numbered if two would be the same."""
     stems = [Path(Path(path).name.removesuffix(".gz")).stem for path in paths]
-    return (
-        stems if len(set(stems)) == len(stems) else [f"{s} ({i + 1})" for i, s in enumerate(stems)]
-    )
+    if len(set(stems)) == len(stems):
+        return stems
+    return [f"{stem} ({number})" for number, stem in enumerate(stems, 1)]
 
 
 def read_table(
@@ -189,7 +190,9 @@ def read_table(
             text = io.TextIOWrapper(io.BytesIO(content), options.get("encoding") or "utf-8-sig")
             if kind in _RECORDS:
                 table = _read_json(text.read())
-            elif form := RNK if kind == ".rnk" else form:
+            elif kind == ".rnk":
+                table = _read_specified(text, names, options, RNK)
+            elif form:
                 table = _read_specified(text, names, options, form)
             else:
                 table = _read_delimited(text, names, options)
@@ -413,7 +416,9 @@ def _build(
     names = [str(i + 1) for i in range(len(columns))]
     keep = filled.any(axis=0)
     if found.header:
-        names = [""] * found.short_header + [column[0] for column in columns]
+        names = [column[0] for column in columns]
+        if found.short_header:
+            names.insert(0, "")
         keep[0] = False
     index = cells.index[keep]
     named = [
@@ -421,11 +426,9 @@ def _build(
         for i, (name, column) in enumerate(zip(names, columns, strict=False))
         if filled[i, keep].any() or (name and found.header) or (keep_empty and filled[i:].any())
     ]
-    row_names = (
-        named.pop(0)
-        if names[0] in ("", "Unnamed: 0") and named[1:] and filled[0, keep].any()
-        else None
-    )
+    row_names = None
+    if names[0] in ("", "Unnamed: 0") and len(named) > 1 and filled[0, keep].any():
+        row_names = named.pop(0)
     notes = [] if found.header else ["no header"]
     if found.header and len(named) == 1:
         notes.append(f"header {named[0].name!r}")

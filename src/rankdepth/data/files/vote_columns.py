@@ -102,8 +102,18 @@ _SETTINGS = {
 _UNNAMED = "(unnamed "
 NEUTRAL = ("neutral", "is_neutral", "neutral_venue", "neutral_site", "neutral_ground")
 _VAGUE = ("NA", "N/A", "NaN", "null", "#N/A")
-_OF_FIXTURES = {"winner", "loser", "a", "b", "time", "neutral"}
+_SIDE_ROLES = {"winner", "loser", "a", "b"}
+_OF_FIXTURES = {*_SIDE_ROLES, "time", "neutral"}
 _RESULTS = ("outcome", "grade", "score_a", "score_b", "wins_a", "wins_b")
+#: The sets of roles that make up a vote.
+_LAYOUTS = (
+    {"winner", "loser"},
+    {"a", "b", "outcome"},
+    {"a", "b", "grade"},
+    {"a", "b", "score_a", "score_b"},
+    {"a", "b", "wins_a", "wins_b"},
+    {"a", "b", "wins_a"},
+)
 #: Names that mark a row as the header. Those of the sides could as well be items or outcomes.
 USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATERS[:6], "loser"]).split()
 
@@ -283,18 +293,9 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
         return False
 
     columns = list(table.frame.columns)
-    if (
-        not roles.keys() & {"winner", "loser", "a", "b"}
-        and not table.has_header
-        and len(columns) in (2, 3)
-    ):
-        roles.update(
-            zip(
-                ("winner", "loser") if len(columns) == 2 else ("a", "b", "outcome"),
-                columns,
-                strict=True,
-            )
-        )
+    if not roles.keys() & _SIDE_ROLES and not table.has_header and len(columns) in (2, 3):
+        by_place = ("winner", "loser") if len(columns) == 2 else ("a", "b", "outcome")
+        roles.update(zip(by_place, columns, strict=True))
     if not roles.keys() & {"a", "b", *_RESULTS}:
         fill("winner loser", ["winner loser"])
     if not roles.keys() & {"winner", "loser"}:
@@ -313,17 +314,7 @@ def _complete(table: Table, roles: dict[str, Any], mapped: bool) -> None:
         ):
             if not roles.keys() & set(_RESULTS):
                 fill(wanted, usual)
-    kinds = (
-        "winner loser",
-        "a b outcome",
-        "a b grade",
-        "a b score_a score_b",
-        "a b wins_a wins_b",
-        "a b wins_a",
-    )
-    if roles.keys() & {"winner", "loser", "a", "b", *_RESULTS} not in [
-        set(k.split()) for k in kinds
-    ]:
+    if roles.keys() & {*_SIDE_ROLES, *_RESULTS} not in _LAYOUTS:
         raise Ask.LAYOUT(
             f"Cannot tell the votes in {table.source} from its columns, {listing(columns, 20)}. "
             "Name --winner and --loser; or --a and --b with one of --outcome, --grade, --score-a "
@@ -355,7 +346,8 @@ def _use_further_columns(table: Table, roles: dict[str, Any]) -> None:
             table.frame = table.frame.assign(**{n: tied_rows(table.frame[n]) for n in marking})
     if not roles.keys() & {"wins_a", "count"}:
         name = count_column(table, unused_columns(table, roles), "count")
-        roles |= {} if name is None else {"count": name}
+        if name is not None:
+            roles["count"] = name
     if (
         "time" not in roles
         and (name := date_column(table, unused_columns(table, roles))) is not None
@@ -430,7 +422,12 @@ def _margins(table: Table, columns: list[pd.Series], ascending: bool | None) -> 
             f"{table.place(columns[side], row)}: a 0 lies far below the other scores, and would "
             "win. If it marks no result, empty such cells, or name the winners with --outcome."
         )
-    end = "lower" if lower.all() else "better" if lower.any() else "higher"
+    if lower.all():
+        end = "lower"
+    elif lower.any():
+        end = "better"
+    else:
+        end = "higher"
     table.add(Note.DIRECTION(f"The side with the {end} score wins."))
     first, second = np.where(lower, -scores, scores)
     with np.errstate(invalid="ignore"):

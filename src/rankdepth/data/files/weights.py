@@ -43,9 +43,9 @@ def count_column(table: Table, unused: Iterable[Any], role: str, *, per_row: boo
         f"{named[-1]!r} may do so too": len(named) > 1,
         "it may only number the rows": counts_rows(table.frame[name]),
         "it may be another kind of weight": kind is _WEIGHTS,
-        "rows that are otherwise the same come again": vague
-        and per_row
-        and others.duplicated().any(),
+        "rows that are otherwise the same come again": (
+            vague and per_row and others.duplicated().any()
+        ),
         "it has fractions": vague and (values % 1 > 0).any(),
         "none of its values is small": "freq" in str(name).casefold() and values.min() >= 50,
     }

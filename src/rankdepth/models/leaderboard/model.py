@@ -73,10 +73,12 @@ def model_of(board: Board, priors: Priors) -> Any:
 def sample_board(board: Board, priors: Priors, run: Run) -> Sample:
     """Under the flat prior the posterior is a multivariate t, which needs no chains."""
     if priors != LEADERBOARD_PRIORS:
-        n = len(board.means.mean)
-        eased = priors["level"].dist in _UNBOUNDED
-        peak = Mode(np.zeros(n), Metric.diagonal(np.zeros(n), np.ones(n)).root, 0)
-        return fit(model_of(board, priors), run, "leaderboard model", modes=[peak] * eased)
+        modes = []
+        if priors["level"].dist in _UNBOUNDED:
+            # In whitened coordinates the likelihood peaks at 0, with unit variances.
+            n = len(board.means.mean)
+            modes.append(Mode(np.zeros(n), Metric.diagonal(np.zeros(n), np.ones(n)).root, 0))
+        return fit(model_of(board, priors), run, "leaderboard model", modes=modes)
     shape = run.efforts[0].chains, run.efforts[0].draws
     means = board.means.draws(int(np.prod(shape)), run.rng).reshape(*shape, -1)
     arrays = {"level": (means - board.centre) / board.spread, "score": board.means.as_scores(means)}

@@ -127,11 +127,13 @@ def plackett_luce(
         fitted = _sampled(BallotSpec(ballots, resolved, raters), pymc_model, sampling)
 
     records = {"raters_alike": alike} | fitted.records
-    records |= {} if how == "mle" else model_records(engine, fitted.model, resolved)
+    if how != "mle":
+        records |= model_records(engine, fitted.model, resolved)
     extras = {"component": ("item", links.components), "votes": ("item", ballots.ballots_by_item)}
     estimate = fitted.estimate.assign(extras | elo_points(fitted.estimate, Davidson(False)))
     groups = fitted.groups | {"estimate": estimate}
-    groups |= {"constant_data": raters.constants} if raters and not noise else {}
+    if raters and not noise:
+        groups["constant_data"] = raters.constants
     settings = {"method": how, "engine": engine, "random_seed": sampling.seed}
     settings |= {"varies_by": ["rater"] if raters else [], "marginal": ["rater"] if noise else []}
     result = PlackettLuce.build(ballots, groups, settings, findings + fitted.findings, **records)

@@ -159,7 +159,7 @@ class ReplicabilitySpec:
         bins = range(self.edges.shape[1] + 1)
         return {
             "list": list(names),
-            "background": list(names) if names[2:] else ["both"],
+            "background": list(names) if len(names) > 2 else ["both"],
             "kind": list(KINDS),
             "side": list(KINDS[:2]),
             "pair": [f"{names[a]} | {names[b]}" for a, b in self.pairs],
