@@ -171,10 +171,7 @@ def _stacked(table: Table, roles: pd.DataFrame, options: Mapping[str, Any]) -> s
     if not options.get("model") and usual_column(Table(kept), USUAL["model"]) is None:
         names = table.frame.index if table.row_names is None else table.row_names
         kept = kept.assign(model=kept.get("params", kept[labels[0]] if labels else names))
-    table.frame = pd.concat(
-        kept.assign(**own, score=table.frame[name]) for name, own in roles.iterrows()
-    )
-    table.row_names = None
+    table.stack(kept, [(dict(own), table.frame[heading]) for heading, own in roles.iterrows()])
     return "fold"
 
 

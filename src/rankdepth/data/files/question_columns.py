@@ -124,8 +124,7 @@ def _models_across(table: Table, roles: Mapping[str, Any]) -> dict[str, str]:
     kept = table.frame.drop(columns=free.columns)
     if table.row_names is not None:
         kept = kept.assign(**{str(table.row_names.name): table.row_names})
-        table.row_names = None
-    table.frame = pd.concat(kept.assign(**names[name], score=own) for name, own in scores.items())
+    table.stack(kept, ((names[heading], own) for heading, own in scores.items()))
     return {role: role for role in ("score", *names.popitem()[1])}
 
 
@@ -136,8 +135,7 @@ def _questions_across(table: Table, roles: Mapping[str, Any]) -> dict[str, str]:
         return {}
     table.add(Note.COLUMNS(f"A column for each question: {listing(rest.columns, 3)}."))
     kept = table.frame.drop(columns=rest.columns)
-    table.frame = pd.concat(kept.assign(question=name, score=own) for name, own in rest.items())
-    table.row_names = None
+    table.stack(kept, (({"question": heading}, own) for heading, own in rest.items()))
     return {"question": "question", "score": "score"}
 
 

@@ -107,6 +107,15 @@ class Table:
         self.frame = self.frame[rows]
         self.row_names = None if self.row_names is None else self.row_names[rows]
 
+    def stack(self, kept: pd.DataFrame, scores: Iterable[tuple[Mapping[str, Any], Any]]) -> None:
+        """Make a wide table long, with the `kept` columns beside each column of `scores`.
+
+        Each of those comes with what its heading stood for, such as {"model": "oak"}. That gives
+        new columns too, and the values go into one that is called "score".
+        """
+        self.frame = pd.concat(kept.assign(**labels, score=values) for labels, values in scores)
+        self.row_names = None
+
     def place(self, cells: pd.Series, position: int) -> str:
         """Name a cell for a message."""
         return f"{self.source}, {self.unit} {cells.index[position]}, column {str(cells.name)!r}"
