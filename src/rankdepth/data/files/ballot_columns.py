@@ -23,7 +23,6 @@ from rankdepth.data.files.cells import (
     columns_note,
     find_column,
     is_numeric,
-    is_total,
     metric_of,
     read_finite,
     read_finite_or_missing,
@@ -36,6 +35,7 @@ from rankdepth.data.files.dates import date_column, read_times
 from rankdepth.data.files.layout import MISSING, NO_CHOICE, simplified
 from rankdepth.data.files.metrics import sense, words
 from rankdepth.data.files.outcomes import read_flags
+from rankdepth.data.files.summaries import is_total
 from rankdepth.data.files.tables import Table, refuse_options
 from rankdepth.data.files.vote_columns import cluster_labels, rater_column
 from rankdepth.data.files.weights import ask_for_counts, count_column

@@ -95,11 +95,6 @@ def counts_rows(cells: pd.Series) -> bool:
     )
 
 
-def is_total(label: Any) -> bool:
-    """Whether a label is that of a spreadsheet's summary row."""
-    return folded(label) in ("total", "grand total", "sum", "mean", "average", "avg")
-
-
 def read_labels(table: Table, *columns: pd.Series) -> tuple[list[Ints], pd.Index]:
     """Number the labels of one or more columns together, in order of first appearance."""
     parts = []

@@ -9,8 +9,8 @@ import pandas as pd
 from rankdepth.data.files.cells import blank, find_column, is_numeric, joined_column, usual_column
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.metrics import sense, words
-from rankdepth.data.files.score_checks import drop_summaries
-from rankdepth.data.files.score_names import FOLDS, QUESTIONS, SUMMARIES, USUAL
+from rankdepth.data.files.score_names import FOLDS, QUESTIONS, USUAL
+from rankdepth.data.files.summaries import SUMMARIES, drop_summaries
 from rankdepth.data.files.tables import Table
 from rankdepth.data.labels import folded
 from rankdepth.errors import InputError, as_list, check_number, counted, listing

@@ -8,10 +8,11 @@ import pandas as pd
 
 from rankdepth.arrays import Floats
 from rankdepth.data.files.alleles import read_alleles
-from rankdepth.data.files.cells import blank, is_total, read_labels, read_numbers, written_ranks
+from rankdepth.data.files.cells import blank, read_labels, read_numbers, written_ranks
 from rankdepth.data.files.directions import Clue, Evidence, Weight, evidence_of, settled
 from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.metrics import names_p_values, words
+from rankdepth.data.files.summaries import equal_when_rounded, is_total
 from rankdepth.data.files.tables import Table
 from rankdepth.errors import InputError, counted
 from rankdepth.findings import Note, Warn
@@ -67,7 +68,7 @@ def score_column(
     scores = read_numbers(table, cells) if ranks is None else ranks
     if is_total(last := labels[codes[-1]]) and len(codes) > MIN_ITEMS:
         sums = np.nansum(scores[:-1]), np.nanmean(scores[:-1])
-        dropped = np.isclose(scores[-1], sums, rtol=0.01, atol=0.005).any()
+        dropped = equal_when_rounded(scores[-1], sums).any()
         what = "sums up the others, and is left out" if dropped else "is ranked as an item"
         table.add(Warn.SUMMARY_ROW(f"The last row of {table.source}, {last!r}, {what}."))
         if dropped:

@@ -10,7 +10,8 @@ import pandas as pd
 from rankdepth.data.files import filters
 from rankdepth.data.files.cells import find_column, is_numeric, usual_column
 from rankdepth.data.files.metrics import sense
-from rankdepth.data.files.score_names import FOLDS, NO_SCORE, QUESTIONS, RESULTS, USUAL
+from rankdepth.data.files.score_names import FOLDS, QUESTIONS, RESULTS, USUAL
+from rankdepth.data.files.summaries import NO_SCORE
 from rankdepth.data.files.tables import (
     FileOptions,
     FilePath,

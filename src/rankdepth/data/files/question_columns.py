@@ -22,20 +22,19 @@ from rankdepth.data.files.cells import (
     usual_column,
 )
 from rankdepth.data.files.metrics import sense
-from rankdepth.data.files.score_checks import drop_summaries
 from rankdepth.data.files.score_names import (
     MODEL_WORDS,
-    NO_SCORE,
     PASSAGES,
     QUESTIONS,
     RESULTS,
     SAMPLES,
     USUAL,
 )
+from rankdepth.data.files.summaries import NO_SCORE, drop_summaries, warn_of_columns
 from rankdepth.data.files.tables import Table
 from rankdepth.data.labels import as_labels, lookalike_warnings, sorted_labels
 from rankdepth.errors import InputError, as_list, counted, listing
-from rankdepth.findings import Ask, Note, Remedy, Warn, use
+from rankdepth.findings import Ask, Note, Remedy, use
 
 _NOT_HERE = ("low", "high", "rows")
 #: So many "datasets" with only 0 and 1 for scores are questions.
@@ -117,8 +116,7 @@ def _models_across(table: Table, roles: Mapping[str, Any]) -> dict[str, str]:
     if len(scores) < 2:
         return {}
     if others:
-        said = f"Left out of {table.source}, since they are not named like models"
-        table.add(Warn.NOT_SCORES(f"{said}: {listing(others)}."))
+        warn_of_columns(table, others, "model")
     names = _models_and_metrics(list(scores))
     table.add(Note.COLUMNS(f"A column for each model: {listing(scores)}."))
     kept = table.frame.drop(columns=free.columns)

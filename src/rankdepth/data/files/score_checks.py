@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankdepth.arrays import Bools
-from rankdepth.data.files.cells import blank, counts_rows, is_total, read_numbers
-from rankdepth.data.files.score_names import SUMMARIES
+from rankdepth.data.files.cells import counts_rows, read_numbers
 from rankdepth.data.files.tables import Table
-from rankdepth.data.labels import folded
 from rankdepth.errors import listing
-from rankdepth.findings import Ask, Warn, use
+from rankdepth.findings import Ask, use
 
 _DATASET = re.compile(
     r"(task|data.?set|benchmark|mmlu|hellaswag|gsm8k|winogrande|truthfulqa|humaneval|boolq|piqa"
@@ -71,42 +68,6 @@ def check_wide_table(table: Table, models: pd.Series | None, columns: list[pd.Se
 
 def _mostly(form: re.Pattern[str], names: Iterable[Any]) -> bool:
     return bool(np.mean([form.match(str(name)) is not None for name in names]) >= 0.5)
-
-
-def without_totals(table: Table, long: pd.DataFrame) -> pd.DataFrame:
-    """Without a spreadsheet's summary rows. A model that is called "mean" may be a baseline."""
-    for role, across in (("model", "dataset"), ("dataset", "model")):
-        for label in filter(is_total, long[role].unique()):
-            own = long[role] == label
-            others = long[~own].groupby(across)["score"].agg(["sum", "mean"])
-            given = long[own].groupby(across)["score"].mean().reindex(others.index)
-            close = others.sub(given, axis=0).abs().le(0.01 * given.abs() + 0.005, axis=0)
-            if role == "dataset" or close.all().any() or "total" in folded(label):
-                long = long[~own]
-                what = "sums up the others, and is left out"
-            else:
-                what = "is read as a model, since it does not sum up the others"
-            table.add(Warn.SUMMARY_ROW(f"{listing([label])} in {table.source} {what}."))
-    return long
-
-
-def drop_summaries(table: Table, units: pd.Series, unit: str, models: pd.Series | None) -> None:
-    """Drop rows with a word such as "mean" for their unit, or for a model without one."""
-
-    def marked(cells: pd.Series) -> Bools:
-        return cells.isin([x for x in cells.unique() if folded(x) in SUMMARIES]).to_numpy()
-
-    labels = units if models is None else units.mask(blank(units), models.to_numpy())
-    # Where most labels are words, one of them may as well be "mean".
-    worded = pd.Series(units.unique()).map(str).str.isalpha().sum() > len(SUMMARIES)
-    if (rows := marked(labels) & (blank(units) | (not worded))).any():
-        where = f"{table.source}, {table.unit} {units.index[int(rows.argmax())]}"
-        first, *more = labels[rows].unique()
-        said = f"{listing([first])} in {where}, is no {unit}, and is left out."
-        if more:
-            said += f" The same goes for {listing(more)}."
-        table.add(Warn.SUMMARY_ROW(said))
-        table.keep(~rows)
 
 
 def companions(names: Iterable[Any]) -> list[Any]:

@@ -23,10 +23,11 @@ from rankdepth.data.files.layout import simplified
 from rankdepth.data.files.missing_codes import without_code
 from rankdepth.data.files.question_columns import MANY, question_cells, question_roles
 from rankdepth.data.files.score_bounds import Bound, with_bounds
-from rankdepth.data.files.score_checks import check_wide_table, companions, without_totals
+from rankdepth.data.files.score_checks import check_wide_table, companions
 from rankdepth.data.files.score_directions import ask_if_reversed, file_sense, lower_datasets
 from rankdepth.data.files.score_gaps import DIMS, drop_gaps, without_idle_models
 from rankdepth.data.files.score_names import USUAL
+from rankdepth.data.files.summaries import NO_DATASET, warn_of_columns, without_totals
 from rankdepth.data.files.tables import Table, refuse_options
 from rankdepth.data.labels import as_labels, lookalike_warnings, sorted_labels
 from rankdepth.errors import (
@@ -76,7 +77,6 @@ class ScoreColumns(TypedDict, total=False):
     drop_incomplete: bool
 
 
-_NOT_A_DATASET = re.compile(r"\W*(rank|average|avg|mean|total|overall|param(eter)?s|size)\b", re.I)
 _RUN = r"(iteration|repeat|repetition|replicate|trial)(id|number)?"
 
 
@@ -240,9 +240,8 @@ def _ask_if_rival_score(table: Table, score: Any, numeric: list[Any]) -> None:
 
 def _score_columns(table: Table, columns: list[pd.Series], across: str) -> list[pd.Series]:
     """A wide table's columns, without those that sum up the others or give their errors."""
-    if others := [cells.name for cells in columns if _NOT_A_DATASET.match(str(cells.name))]:
-        said = f"Left out of {table.source}, since they are not named like {across}s"
-        table.add(Warn.NOT_SCORES(f"{said}: {listing(others)}."))
+    if others := [cells.name for cells in columns if NO_DATASET.match(str(cells.name))]:
+        warn_of_columns(table, others, across)
         columns = [cells for cells in columns if cells.name not in others] or columns
     others = _companions_left_out(table, [cells.name for cells in columns], across)
     return [cells for cells in columns if cells.name not in others]

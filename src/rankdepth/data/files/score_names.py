@@ -1,7 +1,5 @@
 """The names under which the columns of a table of scores are found."""
 
-import re
-
 from rankdepth.data.files.judgments import WIN_RATE
 
 USUAL = {
@@ -37,15 +35,5 @@ MODEL_WORDS = (
     "zeroshot", "fewshot", "cot", "greedy", "uncased", "cased",
 )  # fmt: skip
 FOLDS = ("fold", "fold_id", "fold_number", "fold_index", "cv_fold", "kfold")
-#: What stands beside a question's scores, and is none: its gold answer, or a sum over the models.
-NO_SCORE = re.compile(
-    r"(?i)(target|label|gold|answer|difficulty|rank|average|avg|mean|total|overall|sum|count)\b"
-    r"|(n|num|any|all)[\W_]+(correct|right|passed|solved|models)"
-)
-#: Rows that sum up a table, as pandas' `describe` and people label them.
-SUMMARIES = (
-    "total", "grand total", "sum", "mean", "average", "avg", "overall", "median", "std", "sd",
-    "stdev", "se", "sem", "var", "count", "min", "max", "25%", "50%", "75%", "accuracy",
-)  # fmt: skip
 #: Every name that marks a row as the header.
 USUAL_NAMES = [name for names in (*USUAL.values(), QUESTIONS, RESULTS, FOLDS) for name in names]
