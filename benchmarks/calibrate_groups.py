@@ -11,7 +11,7 @@ from calibrate_selection import SHORT
 from targets import check, study, timed
 
 import rankdepth as rd
-from rankdepth.classical.overlap.odd_list import odd_list
+from rankdepth.classical.overlap.checks import odd_list
 
 effects = rd.simulate.effects
 

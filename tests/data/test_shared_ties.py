@@ -6,7 +6,7 @@ import pytest
 from helpers import QUIET
 
 import rankdepth as rd
-from rankdepth.classical.overlap.sameness import nearly_same
+from rankdepth.classical.overlap.checks import nearly_same
 from rankdepth.data.shared_ties import PLACES, SharedTies
 
 REAL, TRUTH = rd.simulate.effects(2000, 200, effect=("norm", 3.5, 1), random_seed=1)

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.stats import hypergeom
 
 import rankdepth as rd
-from rankdepth.classical.overlap.direction import chance_of_sharing
+from rankdepth.classical.overlap.counts import chance_of_sharing
 
 
 def test_counts_equal_those_of_sets():

@@ -8,7 +8,7 @@ import pytest
 from helpers import QUIET, doubts_allowed, within_binomial_error
 
 import rankdepth as rd
-from rankdepth.classical.overlap.odd_list import odd_list
+from rankdepth.classical.overlap.checks import odd_list
 from rankdepth.display.merged_text import merged
 from rankdepth.models.depth_groups.difference import Depth, difference_pmf
 from rankdepth.results.groups import ByGroup

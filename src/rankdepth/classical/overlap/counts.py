@@ -3,10 +3,10 @@
 Ties count as they would on average if each list broke them at random.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaln, gammaln
 
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.data.rankings import Rankings
@@ -92,3 +92,16 @@ def chance_band(n_items: int, depth: Ints, probability: float) -> Floats:
     return np.round(
         [np.interp(depth, grid, own) + depth**2 / n_items for own in np.transpose(ends)]
     )
+
+
+def chance_of_sharing(count: float, depth: int, n: int) -> float:
+    """P(two unrelated lists of n items share at least `count` of their top `depth`)."""
+
+    def log_ways(total: Any, taken: Any) -> Any:
+        return -np.log1p(total) - betaln(total - taken + 1, taken + 1)
+
+    # The hypergeometric terms beyond ten standard deviations add nothing.
+    first = max(count, 2 * depth - n, 0)
+    shared = np.arange(first, min(max(first, depth**2 / n) + 10 * np.sqrt(depth) + 10, depth + 0.5))
+    ways = log_ways(depth, shared) + log_ways(n - depth, depth - shared) - log_ways(n, depth)
+    return float(np.exp(ways).sum())

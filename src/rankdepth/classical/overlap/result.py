@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from rankdepth.arrays import Floats
+from rankdepth.classical.overlap.checks import odd_sentence
 from rankdepth.classical.overlap.counts import Spans, chance_band, deepest, shared_by_depth
-from rankdepth.classical.overlap.odd_list import odd_sentence
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.display.text import show_count
 from rankdepth.errors import InputError, check_choice, check_count, check_number

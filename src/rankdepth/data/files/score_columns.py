@@ -20,10 +20,9 @@ from rankdepth.data.files.cells import (
 )
 from rankdepth.data.files.folds import with_folds
 from rankdepth.data.files.layout import simplified
-from rankdepth.data.files.missing_codes import without_code
 from rankdepth.data.files.question_columns import MANY, question_cells, question_roles
 from rankdepth.data.files.score_bounds import Bound, with_bounds
-from rankdepth.data.files.score_checks import check_wide_table, companions
+from rankdepth.data.files.score_checks import check_wide_table, companions, without_code
 from rankdepth.data.files.score_directions import ask_if_reversed, file_sense, lower_datasets
 from rankdepth.data.files.score_gaps import DIMS, drop_gaps, without_idle_models
 from rankdepth.data.files.score_names import USUAL

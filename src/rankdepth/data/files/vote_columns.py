@@ -22,10 +22,15 @@ from rankdepth.data.files.cells import (
 )
 from rankdepth.data.files.dates import date_column, near_rows, read_times
 from rankdepth.data.files.directions import has_far_zeros, which_end
-from rankdepth.data.files.grades import holds_labels, read_grades
 from rankdepth.data.files.layout import MISSING, NO_CHOICE, simplified
 from rankdepth.data.files.metrics import sense, words
-from rankdepth.data.files.outcomes import read_flags, read_outcomes, tied_rows
+from rankdepth.data.files.outcomes import (
+    holds_labels,
+    read_flags,
+    read_grades,
+    read_outcomes,
+    tied_rows,
+)
 from rankdepth.data.files.tables import Table, refuse_options
 from rankdepth.data.files.teams import numbered_columns, read_sides
 from rankdepth.data.files.weights import ask_for_counts, count_column

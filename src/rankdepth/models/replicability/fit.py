@@ -10,8 +10,7 @@ import numpy as np
 import xarray as xr
 from scipy.spatial import KDTree
 
-from rankdepth.classical.overlap.direction import direction
-from rankdepth.classical.overlap.sameness import nearly_same
+from rankdepth.classical.overlap.checks import direction, nearly_same
 from rankdepth.data.rankings import Rankings, check_rankings
 from rankdepth.data.shared_ties import SharedTies
 from rankdepth.errors import (

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from rankdepth.classical.overlap.sameness import MEANING
+from rankdepth.classical.overlap.checks import MEANING
 from rankdepth.display.text import paragraph, show_share
 from rankdepth.errors import counted
 from rankdepth.findings import Caveat, Finding

@@ -5,9 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankdepth.classical.overlap.direction import Direction, direction
-from rankdepth.classical.overlap.odd_list import odd_sentence
-from rankdepth.classical.overlap.sameness import MEANING, nearly_same
+from rankdepth.classical.overlap.checks import (
+    MEANING,
+    Direction,
+    direction,
+    nearly_same,
+    odd_sentence,
+)
 from rankdepth.data.agreement import QUARTER, TRACE
 from rankdepth.data.rankings import Rankings
 from rankdepth.display.text import paragraph, show_count, show_depth, show_share
