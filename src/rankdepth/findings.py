@@ -33,12 +33,12 @@ class Remedy:
 
     @property
     def flags(self) -> str:
-        """As the command takes them."""
+        """The options as the command's flags."""
         return shlex.join(word for pair in self.options.items() for word in _words(*pair))
 
     @property
     def keywords(self) -> str:
-        """As Python takes them."""
+        """The options as Python's keywords."""
         return ", ".join(
             f"{_KEYWORDS.get(name, name)}={'N' if value is None else repr(value)}"
             for name, value in self.options.items()
@@ -84,16 +84,16 @@ class Finding:
 
     @property
     def command_text(self) -> str:
-        """The same without the keywords."""
+        """The message and each remedy, as flags only."""
         return " ".join([self.message, *(f"{x.when}, use {x.flags}." for x in self.remedies)])
 
     def to_dict(self) -> dict[str, Any]:
-        """For JSON."""
+        """The finding as plain values, for JSON."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        """The reverse of `to_dict`."""
+        """The finding that `to_dict` gave."""
         return cls(**{**saved, "remedies": tuple(Remedy(**each) for each in saved["remedies"])})
 
 
@@ -292,7 +292,7 @@ class Input:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """The doubts about it."""
+        """The reader's doubts about the input."""
         return tuple(texts(self.findings, "warning"))
 
     def announced(self) -> Self:

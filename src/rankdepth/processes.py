@@ -47,7 +47,7 @@ def on_processes(
 def on_cluster(
     function: Callable[[Any], Any], tasks: Iterable[Any], client: Any, if_killed: str
 ) -> Iterator[Iterator[Any]]:
-    """The same on a Dask client, or on the scheduler at an address."""
+    """Yield the tasks' results as they finish on a Dask client, or a scheduler at an address."""
     try:
         import distributed
 

@@ -176,7 +176,7 @@ class Ballots(Input):
         return self.rows(np.flatnonzero(ballots))
 
     def rows(self, ballots: Ints) -> "Ballots":
-        """The same, for the ballots with these numbers."""
+        """The ballots with these numbers, with only the items that they offer."""
         own = {n: getattr(self, n)[ballots] for n in ("size", "n_ranked", "has_worst", "weight")}
         details = self.details.iloc[ballots].reset_index(drop=True)
         size = own["size"]

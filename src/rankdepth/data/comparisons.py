@@ -182,7 +182,7 @@ class Comparisons(Input):
             raise InputError(like) from error
 
     def time_labels(self, times: Floats) -> pd.Index:
-        """The reverse of `times`."""
+        """Numbers on the scale of `times` as the votes had them: as dates, or as numbers."""
         dates = self.details["time"].dtype.kind == "M"
         return pd.Index(_as_dates(times) if dates else times, name="time")
 

@@ -80,7 +80,7 @@ def _column(table: Table, names: Sequence[str]) -> pd.Series | None:
 
 
 def _side_columns(table: Table, columns: Mapping[str, list[str]]) -> list[list[pd.Series]]:
-    """Those that the votes had, or else two sides with usual names."""
+    """The columns of the two sides: those that the votes had, or else some with usual names."""
     had = [columns[role] for role in ("winner", "loser", "a", "b") if role in columns]
     usual = [pair.split() for pair in (*SIDES, "winner loser")]
     choices = [had, *([numbered_columns(table, x) or [x] for x in pair] for pair in usual)]

@@ -55,7 +55,7 @@ class Teams(NamedTuple):
 
     @classmethod
     def of(cls, a: Ints, b: Ints) -> "Teams":
-        """From the two sides."""
+        """Number the distinct teams among the sides `a` and `b`."""
         if a.ndim == 1:
             return cls(a, b, np.zeros((0, 1), np.int64))
         members, number = np.unique(np.vstack([a, b]), axis=0, return_inverse=True)

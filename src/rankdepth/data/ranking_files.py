@@ -178,7 +178,7 @@ class ListReader:
         )
 
     def tables(self, group: str | None = None) -> list[Table]:
-        """The files."""
+        """A table for each file. `group` names the column of any groups."""
         named = [self.list_column, group, *self.items, *self.scores, *self.signs, *self.lists]
         known = [k for k in (*HEADINGS, *named) if not str(k).isdigit()]
         return [

@@ -35,7 +35,7 @@ class SharedTies:
 
     @classmethod
     def none(cls, rankings: Rankings) -> "SharedTies":
-        """With nothing set aside."""
+        """These lists as they are, with no tie set aside."""
         return cls(rankings, np.zeros(len(rankings.items), np.int64))
 
     @classmethod
@@ -63,7 +63,7 @@ class SharedTies:
 
     @property
     def groups(self) -> dict[str, xr.Dataset]:
-        """What a result stores."""
+        """The groups of a result's tree that record these ties."""
         place = xr.DataArray(self.place, dims="item", attrs={"meaning": "kept top middle bottom"})
         return {"shared_tie": xr.Dataset({"place": place})} if self else {}
 

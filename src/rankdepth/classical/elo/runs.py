@@ -42,7 +42,7 @@ class Setting(NamedTuple):
 
     @classmethod
     def of(cls, votes: Comparisons, home: float = 0.0) -> "Setting":
-        """That of these votes."""
+        """The setting in which these votes are played, with a home advantage in Elo points."""
         return cls(float(home), votes.teams.members)
 
 

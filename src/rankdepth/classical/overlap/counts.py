@@ -20,13 +20,13 @@ class Spans(NamedTuple):
 
     @classmethod
     def of(cls, rankings: Rankings, row: int) -> "Spans":
-        """One of the lists."""
+        """The spans of the items in the list with this `row`."""
         ahead = rankings.ahead[row]
         stop = ahead + np.bincount(ahead)[ahead]
         return cls(ahead, np.where(ahead >= rankings.n_ranked[row], rankings.n_items, stop))
 
     def reversed(self, n_items: int) -> "Spans":
-        """The same list, worst first."""
+        """The items' spans when the list is read from its bottom."""
         return Spans(n_items - self.stop, n_items - self.start)
 
 

@@ -41,7 +41,7 @@ def null_sums(n_items: int, n_stages: int, weights: Ints, alpha: float) -> Ints:
 def simulated_null_sums(
     n_items: int, n_stages: int, weights: Ints, alpha: float, count: int, rng: np.random.Generator
 ) -> Ints:
-    """The same from `count` simulated pairs of lists, as the paper does it."""
+    """By stage, the α quantile of a window's sum in `count` unrelated pairs, as in the paper."""
     window = len(weights)
     chunks = []
     size = max(2_000_000 // count, window)

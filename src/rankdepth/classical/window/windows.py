@@ -23,7 +23,7 @@ class FixedWindows(NamedTuple):
 
     @property
     def threshold(self) -> Floats:
-        """By stage."""
+        """By stage, the θ̂ that unrelated lists exceed with probability α."""
         return theta_from_sums(self.critical, self.n_items, self.weights)
 
     def theta(self, penalty: Ints) -> tuple[Floats, Ints]:
@@ -32,7 +32,10 @@ class FixedWindows(NamedTuple):
         return theta, np.full(len(theta), self.first)
 
     def exceeds(self, penalty: Ints) -> Bools:
-        """θ̂ falls as the sum rises, until it is 0, so comparing sums is exact."""
+        """By stage, whether θ̂ is above its threshold.
+
+        θ̂ falls as the sum rises, until it is 0, so comparing sums is exact.
+        """
         sums = window_sums(penalty, self.weights)
         uniform = window_sums(self.n_items - 1 - np.arange(len(penalty)), self.weights)
         return (sums < self.critical[: len(sums)]) & (2 * sums < uniform)
@@ -54,7 +57,7 @@ class AdaptiveWindows(NamedTuple):
         return adaptive_theta(penalty, self.n_items)
 
     def exceeds(self, penalty: Ints) -> Bools:
-        """By stage."""
+        """By stage, whether θ̂ is above its threshold."""
         theta = self.theta(penalty)[0]
         return theta > self.threshold[: len(theta)]
 

@@ -88,7 +88,7 @@ def holds_ballots(table: Table) -> bool:
 
 
 def read_entries(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `Ballots`."""
+    """The fields of `Ballots`, from a table and the `BallotColumns` that the user gave."""
     check_options(given, BallotColumns)
     roles = {role: name for role, name in given.items() if as_list(name) and role not in _SETTINGS}
     if given.get("rows") is not None:

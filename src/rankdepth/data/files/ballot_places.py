@@ -164,6 +164,6 @@ def ask_if_unlisted_matter(
 
 
 def _even(counts: Floats) -> bool:
-    """Within chance of equal."""
+    """Whether counts differ no more than chance allows, by a chi-squared statistic."""
     spread = np.sum((counts - counts.mean()) ** 2) / counts.mean()
     return bool(spread <= len(counts) + 3 * np.sqrt(2 * len(counts)) and counts.min() >= 5)

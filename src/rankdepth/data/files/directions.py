@@ -64,7 +64,10 @@ class Evidence(NamedTuple):
 
 
 def evidence_of(table: Table, cells: pd.Series, scores: Floats, of_sample: bool) -> Evidence:
-    """`of_sample` says that the column's name is that of its list, and may name no metric."""
+    """A column's strongest clue to its best end.
+
+    `of_sample` says that the column's name is that of its list, and may name no metric.
+    """
     name = metric_of(table, cells.name)
     values = scores[np.isfinite(scores)]
     span = bool(np.all((values >= 0) & (values <= 1))), bool(np.all(values <= 0))
@@ -86,7 +89,7 @@ def settled(every: Sequence[Evidence]) -> list[Evidence]:
 
 
 def which_end(message: str, lowest: str = "is best") -> Question:
-    """Ask for the direction."""
+    """The question of which end is best. `lowest` completes "If the lowest …" in its remedies."""
     return Ask.WHICH_END(
         message,
         use(f"If the lowest {lowest}", ascending=True),

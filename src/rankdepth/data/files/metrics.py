@@ -140,7 +140,7 @@ def metric_range(name: object, least: float, most: float, *, lower: bool) -> tup
 
 
 def heading_sense(name: object, *, of_file: bool = False) -> Sense:
-    """The same for the name of a dataset or a file, which most often names no metric."""
+    """Which end the name of a dataset or a file calls best. Most such names have no metric."""
     own = words(name)
     if _OF_PERPLEXITIES.search(str(name)) and sense(name) == "unknown":
         return "unclear"

@@ -124,7 +124,7 @@ USUAL_NAMES = " ".join([*_SCORES, *_WINS, *_OUTCOME, *_RATERS[:6], "loser"]).spl
 
 
 def read_votes(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `Comparisons`."""
+    """The fields of `Comparisons`, from a table and the `VoteColumns` that the user gave."""
     check_options(given, VoteColumns)
     roles = {key: value for key, value in given.items() if value is not None and _as_list(value)}
     settings = {name: roles.pop(name) for name in _SETTINGS if name in roles}
@@ -232,7 +232,7 @@ def cluster_labels(table: Table, cells: pd.Series) -> pd.Series:
 
 
 def named_labels(labels: Iterable[Any]) -> list[Any]:
-    """Those of `cluster_labels` that stand for no empty cell."""
+    """The labels of raters or groups, without those that were made up for empty cells."""
     return [label for label in labels if not str(label).startswith(_UNNAMED)]
 
 
@@ -398,7 +398,10 @@ def _drop_non_votes(table: Table, roles: Mapping[str, Any]) -> None:
 
 
 def _lower_wins(table: Table, names: list[str]) -> Bools:
-    """By row. A word in the names of both columns of scores is their metric, or a column has it."""
+    """By row, whether the lower score wins.
+
+    The metric is a word in the names of both columns of scores, or stands in a column of its own.
+    """
     senses = {sense(name) for name in names}
     if senses <= {"lowest", "highest"} and len(senses) == 1:
         return np.full(len(table.frame), senses == {"lowest"})

@@ -10,7 +10,7 @@ from rankdepth.models.plackett_luce.ties import Sets, derivatives
 
 
 class Likelihood:
-    """That of some ballots, as a function of their items' strengths."""
+    """The Plackett–Luce likelihood of some ballots, as a function of their items' strengths."""
 
     def __init__(self, ballots: Ballots) -> None:
         self.ballots = ballots
@@ -19,7 +19,7 @@ class Likelihood:
         self.arrays: list[Any] = [np.array(each) for each in (*fields, ballots.in_tie)]
 
     def at(self, strength: Floats) -> tuple[float, Floats, Floats]:
-        """Its log, the gradient of that, and the information."""
+        """The log-likelihood, its gradient, and the information matrix."""
         height, slope, half, passed = _of_ties(self.ballots, self.sets, strength)
         given: list[Any] = [*self.arrays, passed, slope, half]
         height += _of_picks(strength, *given)

@@ -230,7 +230,7 @@ def observe_ballots(ballots: Ballots, strength: Any) -> Any:
 
 
 def _observe_by_rater(tastes: Raters, strength: Any) -> Any:
-    """The same, with a strength for each of a rater's cells."""
+    """Observe the ballots, with a strength for each cell of a rater and an item."""
     import pytensor.tensor as pt
 
     slots, of_cells = Slots.of(tastes.ballots), Slots.of(tastes.of_cells)

@@ -111,7 +111,7 @@ class ReplicabilitySpec:
 
     @property
     def shares(self) -> Floats:
-        """The same as shares of the items."""
+        """By list, the share of the items above each edge between two bins."""
         return self.edges / self.rankings.n_items
 
     @cached_property

@@ -34,7 +34,7 @@ def result_terms(spec: SensitivitySpec, draws: xr.Dataset) -> xr.Dataset:
 
 
 def free_variables(spec: SensitivitySpec, draws: xr.Dataset) -> dict[str, xr.DataArray]:
-    """The reverse of `result_terms`."""
+    """The built-in model's own variables, from the draws as a result keeps them."""
     ability = (draws["score"] - spec.centre) / spec.unit
     free = {"condition_effect": ability.mean("model")}
     effects = {
