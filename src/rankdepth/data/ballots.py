@@ -24,6 +24,7 @@ from rankdepth.data.files.tables import (
     FilePath,
     FrameOptions,
     frame_with_options,
+    header_hints,
     read_table,
     refuse_options,
     split_options,
@@ -277,7 +278,6 @@ def read_ballots(path: FilePath, **options: Unpack[_ReadOptions]) -> Ballots:
         table = read_preflib(path, file_options, bool(given.get("top_k")))
         refuse_options(given, "A PrefLib file", sorted(given.keys() - {"top_k"}))
         return Ballots(**read_entries(table, given | {"weight": "weight"})).announced()
-    named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
     wide = [*(given.get("places") or ()), *(given.get("items") or ())]
-    table = read_table(path, [*USUAL_NAMES, *named, *wide], file_options)
+    table = read_table(path, [*USUAL_NAMES, *header_hints(given), *wide], file_options)
     return Ballots(**read_entries(table, given)).announced()

@@ -23,6 +23,7 @@ from rankdepth.data.files.tables import (
     FilePath,
     FrameOptions,
     frame_with_options,
+    header_hints,
     read_table,
     split_options,
 )
@@ -403,8 +404,7 @@ def read_comparisons(path: FilePath, **options: Unpack[_ReadOptions]) -> Compari
     300
     """
     file_options, given = split_options(options)
-    named = [value for value in given.values() if isinstance(value, str) and not value.isdigit()]
-    table = read_table(path, [*USUAL_NAMES, *named], file_options)
+    table = read_table(path, [*USUAL_NAMES, *header_hints(given)], file_options)
     return Comparisons(**read_votes(table, given)).announced()
 
 

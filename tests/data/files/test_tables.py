@@ -285,3 +285,10 @@ def test_columns_that_are_not_scores_do_not_become_lists_or_datasets(write):
     assert scores.datasets.tolist() == ["u", "v"]
     with pytest.warns(rd.RankdepthWarning, match="outside low and high"):
         rd.read_scores(write("model,u\np,90\nq,50\n"), low=0, high=1)
+
+
+def test_the_columns_of_teams_mark_the_header(write):
+    """A heading comes again as a player, so only the user's names show that it is one."""
+    path = write("north,south,east,west\nann,bo,cy,di\nann,north,bo,cy\ndi,bo,cy,ann\n")
+    games = rd.read_comparisons(path, winner=["north", "south"], loser=["east", "west"])
+    assert games.n_votes == 3

@@ -164,6 +164,17 @@ def file_names(paths: Iterable[FilePath]) -> list[str]:
     return [f"{stem} ({number})" for number, stem in enumerate(stems, 1)]
 
 
+def header_hints(options: Mapping[str, Any]) -> list[str]:
+    """The names in a reader's options, alone or in lists, by which the header can be known.
+
+    A number names a column by its place, and is no hint.
+    """
+    lists = (each if isinstance(each, list | tuple) else [each] for each in options.values())
+    return [
+        name for names in lists for name in names if isinstance(name, str) and not name.isdigit()
+    ]
+
+
 def read_table(
     path: FilePath, known: Iterable[Any], options: FileOptions, form: Format | None = None
 ) -> Table:
