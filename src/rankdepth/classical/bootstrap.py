@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FEW_DATASETS = 5
+#: The random permutations behind a p-value, where there are too many to try them all.
+_PERMUTATIONS = 999
 
 
 class RankSensitivity(ScoresResult):
@@ -315,10 +317,12 @@ def _deal_test(
     """The p-value of "the suite does not matter", by dealing the datasets into two anew."""
     both = np.hstack([first, second])
     sizes = (first.shape[1], second.shape[1])
-    dealt = rng.random((sum(sizes), 999)).argsort(axis=0) < sizes[0]
+    dealt = rng.random((sum(sizes), _PERMUTATIONS)).argsort(axis=0) < sizes[0]
     parts = zip((dealt, ~dealt), sizes, strict=True)
-    taus = kendall_tau(*(_aggregates(both, own * 1, n, trimmed(agg, n)).T for own, n in parts))
-    return np.nan if np.isnan(tau) else (np.sum(~(taus > tau + 1e-9)) + 1) / 1000
+    taus = kendall_tau(
+        *(_aggregates(both, own.astype(int), n, trimmed(agg, n)).T for own, n in parts)
+    )
+    return _permutation_p(tau, taus, exact=False)
 
 
 def _swap_test(
@@ -327,17 +331,26 @@ def _swap_test(
     """The p-value of "the condition does not matter", by swapping conditions within datasets."""
     n = first.shape[1]
     exact = n < 10
-    swaps = (
-        (np.arange(2**n) >> np.arange(n)[:, None]) & 1 if exact else rng.integers(2, size=(n, 999))
-    )
+    if exact:
+        # The bits of the numbers below 2ⁿ are all the ways to swap.
+        swaps = (np.arange(2**n) >> np.arange(n)[:, None]) & 1
+    else:
+        swaps = rng.integers(2, size=(n, _PERMUTATIONS))
     both = np.hstack([first, second])
     times = np.vstack([swaps, 1 - swaps])
     taus = kendall_tau(*(_aggregates(both, own, n, cut).T for own in (times, 1 - times)))
-    return (
-        np.nan
-        if np.isnan(tau)
-        else (np.sum(~(taus > tau + 1e-9)) + (not exact)) / (len(taus) + (not exact))
-    )
+    return _permutation_p(tau, taus, exact)
+
+
+def _permutation_p(tau: float, permuted: Floats, exact: bool) -> float:
+    """The share of permutations with a τ that is as low as the observed one, or undefined.
+
+    Unless they are `exact`, and so include the observed data, those count as one more.
+    """
+    if np.isnan(tau):
+        return np.nan
+    as_low = np.sum(~(permuted > tau + 1e-9))
+    return as_low / len(permuted) if exact else (as_low + 1) / (len(permuted) + 1)
 
 
 def _aggregates(scores: Floats, times: Ints, n: int, cut: int) -> Floats:

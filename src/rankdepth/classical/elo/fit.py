@@ -33,6 +33,8 @@ from rankdepth.errors import (
 )
 
 _RUN_COUNTS = (1, 10, 100, 500, 1000, 2000)
+#: The bounds and the tolerance of the search for log k, and for the home advantage in points.
+_SEARCH = {"k": ((np.log(0.1), np.log(800)), 0.01), "home": ((-400, 400), 0.5)}
 
 
 def elo(
@@ -128,10 +130,11 @@ def elo(
         )
     }
     if n_bootstrap:
-        whole = resample != "votes"
-        cluster = (
-            votes.cluster_codes(resample[:-1], f"resample={resample!r}")[rows] if whole else None
-        )
+        cluster = None
+        if resample != "votes":
+            cluster = votes.cluster_codes(resample.removesuffix("s"), f"resample={resample!r}")[
+                rows
+            ]
         counts = np.array([count for count in _RUN_COUNTS if count < runs] + [runs])
         seeds = np.random.SeedSequence(seed).spawn(n_bootstrap)
         means = in_threads(
@@ -176,11 +179,12 @@ def _tuned(
         tried = rules._replace(k=np.exp(own["k"])), Setting.of(votes, own["home"])
         return forward_loss(packed, start, *tried)
 
-    for name in names * len(names):
-        bounds, close = ((np.log(0.1), np.log(800)), 0.01) if name == "k" else ((-400, 400), 0.5)
-        values[name] = minimize_scalar(
-            loss, bounds=bounds, args=(name,), options={"xatol": close}
-        ).x
+    # Each has a best value given the other, so two are tuned in two rounds.
+    for _ in names:
+        for name in names:
+            bounds, tolerance = _SEARCH[name]
+            best = minimize_scalar(loss, bounds=bounds, args=(name,), options={"xatol": tolerance})
+            values[name] = best.x
     k = float(f"{np.exp(values['k']):.3g}") if "k" in names else rules.k
     return rules._replace(k=k), float(round(values["home"])) if "home" in names else home
 

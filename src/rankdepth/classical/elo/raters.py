@@ -129,11 +129,10 @@ def rater_progress(
     packed, rows = pack_votes(votes)
     rater = votes.rater_codes("Rater progression")[rows]
     n = len(votes.raters)
-    steps = (
-        np.arange(1, n + 1)
-        if n <= _MOST_STEPS
-        else np.unique(np.geomspace(1, n, 100).round().astype(int))
-    )
+    if n <= _MOST_STEPS:
+        steps = np.arange(1, n + 1)
+    else:
+        steps = np.unique(np.geomspace(1, n, 100).round().astype(int))
     check_updates(votes.n_votes * steps.sum() / n * runs * orders)
     given = np.zeros(len(votes.items)), rules, Setting.of(votes)
 

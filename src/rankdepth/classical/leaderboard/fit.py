@@ -89,9 +89,11 @@ def leaderboard(
     if scores.unit == "dataset":
         means = resampled_aggregates(scores.scaled[0], cut, size, rng)
     else:
-        means = (_resampled_means if whole else _drawn_means)(scores, size, rng)
+        means = _resampled_means(scores, size, rng) if whole else _drawn_means(scores, size, rng)
         agg = "mean"
-    variables = {"score": ("model", means[:, 0])} | (_rank_tests(raw, alpha) if whole else {})
+    variables = {"score": ("model", means[:, 0])}
+    if whole:
+        variables |= _rank_tests(raw, alpha)
     coords = {"model": cells["model"].values}
     groups = {
         "models": xr.Dataset(variables, coords),

@@ -31,7 +31,7 @@ def adaptive_theta(penalty: Ints, n_items: int) -> tuple[Floats, Ints]:
     running = np.append(0, penalty.cumsum())
     stages = np.arange(len(penalty))
     parts = [
-        _at(running, own, 0 * own, len(penalty) + 0 * own, n_items - own)
+        _at(running, own, np.zeros_like(own), np.full_like(own, len(penalty)), n_items - own)
         for own in np.array_split(stages, len(stages) // 20_000 + 1)
     ]
     theta, width = map(np.concatenate, zip(*parts, strict=True))

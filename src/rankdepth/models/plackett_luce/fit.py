@@ -114,10 +114,10 @@ def plackett_luce(
     if how == "mle":
         check_estimate_exists(links)
         peak = posterior_peak(ballots, None)
+    elif how != "nuts" and raters:
+        peak, noise = sound_peak(raters, resolved)
     elif how != "nuts":
-        peak, noise = (
-            sound_peak(raters, resolved) if raters else (posterior_peak(ballots, resolved), None)
-        )
+        peak = posterior_peak(ballots, resolved)
     if peak and how == "auto":
         how, why = chosen_method(peak, len(ballots.item), marginal=noise is not None)
         findings.append(why)
@@ -164,7 +164,9 @@ def _sampled(spec: BallotSpec, pymc_model: UserModel, sampling: Sampling) -> Fit
             model = user_model(pymc_model, ballots, needs, {"item": list(ballots.items)})
             sample = fit(model, run, name)
     posterior = in_order(sample.posterior, {"item": ballots.items.to_numpy()})
-    records = sample.records | ({} if model is None else {"own_terms": beyond_strengths(model)})
+    records = dict(sample.records)
+    if model is not None:
+        records["own_terms"] = beyond_strengths(model)
     groups = sample.groups | {"posterior": posterior}
     estimate = posterior.mean(("chain", "draw"))
     return Fitted(groups, estimate, records, sample.findings, model)

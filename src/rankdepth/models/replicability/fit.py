@@ -111,7 +111,8 @@ def replicability(
     check_rankings(rankings)
     fdr = check_number("fdr", fdr, 0, 1)
     # A finished model holds its own cells, from which nothing can be taken out.
-    ties = (SharedTies.none if hasattr(pymc_model, "free_RVs") else SharedTies.of)(rankings)
+    finished = hasattr(pymc_model, "free_RVs")
+    ties = SharedTies.none(rankings) if finished else SharedTies.of(rankings)
     rankings = ties.others
     seed = check_seed(random_seed)
     try:
@@ -175,7 +176,10 @@ def replicability(
         }
     doubts += sample.findings + _fit_warnings(spec, sample.posterior, items)
     settings = {"end": end, "at_least": at_least, "fdr": fdr, "engine": used, "random_seed": seed}
-    settings |= {name: True for name, so in (("nearly_same", same), ("opposed", opposed)) if so}
+    if same:
+        settings["nearly_same"] = True
+    if opposed:
+        settings["opposed"] = True
     records = model_records(used, model, spec.priors) | sample.records
     return Replicability.build(ties.whole, groups, settings, doubts, **records).holding(model)
 
