@@ -9,7 +9,7 @@ from helpers import QUIET, doubts_allowed, within_binomial_error
 from scipy import stats
 
 import rankdepth as rd
-from rankdepth.models.leaderboard.model import alike_pairs
+from rankdepth.models.leaderboard.alike import alike_pairs
 
 
 def long(right):
