@@ -1,6 +1,5 @@
 """Result trees as netCDF files."""
 
-import io
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -12,26 +11,12 @@ from rankdepth.arrays import n_threads
 from rankdepth.errors import InputError, listing
 from rankdepth.files import staged
 from rankdepth.processes import on_processes
+from rankdepth.results.netcdf import from_netcdf
+from rankdepth.results.netcdf import to_netcdf as to_netcdf
 
 FORMAT_VERSION = 4
 #: A tree takes about 30 ms a node to write, which from here on is worth starting a process for.
 _MANY_NODES = 200
-
-
-def to_netcdf(tree: xr.DataTree) -> bytes:
-    """A tree as compressed netCDF-4. HDF5 can crash on a full disk, so it only sees memory."""
-    packed = {"zlib": True, "complevel": 3, "shuffle": True, "fletcher32": True}
-    encoding = {
-        node.path: {
-            name: packed
-            for name, values in node.data_vars.items()
-            if values.ndim and values.size and values.dtype.kind in "biuf"
-        }
-        for node in tree.subtree
-    }
-    buffer = io.BytesIO()
-    tree.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)
-    return buffer.getvalue()
 
 
 def netcdf_files(
@@ -64,9 +49,7 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     try:
-        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as opened:
-            # DataTree.load passes over a variable that has the name of a group.
-            tree = opened.map_over_datasets(lambda group: group.compute().drop_encoding())
+        tree = from_netcdf(content)
     except Exception as error:  # HDF5 reports damage with nearly every type of exception.
         raise InputError(f"{path} is damaged, or is not a netCDF file of rankdepth.") from error
     version = str(tree.attrs.get("format_version"))

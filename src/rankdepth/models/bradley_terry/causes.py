@@ -8,7 +8,7 @@ from rankdepth.classical.elo.result import Elo
 from rankdepth.classical.elo.runs import ELO_SCALE, Setting, pack_votes, play
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.inference.priors import resolve_priors
-from rankdepth.models.bradley_terry.laplace import posterior_peak
+from rankdepth.models.bradley_terry.laplace import estimate_peak
 from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS, Options, pairwise_spec
 from rankdepth.models.ratings.terms import STRENGTH
 
@@ -69,4 +69,4 @@ def _plain_fit(
     """Ratings from a model that sees what Elo sees: ties as half wins, and any home advantage."""
     options = Options(home, covariates=[], tie_model="half")
     spec = pairwise_spec(votes, options, resolve_priors(BRADLEY_TERRY_PRIORS, priors))
-    return posterior_peak(spec).centre.effects[STRENGTH] * ELO_SCALE
+    return estimate_peak(spec).centre.effects[STRENGTH] * ELO_SCALE

@@ -99,6 +99,11 @@ def posterior_peak(spec: PairwiseSpec, start: Peak | None = None) -> Peak:
     return find_peak(VoteLikelihood(spec), spec.priors, start)
 
 
+def estimate_peak(spec: PairwiseSpec, start: Peak | None = None) -> Peak:
+    """The same for its centre and its predictions, which need no dense algebra."""
+    return find_peak(VoteLikelihood(spec), spec.priors, start, for_draws=False)
+
+
 def sound_peak(spec: PairwiseSpec) -> tuple[PairwiseSpec, Peak]:
     """The model with its peak, or the marginal model where tastes prove too strong."""
     counts = {name: int(cells.cluster.max()) + 1 for name, cells in spec.tastes.items()}

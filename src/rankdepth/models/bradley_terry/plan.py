@@ -1,23 +1,28 @@
 """The precision to expect of a larger survey, from a pilot's posterior."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri
+from scipy.special import ndtri, poch
+from threadpoolctl import threadpool_limits
 
 from rankdepth import limits
+from rankdepth.arrays import n_threads
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_count, check_seed
 from rankdepth.findings import Warn, use
+from rankdepth.inference.progress import progress_bar
 from rankdepth.models.bradley_terry.dependence import with_ties
-from rankdepth.models.bradley_terry.laplace import noise_of, posterior_peak
+from rankdepth.models.bradley_terry.laplace import VoteLikelihood, noise_of
 from rankdepth.models.bradley_terry.posterior import effects_in, labelled
 from rankdepth.models.bradley_terry.spec import pairwise_spec
 from rankdepth.models.ratings.links import Grades, parameters
+from rankdepth.models.ratings.newton import find_peak
 from rankdepth.models.ratings.points import elo_points
 from rankdepth.ranks import kendall_tau
 from rankdepth.results.votes import VotesResult
@@ -26,6 +31,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from rankdepth.models.bradley_terry.result import BradleyTerry
+
+#: The pairs of opposite draws that give one survey's width. Items and surveys average their noise.
+_PAIRS = 8
 
 
 class Plan(VotesResult):
@@ -76,6 +84,7 @@ def plan(
     votes: Sequence[int] | None = None,
     n_surveys: int = 40,
     random_seed: int | None = 0,
+    progressbar: bool = True,
 ) -> Plan:
     """Simulate surveys of each size, and fit each."""
     if (raters is None) == (votes is None) or not as_list(votes if raters is None else raters):
@@ -88,16 +97,22 @@ def plan(
     n_surveys, rng = check_count("n_surveys", n_surveys), np.random.default_rng(seed)
     work = n_surveys * sum(sizes) * pilot.n_votes / now
     limits.check_limit("votes to simulate", work, limits.VOTES, "Plan for fewer or smaller sizes.")
-    rows = [
-        np.mean(
-            [
-                _precision(fit, _design(pilot, unit, n, _resamples(fit), rng), rng)
-                for _ in range(n_surveys)
-            ],
-            0,
-        )
-        for n in sizes
-    ]
+
+    def survey(size: int, own: np.random.Generator) -> list[float]:
+        return _precision(fit, _design(pilot, unit, size, _resamples(fit), own), own)
+
+    # The sizes take turns, so that the pace so far tells the time that is left.
+    in_turn, found = sizes * n_surveys, []
+    step = f"Simulating {len(in_turn):,} surveys"
+    with (
+        progress_bar(progressbar, step) as report,
+        threadpool_limits(1),
+        ThreadPoolExecutor(n_threads()) as pool,
+    ):
+        for row in pool.map(survey, in_turn, rng.spawn(len(in_turn))):
+            found.append(row)
+            report(step, len(found) / len(in_turn))
+    rows = np.reshape(found, (n_surveys, len(sizes), -1)).mean(axis=0)
     table = pd.DataFrame(
         rows, pd.Index(sizes, name=unit), ["interval_width", "tau", "p_best_found"]
     )
@@ -158,11 +173,18 @@ def _precision(fit: "BradleyTerry", design: Comparisons, rng: np.random.Generato
         )
         survey = _answered(fit, design, truth, rng)
     spec = pairwise_spec(survey, fit._options, fit._normal_priors)
-    peak = posterior_peak(spec)
+    known = None
+    if spec.terms.varies and not _resamples(fit):
+        # Learning the scale of tastes takes ten times the steps, and ends near the true one.
+        known = {name: float(truth[name]) for name in spec.terms.scales}
+    peak = find_peak(VoteLikelihood(spec), spec.priors, known_scales=known)
     estimate = labelled(spec, peak, peak.centre)
-    draws = labelled(spec, peak, peak.draw(64, rng, noise_of(spec, peak)), rng)["strength"].values
+    drawn = peak.draw(2 * _PAIRS, rng, noise_of(spec, peak))
+    draws = labelled(spec, peak, drawn, rng)["strength"].values
     found, true = estimate["strength"].values, truth["strength"].values
-    spread = np.sqrt(np.mean((draws - found) ** 2, axis=0)).mean()
+    # The root of a mean of so few squares falls short of the sd by this factor.
+    short = poch(_PAIRS / 2, 0.5) / np.sqrt(_PAIRS / 2)
+    spread = np.sqrt(np.mean((draws - found) ** 2, axis=0)).mean() / short
     width = 2 * ndtri(0.95) * spread * elo_points(estimate, spec.link)["points"]
     tau = kendall_tau(found[None], true[None])[0]
     return [width, np.nan_to_num(tau), found.argmax() == true.argmax()]

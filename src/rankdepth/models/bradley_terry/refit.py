@@ -9,7 +9,7 @@ from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.inference.priors import Priors
 from rankdepth.models.bradley_terry.checks import link_in, own_chances
-from rankdepth.models.bradley_terry.laplace import contest_chances, posterior_peak
+from rankdepth.models.bradley_terry.laplace import contest_chances, estimate_peak
 from rankdepth.models.bradley_terry.spec import Options, pairwise_spec
 from rankdepth.models.ratings.newton import Peak
 from rankdepth.models.ratings.strengths import by_strength, short_sample
@@ -26,7 +26,7 @@ class LaplaceRefit:
 
     def __call__(self, votes: Comparisons, rows: Ints, rng: np.random.Generator) -> Floats:
         spec = pairwise_spec(votes, self.options, self.priors)
-        self.last = posterior_peak(spec, self.last)
+        self.last = estimate_peak(spec, self.last)
         expected = contest_chances(spec, self.last, spec.contest[rows]) @ spec.link.scores
         return np.where(spec.swapped[rows], 1 - expected, expected)
 

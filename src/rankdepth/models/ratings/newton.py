@@ -24,8 +24,8 @@ Precision: TypeAlias = DensePrecision | SparsePrecision
 #: From a count and a generator, to columns of the slope that other data might have given.
 Noise: TypeAlias = Callable[[int, np.random.Generator], Floats]
 
-#: Up to so many effects the algebra is dense: with drift or tastes, and without.
-_DENSE_VARYING, _DENSE = 400, 1500
+#: Up to so many effects the algebra is dense: always, and for draws with no drift or tastes.
+_DENSE, _DENSE_FOR_DRAWS = 400, 1500
 _MOST_STEPS, _LONGEST = 200, 2.0
 #: A step of so many posterior standard deviations is the last.
 _SETTLED = 0.02
@@ -164,10 +164,14 @@ def find_peak(
     priors: Priors | None,
     start: Peak | None = None,
     give_up: Callable[[Peak], object] = lambda peak: False,
+    *,
+    for_draws: bool = True,
+    known_scales: Mapping[str, float] | None = None,
 ) -> Peak:
     """Take steps until all has settled. With no priors, this is maximum likelihood.
 
-    Nothing here is random, so a fit's seed moves only its draws.
+    Nothing here is random, so a fit's seed moves only its draws. `known_scales` stay as they are,
+    and the last step still finds how unsure the data would leave them.
     """
     terms, link, scales = likelihood.terms, likelihood.link_start, dict[str, float]()
     effects, variance = np.zeros(terms.size), np.zeros(terms.size)
@@ -178,17 +182,19 @@ def find_peak(
         for name, own in start.centre.effects.items():
             if name in terms.place and len(own) == len(effects[terms.place[name]]):
                 effects[terms.place[name]] = own
+    if known_scales:
+        scales = {name: known_scales[name] for name in scales}
+    dense = not priors or _is_dense(terms, for_draws)
     link_mean, link_prior = _prior(Coefficients(likelihood.link_priors), {}, priors)
     solved, last, stride = None, np.zeros(terms.size + len(link)), 1.0
     learned: list[Learned] = []
+    learning = bool(priors) and not known_scales
     for _ in range(_MOST_STEPS):
-        local, (mean, prior) = (
-            likelihood.expand(effects, variance, link),
-            _prior(terms, scales, priors),
-        )
-        precision = _precision(terms, local, prior, exact=not priors)
+        local = likelihood.expand(effects, variance, link)
+        mean, prior = _prior(terms, scales, priors)
+        precision = _precision(terms, local, prior, dense, flat=not priors)
         slope = local.slope - prior.times((effects - mean)[:, None])[:, 0]
-        probes = precision.probes() if priors else np.zeros((terms.size, 0))
+        probes = precision.probes() if learning else np.zeros((terms.size, 0))
         solved = precision.solve(np.column_stack([slope, local.cross, probes]), 0.01, solved)
         step, pull, probed = np.split(solved, [1, 1 + len(link)], axis=1)
         # The link's step and covariance allow for how the effects answer it.
@@ -207,12 +213,18 @@ def find_peak(
         effects, link = effects + stride * whole[: terms.size], link + stride * whole[terms.size :]
         settled = bool(np.abs(move).max() < 1e-7)
         if priors:
-            variance, informed = precision.variance, np.mean(probes * probed, axis=1)
-            learned = _learn(terms, priors, scales, learned, (aim, informed, variance), local)
-            scales = {name: value for each in learned for name, value in each.scales.items()}
+            variance = precision.variance
             moves = [*terms.split(move / sd).values(), (move / sd)[terms.size :]]
-            sizes = [np.sqrt(np.mean(own**2)) for own in moves if len(own)]
-            settled = bool(max(*sizes, *(each.move for each in learned)) < _SETTLED)
+            settled = all(np.sqrt(np.mean(own**2)) < _SETTLED for own in moves if len(own))
+        if priors and (learning or settled):
+            if not learning:
+                probes = precision.probes()
+                probed = precision.solve(probes, 0.01)
+            seen = aim, precision.informed(probes, probed), variance
+            learned = _learn(terms, priors, scales, learned, seen, local)
+        if learning:
+            scales = {name: value for each in learned for name, value in each.scales.items()}
+            settled = settled and all(each.move < _SETTLED for each in learned)
         peak = Peak(
             terms, priors, effects, precision, link, covariance, pull, scales, learned, settled
         )
@@ -221,8 +233,8 @@ def find_peak(
     return peak
 
 
-def _is_dense(terms: Terms) -> bool:
-    return terms.size <= (_DENSE_VARYING if terms.varies else _DENSE)
+def _is_dense(terms: Terms, for_draws: bool = True) -> bool:
+    return terms.size <= (_DENSE_FOR_DRAWS if for_draws and not terms.varies else _DENSE)
 
 
 def _prior(
@@ -233,13 +245,13 @@ def _prior(
     return np.zeros(of.size), Chains.independent(np.full(of.size, np.inf))
 
 
-def _precision(terms: Terms, local: Expansion, prior: Chains, exact: bool) -> Precision:
+def _precision(terms: Terms, local: Expansion, prior: Chains, dense: bool, flat: bool) -> Precision:
     """Without a prior nothing sets the strengths' level, and nothing ever sets the raters'."""
-    centred = terms.place[STRENGTH] if exact else terms.place.get(DISCRIMINATION, slice(0))
+    centred = terms.place[STRENGTH] if flat else terms.place.get(DISCRIMINATION, slice(0))
     if not isinstance(local.information, tuple):
         return DensePrecision(local.information, prior, centred)
     design, weight = local.information
-    if exact or _is_dense(terms):
+    if dense:
         return DensePrecision(design.gram(weight), prior, centred)
     return SparsePrecision(design, weight, prior, centred)
 
