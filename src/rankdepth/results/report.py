@@ -12,7 +12,7 @@ from rankdepth.display import text
 from rankdepth.errors import InputError, check_kind
 from rankdepth.results.base import Result
 from rankdepth.results.folder import PAGE, Folder
-from rankdepth.results.storage import to_netcdf
+from rankdepth.results.netcdf import to_netcdf
 
 if TYPE_CHECKING:
     from rankdepth.display.report import Section

@@ -1,35 +1,15 @@
 """Result trees as netCDF files."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import xarray as xr
 
-from rankdepth.arrays import n_threads
 from rankdepth.errors import InputError, listing
 from rankdepth.files import staged
-from rankdepth.processes import on_processes
-from rankdepth.results.netcdf import from_netcdf
-from rankdepth.results.netcdf import to_netcdf as to_netcdf
+from rankdepth.results.netcdf import from_netcdf, to_netcdf
 
 FORMAT_VERSION = 4
-#: A tree takes about 30 ms a node to write, which from here on is worth starting a process for.
-_MANY_NODES = 200
-
-
-def netcdf_files(
-    trees: Mapping[str, xr.DataTree],
-) -> AbstractContextManager[Iterator[tuple[str, bytes]]]:
-    """Each name with its file. Other processes write large ones, while the caller goes on."""
-    large = sum(len(tree.groups) for tree in trees.values()) >= _MANY_NODES
-    died = "A process that saved a result died, perhaps for lack of memory."
-    return on_processes(_named_file, list(trees.items()), n_threads() if large else 1, died)
-
-
-def _named_file(named: tuple[str, xr.DataTree]) -> tuple[str, bytes]:
-    return named[0], to_netcdf(named[1])
 
 
 def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> Path:
