@@ -250,12 +250,8 @@ class BayesDepth(StoredDepth):
     def _caveats(self) -> list[Finding]:
         # Where nothing agrees, the answer already says what the lists show instead.
         ends = [end for end in self.ends if self._end(end).depth["k_pmf"][0] < 0.5]
-        checks = {end: self.predictive_check(end=end) for end in ends}
-        return [
-            Caveat.MISFIT(wording.misfit(end, check))
-            for end, check in checks.items()
-            if wording.misfits(check).any()
-        ]
+        said = wording.misfit({end: self.predictive_check(end=end) for end in ends})
+        return [Caveat.MISFIT(said)] if said else []
 
     @property
     def methods(self) -> str:

@@ -1,5 +1,6 @@
 """A Bayesian depth in words."""
 
+from collections.abc import Mapping
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -99,13 +100,12 @@ def misfits(check: Any) -> Any:
     return (check["picks"] >= _FEW) & (check["p_value"] < CHECK_LEVEL)
 
 
-def misfit(end: str, check: Any) -> str:
-    """The sentence for a predictive check that finds one."""
-    parts = list(check.index[misfits(check)])
-    found = _MISFITS[parts[0]]
-    if len(parts) == 2:
-        found = "misfit in the head and the tail, so the interval may be too narrow"
-    return f"The predictive check at the {end} finds a {found}."
+def misfit(checks: Mapping[str, Any]) -> str:
+    """From each end's predictive check, the misfit that matters most, if there is any."""
+    for part, found in _MISFITS.items():
+        if ends := [end for end, check in checks.items() if misfits(check)[part]]:
+            return f"The predictive check at the {' and the '.join(ends)} finds a {found}."
+    return ""
 
 
 def _identical(result: "BayesDepth") -> bool:
