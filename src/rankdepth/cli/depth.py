@@ -118,7 +118,7 @@ def depth(
         results = windows(sides)
         with presenting("How deep do the lists agree?", flags, [*files, covariates]) as output:
             output.facts = reading.facts_of(lists_read)
-            fit = leading(bayes, "window") if bayes else None
+            fit: Any = leading(bayes, "window") if bayes else None
             if fit is not None:
                 output.add("bayes", fit)
                 if fit.ends[0] != sides[""]:

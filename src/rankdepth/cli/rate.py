@@ -210,28 +210,29 @@ def rate(
         with presenting(
             "How do the items rank?", flags, [file, item_covariates, forecast]
         ) as output:
-            fit = None if method == "elo" else _bayes(data, options, at)
-            output.facts = _facts(data, fit if as_json else None)
+            bayes: Any = None if method == "elo" else _bayes(data, options, at)
+            output.facts = _facts(data, bayes if as_json else None)
             run_elo = partial(rd.elo, data, **elo_options)
-            if fit is None:
+            if bayes is None:
                 elo = run_elo()
                 output.add("elo", elo)
             else:
-                output.add("bayes", fit)
+                output.add("bayes", bayes)
                 elo = beside("elo", run_elo, elo_options) if method == "both" else None
                 if elo:
-                    _set_elo_beside(output, elo, fit, compared)
-                output.add_tables(_asked_tables(flags, fit), asked=True)
+                    _set_elo_beside(output, elo, bayes, compared)
+                output.add_tables(_asked_tables(flags, bayes), asked=True)
             if rules.pop("rater_progress", False):
                 rules["k"] = elo.rules.k if elo else as_number(k)
                 output.add("rater_progress", rd.rater_progress(data, **rules), asked=True)
             if any(sizes):
                 from rankdepth.models.bradley_terry.plan import plan
 
-                output.add("plan", plan(fit, *sizes, **flags.take("random_seed")), asked=True)
+                planned = plan(bayes, sizes[0], sizes[1], **flags.take("random_seed"))
+                output.add("plan", planned, asked=True)
             if group and at is None and 0 < len(data.groups) <= _MOST_APART:
                 elo_apart = elo_options | {"n_bootstrap": 0} if elo else None
-                bayes_apart = _within_group(options) if fit else None
+                bayes_apart = _within_group(options) if bayes else None
                 _rate_groups_apart(output, data, elo_apart, bayes_apart, random_seed)
 
 

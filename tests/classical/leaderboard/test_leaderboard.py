@@ -66,7 +66,7 @@ def test_the_command_gives_both_and_sensitivity_points_to_it(cli, tmp_path):
     found = json.loads(cli("leaderboard", path, *words, "--out", tmp_path / "out").stdout)
     assert (found["n_models"], found["n_datasets"]) == (4, 30)
     assert found["classical"]["mean_ranks"]["m4"] == 4
-    assert "Every model" in found["comparison"]["answer"]
+    assert "Every model" in found["comparison"]["details"]
     assert "rankdepth leaderboard" in cli("sensitivity", path).stderr
 
 

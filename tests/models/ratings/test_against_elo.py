@@ -103,7 +103,7 @@ def test_the_command_compares_the_fit_that_leads(cli, tmp_path):
     words = "rate", path, "--rater", "group", "--fit", "laplace", "--runs", 20, "--json"
     chosen, told = (json.loads(cli(*words, *x).stdout) for x in ([], ["--varies-by", "rater"]))
     assert chosen["comparison"] == told["comparison"]
-    assert "with tastes" in chosen["comparison"]["answer"]
+    assert chosen["comparison"]["settings"]["fit"].endswith("with tastes")
 
 
 def lapsing(votes):

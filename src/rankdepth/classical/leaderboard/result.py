@@ -11,7 +11,7 @@ import xarray as xr
 from rankdepth.arrays import Floats, Ints, equal_tails
 from rankdepth.classical.leaderboard.wording import deciding
 from rankdepth.display.text import show_p
-from rankdepth.errors import InputError, check_choice, counted, listing
+from rankdepth.errors import InputError, check_choice, listing
 from rankdepth.findings import Caveat, Finding
 from rankdepth.ranks import average_ranks, discrete_summary
 from rankdepth.results.base import Estimate
@@ -107,10 +107,8 @@ class Leaderboard(ScoresResult):
         if self.friedman_p > self.settings["alpha"]:
             return f"The ranks show no clear difference ({friedman})."
         differ = self.pairs["differ"].head(len(self._models) - 1)
-        return (
-            f"Wilcoxon's tests, with Holm's correction, tell it from {differ.sum():,} of the "
-            f"{counted(len(differ), 'other')} ({friedman})."
-        )
+        others = "all others" if differ.all() else f"{differ.sum():,} of the {len(differ):,} others"
+        return f"Wilcoxon's tests, with Holm's correction, tell it from {others} ({friedman})."
 
     def _caveats(self) -> list[Finding]:
         n, pairs = self.group("input").sizes["dataset"], len(self.pairs)

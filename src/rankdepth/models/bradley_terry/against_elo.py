@@ -97,8 +97,7 @@ class RatingComparison(VotesResult):
             return f"Elo has the same leader, and its ranking agrees at {agreement}."
         return (
             f"Elo puts {listing([ranks.idxmin()])} first, and its ranking agrees at {agreement}. "
-            f"Believe the Bayesian fit, which gives {listing(ranks.index[:1])} and says how sure "
-            "that is."
+            "Believe the Bayesian fit, which says how sure its leader is."
         )
 
     @property

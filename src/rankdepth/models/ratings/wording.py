@@ -26,8 +26,8 @@ def leader(fit: "StrengthResult") -> str:
     chance = show_share(table["p_best"].head(len(tied)).sum())
     if len(tied) > 1:
         said = (
-            f"{listing(tied, 4)} tie for the highest rating of {among}. The probability that one "
-            f"of them is truly best is {chance}."
+            f"{listing(sorted(tied, key=str), 4)} tie for the highest rating of {among}. The "
+            f"probability that one of them is truly best is {chance}."
         )
     else:
         low, high = (int(first[name]) for name in ("rank_low", "rank_high"))
