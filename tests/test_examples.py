@@ -2,9 +2,11 @@
 
 import inspect
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbclient
 import nbformat
@@ -14,6 +16,7 @@ import rankdepth as rd
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RERUN = SimpleNamespace(**runpy.run_path(str(ROOT / "docs/rerun.py")))
 PYTHON, COMMAND = re.compile(r"```python\n(.*?)```", re.S), re.compile(r"^rankdepth .*$", re.M)
 
 
@@ -28,11 +31,45 @@ def text(page):
 def test_a_pages_examples_run(page, tmp_path, python):
     for folder in ("examples", "models"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    shell = "\n".join(re.findall(r"```sh\n(.*?)```", text(page), re.S))
+    shell = "\n".join(re.findall(r"```sh\n(.*?)```", RERUN.EXAMPLE.sub("", text(page)), re.S))
     runs = [["-m", *shlex.split(line, comments=True)] for line in COMMAND.findall(shell)]
     for words in [*runs, ["-c", "\n".join(PYTHON.findall(text(page)))]]:
         done = python(*words, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.examples
+@pytest.mark.parametrize("page", RERUN.PAGES, ids=lambda page: page.name)
+def test_a_page_shows_what_its_example_prints_and_draws(page, tmp_path, request):
+    if "examples/" not in RERUN.EXAMPLE.search(text(page))["commands"]:
+        request.getfixturevalue("data")
+    assert RERUN.differences(page, tmp_path) == [], "run python docs/rerun.py"
+
+
+@pytest.mark.parametrize(
+    ("now", "same"),
+    [
+        ("'GPT 4' is best at 41% (90% interval 1 to 10). The depth is 2,330.", True),
+        ("'GPT 4' is best at 77% (90% interval 1 to 11). The depth is 2,321.", False),
+        ("'GPT 4' is best at 40% (90% interval 1 to 3). The depth is 2,321.", False),
+        ("'GPT 3' is best at 40% (90% interval 1 to 11). The depth is 2,321.", False),
+        ("'GPT 4' is best at 40% (90% interval 1 to 11). The depth is 2,400.", False),
+    ],
+)
+def test_a_quotation_may_differ_only_by_monte_carlo_error(now, same):
+    then = "'GPT 4' is best at 40%\n(90% interval 1 to 11). The depth is 2,321."
+    assert RERUN.agree(then, now) == same
+
+
+def test_each_figure_of_the_manual_is_an_examples():
+    drawn = {RERUN.EXAMPLE.search(text(page))["figure"] for page in RERUN.PAGES}
+    assert {path.name for path in ROOT.glob("docs/*.png")} == drawn - {None}
+
+
+def test_the_readmes_figures_are_measured_ones():
+    table = text(ROOT / "README.md").partition("## Headline figures")[2].partition("\n## ")[0]
+    measured = RERUN.NUMBER.findall(text(ROOT / "docs/measured.md"))
+    assert set(RERUN.NUMBER.findall(table)) - set(measured) == set()
 
 
 @pytest.mark.examples
