@@ -38,6 +38,7 @@ from calibrate_groups import (
     pooling,
     slopes,
 )
+from calibrate_peers import idr, kickscore, trueskill
 from calibrate_ratings import against_nuts, margins, strong_tastes, teams, two_sets
 from calibrate_selection import (
     nothing_to_select,
@@ -290,6 +291,7 @@ PARTS = (
     list_orders,
     gaps_and_outliers,
     selection,
+    idr,
     signs_and_subsets,
     nothing_to_select,
     real_selection,
@@ -299,7 +301,9 @@ PARTS = (
     drift,
     tastes,
     football,
+    kickscore,
     teams,
+    trueskill,
     margins,
     against_nuts,
     strong_tastes,
