@@ -91,13 +91,26 @@ def one_thread() -> Iterator[None]:
         _single.reset(token)
 
 
-def in_threads(function: Callable[[Any], Value], tasks: Iterable[Any]) -> list[Value]:
-    """Map a kernel over tasks, keeping their order."""
+def in_threads(
+    function: Callable[[Any], Value],
+    tasks: Iterable[Any],
+    report: Callable[[float], None] | None = None,
+) -> list[Value]:
+    """Map a kernel over tasks, keeping their order. `report` hears the share that is done."""
     tasks = list(tasks)
+
+    def collected(values: Iterable[Value]) -> list[Value]:
+        found = []
+        for value in values:
+            found.append(value)
+            if report:
+                report(len(found) / len(tasks))
+        return found
+
     if n_threads() == 1 or len(tasks) == 1:
-        return list(map(function, tasks))
+        return collected(map(function, tasks))
     with ThreadPoolExecutor(n_threads()) as pool:
-        return list(pool.map(function, tasks))
+        return collected(pool.map(function, tasks))
 
 
 def equal_tails(probability: float) -> tuple[float, float]:

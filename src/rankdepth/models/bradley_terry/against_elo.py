@@ -1,6 +1,7 @@
 """Elo beside Bradley–Terry."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rankdepth.classical.elo.result import Elo
 from rankdepth.display.text import paragraph
 from rankdepth.errors import InputError, check_count, check_seed, counted, listing
 from rankdepth.inference.draws import pooled
+from rankdepth.inference.progress import progress_bar
 from rankdepth.models.bradley_terry.causes import CAUSES, causes, team_size
 from rankdepth.models.ratings.strengths import OWN, StrengthResult
 from rankdepth.models.ratings.validation import cross_validate
@@ -244,7 +246,12 @@ class RatingComparison(VotesResult):
 
 
 def compare_ratings(
-    elo: Elo, bt: StrengthResult, *, folds: int = 5, random_seed: int | None = 0
+    elo: Elo,
+    bt: StrengthResult,
+    *,
+    folds: int = 5,
+    random_seed: int | None = 0,
+    progressbar: bool = True,
 ) -> RatingComparison:
     """Set the two results on the same votes side by side. `folds=0` skips cross-validation."""
     check_same_input(elo, bt, bt.votes.to_dataset())
@@ -282,7 +289,9 @@ def compare_ratings(
         {n: ("item", x.to_numpy()) for n, x in why.items()}
     )
     if folds and votes.n_votes >= 10 and bt._refits(False):
-        groups["validation"] = cross_validate(elo, bt, folds, np.random.default_rng(seed))
+        step, rng = "Predicting held-out votes", np.random.default_rng(seed)
+        with progress_bar(progressbar, step) as report:
+            groups["validation"] = cross_validate(elo, bt, folds, rng, partial(report, step))
     settings = {
         "elo": elo.settings,
         "bayes": bt.settings,

@@ -1,8 +1,8 @@
 """The precision to expect of a larger survey, from a pilot's posterior."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.special import ndtri, poch
 from threadpoolctl import threadpool_limits
 
 from rankdepth import limits
-from rankdepth.arrays import n_threads
+from rankdepth.arrays import in_threads
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.errors import InputError, as_list, check_count, check_seed
 from rankdepth.findings import Warn, use
@@ -98,20 +98,16 @@ def plan(
     work = n_surveys * sum(sizes) * pilot.n_votes / now
     limits.check_limit("votes to simulate", work, limits.VOTES, "Plan for fewer or smaller sizes.")
 
-    def survey(size: int, own: np.random.Generator) -> list[float]:
+    def survey(task: tuple[int, np.random.Generator]) -> list[float]:
+        size, own = task
         return _precision(fit, _design(pilot, unit, size, _resamples(fit), own), own)
 
     # The sizes take turns, so that the pace so far tells the time that is left.
-    in_turn, found = sizes * n_surveys, []
+    in_turn = sizes * n_surveys
     step = f"Simulating {len(in_turn):,} surveys"
-    with (
-        progress_bar(progressbar, step) as report,
-        threadpool_limits(1),
-        ThreadPoolExecutor(n_threads()) as pool,
-    ):
-        for row in pool.map(survey, in_turn, rng.spawn(len(in_turn))):
-            found.append(row)
-            report(step, len(found) / len(in_turn))
+    with progress_bar(progressbar, step) as report, threadpool_limits(1):
+        tasks = zip(in_turn, rng.spawn(len(in_turn)), strict=True)
+        found = in_threads(survey, tasks, partial(report, step))
     rows = np.reshape(found, (n_surveys, len(sizes), -1)).mean(axis=0)
     table = pd.DataFrame(
         rows, pd.Index(sizes, name=unit), ["interval_width", "tau", "p_best_found"]

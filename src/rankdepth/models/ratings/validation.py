@@ -1,5 +1,6 @@
 """Cross-validate one Elo run, mean Elo and a Bayesian model on the same votes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,13 +28,17 @@ _UPDATES_PER_FOLD = 100_000_000
 
 
 def cross_validate(
-    elo: Elo, bt: StrengthResult, folds: int, rng: np.random.Generator
+    elo: Elo,
+    bt: StrengthResult,
+    folds: int,
+    rng: np.random.Generator,
+    report: Callable[[float], None],
 ) -> xr.Dataset:
     """The log loss of each method's expected score on held-out votes, a tie being half a win.
 
     Dated votes are predicted from earlier ones only. Otherwise raters are held out whole when there
     are any, or else groups when there are many. The Bayesian model is refitted by Laplace's method,
-    and one of the user's by NUTS.
+    and one of the user's by NUTS. `report` hears the share of the folds that is done.
     """
     votes, start, home = elo.votes, np.array(elo.group("runs")["start"]), elo.home
     (packed, rows), outcome = pack_votes(votes, bool(home)), votes.single_votes()[1]
@@ -54,7 +59,8 @@ def cross_validate(
     methods = ["one Elo run", "mean Elo", *refits]
     predicted = np.empty((len(methods), len(rows)))
     given = start, elo.rules, Setting.of(votes, home)
-    for i in np.unique(fold[fold >= 0]):
+    for done, i in enumerate(np.unique(fold[fold >= 0])):
+        report(done / folds)
         held, known = fold == i, fold < i if forwards else fold != i
         ratings = play(packed[known], *given, runs, votes.ordered, rng)[0]
         if forwards and not votes.ordered:
