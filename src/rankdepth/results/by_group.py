@@ -86,8 +86,8 @@ def fit_each(
     takes_any = any(each.kind is each.VAR_KEYWORD for each in takes.values())
     if not takes_any and (unknown := options.keys() - takes.keys()):
         raise InputError(f"Unknown option {listing(sorted(unknown))}.")
-    samples = "progressbar" in takes
-    quiet = {"progressbar": False} if samples else {}
+    quiet = {"progressbar": False} if "progressbar" in takes else {}
+    samples = bool(quiet) and ("draws" in takes or takes_any)
     each, tasks = partial(_tried, partial(analysis, **options, **quiet)), enumerate(groups.values())
     if client and workers is not None:
         raise InputError("A client has its own workers, so leave out workers=.")

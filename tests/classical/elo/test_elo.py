@@ -151,3 +151,29 @@ def test_start_values_scaling_and_ties():
     assert np.isnan(result.consistency)
     with pytest.raises(rd.InputError, match="no value for 'y'"):
         rd.elo(votes_of([("x", "y", 1)]), start={"x": 0})
+
+
+def counted_votes(rarest):
+    """Five items with 60,000 votes, and a weak one with a few of its own."""
+    pairs = [(a, b, 3000 + 300 * (b - a), 3000 - 300 * (b - a)) for b in range(5) for a in range(b)]
+    rows = [*pairs, (0, 5, rarest - rarest // 10, rarest // 10)]
+    return rd.Comparisons.from_frame(pd.DataFrame(rows, columns=["a", "b", "wins_a", "wins_b"]))
+
+
+@pytest.mark.parametrize(("rarest", "k"), [(2000, 100), (3000, 30)])
+def test_laps_of_one_order_end_as_whole_orders_do(rarest, k):
+    votes = counted_votes(rarest)
+    in_laps, whole = rd.elo(votes, k=k, runs=2000), rd.elo(votes, k=k, runs=300, random_seed=1)
+    assert in_laps.settings["laps"] > 1
+    assert "laps" not in whole.settings
+    for name in ("rating", "consistency"):
+        ours, theirs = (each.group("runs")[name] for each in (in_laps, whole))
+        error = np.sqrt(ours.var("run") / 2000 + theirs.var("run") / 300)
+        assert np.all(np.abs(ours.mean("run") - theirs.mean("run")) < 4 * error)
+    ratio = in_laps.summary()["order_sd"] / whole.summary()["order_sd"]
+    assert np.all(np.abs(ratio - 1) < 4 * np.sqrt(1 / 4000 + 1 / 600))
+
+
+@pytest.mark.parametrize(("rarest", "k"), [(10, 100), (2000, 0.5)])
+def test_an_order_stays_whole_where_elo_remembers_its_start(rarest, k):
+    assert "laps" not in rd.elo(counted_votes(rarest), k=k, runs=400).settings

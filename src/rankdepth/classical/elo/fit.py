@@ -1,6 +1,7 @@
 """Elo ratings, averaged over orders of the votes, with bootstrap intervals."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -31,10 +32,13 @@ from rankdepth.errors import (
     check_seed,
     listing,
 )
+from rankdepth.inference.progress import progress_bar
 
 _RUN_COUNTS = (1, 10, 100, 500, 1000, 2000)
 #: The bounds and the tolerance of the search for log k, and for the home advantage in points.
 _SEARCH = {"k": ((np.log(0.1), np.log(800)), 0.01), "home": ((-400, 400), 0.5)}
+#: So many updates take a second or more.
+_LONG = 100_000_000
 
 
 def elo(
@@ -50,6 +54,7 @@ def elo(
     n_bootstrap: int = 0,
     resample: Literal["votes", "raters", "groups"] = "votes",
     random_seed: int | None = 0,
+    progressbar: bool = True,
 ) -> Elo:
     """Mean Elo over `runs` orders of the votes: the given order first, then random ones.
 
@@ -68,7 +73,8 @@ def elo(
         Whether side a has an advantage, as in `bradley_terry`. `home` is then "auto" by default,
         and otherwise 0.
     runs : int
-        The number of orders. With 1, this is sequential Elo.
+        The number of orders. With 1, this is sequential Elo. Where the votes are so many that Elo
+        forgets the early ones, each of several laps of one order counts as a run.
     curve : {"logistic", "normal"}
         The expected score as a function of the gap.
     rounding : bool
@@ -81,6 +87,8 @@ def elo(
         What to resample. Take the raters, or the groups such as questions, if each has many votes.
     random_seed : int or None
         The seed. None draws a fresh one.
+    progressbar : bool
+        Whether to show the progress of a long run.
 
     Returns
     -------
@@ -114,7 +122,12 @@ def elo(
     packed, rows = pack_votes(votes, bool(home))
     setting = Setting.of(votes, home)
     rng = np.random.default_rng(seed)
-    ratings, consistency = play(packed, first, rules, setting, runs, votes.ordered, rng)
+    shown = progressbar and votes.n_votes * runs * (1 + n_bootstrap) > _LONG
+    step = f"Elo over {runs:,} orders"
+    with progress_bar(shown, step) as report:
+        ratings, consistency, laps = play(
+            packed, first, rules, setting, runs, votes.ordered, rng, report=partial(report, step)
+        )
 
     groups = {
         "runs": xr.Dataset(
@@ -137,9 +150,10 @@ def elo(
             ]
         counts = np.array([count for count in _RUN_COUNTS if count < runs] + [runs])
         seeds = np.random.SeedSequence(seed).spawn(n_bootstrap)
-        means = in_threads(
-            lambda own: _resampled(packed, cluster, first, rules, setting, counts, own), seeds
-        )
+        resampled = partial(_resampled, packed, cluster, first, rules, setting, counts)
+        step = f"Elo on {n_bootstrap:,} resamples"
+        with progress_bar(shown, step) as report:
+            means = in_threads(resampled, seeds, partial(report, step))
         groups["bootstrap"] = xr.Dataset(
             {"rating": (("resample", "runs", "item"), np.array(means))},
             {"runs": counts, "item": votes.items.to_numpy()},
@@ -149,6 +163,8 @@ def elo(
         "n_bootstrap": n_bootstrap, "resample": resample, "random_seed": seed,
         "home": home, "tuned": tuned,
     }  # fmt: skip
+    if laps > 1:
+        settings["laps"] = laps
     return Elo.build(votes, groups, settings, component_warnings(votes))
 
 

@@ -5,6 +5,7 @@ results do not depend on the number of threads.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ _PILES = 64
 _ITEM = 2**25 - 1
 #: What a graded win lacks of a whole one is in 120ths, in the six bits from this one.
 _LACKS = 26
+#: Above so many updates, it is worth asking whether an order can be cut into laps.
+_MANY_UPDATES = 20_000_000
+#: A lap has about so many votes of every item, or more. After it, no rating differs by this share
+#: of k for what came before.
+_LAP_VOTES, _FORGOTTEN = 20, 0.01
 
 
 class Rules(NamedTuple):
@@ -44,6 +50,16 @@ class Setting(NamedTuple):
     def of(cls, votes: Comparisons, home: float = 0.0) -> "Setting":
         """The setting in which these votes are played, with a home advantage in Elo points."""
         return cls(float(home), votes.teams.members)
+
+
+class Played(NamedTuple):
+    """What the runs end with."""
+
+    #: By run: the final ratings, and the two consistency indices.
+    ratings: Floats
+    consistency: Floats
+    #: How many runs each shuffled order gave.
+    laps: int
 
 
 def pack_votes(votes: Comparisons, home: bool = False) -> tuple[Ints, Ints]:
@@ -98,23 +114,77 @@ def forward_loss(packed: Ints, start: Floats, rules: Rules, setting: Setting) ->
 
 def play(
     packed: Ints, start: Floats, rules: Rules, setting: Setting, runs: int, ordered: bool,
-    rng: np.random.Generator, threads: bool = True,
-) -> tuple[Floats, Floats]:  # fmt: skip
-    """The final ratings and the two consistency indices of each run.
+    rng: np.random.Generator, threads: bool = True, report: Callable[[float], None] | None = None,
+) -> Played:  # fmt: skip
+    """Run Elo over orders of the votes. `report` hears the share that is done.
 
     The first run takes the votes as given if they are `ordered`. All others are shuffled.
+
+    Elo forgets all but the last few dozen votes of each item, and any stretch of a random order is
+    like its last. So where there are many votes, one order ends several runs, one after each lap.
     """
     seeds = rng.integers(1, 2**63, runs)
     seeds[0] *= not ordered
     packed = packed if ordered else np.sort(packed)
-    if not threads or runs * len(packed) < 50_000:
-        return _runs(packed, start, seeds, *rules, *setting)
-    # Short tasks keep Ctrl-C working.
-    tasks = min(runs, max(n_threads(), runs * len(packed) // 20_000_000))
-    parts = in_threads(
-        lambda own: _runs(packed, start, own, *rules, *setting), np.array_split(seeds, tasks)
-    )
-    return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+    updates, laps = runs * len(packed), 1
+    if updates > _MANY_UPDATES and runs > 2:
+        laps = _count_laps(packed, start, rules, setting, runs - 1, seeds[-1])
+
+    def whole(own: Ints) -> tuple[Floats, Floats]:
+        return _runs(packed, start, own, *rules, *setting)
+
+    def in_laps(seed: int) -> tuple[Floats, Floats]:
+        return _laps(_shuffled(packed, seed), start, rules, setting, laps)
+
+    if laps > 1:
+        orders = seeds[1 : 1 + math.ceil((runs - 1) / laps)]
+        later = in_threads(in_laps, orders, report) if threads else map(in_laps, orders)
+        parts = [whole(seeds[:1]), *later]
+    elif threads and updates >= 50_000:
+        # Short tasks keep Ctrl-C working.
+        tasks = min(runs, max(n_threads(), updates // 20_000_000))
+        parts = in_threads(whole, np.array_split(seeds, tasks), report)
+    else:
+        parts = [whole(seeds)]
+    ratings, consistency = (np.vstack(each)[:runs] for each in zip(*parts, strict=True))
+    return Played(ratings, consistency, laps)
+
+
+def _count_laps(
+    packed: Ints, start: Floats, rules: Rules, setting: Setting, most: int, seed: int
+) -> int:
+    """Into how many laps an order can be cut, if the last alone is to end as the whole does."""
+    members = sides(packed, setting)
+    votes = np.bincount(members[members >= 0])
+    laps = min(most, int(votes[votes > 0].min()) // _LAP_VOTES)
+    if laps < 2:
+        return 1
+    order = _shuffled(packed, seed)
+    after_all = _laps(order, start, rules, setting, 1)[0]
+    while laps > 1:
+        after_last = _laps(order[-len(order) // laps :], start, rules, setting, 1)[0]
+        if np.abs(after_last - after_all).max() < _FORGOTTEN * rules.k:
+            break
+        laps = laps * 2 // 3
+    return laps
+
+
+def _laps(
+    order: Ints, start: Floats, rules: Rules, setting: Setting, laps: int
+) -> tuple[Floats, Floats]:
+    """The ratings after each lap of one order, and the consistency indices within it."""
+    ratings, untraced = start.copy(), np.empty((0, 3))
+    after, consistency = np.empty((laps, len(start))), np.empty((laps, 2))
+    for i, lap in enumerate(np.array_split(order, laps)):
+        consistency[i] = _run(lap, ratings, *rules, *setting, untraced)
+        after[i] = ratings
+    return after, consistency
+
+
+def _shuffled(packed: Ints, seed: int) -> Ints:
+    order = np.empty_like(packed)
+    _shuffle(packed, order, seed)
+    return order
 
 
 def trace(
