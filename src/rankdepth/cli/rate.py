@@ -12,7 +12,6 @@ from rankdepth.cli import options as shared
 from rankdepth.cli.options import Flags, as_number, either, flag, switch
 from rankdepth.cli.output import Output, beside, leading, plain_messages, presenting
 
-_SIDES = ("winner", "loser", "a", "b")
 _COLUMNS = (
     "winner", "loser", "a", "b", "outcome", "outcomes", "outcome_is", "grade", "score_a", "score_b",
     "wins_a", "wins_b", "ties", "count", "time", "time_format", "far_dates", "neutral",
@@ -23,6 +22,8 @@ _VOTES_ONLY = (
     *_COLUMNS, *_EFFECTS, "largest", "home", "at", "rater_progress", "plan_raters", "plan_votes",
 )  # fmt: skip
 _RULES = ("k", "curve", "rounding", "random_seed")
+#: Every step of the command takes these.
+_SHARED = ("random_seed", "progressbar")
 #: Past this many groups, none is rated apart.
 _MOST_APART = 30
 
@@ -202,19 +203,18 @@ def rate(
         data = _read(flags)
         elo_options = _elo_options(flags) if method != "bayes" else {}
         options = _bayes_options(flags, data) if method != "elo" else {}
-        compared = flags.take("folds", "random_seed") if method == "both" or not folds else {}
+        compared = flags.take("folds", *_SHARED) if method == "both" or not folds else {}
         rules = flags.take("rater_progress", *_RULES) if rater_progress else {}
         sizes = [_sizes(text) for text in (plan_raters, plan_votes)]
         flags.refuse_rest(f"with --method {method}")
 
-        with presenting(
-            "How do the items rank?", flags, [file, item_covariates, forecast]
-        ) as output:
+        inputs = [file, item_covariates, forecast]
+        with presenting("How do the items rank?", flags, inputs) as output:
             bayes: Any = None if method == "elo" else _bayes(data, options, at)
             output.facts = _facts(data, bayes if as_json else None)
             run_elo = partial(rd.elo, data, **elo_options)
             if bayes is None:
-                elo = run_elo()
+                elo: Any = run_elo()
                 output.add("elo", elo)
             else:
                 output.add("bayes", bayes)
@@ -228,7 +228,7 @@ def rate(
             if any(sizes):
                 from rankdepth.models.bradley_terry.plan import plan
 
-                planned = plan(bayes, sizes[0], sizes[1], **flags.take("random_seed"))
+                planned = plan(bayes, sizes[0], sizes[1], **flags.take(*_SHARED))
                 output.add("plan", planned, asked=True)
             if group and at is None and 0 < len(data.groups) <= _MOST_APART:
                 elo_apart = elo_options | {"n_bootstrap": 0} if elo else None
@@ -273,7 +273,6 @@ def _read(flags: Flags) -> Any:
 
     if not ballots.named_as_ballots(flags):
         columns = flags.take(*_COLUMNS, "ascending", "rater", "group", *shared.FILE)
-        columns |= {n: x[0] for n, x in columns.items() if n in _SIDES and len(x) == 1}
         if "outcomes" in columns:
             columns["outcomes"] = dict(each.rpartition("=")[::2] for each in columns["outcomes"])
         try:
@@ -289,7 +288,9 @@ def _read(flags: Flags) -> Any:
 
 
 def _elo_options(flags: Flags) -> dict[str, Any]:
-    options = flags.take(*_RULES, "home", "order_effect", "runs", "n_bootstrap", "resample")
+    options = flags.take(
+        *_RULES, "home", "order_effect", "runs", "n_bootstrap", "resample", "progressbar"
+    )
     # Elo has neither drift nor tastes, so it obeys a flag that rules them out.
     flags.take(*(n for n, off in (("drift", False), ("varies_by", ["none"])) if flags[n] == off))
     return options | {name: as_number(options[name]) for name in ("k", "home") if name in options}
