@@ -40,10 +40,10 @@ def agreement_figure(
             axes.errorbar(
                 (own["first"] + own["last"]) / 2,
                 own["agreement"],
-                own["error"] * (len(counts) <= 2),
+                own["error"] if len(counts) <= 2 else None,
                 fmt=marker,
                 color=GREY,
-                markersize=3 + at_least,
+                markersize=4 if at_least else 3,
                 linewidth=0.7,
                 label=f"counts in blocks{more}",
             )

@@ -21,7 +21,7 @@ def merged(paragraphs: Mapping[Any, str]) -> str:
     sentences = []
     for words, numbers in alike.items():
         ranges = [*map(_range, zip(*numbers.values(), strict=True)), ""]
-        whose = f"For {listing(numbers, len(numbers))}: " * (len(numbers) < len(paragraphs))
+        whose = f"For {listing(numbers, len(numbers))}: " if len(numbers) < len(paragraphs) else ""
         sentences.append(whose + "".join(a + b for a, b in zip(words, ranges, strict=True)))
     return " ".join(sentences)
 

@@ -25,7 +25,8 @@ def overlap_figure(title: str, shared: xr.DataArray, curve: pd.DataFrame) -> Fig
                 depth, own[depth - 1] / depth, color=colour, label=plain(own["list"].item(), 20)
             )
     else:
-        axes.plot(depth, share["shared"], color=BLUE, label="shared" + ", mean" * (len(shared) > 1))
+        label = "shared, mean" if len(shared) > 1 else "shared"
+        axes.plot(depth, share["shared"], color=BLUE, label=label)
     axes.set(xscale="log", ylim=(-0.02, 1.02), xlabel="depth", ylabel="share that is in both lists")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -40,7 +41,7 @@ def rank_figure(spans: Mapping[str, tuple[Ints, Ints]], end: str) -> Figure:
     title = f"Each item's two ranks: agreement at the {end} gathers in the lower left corner"
     figure, axes = new_figure(title, (8, 4.4), 1, 2)
     size, names = float(np.clip(6000 / len(x), 0.5, 12)), [plain(name, 28) for name in spans]
-    rank = "rank" + " from the bottom" * (end == "bottom")
+    rank = "rank from the bottom" if end == "bottom" else "rank"
     for each, scale in zip(axes, ("linear", "log"), strict=True):
         each.scatter(
             x,

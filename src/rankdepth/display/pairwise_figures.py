@@ -30,7 +30,8 @@ def ratings_figure(title: str, table: pd.DataFrame, axis_label: str) -> Figure:
     """The best items by name, and beside them all items when there are many."""
     many, shown = len(table) > _NAMED, table.head(_NAMED if len(table) <= _NAMED else 30)
     size = (9 if many else 7.5, 1.7 + 0.2 * len(shown))
-    figure, axes = new_figure(title, size, 1, 1 + many, width_ratios=[1.3, 1][: 1 + many])
+    widths = [1.3, 1] if many else [1]
+    figure, axes = new_figure(title, size, 1, len(widths), width_ratios=widths)
     _intervals(axes[0], shown, 4)
     axes[0].set_yticks(
         np.arange(1, len(shown) + 1), [plain(item) for item in shown.index], fontsize=8
@@ -171,7 +172,9 @@ def progress_figure(title: str, table: pd.DataFrame, plateau: int | None) -> Fig
 
 def path_figure(bands: pd.DataFrame, elo: pd.DataFrame | None) -> Figure:
     """Posterior ratings over time in their bands, with any Elo paths over them."""
-    title = "Ratings over time, with 90% bands" + ". Thin lines: Elo, shifted" * (elo is not None)
+    title = "Ratings over time, with 90% bands"
+    if elo is not None:
+        title += ". Thin lines: Elo, shifted"
     figure, (axes,) = new_figure(title, (8.5, 4.2))
     if elo is not None:
         # The two scales have different zeros, and Elo's first half is still finding its level.

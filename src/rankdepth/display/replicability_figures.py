@@ -40,7 +40,7 @@ def probability_figure(
         figure.legend(handles=keys, title=title, loc="outside lower center", ncols=3, frameon=False)
     else:
         figure.colorbar(points, label="P(real)", shrink=0.7, aspect=35, pad=0.01)
-    rank = "rank" + " from the bottom" * (ends[0] == "bottom")
+    rank = "rank from the bottom" if ends[0] == "bottom" else "rank"
     for axis, name in zip("xy", spans, strict=True):
         if ends[1:]:
             maps = (

@@ -35,9 +35,8 @@ def study_figure(title: str, table: pd.DataFrame, quantity: str, level: float) -
                 linewidth=1,
                 label=plain(estimator),
             )
-        each.set_xlabel(
-            f"{labels.get(name, 'mean estimate')}{f' of {plain(quantity)}' * (name != 'coverage')}"
-        )
+        measure = labels.get(name, "mean estimate")
+        each.set_xlabel(measure if name == "coverage" else f"{measure} of {plain(quantity)}")
         each.axvline(
             {"coverage": level, "slope": 1}.get(name, 0), color=GREY, linestyle="--", linewidth=0.8
         )

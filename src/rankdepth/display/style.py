@@ -28,7 +28,7 @@ def plain(label: Any, limit: int = 40) -> str:
     text = printable(label)
     text = text if len(text) <= limit else f"{text[: limit - 12]}…{text[-11:]}"
     # matplotlib reads $…$ as mathematics, and hides legend entries that start with "_".
-    return (" " * text.startswith("_") + text).replace("$", r"\$")
+    return (f" {text}" if text.startswith("_") else text).replace("$", r"\$")
 
 
 def new_figure(

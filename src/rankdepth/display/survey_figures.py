@@ -43,13 +43,14 @@ def effects_figure(sizes: pd.DataFrame) -> Figure:
     """Each term's worth in rating points."""
     largest = sizes["estimate"].abs().idxmax()
     title = f"{largest} is worth {sizes['estimate'][largest]:+.0f} points"
-    title += ", the most of these terms" * (len(sizes) > 1)
+    if len(sizes) > 1:
+        title += ", the most of these terms"
     figure, (axes,) = new_figure(title, (7.5, 1.8 + 0.3 * len(sizes)))
     place = np.arange(len(sizes))
     axes.hlines(place, sizes["low"], sizes["high"], color=SKY, linewidth=2)
     axes.plot(sizes["estimate"], place, "o", color=BLUE)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    units = [f" (per {size:,g})" * (size != 1) for size in sizes["difference"]]
+    units = [f" (per {size:,g})" if size != 1 else "" for size in sizes["difference"]]
     axes.set_yticks(
         place, [plain(name) + unit for name, unit in zip(sizes.index, units, strict=True)]
     )

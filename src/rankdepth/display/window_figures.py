@@ -25,7 +25,8 @@ def widths_figure(
 ) -> Figure:
     """θ̂ in both directions by width, each with its threshold and its stopping rule."""
     depths = [int(each["k"]) for each in windows.values()]
-    span = f"{min(depths):,}" + f" to {max(depths):,}" * (min(depths) < max(depths))
+    low, high = min(depths), max(depths)
+    span = f"{low:,} to {high:,}" if low < high else f"{low:,}"
     columns = min(len(windows), 2)
     rows = -(-len(windows) // columns)
     title = f"Over these windows, the stopping rule gives a depth of {span}"

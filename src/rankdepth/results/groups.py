@@ -150,9 +150,9 @@ class ByGroup(Result):
 
     def _failures(self) -> list[str]:
         failed = self.problems.index[self.problems != ""]
-        return [f"There is no result for {listing(failed)}: the table says why."] * bool(
-            len(failed)
-        )
+        if failed.empty:
+            return []
+        return [f"There is no result for {listing(failed)}: the table says why."]
 
     def _place(self, name: Any) -> int:
         names = list(map(str, self.problems.index))

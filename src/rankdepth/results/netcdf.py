@@ -71,7 +71,7 @@ class _Writer(WritableCFDataStore):
             for axis, dim in enumerate(variables[name].dims):
                 h5py.h5ds.attach_scale(array.id, scales[dim].id, axis)
 
-    def _array(self, name: str, variable: xr.Variable) -> h5py.Dataset:
+    def _array(self, name: str, variable: Any) -> h5py.Dataset:
         if "/" in name:
             raise ValueError(f"netCDF cannot hold a variable named {name!r}.")
         values, options = variable.values, _growing(variable.shape)
