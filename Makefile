@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 LOWEST := .venv-lowest/bin/rankdepth
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -c constraints.txt
 
-.PHONY: demo test lint examples docs lowest calibrate bench bench-commands pins
+.PHONY: demo test lint examples docs lowest calibrate bench pins
 
 demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
@@ -55,9 +55,6 @@ calibrate: $(VENV)/.installed
 bench: $(VENV)/.installed-bench
 	$(INSTALL) --no-deps arena-rank==0.1.1
 	$(BIN)/python benchmarks/speed.py $(PARTS)
-
-bench-commands: $(VENV)/.installed
-	$(BIN)/python benchmarks/commands.py $(PARTS)
 
 pins:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \

@@ -1,18 +1,10 @@
-"""The plain ways of doing each job, which the benchmarks measure the package against.
-
-    python benchmarks/baselines.py FILE FIRST SECOND
-
-fits the depth model to two lists in plain PyMC, as a user's own script would.
-"""
+"""The plain ways of doing each job, which the benchmarks measure the package against."""
 
 import inspect
-import sys
 import time
 
 import numpy as np
 from scipy.optimize import brentq
-
-import rankdepth as rd
 
 
 def sample(model, names, low_rank=False):
@@ -53,9 +45,3 @@ def root_finder_thetas(penalty, window):
         inside = mean > 0 and gap(1e-9, mean, m) > 0
         thetas.append(brentq(gap, 1e-9, 50, (mean, m)) if inside else 0 if mean else np.inf)
     return np.array(thetas)
-
-
-if __name__ == "__main__":
-    path, first, second = sys.argv[1:]
-    model = rd.build_depth_model(rd.read_rankings(path, lists=[first, second]))
-    print(sample(model, ["level", "slope", "k_log_pmf"], low_rank=True))

@@ -23,7 +23,6 @@ from calibrate_depth import cut_fades, random_designs, real_pairs, signs
 from calibrate_engine import against_nutpie
 from calibrate_evaluations import (
     alike,
-    evaluation_times,
     grades,
     plans,
     question_shares,
@@ -32,7 +31,6 @@ from calibrate_evaluations import (
 from calibrate_groups import (
     differences,
     gaps_and_outliers,
-    group_times,
     list_orders,
     odd_lists,
     pooling,
@@ -286,7 +284,6 @@ PARTS = (
     differences,
     slopes,
     pooling,
-    group_times,
     odd_lists,
     list_orders,
     gaps_and_outliers,
@@ -322,7 +319,6 @@ PARTS = (
     unshared_questions,
     repeated_folds,
     alike,
-    evaluation_times,
     sensitivity,
     depth_ranks,
     other_ranks,

@@ -2,13 +2,12 @@
 
 import json
 import tempfile
-import time
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
-from targets import check, study, timed
+from targets import check, study
 from typer.testing import CliRunner
 
 import rankdepth as rd
@@ -135,28 +134,3 @@ def alike():
                 scores = rd.Scores.from_frames({"all": pd.DataFrame(table)}, **bounds)
                 found.append(rd.bayes_leaderboard(scores, **SHORT).difference(0, 1)[side])
             check(f"least P({side}) with a lead of {lead}, bounds {bounds}", min(found), low=least)
-
-
-def evaluation_times():
-    """Run this on an idle machine."""
-    seconds = []
-    for levels in (None, 5):
-        ballots = rd.simulate.ballots(100, 1000, n_levels=levels, random_seed=0).data
-        rd.plackett_luce(ballots, draws=10, tune=20, chains=1, progressbar=False)
-        began = time.perf_counter()
-        rd.plackett_luce(ballots, draws=100, tune=100, chains=2, progressbar=False)
-        seconds.append(time.perf_counter() - began)
-    check(
-        "tied over untied ballots ({1:.1f} s over {0:.1f} s)".format(*seconds),
-        seconds[1] / seconds[0],
-        high=5,
-    )
-    score = rd.simulate.questions(50, 15_000, random_seed=0).data.cells["score"][0]
-    with tempfile.TemporaryDirectory() as folder:
-        table = score.to_series().astype(int).rename_axis(["model", "question_id"])
-        table.to_csv(path := f"{folder}/results.csv")
-        (ours, memory), (uea, _) = (
-            timed("leaderboard", f) for f in (path, rd.datasets.fetch("uea.csv"))
-        )
-    check(f"15,000 questions over uea.csv ({ours:.1f} s over {uea:.1f} s)", ours / uea, high=3)
-    check("peak GB", memory, high=2)

@@ -1,6 +1,5 @@
 """The parts of the calibration with many pairs or many lists."""
 
-import tempfile
 from itertools import permutations
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import targets
 from calibrate_depth import STRONG, random_effects, replicates
 from calibrate_selection import SHORT
-from targets import check, study, timed
+from targets import check, study
 
 import rankdepth as rd
 from rankdepth.classical.overlap.checks import odd_list
@@ -66,12 +65,6 @@ def slopes():
     check("coverage of a slope", table["coverage"].item(), 0.83, 0.97)
 
 
-def seconds(table, *flags, saved):
-    with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(path := f"{folder}/lists.csv")
-        return timed("depth", path, *flags, *["--out", f"{folder}/out"] * saved)[0]
-
-
 def in_groups(n_items, counts):
     made = [effects(n_items, n, **STRONG, random_seed=i) for i, n in enumerate(counts)]
     return {f"group {i}": each for i, each in enumerate(made)}
@@ -79,18 +72,6 @@ def in_groups(n_items, counts):
 
 def queries():
     return in_groups(100, np.random.default_rng(0).integers(12, 26, 50).tolist())
-
-
-def group_times():
-    """Run this on an idle machine."""
-    clusters = in_groups(5000, [0, 30, 60, 110, 170, 250, 340, 460])
-    for name, made, most in (("8 clusters", clusters, 4), ("50 queries", queries(), 6)):
-        table = pd.concat({g: x.data.scores for g, x in made.items()}, names=["cluster", "gene"])
-        for saved, how in ((False, "printed"), (True, "with --out")):
-            one = seconds(table.loc["group 4"], saved=saved)
-            every = seconds(table, "--group", "cluster", saved=saved)
-            label = f"{name} over one pair, {how} ({every:.1f} s over {one:.1f} s)"
-            check(label, every / one, high=most)
 
 
 def pooling():

@@ -1,9 +1,6 @@
 """Run a study, and hold a figure to its target."""
 
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -37,18 +34,6 @@ def study(name, designs, estimators, replicates=100):
     print(*result.warnings, sep="\n")
     check(f"{name}: failed fits", len(result.failures), high=0)
     return result
-
-
-def timed(*words):
-    """The seconds and the peak gigabytes of a command's second run, with a user's threads."""
-    plain = {name: value for name, value in os.environ.items() if "THREADS" not in name}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": plain}
-    for _ in range(2):
-        began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "rankdepth", *words], **quiet)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert not status, words
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
 
 
 def check(name, value, low=-np.inf, high=np.inf):

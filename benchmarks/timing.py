@@ -1,0 +1,90 @@
+"""Time a call or a process, hold a ratio to its target, and print a table."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from targets import FAILED
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Cost(NamedTuple):
+    """That of one process."""
+
+    seconds: float
+    gigabytes: float
+    printed: str
+
+
+def seconds(function, repeats=1):
+    """The best of several timings. With more than one, the first call's compiling is left out."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def python(*words, cache=None, folder=ROOT):
+    """Run Python in a new process, with a user's threads. `cache` is the folder of its code."""
+    variables = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    if cache:
+        variables["RANKDEPTH_CACHE"] = str(cache)
+        variables["PYTENSOR_FLAGS"] = f"base_compiledir={cache}/pytensor"
+    words = [sys.executable, *map(str, words)]
+    with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(words, stdout=printed, stderr=errors, env=variables, cwd=folder)
+        _, status, usage = os.wait4(process.pid, 0)
+        taken = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        printed.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise RuntimeError(f"{' '.join(words)} failed:\n{errors.read()[-2000:]}")
+        return Cost(taken, usage.ru_maxrss * 1024 / 1e9, printed.read())
+
+
+def command(*words, **where):
+    """Run `rankdepth`."""
+    return python("-m", "rankdepth", *words, **where)
+
+
+def shown(value):
+    """A number, to two figures or to the unit."""
+    return f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}"
+
+
+def held(name, value, low=0, high=float("inf")):
+    """A figure for a table, which says so if it misses its target."""
+    if low <= value <= high:
+        return shown(value)
+    FAILED.append(name)
+    return f"{shown(value)}, which misses its target of {low if value < low else high:g}"
+
+
+def print_head(title, *columns):
+    """Begin a Markdown table."""
+    print(f"\n{title}\n")
+    print_row(*columns)
+    print_row(*("---" for _ in columns))
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def each_tried(measure, named):
+    """Yield each name with its measurement. One that fails is a miss, and the others go on."""
+    for name, case in named.items():
+        try:
+            yield name, measure(case)
+        except Exception as error:
+            FAILED.append(name)
+            print(f"{name}: {error}", file=sys.stderr)
