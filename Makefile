@@ -54,6 +54,7 @@ calibrate: $(VENV)/.installed
 # arena-rank pins an older JAX and NumPy, and runs on these too.
 bench: $(VENV)/.installed-bench
 	$(INSTALL) --no-deps arena-rank==0.1.1
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 pins:

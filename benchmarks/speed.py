@@ -13,12 +13,11 @@ import sys
 import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 
 import speed_features
 import speed_peers
 from targets import FAILED
-from timing import command, each_tried, held, print_head, print_row, python, shown
+from timing import each_tried, held, print_head, print_row, python, shown, warm_command
 
 import rankdepth as rd
 
@@ -86,20 +85,11 @@ def features(word):
     speed_features.print_tables(chosen(speed_features.FEATURES, word))
 
 
-def warm_run(cache, words):
-    """A run that compiled nothing."""
-    for _ in range(2):
-        before = set(Path(cache).rglob("*"))
-        cost = command(*words.split(), cache=cache, folder=os.environ["RANKDEPTH_DATA"])
-        if set(Path(cache).rglob("*")) == before:
-            break
-    return cost
-
-
 def files(word):
     runs = {f"`{words.replace(STUDIES, 'GSE*.csv')}`": words for words in DEFAULT_RUNS}
     with tempfile.TemporaryDirectory() as cache:
-        costs = dict(each_tried(partial(warm_run, cache), chosen(runs, word)))
+        run = partial(warm_command, cache=cache, folder=os.environ["RANKDEPTH_DATA"])
+        costs = dict(each_tried(lambda words: run(*words.split()), chosen(runs, word)))
     usual = statistics.median(cost.seconds for cost in costs.values())
     title = f"Default runs on real data, with a warm cache. Their median is {shown(usual)} s."
     print_head(title, "Command", "Seconds", "Over the median", "Peak GB")

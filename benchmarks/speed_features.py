@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
-from timing import command, each_tried, held, print_head, print_row, python, shown
+from timing import command, each_tried, held, print_head, print_row, python, shown, warm_command
 
 import rankdepth as rd
 
@@ -195,7 +195,7 @@ FEATURES = {
         "sensitivity --condition condition",
         "rd.bayes_sensitivity(rd.read_scores(path, condition='condition'))",
     ),
-    "Study": Feature(study, 10, "replicates", "study", "rd.run_study(path)", ".toml"),
+    "Study": Feature(study, 4, "replicates", "study", "rd.run_study(path)", ".toml"),
 }
 
 
@@ -220,19 +220,21 @@ def measure(seed, feature):
         for size, path in paths.items():
             path.write_text(feature.make(size, np.random.default_rng(seed)))
 
-        def run(size, *flags, cache="warm"):
+        def words(size):
             first, *rest = feature.words.format(size=size).split()
-            return command(first, paths[size], *rest, *flags, cache=folder / cache)
+            return first, paths[size], *rest
+
+        def run(size, out=False):
+            return warm_command(*words(size), cache=folder / "warm", out=out)
 
         code = feature.code.format(size="int(path.rpartition('/')[2].partition('.')[0])")
         given = code, *paths.values(), folder / "saved.nc"
         printed = python("-c", IN_PYTHON, *given, cache=folder / "warm").printed
         cold, small, large, save, load = json.loads(printed)
-        # The command also runs the classical method, whose code is not compiled yet.
-        command_cold = run(sizes[0], cache="cold").seconds
+        command_cold = command(*words(sizes[0]), cache=folder / "cold").seconds
         shutil.copytree(folder / "cold", folder / "warm", dirs_exist_ok=True)
         plain = [run(size) for size in sizes]
-        with_out = [run(size, "--out", folder / f"out-{size}") for size in sizes]
+        with_out = [run(size, out=True) for size in sizes]
     return Times(
         cold,
         (small, large),

@@ -56,6 +56,18 @@ def command(*words, **where):
     return python("-m", "rankdepth", *words, **where)
 
 
+def warm_command(*words, cache, out=False, **where):
+    """The same, and again if that run had to compile. With `out`, each saves to a new folder."""
+    for _ in range(2):
+        before = set(Path(cache).rglob("*"))
+        with tempfile.TemporaryDirectory() as folder:
+            flags = ["--out", Path(folder, "out")] if out else []
+            cost = command(*words, *flags, cache=cache, **where)
+        if set(Path(cache).rglob("*")) == before:
+            break
+    return cost
+
+
 def shown(value):
     """A number, to two figures or to the unit."""
     return f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}"
