@@ -15,7 +15,7 @@ from rankdepth.models.bradley_terry.spec import PairwiseSpec
 from rankdepth.models.ratings.links import Davidson
 from rankdepth.models.ratings.marginal import FEWEST
 from rankdepth.models.ratings.newton import Peak
-from rankdepth.models.ratings.structure import CLUSTERS, Cells
+from rankdepth.models.ratings.structure import CLUSTERS, Cells, numbered
 
 #: A dependence counts if it is this many standard deviations, and adds this much variance. Tastes
 #: that are not there cost a fit little, where needless drift would change what its ratings mean.
@@ -137,7 +137,9 @@ def _of_votes(
         # A row with a survey's weight is one vote. Halves that stand for ties are rounded.
         single = (counts > 0).sum(axis=1, keepdims=True) == 1
         counts = np.where(single, counts > 0, counts.round()).astype(np.int64)
-    _, first, row = np.unique(contest * (cluster.max() + 1) + cluster, True, True)
+    row, pooled = numbered(contest * (cluster.max() + 1) + cluster)
+    first = np.empty(len(pooled), np.int64)
+    first[row] = np.arange(len(row))
     counts, chances = (
         np.column_stack([np.bincount(row, x) for x in counts.T]),
         chances[contest[first]],

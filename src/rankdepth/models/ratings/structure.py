@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from rankdepth.arrays import Floats, Ints
 from rankdepth.data.comparisons import Comparisons
@@ -13,6 +12,17 @@ from rankdepth.errors import InputError
 CLUSTERS = ("rater", "group")
 #: Time is cut into periods in which a busy item has about this many votes, within these bounds.
 _VOTES_A_PERIOD, _FEWEST, _MOST = 4, 48, 400
+
+
+def numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """Each key's place among the distinct ones, and those in order. No key is negative."""
+    if keys.max() > 8 * len(keys):
+        distinct, place = np.unique(keys, return_inverse=True)
+        return place, distinct
+    # Marking the keys off is several times quicker than sorting or hashing them.
+    seen = np.zeros(keys.max() + 1, bool)
+    seen[keys] = True
+    return seen.cumsum()[keys] - 1, np.flatnonzero(seen)
 
 
 class Cells(NamedTuple):
@@ -28,7 +38,7 @@ class Cells(NamedTuple):
     def of(cls, lineups: Lineups, cluster: Ints) -> "Cells":
         """From each contest's items and its period or cluster."""
         size = cluster.max() + 1
-        cell, keys = pd.factorize((lineups.members * size + cluster[:, None]).ravel(), sort=True)
+        cell, keys = numbered((lineups.members * size + cluster[:, None]).ravel())
         return cls(
             keys // size, keys % size, Lineups(cell.reshape(len(cluster), -1), lineups.signs)
         )
