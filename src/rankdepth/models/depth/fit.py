@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from rankdepth.inference.density import Effort
 from rankdepth.inference.diagnostics import Diagnostics, worst_of
 from rankdepth.inference.fit import Attempt, Run, plan_efforts, running
 from rankdepth.inference.priors import PriorOverrides
+from rankdepth.inference.side_by_side import side_by_side
 from rankdepth.inference.user_models import UserModel, loaded, whose_model
 from rankdepth.models.depth import doubts, forms
 from rankdepth.models.depth.averaging import FittedEnd, FittedPart, averaged, part_seed
@@ -119,7 +121,8 @@ def bayes_depth(
 
     with running(efforts, random_seed, progressbar) as run:
         parts = {side: plan.parts(side) for side in plan.ends(end)}
-        fitted = {side: [_fitted(plan, each, run) for each in parts[side]] for side in parts}
+        done = iter(_fitted(plan, [part for side in parts.values() for part in side], run))
+        fitted = {side: [next(done) for _ in parts[side]] for side in parts}
         weighed = [part.weighed for side in fitted.values() for part in side]
         size = efforts[0].chains, forms.common_length(weighed, efforts[0].draws)
         ends = [averaged(plan, side, fitted[side], size, run.seed) for side in fitted]
@@ -145,16 +148,31 @@ def bayes_depth(
     return result.with_log_likelihood() if log_likelihood else result
 
 
-def _fitted(plan: Plan, part: Part, run: Run) -> FittedPart:
-    """Weigh one part's forms, and sample those that carry weight."""
-    own_run = replace(run, rng=np.random.default_rng(part_seed(part, run.seed)))
+def _fitted(plan: Plan, parts: Sequence[Part], run: Run) -> list[FittedPart]:
+    """Weigh each part's forms, and sample those that carry weight.
+
+    Weighing keeps one core busy, so chains run meanwhile. Each part has its own generator.
+    """
+    with side_by_side(run, len(parts), "Sampling the depth model") as start:
+        jobs = []
+        for part in parts:
+            rng = np.random.default_rng(part_seed(part, run.seed))
+            sample = partial(_sampled, plan, part, _weighed(plan, part, rng))
+            # Neither a user's code nor nutpie is known to be safe on threads.
+            jobs.append(start(sample, rng, bool(plan.own or run.notes)))
+        return [job.result() for job in jobs]
+
+
+def _weighed(plan: Plan, part: Part, rng: np.random.Generator) -> list[forms.Weighed]:
     form = part.forms[0]
     if plan.alone and picks_in(form.model) is None:
-        weighed = [forms.Weighed(form, scratch_target(form))]
-    else:
-        weighed = forms.weigh(part.forms, own_run.rng, every=plan.one_model or bool(plan.own))
-    weighed = forms.sample(weighed, own_run)
-    return FittedPart(part, weighed, np.nan if plan.alone else forms.p_cliff(weighed, own_run.rng))
+        return [forms.Weighed(form, scratch_target(form))]
+    return forms.weigh(part.forms, rng, every=plan.one_model or bool(plan.own))
+
+
+def _sampled(plan: Plan, part: Part, weighed: list[forms.Weighed], run: Run) -> FittedPart:
+    weighed = forms.sample(weighed, run)
+    return FittedPart(part, weighed, np.nan if plan.alone else forms.p_cliff(weighed, run.rng))
 
 
 def _doubt_of_depth(end: FittedEnd) -> int:

@@ -63,7 +63,7 @@ def fade_cells(stages: Stages) -> Cells:
     return Cells(place, remaining, edges, padded(np.diff(np.transpose(below)), N_BLOCKS))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def fade_arrays(picks: Picks) -> dict[str, Any]:
     """What a fade's graph reads, by list."""
     rows = [_arrays(picks, stages) for stages in picks.lists]
