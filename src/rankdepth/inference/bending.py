@@ -21,8 +21,10 @@ KNEES = "knees"
 _POWER = 2.0
 #: So far below the knee, the bend is lost in rounding.
 _FAR = -35.0
-#: A wall is where the curvature is so many times the peak's, on these steps above it in the log.
-_STEEPER, _PROBES = 2.0, np.arange(-0.25, 6, 0.25)
+#: A wall is where the curvature is so many times the peak's.
+_STEEPER = 2.0
+#: It is sought at these steps above the peak, in the log.
+_PROBES = np.arange(-0.25, 6, 0.25)
 #: The bend is gradual, so the knee lies this far before the wall.
 _BEFORE = 1.0
 
@@ -52,7 +54,8 @@ def bent(
     density: "Density", modes: Sequence["Mode"], names: Collection[str]
 ) -> tuple["Density", list["Mode"]]:
     """The density with a knee before any wall in these positive variables, and its modes there."""
-    peak, places = modes[0].point, density.layout.places
+    peak = modes[0].point
+    places = density.layout.places
     knees = np.full(len(peak), np.inf)
     for name in places.keys() & set(names):
         for i in range(len(peak))[places[name]]:

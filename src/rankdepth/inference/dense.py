@@ -29,7 +29,8 @@ class DensePrecision:
     @cached_property
     def covariance(self) -> Floats:
         """The inverse. It raises LinAlgError if there is none."""
-        matrix, held = self.information + self.prior.times(np.eye(len(self.variance))), self.centred
+        matrix = self.information + self.prior.times(np.eye(len(self.variance)))
+        held = self.centred
         # Given that the sum is zero this changes nothing, and a flat prior then has an inverse.
         matrix[held, held] += 1
         inverse = np.linalg.inv(matrix)
@@ -52,7 +53,8 @@ class DensePrecision:
 
     def noise(self, count: int, rng: np.random.Generator) -> Floats:
         """Normal columns whose covariance is the information: exactly so, given enough of them."""
-        normal, root = rng.standard_normal((len(self._root), count)), self._root
+        normal = rng.standard_normal((len(self._root), count))
+        root = self._root
         if count >= 4 * len(root):
             root = root @ np.linalg.inv(np.linalg.cholesky(normal @ normal.T / count))
         return root @ normal

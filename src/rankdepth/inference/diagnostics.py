@@ -18,8 +18,9 @@ MIN_E_BFMI = 0.3
 MAX_PARETO_K = 0.7
 #: Above this, chains are stuck apart, and need a new start.
 _NEAR_R_HAT = 1.2
-#: The sampler's limit, and the share of draws that may reach it.
-MAX_TREE_DEPTH, MAX_DEEP_SHARE = 10, 0.1
+MAX_TREE_DEPTH = 10
+#: The share of draws that may reach that limit.
+MAX_DEEP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,9 @@ class Diagnostics:
 def diagnose(posterior: xr.Dataset, stats: xr.Dataset) -> Diagnostics:
     """Check every variable, with rank-normalised R-hat and both bulk and tail sample size."""
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
-    columns, names, broken = [], [], []
+    columns = []
+    names = []
+    broken = []
     for name, variable in posterior.items():
         values = variable.transpose("chain", "draw", ...).values.reshape(chains, draws, -1)
         values = np.clip(values.astype(float), -1e100, 1e100)
@@ -134,7 +137,7 @@ def worst_of(every: Sequence[Diagnostics]) -> Diagnostics:
     """The worst figures of several samples, and the sum of their divergences."""
     fewest = min(every, key=lambda each: each.ess)
     return replace(
-        max(every, key=lambda each: each.r_hat or 1e9 * (not each.independent)),
+        max(every, key=_doubt),
         ess=fewest.ess,
         ess_variable=fewest.ess_variable,
         divergences=sum(each.divergences for each in every),
@@ -143,6 +146,13 @@ def worst_of(every: Sequence[Diagnostics]) -> Diagnostics:
         pareto_k=max((x.pareto_k for x in every if x.pareto_k is not None), default=None),
         not_a_number=tuple(dict.fromkeys(name for each in every for name in each.not_a_number)),
     )
+
+
+def _doubt(checks: Diagnostics) -> float:
+    """R-hat. Independent draws need none, and one chain, which has none, is worst."""
+    if checks.r_hat:
+        return checks.r_hat
+    return 0.0 if checks.independent else np.inf
 
 
 def _e_bfmi(energy: Floats) -> float:

@@ -19,7 +19,8 @@ def effect_arrays(name: str, information: Floats, size: int) -> dict[str, Any]:
     Two reflections lead from the sampler's coordinates to the effects. The first coordinates are
     each nearly one effect, and the rest move only the padding and the common level.
     """
-    n, unit = len(information), np.eye(1, size, size - 1)[0]
+    n = len(information)
+    unit = np.eye(1, size, size - 1)[0]
     real = padded(np.ones(n), size)
     first = _unit(real / np.sqrt(n) - np.roll(unit, n))
     level = (1 - 2 * first * first.sum()) / np.sqrt(size)

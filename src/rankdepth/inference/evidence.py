@@ -11,8 +11,9 @@ from rankdepth.inference.density import Density
 from rankdepth.inference.modes import Mode
 
 _DF = 5
-#: Rounds go on until the standard error is this small, up to so many.
-_ENOUGH, _MOST_ROUNDS = 0.25, 10
+#: Rounds go on until the standard error is this small.
+_ENOUGH = 0.25
+_MOST_ROUNDS = 10
 #: Rounds that stand in for chains go on while they cost less than those would.
 _MOST_TO_SAMPLE = 120
 _FLATTEN = 0.4
@@ -73,11 +74,14 @@ def bridge_evidence(
     This is Meng and Wong's (1996) optimal bridge to a normal distribution. That is fitted to the
     other half of each chain than the one it is set against, or the integral would be too low.
     """
-    size, halves = points.shape[-1], np.array_split(np.arange(points.shape[1]), 2)
-    at_chains, at_normal = [], []
+    size = points.shape[-1]
+    halves = np.array_split(np.arange(points.shape[1]), 2)
+    at_chains = []
+    at_normal = []
     for fitted, held in (halves, halves[::-1]):
         sample = points[:, fitted].reshape(-1, size)
-        centre, covariance = sample.mean(axis=0), np.atleast_2d(np.cov(sample.T))
+        centre = sample.mean(axis=0)
+        covariance = np.atleast_2d(np.cov(sample.T))
         # With few draws for their size, the correlations are mostly noise.
         covariance += np.diag(np.diag(covariance) * (size / len(sample)) ** 2 + 1e-12)
         root = np.linalg.cholesky(covariance)
@@ -86,7 +90,8 @@ def bridge_evidence(
         at_chains.append(logp[:, held] - own.reshape(len(points), -1))
         found = np.nan_to_num(density.at(drawn)[0], nan=-np.inf, neginf=-np.inf)
         at_normal.append(found - _normal_logpdf(drawn, centre, root))
-    chains, normal = np.hstack(at_chains), np.concatenate(at_normal)
+    chains = np.hstack(at_chains)
+    normal = np.concatenate(at_normal)
     value = float(np.median(chains))
     for _ in range(30):
         towards, back = expit(normal - value), expit(value - chains)
@@ -135,7 +140,8 @@ def _next_round(
     if rounds:
         points, log_weights = _joined(rounds)
         # Flattened weights give a steadier covariance.
-        weights, root = softmax(_FLATTEN * log_weights), modes[0].root
+        weights = softmax(_FLATTEN * log_weights)
+        root = modes[0].root
         covariance = np.cov(points.T, aweights=weights, ddof=0) + 0.1 * root @ root.T
         variances, axes = np.linalg.eigh(covariance)
         parts.insert(0, (weights @ points, axes * np.sqrt(np.maximum(variances, 1e-12))))
@@ -145,7 +151,8 @@ def _next_round(
     steps *= np.sqrt(_DF / rng.chisquare(_DF, (len(steps), 1)))
     by_part = zip(parts, np.split(steps, counts.cumsum()[:-1]), strict=True)
     drawn = np.vstack([centre + own @ root.T for (centre, root), own in by_part])
-    found, each = density.at(drawn)[0], np.array([_t_logpdf(drawn, *part) for part in parts])
+    found = density.at(drawn)[0]
+    each = np.array([_t_logpdf(drawn, *part) for part in parts])
     proposal = np.logaddexp.reduce(each + np.log(repeats / repeats.sum())[:, None])
     return drawn, np.where(np.isfinite(found), found, -np.inf) - proposal
 
@@ -156,7 +163,8 @@ def _joined(rounds: Sequence[Round]) -> Round:
 
 
 def _t_logpdf(points: Floats, centre: Floats, root: Floats) -> Floats:
-    size, distance = len(centre), (np.linalg.solve(root, (points - centre).T) ** 2).sum(axis=0)
+    size = len(centre)
+    distance = (np.linalg.solve(root, (points - centre).T) ** 2).sum(axis=0)
     constant = gammaln((_DF + size) / 2) - gammaln(_DF / 2) - size / 2 * np.log(_DF * np.pi)
     constant -= np.linalg.slogdet(root)[1]
     return np.asarray(constant - (_DF + size) / 2 * np.log1p(distance / _DF))

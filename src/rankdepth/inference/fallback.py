@@ -32,10 +32,8 @@ class NutpieDensity(Density):
     @classmethod
     def of(cls, graph: Graph, coords: Any) -> "NutpieDensity":
         """Compile with the back end that PyTensor's flags choose."""
-        logp, options = (
-            pm.pytensorf.rewrite_pregrad(graph.outputs[0]),
-            {"on_unused_input": "ignore"},
-        )
+        logp = pm.pytensorf.rewrite_pregrad(graph.outputs[0])
+        options = {"on_unused_input": "ignore"}
         outputs = [logp, pytensor.grad(logp, graph.inputs[0], disconnected_inputs="ignore")]
         with _no_speed_advice():
             density = pm.pytensorf.compile(graph.inputs, outputs, **options)

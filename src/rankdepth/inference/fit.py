@@ -96,7 +96,8 @@ def plan_efforts(
     A number of draws that the user set is final.
     """
     chains = check_count("chains", chains, 1, 64)
-    final, room = draws is not None or chains == 1, limits.DENSE_VALUES // (chains * size)
+    final = draws is not None or chains == 1
+    room = limits.DENSE_VALUES // (chains * size)
     if draws is not None:
         draws = check_count("draws", draws, 10)
     if tune is not None:
@@ -175,7 +176,8 @@ def run_chains(
     """
     if effort.importance and modes:
         shape = effort.chains, effort.draws
-        count, needed = int(np.prod(shape)), MIN_ESS * effort.importance
+        count = int(np.prod(shape))
+        needed = MIN_ESS * effort.importance
         # The weights must make up for the noise of resampling.
         least_ess = needed / max(1 - needed / count, 0.5)
         found = log_evidence(density, modes, rng, 500, least_ess, count, weighed)
@@ -202,9 +204,14 @@ def until_trusted(attempt: Sampler, run: Run, name: str, tables: Collection[str]
             diagnostics = diagnose(posterior.drop_vars(tables, errors="ignore"), stats)
         if not diagnostics.faults:
             break
-    sampler = {"sampler": "importance" if weighed else "nutpie" if run.notes else "BlackJAX"}
+    if weighed:
+        sampler = "importance"
+    elif run.notes:
+        sampler = "nutpie"
+    else:
+        sampler = "BlackJAX"
     how = {"tune": effort.tune, "target_accept": effort.target_accept}
-    records = {"diagnostics": how | diagnostics.to_dict() | sampler}
+    records = {"diagnostics": how | diagnostics.to_dict() | {"sampler": sampler}}
     findings = [*run.notes, *diagnostics.findings]
     return Sample(with_labels(posterior), stats, diagnostics, records, findings)
 

@@ -54,15 +54,18 @@ class Metric(NamedTuple):
 
     def learned(self, z: Floats, slopes: Floats) -> "Metric":
         """A better one, from draws and their gradients, by chain and draw."""
-        size, centre = z.shape[-1], self.points(z.mean(axis=(0, 1)))
+        size = z.shape[-1]
+        centre = self.points(z.mean(axis=(0, 1)))
         # Chains in different modes say nothing of the width of either.
         z, slopes = ((x - x.mean(axis=1, keepdims=True)).reshape(-1, size) for x in (z, slopes))
         if size <= DENSE_SIZE:
             scale = _scales(z, slopes)
             return Metric(centre, self.root * scale @ _root(z / scale, slopes * scale))
         scale, change, axes = self._parts
-        z, slopes = z + z @ axes @ change.T, self._undone(slopes)
-        more, some = _scales(z, slopes), slice(None, None, len(z) // _MOST_DRAWS + 1)
+        z = z + z @ axes @ change.T
+        slopes = self._undone(slopes)
+        more = _scales(z, slopes)
+        some = slice(None, None, len(z) // _MOST_DRAWS + 1)
         z, slopes = z / more, slopes * more
         # The widest directions, and the narrowest.
         found = [np.linalg.svd(x[some], full_matrices=False)[2][: _RANK // 2] for x in (z, slopes)]
@@ -104,7 +107,8 @@ def _root(z: Floats, slopes: Floats) -> Floats:
     """The covariance's symmetric root. Directions that few draws have not shown stay near 1."""
     wide, steep = (x.T @ x / len(x) for x in (z, slopes))
     prior = np.diag(np.sqrt(np.diag(wide) * np.diag(steep)) * (len(wide) / len(z)) ** 2 + 1e-9)
-    half, inverse = _power(steep + prior, 0.5), _power(steep + prior, -0.5)
+    half = _power(steep + prior, 0.5)
+    inverse = _power(steep + prior, -0.5)
     return _power(inverse @ _power(half @ (wide + prior) @ half, 0.5) @ inverse, 0.5)
 
 

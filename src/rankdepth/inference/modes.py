@@ -44,9 +44,11 @@ def one_mode(density: Density) -> list[Mode]:
 
     With too many coordinates for a Hessian, only those of the short variables are measured.
     """
-    point, every = density.layout.start, np.arange(len(density.layout.start))
+    point = density.layout.start
+    every = np.arange(len(density.layout.start))
     short = [every[at] for at in density.layout.places.values() if len(every[at]) <= _SHORT]
-    at, scale = np.concatenate([every[:0], *short]), np.ones(len(point))
+    at = np.concatenate([every[:0], *short])
+    scale = np.ones(len(point))
     for _ in range(2):
         gradients = density.at(np.vstack([point, point + 1e-5 * (every == at[:, None])]))[1]
         curvature = (gradients[0, at] - gradients[1:, at].diagonal()) / 1e-5
@@ -67,10 +69,8 @@ def climb(
 
     The climb is shorter in the units of such a mode, or in those given.
     """
-    height, metric = (
-        density(start)[0],
-        Metric.diagonal(start, 1 + 0 * start if units is None else units),
-    )
+    height = density(start)[0]
+    metric = Metric.diagonal(start, 1 + 0 * start if units is None else units)
     if known:
         metric = Metric(start, max(known, key=lambda mode: mode.log_mass).root)
 

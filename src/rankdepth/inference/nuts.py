@@ -34,9 +34,12 @@ def run_nuts(
     go_on: GoOn | None = None,
 ) -> tuple[Floats, xr.Dataset]:
     """Points by chain and draw, and the sampler's statistics. Threads do not change them."""
-    size, stop, done = starts.shape[1], threading.Event(), np.zeros(effort.chains)
+    size = starts.shape[1]
+    stop = threading.Event()
+    done = np.zeros(effort.chains)
     lengths = _windows(effort.tune, 8 if root is None else 25)
-    metric, step = Metric.diagonal(starts.mean(axis=0), np.ones(size)), 0.1
+    metric = Metric.diagonal(starts.mean(axis=0), np.ones(size))
+    step = 0.1
     if root is not None:
         too_large = root.shape != metric.root.shape
         metric = (

@@ -190,7 +190,7 @@ def describe_changes(defaults: Priors, priors: Priors) -> str:
         for name, p in priors.items()
         if p != defaults[name]
     ]
-    return f"These priors were changed: {'; '.join(changed)}." * bool(changed)
+    return f"These priors were changed: {'; '.join(changed)}." if changed else ""
 
 
 def default_families(defaults: Priors, priors: Priors) -> Priors:
@@ -211,7 +211,8 @@ def resolve_priors(defaults: Priors, overrides: PriorOverrides) -> Priors:
     for name, changes in (overrides or {}).items():
         if name not in priors:
             raise InputError(f"Unknown prior {name!r}. This model has {listing(priors, 20)}.")
-        prior, table = priors[name], as_tables(priors)[name]
+        prior = priors[name]
+        table = as_tables(priors)[name]
         other = isinstance(changes, Mapping) and changes.get("dist", prior.dist) != prior.dist
         if other and prior.support != "choice":
             priors[name] = _other_family(name, prior, changes)
@@ -230,10 +231,8 @@ def _checked(name: str, table: Mapping[str, Any], keys: Iterable[str]) -> dict[s
 def _other_family(name: str, default: Prior, table: Mapping[str, Any]) -> Prior:
     import pymc as pm
 
-    family, (meaning, impossible) = (
-        getattr(pm, str(table["dist"]), None),
-        _SUPPORTS[default.support],
-    )
+    family = getattr(pm, str(table["dist"]), None)
+    meaning, impossible = _SUPPORTS[default.support]
     kinds = (pm.Continuous, pm.Discrete) if default.support == "stage" else pm.Continuous
     if not isinstance(family, type) or not issubclass(family, kinds):
         raise InputError(

@@ -104,7 +104,8 @@ class Chains:
     @cached_property
     def variance(self) -> Floats:
         """The inverse's diagonal."""
-        variance, n = _variances(*self._factor), len(self.owner)
+        variance = _variances(*self._factor)
+        n = len(self.owner)
         variance[:n] += self._shift[:n] ** 2 / self._level_given[self.owner]
         return variance
 
@@ -116,7 +117,8 @@ class Chains:
     def noise(self, count: int, rng: np.random.Generator) -> Floats:
         """Columns whose covariance is the prior's precision."""
         steps = np.sqrt(self.precision)[:, None] * rng.standard_normal((len(self.kept), count))
-        noise, n = steps - np.roll(self.kept[:, None] * steps, -1, axis=0), len(self.owner)
+        noise = steps - np.roll(self.kept[:, None] * steps, -1, axis=0)
+        n = len(self.owner)
         if n:
             level = rng.normal(0, np.sqrt(self.level_precision), (len(self._level), count))
             level -= np.add.reduceat(noise[:n], self._starts)
@@ -219,7 +221,8 @@ class SparsePrecision:
         return _add_product(self.design.columns, self._rooted, x, self.prior.times(x))
 
     def _precondition(self, residual: Floats) -> Floats:
-        x, inverse = self._apart.solve(residual), self.variance[self.centred, None]
+        x = self._apart.solve(residual)
+        inverse = self.variance[self.centred, None]
         if len(inverse):
             x[self.centred] -= inverse * x[self.centred].sum(axis=0) / inverse.sum()
         return x
@@ -253,7 +256,8 @@ def _half_gram(columns: Ints, values: Floats, weight: Floats, size: int) -> Floa
     half = np.zeros((size, size))
     for row in range(len(columns)):
         for j in range(columns.shape[1]):
-            at, value = np.uint64(columns[row, j]), values[row, j] * weight[row]
+            at = np.uint64(columns[row, j])
+            value = values[row, j] * weight[row]
             half[at, at] += value * values[row, j] / 2
             for k in range(j):
                 half[at, np.uint64(columns[row, k])] += value * values[row, k]
@@ -265,7 +269,8 @@ def _gather(columns: Ints, values: Floats, by_row: Any, size: int) -> Floats:
     out = np.zeros((size, by_row.shape[1]))
     for row in range(len(columns)):
         for j in range(columns.shape[1]):
-            at, value = np.uint64(columns[row, j]), values[row, j]
+            at = np.uint64(columns[row, j])
+            value = values[row, j]
             for k in range(out.shape[1]):
                 out[at, k] += value * by_row[row, k]
     return out
@@ -305,11 +310,13 @@ def _add_product(columns: Ints, values: Floats, x: Floats, out: Floats) -> Float
     for row in range(len(columns)):
         total[:] = 0
         for j in range(columns.shape[1]):
-            at, value = np.uint64(columns[row, j]), values[row, j]
+            at = np.uint64(columns[row, j])
+            value = values[row, j]
             for k in range(len(total)):
                 total[k] += value * x[at, k]
         for j in range(columns.shape[1]):
-            at, value = np.uint64(columns[row, j]), values[row, j]
+            at = np.uint64(columns[row, j])
+            value = values[row, j]
             for k in range(len(total)):
                 out[at, k] += value * total[k]
     return out
@@ -334,7 +341,8 @@ def _variances(inverse: Floats, below: Floats) -> Floats:
 
 @vector_kernel
 def _back_solve(inverse: Floats, below: Floats, right: Floats) -> Floats:
-    x, carried = np.empty(right.shape), np.zeros(right.shape[1])
+    x = np.empty(right.shape)
+    carried = np.zeros(right.shape[1])
     for i in range(len(x)):
         for k in range(len(carried)):
             x[i, k] = carried[k] = right[i, k] + below[i] * carried[k]

@@ -34,7 +34,8 @@ def between(knots: Any, values: Any, stage: Any) -> Any:
     distinct = np.unique(knots)
     place = np.interp(stage, distinct, np.arange(len(distinct)))
     left = np.floor(place).astype(np.int64)
-    right, along = np.ceil(place).astype(np.int64), (place - left).astype(values.dtype)
+    right = np.ceil(place).astype(np.int64)
+    along = (place - left).astype(values.dtype)
     return values[..., left] + along * (values[..., right] - values[..., left])
 
 
@@ -44,7 +45,8 @@ def walk_design(log_stage: Floats, n_knots: int) -> Floats:
     The curve is a line plus a cubic spline whose coefficients are a random walk. A step's variance
     is proportional to the gap between knots, so the prior does not depend on the list's length.
     """
-    gap, walk = log_stage[-1] / (n_knots - 3), np.tri(n_knots, n_knots - 1, -1)
+    gap = log_stage[-1] / (n_knots - 3)
+    walk = np.tri(n_knots, n_knots - 1, -1)
     line = (np.arange(n_knots) - 1) * gap
     coefficients = np.column_stack([np.ones(n_knots), line, (walk - walk[1]) * np.sqrt(gap)])
     knots = np.arange(-3.0, n_knots + 1)

@@ -27,7 +27,8 @@ def representative(draws: Floats, count: int) -> Ints:
     scores = ndtri(average_ranks(-draws[pool].T).T / (len(pool) + 1))
     points = orth(scores - scores.mean(axis=0))
     to_all = np.concatenate([cdist(part, points).mean(1) for part in np.array_split(points, 16)])
-    to_chosen, chosen = np.zeros(len(pool)), list[int]()
+    to_chosen = np.zeros(len(pool))
+    chosen = list[int]()
     for taken in range(count):
         chosen.append(int(np.argmin(to_all - to_chosen / max(taken, 1))))
         to_chosen += cdist(points[chosen[-1:]], points)[0]

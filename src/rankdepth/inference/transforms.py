@@ -39,7 +39,9 @@ class StandardisedZeroSum(Transform):  # type: ignore[misc]
     name = "standardised"
 
     def __init__(self, mirrors: Any, information: Any, rows: int = 0) -> None:
-        self.mirrors, self.information, self.ndim_supp = mirrors, information, 1 + bool(rows)
+        self.mirrors = mirrors
+        self.information = information
+        self.ndim_supp = 1 + bool(rows)
         self.basis = np.linalg.qr(np.eye(rows) - 1 / rows)[0][:, :-1] if rows else None
 
     def forward(self, value: Any, *inputs: Any) -> Any:

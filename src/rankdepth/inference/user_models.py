@@ -95,4 +95,6 @@ def in_order(draws: xr.Dataset, labels: Mapping[Any, Any]) -> xr.Dataset:
 
 def _signature(variable: tuple[str, tuple[str, ...]]) -> str:
     name, dims = variable
-    return f"`{name}`" + f" over ({', '.join(map(str, dims))})" * bool(dims)
+    if not dims:
+        return f"`{name}`"
+    return f"`{name}` over ({', '.join(map(str, dims))})"

@@ -88,7 +88,8 @@ def fit_each(
         raise InputError(f"Unknown option {listing(sorted(unknown))}.")
     quiet = {"progressbar": False} if "progressbar" in takes else {}
     samples = bool(quiet) and ("draws" in takes or takes_any)
-    each, tasks = partial(_tried, partial(analysis, **options, **quiet)), enumerate(groups.values())
+    each = partial(_tried, partial(analysis, **options, **quiet))
+    tasks = enumerate(groups.values())
     if client and workers is not None:
         raise InputError("A client has its own workers, so leave out workers=.")
     usual = n_threads() if samples and len(groups) >= _IN_PARALLEL else 1
@@ -98,7 +99,8 @@ def fit_each(
         if client
         else on_processes(each, tasks, workers, _DIED)
     )
-    step, fits = f"Fitting {counted(len(groups), 'group')}", {}
+    step = f"Fitting {counted(len(groups), 'group')}"
+    fits = {}
     with progress_bar(progressbar and samples, step) as report, running as done:
         for place, fit in done:
             fits[place] = fit

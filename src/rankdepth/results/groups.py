@@ -129,12 +129,14 @@ class ByGroup(Result):
         """The main number of each group."""
         from rankdepth.display.group_figures import forest_figure
 
-        rows, kind = self.summary(), self._first.kind
+        rows = self.summary()
+        kind = self._first.kind
         shown, label = _SHOWN.get(kind) or [rows.select_dtypes("number").columns[0]] * 2
         if kind == "overlap":
             common = rows["depth"].value_counts().loc[lambda n: n == len(self)].index
             depth = min(common, key=lambda x: abs(x - 100), default=rows["depth"].min())
-            rows, label = rows[rows["depth"] == depth], f"{label} {depth:,.0f}"
+            rows = rows[rows["depth"] == depth]
+            label = f"{label} {depth:,.0f}"
             rows = rows.assign(mark=rows["chance"].map(lambda x: f"{show_count(x)} by chance"))
         elif "p_noise" in rows:
             rows["mark"] = (rows["p_noise"] > 0.05).map({True: "noise alone can do this"})

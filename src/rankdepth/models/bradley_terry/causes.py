@@ -17,7 +17,9 @@ CAUSES = ("order", "model", "shrinkage", "step")
 _FLAT = {"scale": {"mu": 1.5, "sigma": 0.001}}
 #: With fewer votes, Elo has not carried an item from its start at any usual step.
 _FEW_VOTES = 30
-_RUNS, _UPDATES = 200, 100_000_000
+#: Mean Elo is taken over so many shuffled orders, or as many as these updates allow.
+_RUNS = 200
+_UPDATES = 100_000_000
 
 
 def causes(

@@ -68,7 +68,8 @@ def won_by_a(
     """
     rows, outcome = votes.single_votes()
     side = ((votes.teams.a > votes.teams.b) & (not votes.sided))[rows].astype(np.int64)
-    cells, labels = _cells(model)[rows, side], {"vote": np.arange(len(rows))}
+    cells = _cells(model)[rows, side]
+    labels = {"vote": np.arange(len(rows))}
     won = [rng.random(len(rows)) < own.ravel()[cells] for own in _chances(model, draws)]
     shaped = np.reshape(won, (draws.sizes["chain"], draws.sizes["draw"], -1)).astype(np.int8)
     return (
@@ -79,10 +80,13 @@ def won_by_a(
 
 def vote_log_likelihood(model: Any, draws: xr.Dataset, votes: Comparisons, by: str) -> xr.Dataset:
     """The log probability of each vote, or of each rater's or group's votes together."""
-    cells, counts = _cells(model).ravel(), votes.counts.ravel()
-    link, chances_of = link_in(model), _chances
+    cells = _cells(model).ravel()
+    counts = votes.counts.ravel()
+    link = link_in(model)
+    chances_of = _chances
     if isinstance(link, Grades):
-        (contest, swapped), chances_of = np.divmod(cells[::3], 3), model_chances
+        contest, swapped = np.divmod(cells[::3], 3)
+        chances_of = model_chances
         own = link.places(np.where(swapped, -1, 1) * link.sizes(votes))
         cells = np.repeat(contest * len(link.values) + own, 3)
     if by == "vote":
@@ -90,7 +94,8 @@ def vote_log_likelihood(model: Any, draws: xr.Dataset, votes: Comparisons, by: s
         values = [np.log(chances.ravel()[picked]) for chances in chances_of(model, draws)]
         labels = np.arange(len(picked))
     else:
-        seen, rater = counts > 0, np.repeat(votes.cluster_codes(by, f"by={by!r}"), 3)[counts > 0]
+        seen = counts > 0
+        rater = np.repeat(votes.cluster_codes(by, f"by={by!r}"), 3)[counts > 0]
         labels = as_labels(votes.details[by].cat.categories).to_numpy()
         values = [
             np.bincount(rater, counts[seen] * np.log(chances.ravel()[cells[seen]]))
@@ -107,16 +112,16 @@ def vote_check(
 
     `by` gives in their place the scatter of tastes over all raters or groups, and in each.
     """
-    cells, name, many = _cells(model), by or "rater", by or len(votes.raters) > 1
+    cells = _cells(model)
+    name = by or "rater"
+    many = by or len(votes.raters) > 1
     rater = votes.cluster_codes(name, f"by={by!r}") if many else np.zeros(len(votes.a), np.int64)
     _, first, row = np.unique(cells[:, 0] * (rater.max() + 1) + rater, True, True)
     counts = np.column_stack([np.bincount(row, each) for each in votes.counts.T]).astype(np.int64)
-    a, b, rater, total = (
-        votes.teams.a[first],
-        votes.teams.b[first],
-        rater[first],
-        counts.sum(axis=1),
-    )
+    a = votes.teams.a[first]
+    b = votes.teams.b[first]
+    rater = rater[first]
+    total = counts.sum(axis=1)
     pair = pd.factorize(np.minimum(a, b) * (max(a.max(), b.max()) + 1) + np.maximum(a, b))[0]
     tastes = Cells.of(Lineups.of(votes.a[first], votes.b[first]), rater)
     by_cell = tastes.lineups.matrix()
@@ -126,7 +131,8 @@ def vote_check(
         miss = counts[:, 0] - counts[:, 1] - total * lead
         variance = total * (1 - chances[:, 2] - lead**2)
         found = {"scatter of pairs": _scatter(pair, miss * np.sign(b - a), variance)}
-        squares, chance = (by_cell @ miss) ** 2, abs(by_cell) @ variance
+        squares = (by_cell @ miss) ** 2
+        chance = abs(by_cell) @ variance
         if many:
             found[f"scatter of {name}s' tastes"] = squares.sum() / max(chance.sum(), 1e-300)
         if by:
@@ -136,9 +142,12 @@ def vote_check(
             return dict([found.popitem(), *zip(names, each, strict=True)])
         if votes.sided:
             found["share won by side a"] = counts[:, 0].sum() / total.sum()
-        return found | ({"share of ties": counts[:, 2].sum() / total.sum()} if votes.n_ties else {})
+        if votes.n_ties:
+            found["share of ties"] = counts[:, 2].sum() / total.sum()
+        return found
 
-    ours, theirs = [], []
+    ours = []
+    theirs = []
     for each in _chances(model, draws):
         chances = each.ravel()[cells[first]]
         ours.append(statistics(counts, chances))

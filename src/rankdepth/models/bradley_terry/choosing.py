@@ -38,7 +38,8 @@ def with_terms(plain: PairwiseSpec, names: frozenset[str], approximate: bool) ->
     """
     if not names:
         return plain
-    votes, tastes = plain.votes, tuple(name for name in CLUSTERS if name in names)
+    votes = plain.votes
+    tastes = tuple(name for name in CLUSTERS if name in names)
     options = replace(plain.options, drift="time" in names, varies_by=tastes)
     if approximate and options.rater_effects:
         many = (n for n in tastes if votes.cluster_codes(n, "varies_by").max() + 1 >= FEWEST)

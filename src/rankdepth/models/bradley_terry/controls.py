@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 def term_sizes(fit: "BradleyTerry") -> pd.DataFrame:
     """By term, in rating points: the worth of a typical `difference` in it, with a 90% interval."""
-    votes, effects = fit.votes, fit.effects()
+    votes = fit.votes
+    effects = fit.effects()
     typical = {name: 1.0 for name in (ORDER_EFFECT, EXTRA_MEMBER) if name in effects.index}
     for name in effects.index.intersection(fit.settings["covariates"], sort=False):
         squares = np.average(votes.covariates[name] ** 2, weights=votes.row_votes)

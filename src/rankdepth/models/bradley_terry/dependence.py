@@ -95,7 +95,8 @@ def _only_sittings(votes: Comparisons, miss: Floats, periods: list[Ints], name: 
 
     Drift makes different ones miss alike in one period. So each one's misses get a random sign.
     """
-    cluster, rng = votes.cluster_codes(name, ""), np.random.default_rng(0)
+    cluster = votes.cluster_codes(name, "")
+    rng = np.random.default_rng(0)
     if pd.Series(periods[0]).groupby(cluster).nunique().median() > 2:
         return False
     signs = rng.choice([-1.0, 1.0], (cluster.max() + 1, 50))
@@ -103,11 +104,13 @@ def _only_sittings(votes: Comparisons, miss: Floats, periods: list[Ints], name: 
     for period in periods:
         cells = Cells.of(votes.lineups, period)
         sums = cells.lineups.matrix() @ by_cluster
-        flipped, size = pd.DataFrame(sums @ signs), cells.lineups.totals(np.ones(len(miss)))
+        flipped = pd.DataFrame(sums @ signs)
+        size = cells.lineups.totals(np.ones(len(miss)))
         # The fit took out each item's total miss, as it would with any signs.
         share = size / np.bincount(cells.item, size)[cells.item]
         flipped -= flipped.groupby(cells.item).transform("sum").mul(share, axis=0)
-        seen, null = np.sum(sums.sum(axis=1) ** 2), (flipped**2).sum().to_numpy()
+        seen = np.sum(sums.sum(axis=1) ** 2)
+        null = (flipped**2).sum().to_numpy()
         least_z, least_ratio = _LEAST["time"]
         if seen > max(null.mean() + least_z * null.std(), least_ratio * null.mean()):
             return False
@@ -116,7 +119,9 @@ def _only_sittings(votes: Comparisons, miss: Floats, periods: list[Ints], name: 
 
 def fitted_chances(spec: PairwiseSpec, peak: Peak) -> tuple[Ints, Bools, Floats]:
     """What `dependence` takes, for the built-in link."""
-    link, own, gap = spec.link, peak.centre.link, spec.terms.gap(peak.centre.effects)
+    link = spec.link
+    own = peak.centre.link
+    gap = spec.terms.gap(peak.centre.effects)
     if spec.options.tie_model == "half" and spec.votes.n_ties and "share" not in spec.votes.details:
         link, own, gap = with_ties(spec.votes, gap)
     return spec.contest, spec.swapped, link.chances(gap, own) @ link.sides
@@ -140,15 +145,14 @@ def _of_votes(
     row, pooled = numbered(contest * (cluster.max() + 1) + cluster)
     first = np.empty(len(pooled), np.int64)
     first[row] = np.arange(len(row))
-    counts, chances = (
-        np.column_stack([np.bincount(row, x) for x in counts.T]),
-        chances[contest[first]],
-    )
+    counts = np.column_stack([np.bincount(row, x) for x in counts.T])
+    chances = chances[contest[first]]
     members, signs = votes.lineups
     lineups = Lineups(members[first], np.where(swapped[first, None], -1, 1) * signs[first])
     total = counts.sum(axis=1).astype(np.int64)
     misses = np.array([1, -1, 0]) - (chances[:, :1] - chances[:, 1:2])
-    seen, variance = (counts * misses).sum(axis=1), total * (chances * misses**2).sum(axis=1)
+    seen = (counts * misses).sum(axis=1)
+    variance = total * (chances * misses**2).sum(axis=1)
     simulated = partial(_simulated, total, chances, misses)
     return _Misses(lineups, cluster[first], seen, variance, np.sum(counts * misses**2), simulated)
 
@@ -164,15 +168,19 @@ def _of_shares(votes: Comparisons, miss: Floats, cluster: Ints) -> _Misses:
 
 def _test(own: _Misses) -> tuple[float, float]:
     """How far the misses in one cell are alike: in sd of chance, and as a factor on a variance."""
-    rng, variance, n = np.random.default_rng(0), own.variance, len(own.seen)
-    by_item, by_cell = own.lineups.matrix(), Cells.of(own.lineups, own.cluster).lineups.matrix()
+    rng = np.random.default_rng(0)
+    variance = own.variance
+    n = len(own.seen)
+    by_item = own.lineups.matrix()
+    by_cell = Cells.of(own.lineups, own.cluster).lineups.matrix()
     places = np.abs(own.lineups.signs).sum(axis=1)
     information = abs(by_item) @ variance + 1e-300
     among_items, on_cells = (each @ (by_item * variance).T for each in (by_item, by_cell))
 
     def excess(miss: Floats, squares: Floats) -> Floats:
         """By column, the products of the misses of different votes in one cell."""
-        slope, moved = by_item @ miss, np.zeros((len(information), miss.shape[1]))
+        slope = by_item @ miss
+        moved = np.zeros((len(information), miss.shape[1]))
         # What a refit of the strengths would absorb is taken out.
         for _ in range(4):
             moved += 1.2 / places.max() * (slope - among_items @ moved) / information[:, None]
@@ -193,7 +201,8 @@ def _simulated(
 ) -> tuple[Floats, Floats]:
     """The summed misses by row and simulation, and each simulation's sum of their squares."""
     # Most rows hold one vote, for which a uniform number is much quicker than a multinomial.
-    level, many = rng.random((len(total), count)), total != 1
+    level = rng.random((len(total), count))
+    many = total != 1
     miss = misses[:, 2:] + (level < chances[:, :1]) - (level > 1 - chances[:, 1:2])
     miss[many] = 0
     squares = np.einsum("rs,rs->s", miss, miss)

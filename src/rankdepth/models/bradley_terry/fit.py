@@ -114,7 +114,8 @@ def bradley_terry(
     >>> rd.bradley_terry(votes, method="laplace").summary().shape
     (5, 8)
     """
-    engine, resolved = whose_model(pymc_model, priors), resolve_priors(BRADLEY_TERRY_PRIORS, priors)
+    engine = whose_model(pymc_model, priors)
+    resolved = resolve_priors(BRADLEY_TERRY_PRIORS, priors)
     sampling = Sampling(draws, tune, chains, target_accept, check_seed(random_seed), progressbar)
     built_in = pymc_model is None and not changed_families(BRADLEY_TERRY_PRIORS, resolved)
     how = sampling.method(method, built_in)
@@ -142,10 +143,13 @@ def bradley_terry(
     else:
         fitted = _sampled(spec, pymc_model, sampling)
 
-    groups, records = fitted.groups, {"dependence": shown.dependence, "known_link": True}
+    groups = fitted.groups
+    records = {"dependence": shown.dependence, "known_link": True}
     if fitted.model is not None:
         own = examined(fitted.model, spec, groups["posterior"])
-        spec, groups, records = own.spec, groups | own.groups, records | own.records
+        spec = own.spec
+        groups = groups | own.groups
+        records = records | own.records
     records |= fitted.records
     records |= {} if how == "mle" else model_records(engine, fitted.model, resolved)
     settings = {"method": how, "engine": engine, "random_seed": sampling.seed}
@@ -163,9 +167,12 @@ def _approximated(spec: PairwiseSpec, peak: Peak, sampling: Sampling) -> Fitted:
 
 
 def _sampled(spec: PairwiseSpec, pymc_model: UserModel, sampling: Sampling) -> Fitted:
-    size, advice = spec.n_items + spec.n_raters, 'Use --fit laplace (method="laplace").'
+    size = spec.n_items + spec.n_raters
+    advice = 'Use --fit laplace (method="laplace").'
     limits.check_limit("items and raters", size, limits.BRADLEY_TERRY_EFFECTS, advice)
-    votes, name, model = spec.votes, "Bradley–Terry model", None
+    votes = spec.votes
+    name = "Bradley–Terry model"
+    model = None
     with running(sampling.efforts(spec.terms), sampling.seed, sampling.progressbar) as run:
         if pymc_model is None:
             sample = fit(to_sample(spec), run, name, partial(result_terms, spec))
@@ -174,7 +181,8 @@ def _sampled(spec: PairwiseSpec, pymc_model: UserModel, sampling: Sampling) -> F
             sample = fit(model, run, name, name_terms)
     labels = {"item": votes.items.to_numpy(), "rater": votes.raters.to_numpy()}
     posterior = in_order(sample.posterior, labels)
-    groups, estimate = sample.groups | {"posterior": posterior}, posterior.mean(("chain", "draw"))
+    groups = sample.groups | {"posterior": posterior}
+    estimate = posterior.mean(("chain", "draw"))
     return Fitted(groups, estimate, sample.records, sample.findings, model)
 
 
@@ -196,27 +204,27 @@ def _settings(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, Any]:
 
 
 def _summaries(spec: PairwiseSpec, estimate: xr.Dataset) -> dict[str, xr.Dataset]:
-    votes, constants = spec.votes, _constants(spec)
+    votes = spec.votes
+    constants = _constants(spec)
     extras = {"component": ("item", votes.components), "votes": ("item", votes.votes_by_item)}
     points = elo_points(estimate, link_of_fit(estimate, lambda: votes))
     groups = {"estimate": estimate.assign(extras | points)}
-    return groups | ({"constant_data": constants} if len(constants) else {})
+    if len(constants):
+        groups["constant_data"] = constants
+    return groups
 
 
 def _constants(spec: PairwiseSpec) -> xr.Dataset:
     """What gives the covariates, the nodes and the cells their meaning in a saved file."""
-    data, traits = xr.Dataset(), spec.item_design.any(axis=0)
+    data = xr.Dataset()
+    traits = spec.item_design.any(axis=0)
     if traits.any():
         data["item_covariates"] = ("item", "trait"), (spec.item_design * spec.units)[:, traits]
-        data.coords["item"], data.coords["trait"] = (
-            spec.votes.items.to_numpy(),
-            coordinate(spec.names)[traits],
-        )
+        data.coords["item"] = spec.votes.items.to_numpy()
+        data.coords["trait"] = coordinate(spec.names)[traits]
     if spec.path:
-        data["node_item"], data["node_time"] = (
-            ("node", spec.path.cells.item),
-            ("node", spec.path.time),
-        )
+        data["node_item"] = ("node", spec.path.cells.item)
+        data["node_time"] = ("node", spec.path.time)
     for name, cells in spec.tastes.items():
         data[f"{name}_cell_item"] = f"{name}_cell", cells.item
         data[f"{name}_cell_cluster"] = f"{name}_cell", cells.cluster

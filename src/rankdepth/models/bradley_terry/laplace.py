@@ -66,7 +66,8 @@ class VoteLikelihood:
         if not self.terms.factor:
             return gap, design, None
         rater = (self.terms.place[DISCRIMINATION].start + self.spec.rater).astype(np.int32)
-        sharpness, unsure = 1 + effects[rater], design.squared.times(variance)
+        sharpness = 1 + effects[rater]
+        unsure = design.squared.times(variance)
 
         def with_raters(factor: Floats, own: Floats) -> Design:
             values = np.column_stack([design.values * factor[:, None], own])
@@ -82,9 +83,11 @@ class VoteLikelihood:
         def of(rows: slice) -> Slopes:
             # One of the strengths only sets the level, and adds nothing to a gap.
             unsure = design.rows(rows).squared.times(variance) * (1 - 1 / self.spec.n_items)
-            gaps, weights = gap[None, rows], np.ones(1)
+            gaps = gap[None, rows]
+            weights = np.ones(1)
             if unsure.max() > _SURE:
-                gaps, weights = gaps + _POINTS * np.sqrt(unsure), _WEIGHTS
+                gaps = gaps + _POINTS * np.sqrt(unsure)
+                weights = _WEIGHTS
             return self.spec.link.slopes(observed[rows], gaps, weights, np.exp(link))
 
         size = _COUNTS // observed.shape[1]
@@ -153,7 +156,8 @@ def noise_of(spec: PairwiseSpec, peak: Peak) -> Noise | None:
 
 
 def _contributions(spec: PairwiseSpec, peak: Peak) -> list[Contributions]:
-    likelihood, variance = VoteLikelihood(spec), peak.precision.variance
+    likelihood = VoteLikelihood(spec)
+    variance = peak.precision.variance
     gap, design, _ = likelihood.linearised(peak.effects, variance)
     own = likelihood.slopes(gap, design, variance, peak.link)
     entries = design.values * own.pull[:, None], design.values**2 * own.weight[:, None]

@@ -88,7 +88,8 @@ def to_sample(spec: PairwiseSpec) -> Any:
     if spec.terms.varies:
         with as_arguments(spec.priors):
             return model_of(spec)
-    template, options = replace(spec, template=True), (prior_names(spec.names), spec.link.priors)
+    template = replace(spec, template=True)
+    options = (prior_names(spec.names), spec.link.priors)
     return Recipe(model_of, template, options, template.arrays, spec.coords, spec.priors)
 
 
@@ -161,11 +162,13 @@ def strength_gaps(contests: PairwiseSpec) -> Any:
     import pymc as pm
     import pytensor.tensor as pt
 
-    terms, data = contests.terms, arguments(contests.arrays)
+    terms = contests.terms
+    data = arguments(contests.arrays)
     effects = {term.name: term.prior.variables(contests.priors, contests.arrays) for term in terms}
     strength = effects[STRENGTH]
     if contests.path:
-        idle_step, named = pm.Normal("idle_step", dims="item"), pm.modelcontext(None).named_vars
+        idle_step = pm.Normal("idle_step", dims="item")
+        named = pm.modelcontext(None).named_vars
         last = Reverting(contests.path).at_end(named, idle_step, pt)
         strength = last - last.mean()
     if contests.names:
@@ -211,7 +214,8 @@ def observe_votes(
     import pymc as pm
     import pytensor.tensor as pt
 
-    model, size = pm.modelcontext(None), contests.observed.shape[1]
+    model = pm.modelcontext(None)
+    size = contests.observed.shape[1]
     if link is not None and not isinstance(contests.link, Davidson):
         raise InputError(
             "Grades and margins have links of their own. For another, leave out margin=, or pass "
@@ -236,7 +240,8 @@ def observe_votes(
         model.add_coord("gap", _GAPS.tolist())
         tabulated("response", chances(pt.as_tensor(_GAPS)), ("gap", "outcome"))
     pm.Data("contest_of_row", np.where(contests.swapped, ~contests.contest, contests.contest))
-    counts, dims = contests.observed, ("contest", "outcome")
+    counts = contests.observed
+    dims = ("contest", "outcome")
     if contests.template or (counts % 1).any():
         counts = (
             argument("contest_counts", contests.arrays["contest_counts"])

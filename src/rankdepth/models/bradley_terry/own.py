@@ -54,10 +54,12 @@ def examined(model: Any, spec: PairwiseSpec, posterior: xr.Dataset) -> Examined:
     if "contest_of_row" not in model.named_vars:
         own = beyond_strengths(model, (ORDER_EFFECT, "tie"))
         return Examined(spec, {"known_link": False, "own_terms": own}, {})
-    votes, link = spec.votes, link_in(model)
+    votes = spec.votes
+    link = link_in(model)
     contest, swapped, chances = own_chances(model, posterior)
     found = dependence(votes, contest, swapped, chances @ link.sides, testable(votes))
-    explained, pairs = _explaining(model, spec, posterior, contest, swapped), None
+    explained = _explaining(model, spec, posterior, contest, swapped)
+    pairs = None
     if explained is None and not _SETTINGS & set(model.coords):
         pairs = pair_chances(votes, link, contest, swapped, chances)
     records = {"dependence": found, "own_terms": explained is None}
@@ -68,7 +70,8 @@ def _explaining(
     model: Any, given: PairwiseSpec, posterior: xr.Dataset, contest: Ints, swapped: Bools
 ) -> PairwiseSpec | None:
     """The built-in terms in the posterior, if in ten draws they give the model's chances."""
-    votes, link = given.votes, link_in(model)
+    votes = given.votes
+    link = link_in(model)
     draws = posterior.isel(chain=[0], draw=slice(None, None, -(-posterior.sizes["draw"] // 10)))
     named = draws["covariate"].values.tolist() if "covariate" in draws.dims else []
     options = replace(

@@ -48,8 +48,10 @@ class Plan(VotesResult):
 
     @property
     def answer(self) -> str:
-        table, (size, width) = self.summary(), self.settings["pilot"]
-        unit, last = table.index.name, table.iloc[-1]
+        table = self.summary()
+        size, width = self.settings["pilot"]
+        unit = table.index.name
+        last = table.iloc[-1]
         return (
             f"With {table.index[-1]:,} {unit} in all, a rating's 90% interval would be about "
             f"{last['interval_width']:,.0f} points wide, against {width:,.0f} with these {size:,}. "
@@ -91,10 +93,13 @@ def plan(
         raise InputError("Give the sizes to plan for, as either raters or votes.")
     if fit.has_own_model or fit.settings.get("drift"):
         raise InputError("A plan needs the built-in model, without drift.")
-    unit, pilot, seed = "votes" if raters is None else "raters", fit.votes, check_seed(random_seed)
+    unit = "votes" if raters is None else "raters"
+    pilot = fit.votes
+    seed = check_seed(random_seed)
     sizes = sorted({check_count(unit, n, 2) for n in as_list(votes if raters is None else raters)})
     now = pilot.n_votes if raters is None else int(pilot.rater_codes("A plan of raters").max()) + 1
-    n_surveys, rng = check_count("n_surveys", n_surveys), np.random.default_rng(seed)
+    n_surveys = check_count("n_surveys", n_surveys)
+    rng = np.random.default_rng(seed)
     work = n_surveys * sum(sizes) * pilot.n_votes / now
     limits.check_limit("votes to simulate", work, limits.VOTES, "Plan for fewer or smaller sizes.")
 
@@ -129,7 +134,8 @@ def _design(
     pilot: Comparisons, unit: str, size: int, at_random: bool, rng: np.random.Generator
 ) -> Comparisons:
     """Single votes of the pilot's. New raters repeat its raters, in turn or at random."""
-    (rows, outcome), owner = pilot.single_votes(), None
+    rows, outcome = pilot.single_votes()
+    owner = None
 
     def some(of: Any) -> Any:
         return rng.choice(of, size) if at_random else np.resize(rng.permutation(of), size)
@@ -139,8 +145,10 @@ def _design(
     else:
         asked = pd.Series(rows).groupby(pilot.rater_codes("")[rows]).indices
         each = [asked[rater] for rater in some(list(asked))]
-        chosen, owner = np.concatenate(each), np.repeat(np.arange(size), list(map(len, each)))
-    rows, counts = rows[chosen], np.eye(3, dtype=np.int64)[outcome[chosen]]
+        chosen = np.concatenate(each)
+        owner = np.repeat(np.arange(size), list(map(len, each)))
+    rows = rows[chosen]
+    counts = np.eye(3, dtype=np.int64)[outcome[chosen]]
     details, covariates = (
         frame.iloc[rows].reset_index(drop=True) for frame in (pilot.details, pilot.covariates)
     )
@@ -161,7 +169,8 @@ def _resamples(fit: "BradleyTerry") -> bool:
 
 
 def _precision(fit: "BradleyTerry", design: Comparisons, rng: np.random.Generator) -> list[float]:
-    survey, truth = design, fit.group("estimate")
+    survey = design
+    truth = fit.group("estimate")
     if not _resamples(fit):
         posterior = fit._with_scales
         truth = posterior.isel(
@@ -198,7 +207,8 @@ def _answered(
     if spec.n_raters:
         new["discrimination"] = "new", rng.choice(draw["discrimination"].values, spec.n_raters)
     gap = spec.by_row(spec.terms.gap(effects_in(spec, draw.assign(new))))
-    link, own = fit._link, parameters(fit._link, draw)
+    link = fit._link
+    own = parameters(fit._link, draw)
     if spec.options.tie_model == "half":
         link, own, gap = with_ties(fit.votes, gap)
     counts = rng.multinomial(1, link.chances(gap, own))

@@ -18,8 +18,10 @@ def labelled(
     spec: PairwiseSpec, peak: Peak, draws: Draws, rng: np.random.Generator | None = None
 ) -> xr.Dataset:
     """The peak's centre; or its draws along "draw", given a generator for what they leave open."""
-    dims, effects = ("draw",) if rng else (), draws.effects
-    own, data = effects[STRENGTH], named_draws(draws, dims)
+    dims = ("draw",) if rng else ()
+    effects = draws.effects
+    own = effects[STRENGTH]
+    data = named_draws(draws, dims)
     scaled = np.array(effects.get(COEFFICIENT, own[..., :0]))
     if spec.path:
         lasting, sd = peak.precision.prior.levels(own)
@@ -56,14 +58,17 @@ def effects_in(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, Floats]:
     own = draws["path"].values if spec.path else strength - scaled @ spec.item_design.T
     effects = {STRENGTH: own, COEFFICIENT: scaled}
     effects |= {f"{name}_taste": draws[f"{name}_taste"].values for name in spec.tastes}
-    return effects | ({DISCRIMINATION: draws["discrimination"].values - 1} if spec.n_raters else {})
+    if spec.n_raters:
+        effects[DISCRIMINATION] = draws["discrimination"].values - 1
+    return effects
 
 
 def name_terms(draws: xr.Dataset) -> xr.Dataset:
     """Part the model's `coefficient` by term into the order effect and those of the covariates."""
     if "coefficient" not in draws or "term" not in draws["coefficient"].dims:
         return draws
-    terms, draws = draws["coefficient"], draws.drop_vars("coefficient")
+    terms = draws["coefficient"]
+    draws = draws.drop_vars("coefficient")
     if ORDER_EFFECT in terms["term"].values:
         draws[ORDER_EFFECT] = terms.sel(term=ORDER_EFFECT, drop=True)
         terms = terms.drop_sel(term=ORDER_EFFECT)
@@ -81,7 +86,8 @@ def result_terms(spec: PairwiseSpec, draws: xr.Dataset) -> xr.Dataset:
 
 def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataArray]:
     """The free variables of the PyMC model, from what a result keeps."""
-    effects, free = effects_in(spec, draws), {}
+    effects = effects_in(spec, draws)
+    free = {}
     if spec.names:
         labels = {"term": coordinate(spec.names)}
         free["scaled_coefficient"] = xr.DataArray(
@@ -91,7 +97,8 @@ def free_variables(spec: PairwiseSpec, draws: xr.Dataset) -> dict[str, xr.DataAr
         if "memory" not in draws:
             # An earlier release fitted a random walk from each item's first node.
             start = draws["path"].values[..., path.cells.first]
-            free["memory"], lasting = 1e6 + 0 * draws["drift"], draws["strength"].copy(data=start)
+            free["memory"] = 1e6 + 0 * draws["drift"]
+            lasting = draws["strength"].copy(data=start)
             draws = draws.assign(memory=free["memory"], lasting=lasting)
         rates = (draws[name].values[..., None] for name in ("drift", "memory"))
         kept, variance = node_steps(path, *rates)

@@ -13,7 +13,8 @@ def contradictions(votes: Comparisons) -> Ints:
     """By rater, the decided votes that lie on a cycle of that rater's own votes."""
     rater = votes.rater_codes("")
     cells = Cells.of(Lineups.of(votes.teams.a, votes.teams.b), rater)
-    (a, b), (won, lost, _) = cells.lineups.members.T, (votes.counts > 0).T
+    a, b = cells.lineups.members.T
+    won, lost, _ = (votes.counts > 0).T
     edges = np.append(a[won], b[lost]), np.append(b[won], a[lost])
     graph = coo_array((np.ones(len(edges[0]), bool), edges), (len(cells.item),) * 2)
     group = csgraph.connected_components(graph, connection="strong")[1]
@@ -25,7 +26,8 @@ def is_steady(votes: Comparisons, rater: int, contradicted: int) -> bool:
     """Whether a rater had room for contradictions and has none, or is far steadier than a coin."""
     own = (votes.rater_codes("") == rater) & votes.counts[:, :2].any(axis=1)
     wins, losses = np.ceil(votes.counts[own, :2].T).astype(np.int64)
-    sides, total = np.append(votes.teams.a[own], votes.teams.b[own]), wins + losses
+    sides = np.append(votes.teams.a[own], votes.teams.b[own])
+    total = wins + losses
     if not contradicted:
         return bool(total.sum() > len(set(sides)))
     played = np.maximum(np.bincount(sides, np.tile(total, 2)), 1)

@@ -121,11 +121,16 @@ class PairwiseSpec:
         """The labels of the dimensions, for `pm.Model`."""
         coords = {"item": list(self.votes.items), "contest": range(len(self.a))}
         coords |= {"outcome": self.link.labels}
-        coords |= {"cut": range(self.link.n_steps)} if isinstance(self.link, Grades) else {}
-        coords |= {"term": list(self.names)} if self.names else {}
-        coords |= {"node": range(len(self.path.time))} if self.path else {}
+        if isinstance(self.link, Grades):
+            coords["cut"] = range(self.link.n_steps)
+        if self.names:
+            coords["term"] = list(self.names)
+        if self.path:
+            coords["node"] = range(len(self.path.time))
         coords |= {f"{name}_cell": range(len(own.item)) for name, own in self.tastes.items()}
-        return coords | ({"rater": list(self.votes.raters)} if self.n_raters else {})
+        if self.n_raters:
+            coords["rater"] = list(self.votes.raters)
+        return coords
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -142,7 +147,8 @@ class PairwiseSpec:
     @cached_property
     def arrays(self) -> dict[str, Any]:
         """The model's arguments. A vote tells about a fifth as much as a unit prior does."""
-        sizes, votes = self.sizes, self.counts.sum(axis=1) / 5
+        sizes = self.sizes
+        votes = self.counts.sum(axis=1) / 5
         rows = {"contest_counts": self.observed, **self.terms.arrays}
         arrays = {name: padded(x, sizes["contest"]) for name, x in rows.items()}
         arrays |= {"item_design": padded(self.item_design, sizes["item"]), "units": self.units}
@@ -166,15 +172,18 @@ def pairwise_spec(
     for name in options.varies_by:
         check_choice("varies_by", name, CLUSTERS)
     parts = {n: votes.cluster_codes(n, "varies_by") for n in CLUSTERS if n in options.varies_by}
-    parts |= {"time": periods(votes)} if check_flag("drift", options.drift) else {}
+    if check_flag("drift", options.drift):
+        parts["time"] = periods(votes)
     raters = [votes.rater_codes("rater_effects")] if options.rater_effects else []
     own = contest_names(votes, options.order_effect, options.covariates)
     by_row = predictors(votes, own)
     traits, doubts = covariate_columns(votes.items, options.item_covariates, "item")
-    names, units = (*own, *traits.columns), _units(votes, own, by_row, traits, check_terms)
+    names = (*own, *traits.columns)
+    units = _units(votes, own, by_row, traits, check_terms)
 
     contest, first, swapped, a, b = _pool(votes, raters, by_row, list(parts.values()))
-    lineups, rater = Lineups.of(a, b), raters[0][first] if raters else np.zeros(len(a), np.int64)
+    lineups = Lineups.of(a, b)
+    rater = raters[0][first] if raters else np.zeros(len(a), np.int64)
     item_design = np.hstack([np.zeros((len(traits), len(own))), traits - traits.mean()]) / units
     design = by_row[first] / units[: len(own)]
     design[swapped[first]] *= -1
@@ -185,7 +194,8 @@ def pairwise_spec(
 
     added = [terms.drifting(path) if path else terms.strengths(lineups, len(votes.items))]
     added += [terms.tastes(name, each) for name, each in cells.items()]
-    added += [terms.coefficients(design, prior_names(names))] if names else []
+    if names:
+        added.append(terms.coefficients(design, prior_names(names)))
     factor = terms.discriminations(rater, len(votes.raters)) if raters else None
     every = terms.Terms(tuple(added), factor)
     limits.check_limit("strengths and raters", every.size, limits.SPARSE_EFFECTS, "Use elo.")
@@ -220,7 +230,8 @@ def as_shares(votes: Comparisons, options: Options) -> bool:
 def _units(
     votes: Comparisons, own: list[str], by_row: Floats, traits: pd.DataFrame, check: bool
 ) -> Floats:
-    names, sizes = [*own, *traits.columns], votes.row_votes
+    names = [*own, *traits.columns]
+    sizes = votes.row_votes
     if len(set(names)) < len(names):
         raise InputError(f"The covariates need different names; got {listing(names)}.")
     squares = np.einsum("r,rk,rk->k", sizes, by_row, by_row) / max(sizes.sum(), 1e-300)
@@ -238,17 +249,22 @@ def _pool(
     votes: Comparisons, raters: list[Ints], by_row: Floats, parts: list[Ints]
 ) -> tuple[Ints, Ints | slice, Bools, Ints, Ints]:
     """By row, its contest; by contest, a row of it; by row, if it is swapped; and the sides."""
-    n, teams = len(votes.a), votes.teams
+    n = len(votes.a)
+    teams = votes.teams
     levels = np.prod([float(len(np.unique(own))) for own in by_row[:: n // _SAMPLE + 1].T])
     if n > _SAMPLE and levels * len(votes.items) > n:
         return np.arange(n), slice(None), np.zeros(n, bool), votes.a, votes.b
-    swapped, contest, size = teams.a > teams.b, np.zeros(n, np.int64), 1
+    swapped = teams.a > teams.b
+    contest = np.zeros(n, np.int64)
+    size = 1
     keys = [np.minimum(teams.a, teams.b), np.maximum(teams.a, teams.b), *raters]
     keys += [pd.factorize(np.where(swapped, -own, own) + 0.0, sort=True)[0] for own in by_row.T]
     for key in [*keys, *parts]:
         if size * (width := int(key.max()) + 1) > 2**62:
-            contest, size = pd.factorize(contest, sort=True)[0], n
-        contest, size = contest * width + key, size * width
+            contest = pd.factorize(contest, sort=True)[0]
+            size = n
+        contest = contest * width + key
+        size = size * width
     contest = pd.factorize(contest, sort=True)[0]
     first = np.empty(contest.max() + 1, np.int64)
     first[contest] = np.arange(n)
@@ -288,7 +304,8 @@ def _observed(
     weight = options.vote_weight * _marginal_weights(votes, options)
     if isinstance(link, Grades):
         grades = link.sizes(votes)
-        size, place = len(link.values), link.places(np.where(swapped, -grades, grades))
+        size = len(link.values)
+        place = link.places(np.where(swapped, -grades, grades))
         counts = np.bincount(
             contest * size + place, weight * votes.row_votes, (contest.max() + 1) * size
         )

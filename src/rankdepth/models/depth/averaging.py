@@ -64,7 +64,8 @@ def averaged(
     plan: Plan, end: str, parts: Sequence[FittedPart], shape: tuple[int, int], seed: int
 ) -> FittedEnd:
     """Each list's K is the same function of its draws, whichever form they are of."""
-    lists, keys = [], []
+    lists = []
+    keys = []
     for fitted in parts:
         key = part_seed(fitted.part, seed)
         form, form_draw = average(fitted.weighed, shape, np.random.default_rng(key))
@@ -74,7 +75,8 @@ def averaged(
             depth = _changepoint(mixture) if plan.names_changepoint else curve.depth()
             lists.append(FittedList(name, fitted, mixture, curve, depth))
             keys.append(key)
-    facing, camps = plan.facing(end), plan.camps(end)
+    facing = plan.facing(end)
+    camps = plan.camps(end)
     unrelated = [each.name for each in lists if [each.name] in camps and np.median(each.depth) == 0]
     order = sorted(range(len(lists)), key=keys.__getitem__)
     rng = np.random.default_rng(seed)

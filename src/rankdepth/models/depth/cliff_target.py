@@ -29,7 +29,8 @@ def cliff_target(form: Form) -> Target:
 
 def refined(target: Target, rng: np.random.Generator) -> Target:
     """With blocks that are narrow enough for the exact model's posterior."""
-    form, picks = target.form, target.form.picks
+    form = target.form
+    picks = target.form.picks
     near = draw_near(target.modes, 60, rng, 0.7)
     rough = _lists(form, target.density, _arrays(form, first_ends(picks)), near)
     pmfs = [own.resolve(rng)[1] for own in rough]
@@ -91,7 +92,8 @@ def _starts(form: Form, density: Density, arrays: Mapping[str, Any]) -> list[Flo
     It often has several modes. A chain that starts near a minor one can stay there, and chains
     that all start at one of two major ones would hide the other from R-hat.
     """
-    picks, ends = form.picks, arrays["block_end"]
+    picks = form.picks
+    ends = arrays["block_end"]
     rooms = np.array([deepest(picks, stages) for stages in picks.lists])
     falls = np.array([steepest_fall(stages)[0] for stages in picks.lists])
     depths = [falls / 5, falls / 2, falls, falls * 2, rooms / 2, rooms]

@@ -77,7 +77,8 @@ def tie_warnings(name: str, end: str, stages: Stages, depths: Ints) -> list[Find
 
 def cliff_warnings(picks: Picks, depths: Ints, p_cliff: float) -> list[Finding]:
     """Where only cliffs were asked for, and one list's data ask for something else."""
-    depth, room = np.median(depths), deepest(picks, picks.lists[0])
+    depth = np.median(depths)
+    room = deepest(picks, picks.lists[0])
     if depth >= 0.9 * room and picks.has_background:
         message = (
             f"Strong agreement of {listing(picks.names)} leaves too few stages to learn a "

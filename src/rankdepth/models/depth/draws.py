@@ -61,7 +61,8 @@ class FormDraws(ABC):
 
     def correlation(self, draws: Ints, depth: Ints) -> Floats:
         """By draw, that of a Gaussian copula whose picks lean as these do, well past `depth`."""
-        stage, last = self.knots(draws[:1]), self.stages.last
+        stage = self.knots(draws[:1])
+        last = self.stages.last
         stage = stage[stage <= last]
         start = np.where(depth < 0.9 * last, np.minimum(3 * depth, (depth + last) / 2), 0)
         left = self.stages.remaining[stage - 1] / (self.stages.remaining[0] + 1)
@@ -90,7 +91,8 @@ class FormDraws(ABC):
 
     def head_strength(self, draws: Ints, stage: Ints, least: Any) -> Floats:
         """By draw and stage, the strength of a pick in the head."""
-        grid, curve = self.data["curve_stage"].values, self.values("curve", draws)
+        grid = self.data["curve_stage"].values
+        curve = self.values("curve", draws)
         on_curve = through(grid, curve, self.places[stage - 1])
         return np.asarray(head_strength(on_curve, least, self.stages.remaining[stage - 1]))
 
@@ -226,7 +228,8 @@ def _copula_correlation(strength: Floats, left: Floats, weights: Floats) -> Floa
     strength = np.where(np.abs(strength) < 1e-3, 1e-9, strength)
     with np.errstate(over="ignore"):
         mean_u = np.where(strength == 1e-9, 0.5, 1 / strength - 1 / np.expm1(strength))
-    z, q = ndtri(left), ndtri(np.clip(1 - mean_u, 1e-9, 1 - 1e-9))
+    z = ndtri(left)
+    q = ndtri(np.clip(1 - mean_u, 1e-9, 1 - 1e-9))
     hazard = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / left
     gap = z + hazard
     rho = q * np.sqrt(2 / (gap**2 + q**2 * (1 + hazard * gap)))

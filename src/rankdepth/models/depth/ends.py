@@ -65,7 +65,8 @@ def without_far_end(lists: Rankings) -> Cut:
 
 def _without_large_end(lists: Rankings, stages: Stages) -> Cut | None:
     """A large far end lifts the middle above a half, so the middle is judged without it."""
-    n, windows = lists.n_items, _windows(stages, span=1)
+    n = lists.n_items
+    windows = _windows(stages, span=1)
     full = windows.stop - windows.start >= _LEAST_ITEMS // 4
     if not (rise := _rise(windows, full & (windows.agreement >= QUARTER), full)):
         return None
@@ -84,7 +85,8 @@ def _cut(lists: Rankings, rise: _Rise) -> Cut:
     below = lists.ahead >= n_ranked[:, None]
     # A head leaves the same items to both lists too, so the count starts after it.
     first, second = below[:2, np.all(lists.ahead[:2] >= min(rise.start, *n_ranked[:2]), axis=0)]
-    shared, neither = np.sum(first & second), np.sum(~first & ~second)
+    shared = np.sum(first & second)
+    neither = np.sum(~first & ~second)
     # So many items, were they last in both lists, would leave the rest to share only by chance.
     gone = shared - np.sum(first & ~second) * np.sum(~first & second) / max(neither, 1)
     kept = np.flatnonzero(~below.all(axis=0))
@@ -173,11 +175,13 @@ def _rise(windows: _Windows, may_start: Bools, may_end: Bools) -> _Rise | None:
 
 def _windows(stages: Stages, span: int = 3) -> _Windows:
     """The picks in windows of `span` blocks, which narrow towards both ends."""
-    n, reach = len(stages.low), np.log(max(len(stages.low), 8) / 4)
+    n = len(stages.low)
+    reach = np.log(max(len(stages.low), 8) / 4)
     ends = np.unique(np.append(np.ceil(n * expit(np.linspace(-reach, reach, 41))), n))
     edges = np.append(0, ends).astype(np.int64)
     below = counts_below(stages, edges[1:])
-    below, span = np.vstack([0 * below[:1], below]), min(span, len(ends))
+    below = np.vstack([0 * below[:1], below])
+    span = min(span, len(ends))
     picks = edges[span:] - edges[:-span]
     agreement = counted_agreement(below[span:] - below[:-span], picks)[0]
     lean = 1 - stages.shares.sum(axis=0)

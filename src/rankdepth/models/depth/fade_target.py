@@ -17,7 +17,8 @@ _TABLES = ("curve", "fall", "background_strength")
 
 def fade_target(form: Form) -> Target:
     """Climb from the steepest fall, and from either side of it."""
-    density, arrays = form.compiled(), fade_arrays(form.picks)
+    density = form.compiled()
+    arrays = fade_arrays(form.picks)
     steepest = np.log([steepest_fall(stages)[0] for stages in form.picks.lists])
     starts = [
         form.start(
@@ -33,7 +34,9 @@ def fade_target(form: Form) -> Target:
         return with_blocks(form, density.draws(points))
 
     def pooling_error(points: Floats) -> Floats:
-        data, draws, total = variables(points[None]), np.arange(len(points)), np.zeros(len(points))
+        data = variables(points[None])
+        draws = np.arange(len(points))
+        total = np.zeros(len(points))
         for each, stages in enumerate(form.picks.lists):
             own = draws_of(data, stages, each)
             stage = np.clip(arrays["place"][each].round(), 1, len(stages.low)).astype(np.int64)

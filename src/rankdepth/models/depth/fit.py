@@ -197,12 +197,15 @@ def _efforts(
 def _settings(plan: Plan, lead: Any, end: str) -> dict[str, Any]:
     """`lead` has the picks of the likeliest form, which for the user's model hold its options."""
     options = lead if plan.alone else plan.options
-    for name in ("shape", "tail") if plan.alone else ():
-        named = getattr(plan.options, name)
-        check_choice(f"With this pymc_model, {name}", named, ("auto", getattr(lead, name)))
+    if plan.alone:
+        for name in ("shape", "tail"):
+            named = getattr(plan.options, name)
+            check_choice(f"With this pymc_model, {name}", named, ("auto", getattr(lead, name)))
     settings = {name: getattr(options, name) for name in ("shape", "tail", "floor", "strays")}
     settings |= {"end": end, "reference": plan.options.reference}
-    return settings | ({"extra_forms": list(plan.own)} if plan.own and not plan.alone else {})
+    if plan.own and not plan.alone:
+        settings["extra_forms"] = list(plan.own)
+    return settings
 
 
 def _doubts(plan: Plan, rankings: Rankings, ends: Sequence[FittedEnd]) -> list[Finding]:
@@ -228,7 +231,8 @@ def _record_of_checks(
     checks: Diagnostics, ends: Sequence[FittedEnd], first: Effort
 ) -> dict[str, Any]:
     """The worst figures of any form's chains, and a row for each form."""
-    rows, errors = [], []
+    rows = []
+    errors = []
     for end in ends:
         for fitted in {id(each.of): each.of for each in end.lists}.values():
             errors.append(forms.weight_error(fitted.weighed))

@@ -30,8 +30,10 @@ from rankdepth.models.depth.priors import DEPTH_PRIORS
 from rankdepth.models.depth.target import Form, Target
 
 NO_AGREEMENT = "no agreement"
-#: A form gets no draws below the first of these weights, and no chains below the second.
-_NEGLIGIBLE, _MINOR = 0.002, 0.05
+#: Below this weight, a form gets no draws.
+_NEGLIGIBLE = 0.002
+#: Below this, it gets weighted draws in the place of chains.
+_MINOR = 0.05
 #: Laplace's method is not out by this much, so a form that far behind has no chance.
 _MARGIN = 10.0
 #: Variables along these dimensions only restate the parameters that are checked.
@@ -136,7 +138,8 @@ def sample(weighed: Sequence[Weighed], run: Run) -> list[Weighed]:
 
     Chains give a better evidence, which can bring another form forward.
     """
-    found, served = list(weighed), np.full(len(weighed), _NEGLIGIBLE)
+    found = list(weighed)
+    served = np.full(len(weighed), _NEGLIGIBLE)
     while (wanting := (weight := weights(found)[:-1]) >= served).any():
         i = int(np.argmax(weight * wanting))
         minor = weight[i] < _MINOR
@@ -165,7 +168,8 @@ def direction_weights(directions: Sequence[Sequence[Weighed]]) -> Floats:
 
 def p_cliff(weighed: Sequence[Weighed], rng: np.random.Generator) -> float:
     """The probability of a cliff. Where no fade was weighed, the built-in one is weighed now."""
-    every, picks = list(weighed), weighed[0].form.picks
+    every = list(weighed)
+    picks = weighed[0].form.picks
     if picks.priors["depth"].dist != DEPTH_PRIORS["depth"].dist:
         # A fade cannot take that prior, so it would be no fair rival.
         return np.nan
@@ -208,7 +212,8 @@ def average(
 
 def typical_depth(weighed: Weighed) -> float:
     """The median K of a form by itself, over its lists. It is NaN for one that was passed over."""
-    rng, target = np.random.default_rng(0), weighed.target
+    rng = np.random.default_rng(0)
+    target = weighed.target
     if weighed.chains:
         variables = weighed.chains.variables
         variables = variables.isel(draw=slice(None, None, variables.sizes["draw"] // 100 + 1))
@@ -262,7 +267,9 @@ def _as_minor(run: Run) -> Run:
 
 
 def _sampled(weighed: Weighed, run: Run) -> Weighed:
-    target, picks, attempts = weighed.target, weighed.form.picks, []
+    target = weighed.target
+    picks = weighed.form.picks
+    attempts = []
     assert target is not None
 
     def go_on(points: Floats, stats: xr.Dataset) -> bool:

@@ -269,7 +269,8 @@ def _observe_fade(
     import pymc as pm
 
     pm.modelcontext(None).add_coord("block", range(N_BLOCKS))
-    none, by_block = np.zeros(len(picks.lists)), np.zeros((len(picks.lists), N_BLOCKS))
+    none = np.zeros(len(picks.lists))
+    by_block = np.zeros((len(picks.lists), N_BLOCKS))
     midpoint = fade_midpoint(picks) if midpoint is None else _by_list(picks, "midpoint", midpoint)
     if fall is None:
         share = soft_changepoint(picks, midpoint)

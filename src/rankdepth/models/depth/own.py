@@ -41,8 +41,9 @@ def named_functions(extra_forms: Any, pymc_model: UserModel) -> dict[str, UserMo
 
 def built(function: UserModel, lists: Rankings) -> Any:
     """The user's model of these lists, if it says what θ is."""
+    by_stage = ("list", "stage") if len(lists.names) > 2 else ("stage",)
     needs: list[dict[str, tuple[str, ...]]] = [
-        {"curve": ("list", "curve_stage"), "theta": ("list",) * bool(lists.names[2:]) + ("stage",)}
+        {"curve": ("list", "curve_stage"), "theta": by_stage}
     ]
     return user_model(function, lists, needs, {})
 
@@ -63,7 +64,8 @@ def own_form(
     name: str, function: UserModel, lists: Rankings, picks: Picks, floor: float | None
 ) -> Form:
     """The user's model as a form. With a `floor`, that is the model's, unless it names its own."""
-    model, alone = built(function, lists), name == ALONE
+    model = built(function, lists)
+    alone = name == ALONE
     if not is_of(model, picks):
         raise InputError(
             "The pymc_model was built from other lists than those to be fitted, or with another "
@@ -93,7 +95,9 @@ def scratch_target(form: Form) -> Target:
     density = density_of(form.model)
 
     def variables(points: Floats, rng: np.random.Generator) -> xr.Dataset:
-        flat, parts, ends = points.reshape(-1, points.shape[-1]), [], []
+        flat = points.reshape(-1, points.shape[-1])
+        parts = []
+        ends = []
         # `k_log_pmf` of all draws may not fit in memory.
         passes = min(len(flat) * len(form.picks.joined("low")) // 1_000_000 + 1, len(flat))
         for some in np.array_split(flat, passes):

@@ -17,9 +17,12 @@ from rankdepth.inference.priors import PriorOverrides, Priors, resolve_priors
 from rankdepth.inference.splines import SHIFT
 from rankdepth.models.depth.priors import DEPTH_PRIORS
 
-SHAPES, TAILS = ("cliff", "fade"), ("noise", "background")
-#: The strength that parts a head from its background. The paper's own cliff has a lower one.
-FLOOR, _CLIFF_FLOOR = 5.0, 1.0
+SHAPES = ("cliff", "fade")
+TAILS = ("noise", "background")
+#: The strength that parts a head from its background.
+FLOOR = 5.0
+#: The paper's own cliff has a lower one.
+_CLIFF_FLOOR = 1.0
 N_KNOTS = 12
 #: A curve's grid holds the spline's knots, so a cubic through it is the spline itself.
 _GRID = 4 * (N_KNOTS - 3) + 1
@@ -116,7 +119,8 @@ class DepthOptions:
 
     def picks(self, pairs: list[Rankings], shape: str, tail: str) -> Picks:
         """The picks of each pair's second list, for one form."""
-        lists, names = tuple(map(stages_of, pairs)), tuple(pair.names[1] for pair in pairs)
+        lists = tuple(map(stages_of, pairs))
+        names = tuple(pair.names[1] for pair in pairs)
         return Picks(lists, names, shape, tail, self.floor, self.strays, self.priors)
 
 
@@ -227,7 +231,8 @@ def steepest_fall(stages: Stages) -> tuple[int, float]:
     Blocks of stages are narrowest there. No model is fitted for it, so they serve any form.
     """
     before = np.arange(1, len(stages.low) + 1)
-    after, best = before[-1] - before, np.zeros(len(before))
+    after = before[-1] - before
+    best = np.zeros(len(before))
     low, high = stages.shares
     for share in _SMALL:
         small = np.cumsum(np.clip((share - low) / (high - low), 0, 1))

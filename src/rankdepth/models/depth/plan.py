@@ -92,7 +92,8 @@ class Plan:
 
     def parts(self, end: str) -> list[Part]:
         """The models of one end, each of which is fitted by itself."""
-        lists, reference = self.facing(end), self.options.reference
+        lists = self.facing(end)
+        reference = self.options.reference
         if self.alone and lists.names[2:]:
             return [self._part(with_reference_first(lists, reference), reference)]
         pairs = with_references(lists, reference, self.apart(end))
@@ -126,7 +127,8 @@ def plan_for(
     # A finished model holds its own picks, from which nothing can be taken out.
     ties = SharedTies.none(rankings) if finished else SharedTies.of(rankings)
     own_floor = floor if ALONE in own else options.floor
-    lists, adapts = with_reference_first(ties.others, options.reference), not finished
+    lists = with_reference_first(ties.others, options.reference)
+    adapts = not finished
     both_ways = options.reference not in (None, *rankings.names)
     if finished and both_ways and named_reference:
         raise InputError(_ONE_ONLY)

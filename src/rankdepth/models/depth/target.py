@@ -33,13 +33,15 @@ class Form:
 
     def compiled(self, pooled: Mapping[str, Any] = {}, like: Density | None = None) -> Density:
         """Its density, with a cliff's pooled picks. It shares the code of `like` if it can."""
-        picks, arrays = self.picks, model_arrays(self.picks) | dict(pooled)
+        picks = self.picks
+        arrays = model_arrays(self.picks) | dict(pooled)
         if like is not None and like.fits(arrays):
             return like.with_data(arrays)
         if self.model is not None:
             return density_of(self.model, arrays, BY_PICK)
         priors = {n: prior for n, prior in picks.priors.items() if n not in _NOT_VARIABLES}
-        template, options = replace(picks, template=True), (picks.shape, picks.strays)
+        template = replace(picks, template=True)
+        options = (picks.shape, picks.strays)
         return density_of(Recipe(model_of, template, options, arrays, picks.coords, priors))
 
     def labelled(self, draws: xr.Dataset, law: str) -> xr.Dataset:
@@ -49,7 +51,8 @@ class Form:
             draws = draws.drop_vars([n for n in draws if str(n).startswith("background")])
         # A variable of the user's may have the name of a part that the model lacks.
         unused = [] if picks.strays else ["stray"]
-        unused += [] if picks.has_background else ["background"]
+        if not picks.has_background:
+            unused.append("background")
         return draws.assign_attrs(law=law, floor=picks.floor, unused=json.dumps(unused))
 
     def start(self, density: Density, **more: Any) -> Floats:

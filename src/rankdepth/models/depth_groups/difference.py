@@ -43,7 +43,9 @@ def depth_in(fit: BayesDepth, end: str) -> Depth:
         none = float(fit._end(None).depth["p_no_agreement"])
         return Depth(np.ones(1), 0.0, none, fit.n_items - 1)
     own = fit._end(end)
-    pmf, none, last = own.depth["k_pmf"].values, float(own.depth["p_no_agreement"]), own.last
+    pmf = own.depth["k_pmf"].values
+    none = float(own.depth["p_no_agreement"])
+    last = own.last
     cut_short = last - own.above < fit._facing(end).n_items - 1
     return Depth(pmf[:last], float(pmf[last:].sum()), none, last, cut_short)
 
@@ -54,7 +56,9 @@ def difference_pmf(first: Depth, second: Depth) -> tuple[Floats, Floats]:
     Two whole lists that agree throughout differ by 0. What the lists are too short to tell counts
     half for each side.
     """
-    a, b, size = first.p_throughout, second.p_throughout, len(first.pmf) + len(second.pmf) - 1
+    a = first.p_throughout
+    b = second.p_throughout
+    size = len(first.pmf) + len(second.pmf) - 1
     # SciPy's own convolution takes half a second to import.
     padded = fft.next_fast_len(size, real=True)
     product = fft.rfft(first.pmf, padded) * fft.rfft(second.pmf[::-1], padded)

@@ -62,9 +62,11 @@ def depth_by_group(
     >>> groups = rd.read_ranking_groups("examples/simulated_markers.csv", group="cluster")
     >>> rd.depth_by_group(groups).p_deeper("T cells", "B cells")  # doctest: +SKIP
     """
-    for lists in groups.values() if isinstance(groups, Mapping) else ():
-        check_rankings(lists)
-    seed, shown = check_seed(options.pop("random_seed", 0)), options.pop("progressbar", True)
+    if isinstance(groups, Mapping):
+        for lists in groups.values():
+            check_rankings(lists)
+    seed = check_seed(options.pop("random_seed", 0))
+    shown = options.pop("progressbar", True)
     if pool and options.get("pymc_model") is not None:
         raise InputError("Pooling needs the prior of K, which your own model does not tell.")
     if covariates is not None:
@@ -72,7 +74,8 @@ def depth_by_group(
         _columns(covariates, list(groups))
     fits = fit_each(bayes_depth, groups, options | {"random_seed": seed}, shown, client)
     done = {name: fit for name, fit in fits.items() if isinstance(fit, BayesDepth)}
-    pool = len(done) >= MANY and options.get("pymc_model") is None if pool is None else pool
+    if pool is None:
+        pool = len(done) >= MANY and options.get("pymc_model") is None
     if len(done) < 2 or not (pool or covariates is not None):
         return GroupDepths.of(fits, random_seed=seed)
 
@@ -83,7 +86,8 @@ def depth_by_group(
     )
     p_zero = next(iter(done.values())).priors.get("depth", {}).get("p_zero", 0.5)
     population = fit_population(depths, table, p_zero, seed)
-    nodes, doubts = population.sample.groups, []
+    nodes = population.sample.groups
+    doubts = []
     if covariates is not None:
         labels = {"covariate": coordinate(table.columns)}
         nodes["covariates"] = xr.Dataset({"value": (("row", "covariate"), table.values)}, labels)

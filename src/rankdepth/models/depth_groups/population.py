@@ -51,7 +51,8 @@ def model_of(arrays: dict[str, Any]) -> Any:
         centre = pm.Normal("centre", data["guess"], 3)
         slope = pm.Normal("slope", 0, 1.5, shape=arrays["design"].shape[1])
         spread = pm.LogNormal("spread", -1.5, 1.2)
-        mean, sd = centre + data["design"] @ slope, pt.sqrt(spread**2 + data["variance"])
+        mean = centre + data["design"] @ slope
+        sd = pt.sqrt(spread**2 + data["variance"])
         none, head, throughout = (data["likelihood"][:, i] for i in range(3))
         near = pt.exp(pm.logp(pm.Normal.dist(mean, sd), data["log_depth"]))
         beyond = pm.math.invprobit((mean - data["log_last"]) / pt.sqrt(spread**2 + 0.01))
@@ -74,7 +75,8 @@ def fit_population(
     ]
     likelihood = masses / np.transpose(prior)
     mean, variance = np.transpose(list(map(_log_moments, depths)))
-    centred, scale = (covariates - covariates.mean()).to_numpy(), covariates.std(ddof=0).to_numpy()
+    centred = (covariates - covariates.mean()).to_numpy()
+    scale = covariates.std(ddof=0).to_numpy()
     size, columns = like_size(len(depths), 64), like_size(len(scale), 2)
     by_group = {
         "likelihood": likelihood,
@@ -106,15 +108,14 @@ def fit_population(
 def pooled_pmfs(population: Population) -> list[Floats]:
     """Each group's P(K = k) given the population. What it lacks of 1 is P(throughout)."""
     draws = population.sample.posterior.isel(draw=slice(None, None, 5))
-    share, spread, mean = (
-        pooled(draws["share"]),
-        pooled(draws["spread"]),
-        np.log(pooled(draws["k"])),
-    )
+    share = pooled(draws["share"])
+    spread = pooled(draws["spread"])
+    mean = np.log(pooled(draws["k"]))
     slopes = pooled(draws["coefficient"]) if "coefficient" in draws else np.zeros((len(mean), 0))
     found = []
     for depth, likelihood, x in zip(*population[1:], strict=True):
-        k, centre = np.flatnonzero(depth.pmf[1:]) + 1, mean + slopes @ x
+        k = np.flatnonzero(depth.pmf[1:]) + 1
+        centre = mean + slopes @ x
         # A group's own draws are too few to show a population that is far narrower than they are.
         sd = np.sqrt(spread**2 + _log_moments(depth)[1] / 25)[:, None]
         near = np.exp(-(((np.log(k) - centre[:, None]) / sd) ** 2) / 2) / sd / np.sqrt(2 * np.pi)
@@ -124,7 +125,8 @@ def pooled_pmfs(population: Population) -> list[Floats]:
         )
         endless = (share[:, 2] + share[:, 1] * beyond) * likelihood[2]
         joint = np.column_stack([share[:, 0] * likelihood[0], heads, endless]) + 1e-300
-        chances, pmf = (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0), 0 * depth.pmf
+        chances = (joint / joint.sum(axis=1, keepdims=True)).mean(axis=0)
+        pmf = 0 * depth.pmf
         pmf[np.append(0, k)] = chances[:-1]
         found.append(pmf)
     return found

@@ -68,7 +68,8 @@ def chosen_method(
     peak: Peak, contests: int, marginal: bool
 ) -> tuple[Literal["nuts", "laplace"], Finding]:
     """The quickest method that is accurate for the data behind this peak, and why."""
-    terms, nuts = peak.terms, use("To sample the posterior", fit="nuts")
+    terms = peak.terms
+    nuts = use("To sample the posterior", fit="nuts")
     size = len(peak.sd(STRENGTH)) + (terms.factor.prior.size if terms.factor else 0)
     quick = contests <= _NUTS_CONTESTS and size <= limits.BRADLEY_TERRY_EFFECTS
     if _runs_away(peak):
@@ -120,7 +121,8 @@ def _too_few(peak: Peak) -> bool:
     if not isinstance(peak.precision, DensePrecision):
         return False
     at = peak.terms.place[STRENGTH]
-    covariance, met = peak.precision.covariance[at, at], peak.precision.information[at, at] < 0
+    covariance = peak.precision.covariance[at, at]
+    met = peak.precision.information[at, at] < 0
     gaps = np.diag(covariance)[:, None] + np.diag(covariance) - 2 * covariance
     return bool(np.any(gaps[met] > _WIDEST_GAP))
 

@@ -20,7 +20,8 @@ _UNRELATED = np.array([1e-9, 0.05, 0.1, 0.2, 0.3])
 #: A difference counts if its direction has this probability, which is 95% for both directions.
 SURE = 0.975
 #: So many chains each take so many steps, to draw a line.
-_LINES, _STEPS = 200, 100
+_LINES = 200
+_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,9 @@ def rescaled_gaps(first: Floats, second: Floats, rng: np.random.Generator) -> Fl
     The units are the geometric mean of the two groups'.
     """
     first, second = (each - each.mean(axis=1, keepdims=True) for each in (first, second))
-    unit, x, y = np.sqrt(first.std() * second.std()), first / first.std(), second / second.std()
+    unit = np.sqrt(first.std() * second.std())
+    x = first / first.std()
+    y = second / second.std()
     covariance = np.mean((x - x.mean(axis=0)) * y, axis=0)
     seen = Estimates(x.mean(axis=0), y.mean(axis=0), x.var(axis=0), y.var(axis=0), covariance)
     log, offset, _ = np.resize(seen.lines(_LINES, rng), (len(x), 3)).T[..., None]
@@ -111,7 +114,8 @@ def joint_draws(
     (x, u), (y, v) = _as_likelihood(first), _as_likelihood(second)
     covariance = shared * np.sqrt(u * v)
     log, offset, _ = Estimates(x, y, u, v, covariance).best_line()
-    x, y = x * np.exp(log / 2) + offset / 2, y * np.exp(-log / 2) - offset / 2
+    x = x * np.exp(log / 2) + offset / 2
+    y = y * np.exp(-log / 2) - offset / 2
     seen = Estimates(x, y, u * np.exp(log), v * np.exp(-log), covariance)
     size, rho, unrelated = _draw_priors(seen, count, rng)
     odds = seen.log_density(size, rho) - seen.log_density(size, 0) + np.log(1 / unrelated - 1)
@@ -123,7 +127,8 @@ def joint_draws(
         return [each * np.sqrt(x) for each, x in zip((one, other), variances, strict=True)]
 
     # Matheron's rule: a draw from the prior moves by the gain times its misses of the data.
-    (a, b), errors = pair(rho, size, size), pair(shared, seen.first_variance, seen.second_variance)
+    a, b = pair(rho, size, size)
+    errors = pair(shared, seen.first_variance, seen.second_variance)
     pull_a, pull_b, _ = seen.solved(size, rho, x - a - errors[0], y - b - errors[1])
     return a + size * (pull_a + rho * pull_b), b + size * (pull_b + rho * pull_a)
 

@@ -43,7 +43,8 @@ class Forecasting(VotesResult):
         A tuple is a team. After graded votes they are of each grade, above 0 for `a`. Covariates of
         the contest are 0. With `neutral=False`, `a` has the order effect.
         """
-        chances, link = self._chances(self._fixture(a, b, neutral))[0], self._link
+        chances = self._chances(self._fixture(a, b, neutral))[0]
+        link = self._link
         if "grade" in self.group("input") and isinstance(link, Grades):
             return pd.Series(chances, pd.Index(link.labels, name="grade"))
         return pd.Series(chances @ link.sides, _OUTCOMES)

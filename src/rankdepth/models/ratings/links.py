@@ -18,8 +18,10 @@ from rankdepth.errors import InputError
 
 #: Stands for the infinite cut points at the two ends.
 _FAR = 600.0
-#: The sizes of wins fall into so many classes at most, and the last has at least so many wins.
-_MOST_CLASSES, _FEWEST_WINS = 4, 5
+#: The sizes of wins fall into so many classes at most.
+_MOST_CLASSES = 4
+#: The last class has at least so many wins.
+_FEWEST_WINS = 5
 #: The parameters that have a value for each cut.
 STEPS = ("cut_step", "margin_step")
 _SCORES = np.array([1, 0, 0.5])
@@ -71,7 +73,8 @@ class Davidson:
 
     def chances(self, gap: Any, own: Any, xp: Any = np) -> Any:
         """Each outcome's probability, along a new last axis."""
-        half, tie = xp.clip(gap, -_FAR, _FAR) / 2, own[..., 0] if self.ties else 0.0
+        half = xp.clip(gap, -_FAR, _FAR) / 2
+        tie = own[..., 0] if self.ties else 0.0
         whole = xp.log(xp.exp(half) + 1 / xp.exp(half) + tie)
         logs = [half - whole, -half - whole, *([xp.log(tie) - whole] if self.ties else [])]
         return xp.exp(xp.stack(logs, axis=-1))
@@ -82,11 +85,13 @@ class Davidson:
 
     def slopes(self, counts: Floats, gaps: Floats, weights: Floats, own: Floats) -> Slopes:
         """Averaged with `weights` over the rows of `gaps`, which have a column for each contest."""
-        total, n = counts @ np.ones(counts.shape[1]), len(own)
+        total = counts @ np.ones(counts.shape[1])
+        n = len(own)
         up = np.exp(np.clip(gaps, -_FAR, _FAR) / 2)
         down = 1 / up
         unit = 1 / (up + down + own.sum())
-        lead, tie = (up - down) * unit / 2, own.sum() * unit
+        lead = (up - down) * unit / 2
+        tie = own.sum() * unit
         spread = total * (weights @ (tie * (1 - tie)))
         return Slopes(
             (counts[:, 0] - counts[:, 1]) / 2 - total * (weights @ lead),
@@ -170,13 +175,17 @@ class Grades:
 
     def slopes(self, counts: Floats, gaps: Floats, weights: Floats, own: Floats) -> Slopes:
         """Averaged with `weights` over the rows of `gaps`, which have a column for each contest."""
-        (low, high), moves = self._bounds(own, np), self._to_cuts.T * own
-        above, below = expit(gaps[..., None] - high), expit(low - gaps[..., None])
+        low, high = self._bounds(own, np)
+        moves = self._to_cuts.T * own
+        above = expit(gaps[..., None] - high)
+        below = expit(low - gaps[..., None])
         width = 1 / np.expm1(np.minimum(high - low, _FAR))
         expected = (1 - above) * (1 - below) / (1 + width) * counts.sum(axis=1, keepdims=True)
-        seen, expected = weights[:, None, None] * counts, weights[:, None, None] * expected
+        seen = weights[:, None, None] * counts
+        expected = weights[:, None, None] * expected
         # By grade, the slopes of its log probability: by the gap, and by each of its cut points.
-        by_gap, ends = below - above, ((above + width, moves[1:]), (-below - width, moves[:-1]))
+        by_gap = below - above
+        ends = ((above + width, moves[1:]), (-below - width, moves[:-1]))
         cross = [np.einsum("pnc,pnc,pnc->nc", expected, by_gap, x) @ to for x, to in ends]
         score = [np.einsum("pnc,pnc->c", seen, x) @ to for x, to in ends]
         among = [
@@ -190,8 +199,11 @@ class Grades:
     @property
     def _to_cuts(self) -> Floats:
         """By step and cut point, the ends included, what the step adds to it."""
-        up, zero = np.tri(self.n_steps).T, np.zeros((self.n_steps, 1))
-        return np.hstack([zero, -up[:, ::-1], *[zero] * (len(self.values) % 2 == 0), up, zero])
+        up = np.tri(self.n_steps).T
+        zero = np.zeros((self.n_steps, 1))
+        # With no grade for a tie, one cut lies at 0.
+        middle = [zero] if len(self.values) % 2 == 0 else []
+        return np.hstack([zero, -up[:, ::-1], *middle, up, zero])
 
     def _bounds(self, steps: Any, xp: Any) -> tuple[Any, Any]:
         ends = np.zeros(len(self.values) + 1)
@@ -222,12 +234,14 @@ class Margins(Grades):
         sizes, place = np.unique(np.abs(votes.details["margin"]), return_inverse=True)
         # By size, the wins that are at least so large.
         left = np.cumsum(np.bincount(place, votes.row_votes)[::-1])[::-1]
-        least, wins = list[float](), np.inf
+        least = list[float]()
+        wins = np.inf
         for size, count in zip(sizes[sizes > 0], left[sizes > 0], strict=True):
             if len(least) == _MOST_CLASSES or count < _FEWEST_WINS:
                 break
             if count <= 2 / 3 * wins:
-                least, wins = [*least, size], count
+                least = [*least, size]
+                wins = count
         if len(least) < 2:
             raise InputError(
                 "The wins are too few, or too alike in size, for their margins to tell anything. "
@@ -261,8 +275,10 @@ class Margins(Grades):
 
     def chances(self, gap: Any, own: Any, xp: Any = np) -> Any:
         """Each class's probability, along a new last axis."""
-        result, ties = self.result.chances(gap, own, xp), int(self.result.ties)
-        slope, cuts = own[..., ties, None], xp.cumsum(own[..., ties + 1 :], axis=-1)
+        result = self.result.chances(gap, own, xp)
+        ties = int(self.result.ties)
+        slope = own[..., ties, None]
+        cuts = xp.cumsum(own[..., ties + 1 :], axis=-1)
 
         def of_winner(lead: Any) -> Any:
             softened = xp.log1p(xp.exp(xp.clip(lead, -60, 60)))[..., None]
@@ -273,7 +289,8 @@ class Margins(Grades):
             between = beyond[..., :-1] * steps[..., 1:]
             return xp.concatenate([steps[..., :1], between, beyond[..., -1:]], axis=-1)
 
-        lost, won = result[..., 1:2] * of_winner(-gap)[..., ::-1], result[..., :1] * of_winner(gap)
+        lost = result[..., 1:2] * of_winner(-gap)[..., ::-1]
+        won = result[..., :1] * of_winner(gap)
         return xp.concatenate([lost, *([result[..., 2:]] if ties else []), won], axis=-1)
 
     def start(self, totals: Floats) -> Floats:
@@ -286,7 +303,8 @@ class Margins(Grades):
 
     def slopes(self, counts: Floats, gaps: Floats, weights: Floats, own: Floats) -> Slopes:
         """Averaged with `weights` over the rows of `gaps`, by finite differences."""
-        here, step = self.chances(gaps, own), 1e-7
+        here = self.chances(gaps, own)
+        step = 1e-7
         moved = [(gaps + step, own), *((gaps, own * np.exp(x)) for x in step * np.eye(len(own)))]
         each = (np.array([self.chances(*point) for point in moved]) / here - 1) / step
         first = np.einsum("kpnc,pnc->kn", each, weights[:, None, None] * counts)

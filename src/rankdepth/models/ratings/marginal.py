@@ -17,7 +17,8 @@ from rankdepth.models.ratings.terms import Tastes
 
 #: Tastes are too strong from this standard deviation in log-odds, if the votes leave a typical one
 #: this unsure.
-_STRONG, _UNSURE = 2.0, 0.8
+_STRONG = 2.0
+_UNSURE = 0.8
 #: Fewer raters or groups than this cannot be reweighted.
 FEWEST = 10
 
@@ -77,7 +78,8 @@ def reweighting(clusterings: Sequence[Contributions]) -> Noise:
     def noise(count: int, rng: np.random.Generator) -> Floats:
         total = np.sqrt(absorbed)[:, None] * rng.standard_normal((len(absorbed), count))
         for slope, _ in clusterings:
-            free, weights = slope.shape[1] - 1, rng.standard_normal((slope.shape[1], count))
+            free = slope.shape[1] - 1
+            weights = rng.standard_normal((slope.shape[1], count))
             weights -= weights.mean(axis=0)
             total += (
                 shared[:, None] * (slope @ weights) * np.sqrt(free / rng.chisquare(free, count))

@@ -24,14 +24,21 @@ Precision: TypeAlias = DensePrecision | SparsePrecision
 #: From a count and a generator, to columns of the slope that other data might have given.
 Noise: TypeAlias = Callable[[int, np.random.Generator], Floats]
 
-#: Up to so many effects the algebra is dense: always, and for draws with no drift or tastes.
-_DENSE, _DENSE_FOR_DRAWS = 400, 1500
-_MOST_STEPS, _LONGEST = 200, 2.0
+#: Up to so many effects the algebra is dense.
+_DENSE = 400
+#: With no drift or tastes, it is dense up to here for a fit that is drawn from.
+_DENSE_FOR_DRAWS = 1500
+_MOST_STEPS = 200
+#: No step moves an effect further than this, in log-odds.
+_LONGEST = 2.0
 #: A step of so many posterior standard deviations is the last.
 _SETTLED = 0.02
 #: A scale this large has run away, and more steps would only take time.
 _HOPELESS = 20
-_BATCH, _VALUES = 32, 4e6
+#: A thread solves for so many draws at a time.
+_BATCH = 32
+#: A sparse fit keeps about so many values over its draws.
+_VALUES = 4e6
 
 
 class Expansion(NamedTuple):
@@ -107,12 +114,12 @@ class Peak:
         The inverse precision turns noise in the slope into draws of the effects. Other scales
         widen the prior's share of that noise and move the peak, by `Learned.reach`.
         """
-        half, noise = -(-count // 2), noise or self.precision.noise
-        drawn, none = [each.draw(half, rng) for each in self.learned], np.zeros((half, 0))
-        ratios, reach = (
-            np.hstack([none, *drawn]),
-            np.hstack([none, *map(Learned.reach, self.learned, drawn)]),
-        )
+        half = -(-count // 2)
+        noise = noise or self.precision.noise
+        drawn = [each.draw(half, rng) for each in self.learned]
+        none = np.zeros((half, 0))
+        ratios = np.hstack([none, *drawn])
+        reach = np.hstack([none, *map(Learned.reach, self.learned, drawn)])
         pull, widening = self._by_scale()
 
         def departures(task: tuple[Floats, np.random.Generator]) -> Floats:
@@ -128,7 +135,8 @@ class Peak:
         link = rng.normal(size=(half, len(self.link))) @ np.linalg.cholesky(self.link_covariance).T
         moves -= link @ self.link_pull.T
         pair, side = np.divmod(rng.permutation(count), 2)
-        sign, ratios = (1.0 - 2 * side)[:, None], ratios[pair]
+        sign = (1.0 - 2 * side)[:, None]
+        ratios = ratios[pair]
         effects = moves[pair]
         effects *= sign
         effects += self.effects + reach[pair] @ pull.T
@@ -173,12 +181,15 @@ def find_peak(
     Nothing here is random, so a fit's seed moves only its draws. `known_scales` stay as they are,
     and the last step still finds how unsure the data would leave them.
     """
-    terms, link, scales = likelihood.terms, likelihood.link_start, dict[str, float]()
+    terms = likelihood.terms
+    link = likelihood.link_start
+    scales = dict[str, float]()
     effects, variance = np.zeros(terms.size), np.zeros(terms.size)
     if priors:
         scales = {name: float(np.exp(priors[own]["mu"])) for name, own in terms.scales.items()}
     if start:
-        link, scales = start.link, {n: start.scales.get(n, x) for n, x in scales.items()}
+        link = start.link
+        scales = {n: start.scales.get(n, x) for n, x in scales.items()}
         for name, own in start.centre.effects.items():
             if name in terms.place and len(own) == len(effects[terms.place[name]]):
                 effects[terms.place[name]] = own
@@ -186,7 +197,9 @@ def find_peak(
         scales = {name: known_scales[name] for name in scales}
     dense = not priors or _is_dense(terms, for_draws)
     link_mean, link_prior = _prior(Coefficients(likelihood.link_priors), {}, priors)
-    solved, last, stride = None, np.zeros(terms.size + len(link)), 1.0
+    solved = None
+    last = np.zeros(terms.size + len(link))
+    stride = 1.0
     learned: list[Learned] = []
     learning = bool(priors) and not known_scales
     for _ in range(_MOST_STEPS):
@@ -208,9 +221,11 @@ def find_peak(
         sd = np.sqrt(np.append(precision.variance, np.diag(covariance)))
         # A step that undoes the last has overshot.
         stride = max(stride / 2, 0.2) if move @ last < -(last @ last) / 2 else min(1.2 * stride, 1)
-        last, whole = move, move / max(np.abs(move).max() / _LONGEST, 1)
+        last = move
+        whole = move / max(np.abs(move).max() / _LONGEST, 1)
         aim = effects + whole[: terms.size]
-        effects, link = effects + stride * whole[: terms.size], link + stride * whole[terms.size :]
+        effects = effects + stride * whole[: terms.size]
+        link = link + stride * whole[terms.size :]
         settled = bool(np.abs(move).max() < 1e-7)
         if priors:
             variance = precision.variance
@@ -265,16 +280,19 @@ def _learn(
     local: Expansion,
 ) -> list[Learned]:
     """Each term's better scales. `seen` is as `learn_scale` takes it, for all the effects."""
-    learned, gains = [], {name: each.gain for each in before for name in each.scales}
+    learned = []
+    gains = {name: each.gain for each in before for name in each.scales}
     for term in terms:
-        at, own = terms.place[term.name], term.prior
+        at = terms.place[term.name]
+        own = term.prior
         effects, informed, variance = (each[at] for each in seen)
         if isinstance(own, Reverting):
             design, weight = local.information
             information = _own_information(design, weight, seen[2])[at]
             learned.append(own.learn(scales, priors, effects, information))
         elif not isinstance(own, Coefficients):
-            name, given = own.scale, (effects, informed, variance)
+            name = own.scale
+            given = (effects, informed, variance)
             prior = priors[own.scales[name]]
             learned.append(learn_scale(name, scales[name], gains.get(name, 0), prior, given))
     return learned

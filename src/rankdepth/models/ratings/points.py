@@ -21,7 +21,8 @@ def elo_points(estimate: xr.Dataset, link: Link) -> dict[str, float]:
     then the slope at which Elo's curve has the least greatest error, over the items' gaps.
     """
     link = link.result if isinstance(link, Margins) else link
-    own, strength = parameters(link, estimate), estimate["strength"].values
+    own = parameters(link, estimate)
+    strength = estimate["strength"].values
     gaps = np.linspace(0, max(np.ptp(strength), 1e-3), 21)[:, None]
     tastes = {n: float(estimate[n]) for n in TASTES if n in estimate and not estimate[n].ndim}
     raters = np.ones(1)

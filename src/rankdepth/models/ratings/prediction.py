@@ -26,8 +26,10 @@ from rankdepth.models.ratings.varying import Paths
 
 #: About so many gaps are worked on at once.
 _BATCH = 100_000
-#: Items that first appear after this share of the votes are newcomers, and so many show a pattern.
-_SETTLING, _FEWEST_NEW = 0.1, 20
+#: Items that first appear after this share of the votes are newcomers.
+_SETTLING = 0.1
+#: So many of them show a pattern.
+_FEWEST_NEW = 20
 
 
 class Newcomer(NamedTuple):
@@ -70,7 +72,8 @@ class Predictor:
         Such an item has the prior, unless dated votes show how strong earlier newcomers were. Those
         tend to enter among their like: a new island's team meets another island's.
         """
-        (members, signs), zero = votes.lineups, np.zeros((len(self.strength), 1))
+        members, signs = votes.lineups
+        zero = np.zeros((len(self.strength), 1))
         spread = np.mean(self.strength**2, axis=1, keepdims=True)
         prior = Newcomer(zero, zero, self.paths.new_variance if self.paths else spread)
         debut = np.unique(members, return_index=True)[1] // members.shape[1]
@@ -96,7 +99,8 @@ class Predictor:
                 "The sides differ in size, and those of the votes never did. So the votes do not "
                 "tell what a further member is worth."
             )
-        numbers, lineups = predictors(fixtures, list(self.coefficients)), fixtures.lineups
+        numbers = predictors(fixtures, list(self.coefficients))
+        lineups = fixtures.lineups
         parts = []
         for rows in np.array_split(range(len(times)), -(-len(times) // self._rows_at_once)):
             own = Lineups(lineups.members[rows], lineups.signs[rows]), numbers[rows], times[rows]
@@ -110,7 +114,8 @@ class Predictor:
         new = cells.item >= self.strength.shape[1]
         mean, variance = self._strengths(np.where(new, 0, cells.item), dates[cells.cluster])
         strengths = terms.strengths(cells.lineups, len(cells.item))
-        gap, spread = strengths.gap(mean * ~new), strengths.variance(variance * ~new)
+        gap = strengths.gap(mean * ~new)
+        spread = strengths.variance(variance * ~new)
         if self.newcomer:
             known = np.abs(lineups.signs) * ~new[cells.lineups.members]
             shares = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
@@ -140,7 +145,8 @@ def _link(link: Link, draws: xr.Dataset) -> Callable[[Floats], Floats]:
         own = parameters(link, draws)
         own = own.reshape(own.shape[0] * own.shape[1], 1, own.shape[2])
         return lambda gap: np.asarray(link.chances(gap, own))
-    grid, curves = draws["gap"].values, pooled(draws["response"])
+    grid = draws["gap"].values
+    curves = pooled(draws["response"])
 
     def interpolated(gap: Floats) -> Floats:
         place = np.interp(gap, grid, np.arange(len(grid)))[..., None]

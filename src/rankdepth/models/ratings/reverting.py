@@ -20,7 +20,9 @@ from rankdepth.models.ratings.structure import Path
 SCALES = ("scale", "drift", "memory")
 #: Form has run for this long before an item's first vote. From forever, a walk would be unbounded.
 AGE = 0.25
-_STEP, _LONGEST = 0.05, 0.5
+#: In the log scales: the step of the differences, and the longest of Newton's steps.
+_STEP = 0.05
+_LONGEST = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,24 @@ class Reverting:
         import pymc as pm
         import pytensor.tensor as pt
 
-        (scale, drift, memory), item = (priors[n].variable(n) for n in SCALES), self.path.cells.item
+        scale, drift, memory = (priors[n].variable(n) for n in SCALES)
+        item = self.path.cells.item
         lasting = pm.Deterministic("lasting", scale * pm.Normal("level", dims="item"), dims="item")
         kept, variance = node_steps(self.path, drift, memory, pt)
-        form, reach = pt.sqrt(variance) * pm.Normal("step", dims="node"), 1
+        form = pt.sqrt(variance) * pm.Normal("step", dims="node")
+        reach = 1
         # Each pass doubles the number of earlier steps that a node has summed.
         while reach < np.bincount(item).max():
             earlier = np.maximum(np.arange(self.size) - reach, 0)
-            form, kept, reach = form + kept * form[earlier], kept * kept[earlier], 2 * reach
+            form = form + kept * form[earlier]
+            kept = kept * kept[earlier]
+            reach = 2 * reach
         return pm.Deterministic("path", lasting[item] + form, dims="node")
 
     def at_end(self, given: Mapping[str, Any], idle_step: Any, xp: Any = np) -> Any:
         """The strengths of the last date, from `path`, `lasting`, the scales and a unit normal."""
-        last, lasting = self.path.last, given["lasting"]
+        last = self.path.last
+        lasting = given["lasting"]
         idle = np.maximum(1 - self.path.time[last], 1e-12)
         kept, variance = transition(idle, given["drift"], given["memory"], xp)
         return lasting + kept * (given["path"][..., last] - lasting) + xp.sqrt(variance) * idle_step
@@ -108,7 +115,8 @@ def _better_scales(
     information = information / free
     pull = information * nodes + path_prior(path, scales).times(nodes[:, None])[:, 0]
     mu, sigma = (np.array([priors[name][key] for name in SCALES]) for key in ("mu", "sigma"))
-    here, steps = np.log([scales[name] for name in SCALES]), _STEP * np.eye(len(SCALES))
+    here = np.log([scales[name] for name in SCALES])
+    steps = _STEP * np.eye(len(SCALES))
 
     def height(point: Floats) -> float:
         prior = path_prior(path, dict(zip(SCALES, np.exp(point), strict=True)))

@@ -32,7 +32,8 @@ class Learned(NamedTuple):
 
         The data bound what a large scale can do, and zero bounds a small one.
         """
-        wider, share = np.exp(2 * ratios), min(self.share, 0.8)
+        wider = np.exp(2 * ratios)
+        share = min(self.share, 0.8)
         return np.asarray((wider - 1) / (2 * (1 - share + share * wider)))
 
 
@@ -60,7 +61,8 @@ def learn_scale(
     shares = np.maximum(1 - variance / before**2, 1e-9)
     # One of the effects only sets their level.
     shares *= min(count / (shares.sum() * (1 - 1 / len(shares))), 1)
-    share, move = float(shares @ shares / shares.sum()), 4 * abs(step) * max(gain, 1)
+    share = float(shares @ shares / shares.sum())
+    move = 4 * abs(step) * max(gain, 1)
     draw = partial(_draw_scale, scale, prior, count, share)
     return Learned({name: scale}, move, scale, share, draw, float(np.copysign(gain, step)))
 
@@ -72,7 +74,8 @@ def _draw_scale(
 
     It is skewed: the data rule out a large scale more firmly than a small one.
     """
-    precision, away = prior["sigma"] ** -2, np.log(mode) - prior["mu"]
+    precision = prior["sigma"] ** -2
+    away = np.log(mode) - prior["mu"]
     ratio = np.linspace(-8, 8, 801) / np.sqrt(2 * informed * share + precision)
     spread = 1 - share + share * np.exp(2 * ratio)
     squares = max(1 + away * precision / informed, 0)

@@ -10,8 +10,10 @@ from rankdepth.data.lineups import Lineups
 from rankdepth.errors import InputError
 
 CLUSTERS = ("rater", "group")
-#: Time is cut into periods in which a busy item has about this many votes, within these bounds.
-_VOTES_A_PERIOD, _FEWEST, _MOST = 4, 48, 400
+#: Time is cut into periods in which a busy item has about this many votes.
+_VOTES_A_PERIOD = 4
+#: The bounds on the number of periods.
+_FEWEST, _MOST = 48, 400
 
 
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
@@ -84,7 +86,8 @@ def row_weights(votes: Comparisons) -> Floats:
 
 def periods(votes: Comparisons) -> Ints:
     """By row, its period. A strength is taken to stand still within one."""
-    times, rows = unit_times(votes), votes.lineups.totals(row_weights(votes))
+    times = unit_times(votes)
+    rows = votes.lineups.totals(row_weights(votes))
     count = np.clip(rows @ rows / rows.sum() / _VOTES_A_PERIOD, _FEWEST, _MOST)
     distinct, own = np.unique(times, return_inverse=True)
     return (

@@ -187,7 +187,8 @@ class Terms:
         """The same terms, with these tensors for their `arrays`."""
 
         def read(term: Term) -> Term:
-            columns, values = data.get(f"{term.name}_columns"), data[f"{term.name}_values"]
+            columns = data.get(f"{term.name}_columns")
+            values = data[f"{term.name}_values"]
             return replace(term, columns=columns, values=values)
 
         return Terms(tuple(map(read, self.added)), self.factor and read(self.factor))
@@ -228,9 +229,11 @@ class Terms:
     def design(self) -> Design:
         """The added terms as one matrix, from all the effects to each contest's gap."""
         values = np.hstack([term.values for term in self.added])
-        columns, stop = np.empty(values.shape, np.int32), 0
+        columns = np.empty(values.shape, np.int32)
+        stop = 0
         for term in self.added:
-            start, stop = stop, stop + term.values.shape[1]
+            start = stop
+            stop = stop + term.values.shape[1]
             own = np.arange(stop - start) if term.columns is None else term.columns
             columns[:, start:stop] = self.place[term.name].start + own
         return Design(columns, values, self.size)

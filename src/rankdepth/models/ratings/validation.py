@@ -40,28 +40,31 @@ def cross_validate(
     are any, or else groups when there are many. The Bayesian model is refitted by Laplace's method,
     and one of the user's by NUTS. `report` hears the share of the folds that is done.
     """
-    votes, start, home = elo.votes, np.array(elo.group("runs")["start"]), elo.home
-    (packed, rows), outcome = pack_votes(votes, bool(home)), votes.single_votes()[1]
+    votes = elo.votes
+    start = np.array(elo.group("runs")["start"])
+    home = elo.home
+    packed, rows = pack_votes(votes, bool(home))
+    outcome = votes.single_votes()[1]
     fold = _forward_folds(votes, rows, folds)
     forwards = bool(fold.max() >= 0)
     by_rater = len(votes.raters) > 1 and not forwards
     many = "group" in votes.details and votes.details["group"].nunique() >= 2 * folds
-    by_group, unit = many and not by_rater and not forwards, np.arange(len(rows))
+    by_group = many and not by_rater and not forwards
+    unit = np.arange(len(rows))
     if by_rater or by_group:
         unit = votes.cluster_codes("rater" if by_rater else "group", "")[rows]
     if not forwards:
         fold = (rng.permutation(unit.max() + 1) % min(folds, int(unit.max()) + 1))[unit]
-    folds, runs = (
-        len(set(fold) - {-1}),
-        min(elo.settings["runs"], max(10, _UPDATES_PER_FOLD // len(rows))),
-    )
+    folds = len(set(fold) - {-1})
+    runs = min(elo.settings["runs"], max(10, _UPDATES_PER_FOLD // len(rows)))
     refits = bt._refits(forwards)
     methods = ["one Elo run", "mean Elo", *refits]
     predicted = np.empty((len(methods), len(rows)))
     given = start, elo.rules, Setting.of(votes, home)
     for done, i in enumerate(np.unique(fold[fold >= 0])):
         report(done / folds)
-        held, known = fold == i, fold < i if forwards else fold != i
+        held = fold == i
+        known = fold < i if forwards else fold != i
         ratings = play(packed[known], *given, runs, votes.ordered, rng)[0]
         if forwards and not votes.ordered:
             sequence, own = in_sequence(votes, bool(home))
@@ -74,7 +77,8 @@ def cross_validate(
             predicted[j, held] = refit(
                 replace(votes, counts=counts.reshape(-1, 3)), rows[held], rng
             )
-    predicted, score = predicted[:, fold >= 0], votes.scores()[rows, outcome][fold >= 0]
+    predicted = predicted[:, fold >= 0]
+    score = votes.scores()[rows, outcome][fold >= 0]
     unit = np.unique(unit[fold >= 0], return_inverse=True)[1]
 
     predicted = np.clip(predicted, 1e-12, 1 - 1e-12)

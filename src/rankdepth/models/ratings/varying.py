@@ -28,7 +28,8 @@ class Paths:
     """The draws of the items' paths. Time runs from 0 at the first vote to 1 at the last."""
 
     def __init__(self, posterior: xr.Dataset, estimate: xr.Dataset, constants: xr.Dataset) -> None:
-        self.item, self.time = constants["node_item"].values, constants["node_time"].values
+        self.item = constants["node_item"].values
+        self.time = constants["node_time"].values
 
         def values(own: xr.Dataset, flat: Callable[[xr.DataArray], Floats]) -> _Values:
             zero = 0 * own["strength"]
@@ -40,7 +41,8 @@ class Paths:
             scales = [zero.isel(item=[0]) + own.get(n, estimate.get(n, 1e12)) for n in SCALES]
             return _Values(*map(flat, [own["path"], own.get("lasting", zero), fixed, *scales]))
 
-        self.draws, self.centre = values(posterior, pooled), values(estimate, np.asarray)
+        self.draws = values(posterior, pooled)
+        self.centre = values(estimate, np.asarray)
 
     def at(self, time: float, seed: int) -> tuple[Floats, Floats]:
         """The estimate and the draws of all strengths, each less their mean."""
@@ -57,8 +59,10 @@ class Paths:
         first, last = (np.searchsorted(self.item, items, side) for side in ("left", "right"))
         keys = 4 * self.item + self.time, 4 * items + np.clip(times, -1, 2)
         after = np.searchsorted(*keys, "right")
-        left, right = np.maximum(after - 1, first), np.minimum(after, last - 1)
-        since, until = np.abs(times - self.time[left]), np.abs(self.time[right] - times)
+        left = np.maximum(after - 1, first)
+        right = np.minimum(after, last - 1)
+        since = np.abs(times - self.time[left])
+        until = np.abs(self.time[right] - times)
 
         def bridge(own: _Values) -> tuple[Floats, Floats]:
             (k1, v1), (k2, v2) = (transition(gap, own.drift, own.memory) for gap in (since, until))

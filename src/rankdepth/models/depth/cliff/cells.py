@@ -66,7 +66,8 @@ def cliff_arrays(picks: Picks, ends_by_list: Sequence[Ints]) -> dict[str, Any]:
     """What the pooled likelihood reads, by list, padded to one of a few sizes."""
     sizes = [np.diff(ends, prepend=0) for ends in ends_by_list]
     blocks = [np.repeat(np.arange(len(own)), own) for own in sizes]
-    pooled, rows = list(map(_cells, picks.lists, blocks)), []
+    pooled = list(map(_cells, picks.lists, blocks))
+    rows = []
     if picks.n_stages < _SHORT:
         size, n_blocks = _SHORT, _SHORT
     else:
@@ -114,14 +115,18 @@ def _cells(stages: Stages, block: Ints) -> tuple[Ints, Floats]:
     A cell has a block, and a row of its count and its interval's start and width, as shares.
     """
     informative = stages.width < stages.remaining
-    block, remaining = block[informative], stages.remaining[informative]
-    start, width = stages.low[informative] / remaining, stages.width[informative] / remaining
+    block = block[informative]
+    remaining = stages.remaining[informative]
+    start = stages.low[informative] / remaining
+    width = stages.width[informative] / remaining
     if not np.any(block[1:] == block[:-1]):
         return block, np.column_stack([np.ones(len(block)), start, width])
 
     kind = block * 64 + np.ceil(2 * np.log2(stages.width[informative])).astype(np.int64)
     order = np.lexsort((start, kind))
-    block, start, width = block[order], start[order], width[order]
+    block = block[order]
+    start = start[order]
+    width = width[order]
     _, first, kind, sizes = np.unique(
         kind[order], return_index=True, return_inverse=True, return_counts=True
     )

@@ -42,7 +42,8 @@ class Changepoints:
         gain, _, prior = self._pooled
         high = gain + prior >= (gain + prior).max(axis=1, keepdims=True) - _NEGLIGIBLE
         wanted = (high[:, :-1] | high[:, 1:]) & (self._data["block_log_weight"] > -1e9)
-        uniform, sizes = rng.random((len(gain), 1)), np.diff(self._data["block_end"][0], prepend=0)
+        uniform = rng.random((len(gain), 1))
+        sizes = np.diff(self._data["block_end"][0], prepend=0)
 
         def some(draws: Ints) -> tuple[Ints, Ints, Floats]:
             depths, joint, _ = self._joint(draws, wanted[draws].any(axis=0))
@@ -58,7 +59,8 @@ class Changepoints:
 
     def pooling_error(self) -> Floats:
         """By draw, the exact log-likelihood minus the pooled one."""
-        (gain, tail, prior), stages = self._pooled, self.picks.lists[self.each]
+        gain, tail, prior = self._pooled
+        stages = self.picks.lists[self.each]
         widths = np.sum(self._data["cell_picks"] * np.log(self._data["cell_width"]))
         pooled = log_total(gain + prior) + tail - widths
 
@@ -71,9 +73,11 @@ class Changepoints:
 
     def _joint(self, draws: Ints, blocks: Any) -> tuple[Ints, Floats, Floats]:
         """The changepoints at 0 and within these blocks, their log joint, and a tail's log P."""
-        stages, (gain, _, prior) = self.picks.lists[self.each], (x[draws] for x in self._pooled)
+        stages = self.picks.lists[self.each]
+        gain, _, prior = (x[draws] for x in self._pooled)
         at = np.flatnonzero(blocks[self._block])
-        block, cells = self._block[at], (stages.low[at], stages.width[at], stages.remaining[at])
+        block = self._block[at]
+        cells = (stages.low[at], stages.width[at], stages.remaining[at])
         on_curve = through(self.picks.curve_stage, self._by_draw("curve", draws), self._places[at])
         head, tail = exact_terms(cells, on_curve, *self._rest(draws))
         running = (head - tail).cumsum(axis=1) + (np.diff(gain) * ~blocks).cumsum(axis=1)[:, block]

@@ -37,13 +37,15 @@ def deepest(picks: Picks, stages: Stages) -> int:
 
 def depth_weights(picks: Picks, stages: Stages) -> Floats:
     """P(the head ends at j | a head), by stage. A run of tied picks has its mass on its last."""
-    prior, stage = picks.priors["depth"], np.arange(1.0, len(stages.low) + 1)
+    prior = picks.priors["depth"]
+    stage = np.arange(1.0, len(stages.low) + 1)
     harmonic = prior.dist == "Harmonic"
     weights = 1 / (stage + prior["offset"]) if harmonic else np.exp(prior.log_density(stage))
     weights[(last := deepest(picks, stages)) :] = 0
     if not 0 < weights.sum() < np.inf:
         raise InputError(f"The prior 'depth' allows no stage from 1 to {last:,}.")
-    pooled, tie = np.zeros_like(weights), np.cumsum(stages.ends_tie) - stages.ends_tie
+    pooled = np.zeros_like(weights)
+    tie = np.cumsum(stages.ends_tie) - stages.ends_tie
     pooled[stages.ends_tie] = np.bincount(tie, weights / weights.sum())
     return pooled
 

@@ -38,11 +38,13 @@ def observe(picks: Picks, *parameters: Any) -> Any:
     import pymc as pm
     import pytensor.tensor as pt
 
-    tensors, observed = list(map(pt.as_tensor, parameters)), picks.joined("low")
+    tensors = list(map(pt.as_tensor, parameters))
+    observed = picks.joined("low")
     pooled = len(observed) > _MOST_EXACT
     ends = first_ends(picks, 2) if pooled else every_stage(picks)
     data = arguments(cliff_arrays(picks, ends), shared_argument)
-    logp, random = partial(_logp, picks, data), partial(_random, picks)
+    logp = partial(_logp, picks, data)
+    random = partial(_random, picks)
     penalty = observed_penalty(picks, tensors, logp, random, "(l,g),(l),(l),()")
     if picks.template:
         return penalty
@@ -74,7 +76,8 @@ def pooled_terms(
     start, width = data["cell_start"], data["cell_width"]
     strength = head_strength(on_curve, floor + CONTRAST * background, data["block_remaining"], xp)
     # Under a far stronger background, the gain and the tail would cancel with no digit left.
-    own, weak = by_cell(strength), xp.clip(background, 1e-100, 1e6)
+    own = by_cell(strength)
+    weak = xp.clip(background, 1e-100, 1e6)
     inside = xp.expm1(-own * width) / by_cell(xp.expm1(-strength))
     if stray is None:
         head = xp.log(inside) - own * start
@@ -124,9 +127,12 @@ def _exact_joints(picks: Picks, value: Any, *parameters: Any) -> list[Any]:
     """For each list, log P(its picks, and a head that ends at k) for every k."""
     import pytensor.tensor as pt
 
-    (curve, stray, background, floor), joints, first = parameters, [], 0
+    curve, stray, background, floor = parameters
+    joints = []
+    first = 0
     for i, (stages, prior) in enumerate(zip(picks.lists, _prior(picks), strict=True)):
-        low, first = value[first : first + len(stages.low)], first + len(stages.low)
+        low = value[first : first + len(stages.low)]
+        first = first + len(stages.low)
         remaining = stages.remaining.astype(float)
         cells = low.astype("float64"), pt.minimum(stages.width, remaining - low), remaining
         own = _on_curve(picks, stages, curve[i]), stray[i] if picks.strays else None

@@ -20,7 +20,8 @@ N_BLOCKS = 32
 #: Below these edges of the bins lie three more, which follow the head's own small penalties.
 _EDGES = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.45, 0.6, 0.75, 0.88, 0.96, 1.0])
 _LOW_EDGES = 3
-N_FALL_STEPS, N_BACKGROUND_STEPS = 6, 10
+N_FALL_STEPS = 6
+N_BACKGROUND_STEPS = 10
 #: Where the picks cannot place any fall, the least width of one is this.
 _ROUGHEST = 0.25
 
@@ -73,7 +74,8 @@ def fade_arrays(picks: Picks) -> dict[str, Any]:
 
 def _arrays(picks: Picks, stages: Stages) -> dict[str, Any]:
     stage, spread = steepest_fall(stages)
-    cells, last = fade_cells(stages), max(stages.last, 20)
+    cells = fade_cells(stages)
+    last = max(stages.last, 20)
     line = np.log(cells.place / (last / 5))[:, None]
     background_steps = _steps(cells.place, last, N_BACKGROUND_STEPS, last / 100, last / 3)
     return cells._asdict() | {
@@ -126,7 +128,9 @@ def _edges(stages: Stages, block: Ints, place: Floats, remaining: Floats) -> Flo
     edges[:, -1] = 1
     low, high = stages.shares
     wide = (stages.width > 1) & ((high > 1.3 * low) | (high == 1))
-    low, high, block = low[wide], high[wide], block[wide]
+    low = low[wide]
+    high = high[wide]
+    block = block[wide]
     for edge in edges.T:
         spans = (low < edge[block]) & (edge[block] < high)
         np.minimum.at(edge, block[spans], low[spans])

@@ -27,7 +27,8 @@ def observe(picks: Picks, curve: Any, fall: Any, background: Any, numbers: Any, 
 
     data = arguments(fade_arrays(picks), shared_argument)
     tensors = [curve, fall, background, pt.stack([numbers[name] for name in NUMBERS]), floor]
-    logp, random = partial(_logp, picks, data), partial(_random, picks)
+    logp = partial(_logp, picks, data)
+    random = partial(_random, picks)
     return observed_penalty(picks, tensors, logp, random, "(l,g),(l,b),(l,b),(f,l),()")
 
 
@@ -49,7 +50,8 @@ def _logp(picks: Picks, data: Mapping[str, Any], value: Any, *parameters: Any) -
     total, first = 0.0, 0
     for each, stages in enumerate(picks.lists):
         law = _by_pick(picks, each, *parameters[:-1], xp=pt)
-        low, first = value[first : first + len(stages.low)], first + len(stages.low)
+        low = value[first : first + len(stages.low)]
+        first = first + len(stages.low)
         edges = low / stages.remaining, pt.minimum((low + stages.width) / stages.remaining, 1)
         start, stop = (sum(law.below(u, pt)) for u in edges)
         total += pt.log(pt.maximum(stop - start, 1e-300)).sum()
@@ -61,7 +63,8 @@ def _random(picks: Picks, *parameters: Any, rng: Any = None, size: Any = None) -
     if size:
         draws = [_random(picks, *parameters, rng=rng) for _ in np.ndindex(*size)]
         return np.reshape(draws, (*size, -1))
-    n, drawn = len(picks.lists), []
+    n = len(picks.lists)
+    drawn = []
     shapes: list[Any] = [(n, -1), (n, -1), (n, -1), (-1, n), ()]
     for each, stages in enumerate(picks.lists):
         law = _by_pick(picks, each, *map(np.reshape, parameters, shapes), xp=np)
