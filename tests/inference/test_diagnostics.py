@@ -4,8 +4,7 @@ import xarray as xr
 from arviz_stats.base import array_stats
 from scipy import signal, stats
 
-from rankdepth.inference.diagnostics import diagnose
-from rankdepth.inference.mixing import r_hat_and_ess
+from rankdepth.inference.diagnostics import diagnose, r_hat_and_ess
 from rankdepth.ranks import average_ranks
 
 DIMS, SHAPE = ("chain", "draw"), (4, 1000)

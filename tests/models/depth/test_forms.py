@@ -14,8 +14,7 @@ from rankdepth.inference.density import label_draws
 from rankdepth.inference.evidence import log_mean
 from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.models.depth.draws import draws_of
-from rankdepth.models.depth.fade_target import with_blocks
-from rankdepth.models.depth.target import Form
+from rankdepth.models.depth.target import Form, with_blocks
 
 SMALL = rd.simulate.multistage(30, 8, start=0.6, stop=0.3, random_seed=1).data
 

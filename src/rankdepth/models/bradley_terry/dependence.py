@@ -1,6 +1,7 @@
-"""Whether votes that share a rater, a group or a time also share a departure from the fit."""
+"""Test whether votes that share a rater, a group or a time depart alike, and add the terms."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +12,10 @@ from scipy import sparse
 from rankdepth.arrays import Bools, Floats, Ints
 from rankdepth.data.comparisons import Comparisons
 from rankdepth.data.lineups import Lineups
-from rankdepth.models.bradley_terry.spec import PairwiseSpec
+from rankdepth.inference.priors import default_families
+from rankdepth.models.bradley_terry.laplace import posterior_peak
+from rankdepth.models.bradley_terry.spec import BRADLEY_TERRY_PRIORS, PairwiseSpec, pairwise_spec
+from rankdepth.models.ratings.choosing import Variation
 from rankdepth.models.ratings.links import Davidson
 from rankdepth.models.ratings.marginal import FEWEST
 from rankdepth.models.ratings.newton import Peak
@@ -209,3 +213,37 @@ def _simulated(
     drawn = rng.multinomial(total[many], chances[many], (count, many.sum()))
     miss[many] = np.einsum("sro,ro->rs", drawn, misses[many])
     return miss, squares + np.einsum("sro,ro->s", drawn, misses[many] ** 2)
+
+
+class Tested(NamedTuple):
+    """What a plain fit shows."""
+
+    #: By "time", "rater" or "group": how much too narrow it makes a plain fit's intervals.
+    dependence: dict[str, float]
+    peak: Peak | None = None
+
+
+def tested(plain: PairwiseSpec, asked: Variation) -> Tested:
+    """Look for the departures from a plain fit that were not named, by Laplace's method."""
+    if not (names := testable(plain.votes) - asked.named):
+        return Tested({})
+    spec = replace(plain, priors=default_families(BRADLEY_TERRY_PRIORS, plain.priors))
+    peak = posterior_peak(spec)
+    return Tested(dependence(spec.votes, *fitted_chances(spec, peak), names), peak)
+
+
+def with_terms(plain: PairwiseSpec, names: frozenset[str], approximate: bool) -> PairwiseSpec:
+    """The model with drift, if "time" is among the names, and with those tastes.
+
+    Discriminations and tastes inflate each other in a normal approximation, so that has the
+    marginal form of both tastes.
+    """
+    if not names:
+        return plain
+    votes = plain.votes
+    tastes = tuple(name for name in CLUSTERS if name in names)
+    options = replace(plain.options, drift="time" in names, varies_by=tastes)
+    if approximate and options.rater_effects:
+        many = (n for n in tastes if votes.cluster_codes(n, "varies_by").max() + 1 >= FEWEST)
+        options = replace(options, marginal=tuple(many))
+    return pairwise_spec(votes, options, plain.priors)

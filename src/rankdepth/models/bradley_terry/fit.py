@@ -14,7 +14,7 @@ from rankdepth.errors import check_seed
 from rankdepth.inference.fit import fit, running
 from rankdepth.inference.priors import PriorOverrides, changed_families, resolve_priors
 from rankdepth.inference.user_models import UserModel, in_order, whose_model
-from rankdepth.models.bradley_terry.choosing import Tested, tested, with_terms
+from rankdepth.models.bradley_terry.dependence import Tested, tested, with_terms
 from rankdepth.models.bradley_terry.laplace import (
     likelihood_peak,
     noise_of,

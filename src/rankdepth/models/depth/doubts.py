@@ -14,9 +14,9 @@ from rankdepth.display.text import show_share
 from rankdepth.errors import listing
 from rankdepth.findings import Ask, Finding, Warn, use
 from rankdepth.models.depth.cliff.equations import deepest
-from rankdepth.models.depth.cliff_target import MAX_BLOCK_ERROR
 from rankdepth.models.depth.forms import Weighed, weight_error
 from rankdepth.models.depth.picks import Picks
+from rankdepth.models.depth.target import MAX_BLOCK_ERROR
 from rankdepth.ranks import discrete_summary
 
 #: A cliff that was asked for gets a warning when it is less probable than this.

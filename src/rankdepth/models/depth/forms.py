@@ -21,13 +21,18 @@ from rankdepth.inference.evidence import (
 )
 from rankdepth.inference.fit import Run, run_chains, until_trusted
 from rankdepth.inference.modes import draw_near
-from rankdepth.models.depth.cliff_target import cliff_target, refined
 from rankdepth.models.depth.draws import draws_of
-from rankdepth.models.depth.fade_target import clearly_fades, fade_target
 from rankdepth.models.depth.picks import FLOOR, Picks
 from rankdepth.models.depth.posterior import Mixture
 from rankdepth.models.depth.priors import DEPTH_PRIORS
-from rankdepth.models.depth.target import Form, Target
+from rankdepth.models.depth.target import (
+    Form,
+    Target,
+    clearly_fades,
+    cliff_target,
+    fade_target,
+    refined,
+)
 
 NO_AGREEMENT = "no agreement"
 #: Below this weight, a form gets no draws.

@@ -15,12 +15,10 @@ from rankdepth.inference.compiling import density_of
 from rankdepth.inference.density import label_draws
 from rankdepth.inference.draws import pooled
 from rankdepth.inference.user_models import UserModel, is_function, loaded, user_model
-from rankdepth.models.depth.cliff_target import with_changepoint
-from rankdepth.models.depth.fade_target import with_blocks
 from rankdepth.models.depth.forms import NO_AGREEMENT, depths_of
 from rankdepth.models.depth.picks import SHAPES, TAILS, Picks
 from rankdepth.models.depth.picks import picks as picks_of
-from rankdepth.models.depth.target import Form, Target
+from rankdepth.models.depth.target import Form, Target, with_blocks, with_changepoint
 
 #: The name of a model that is fitted alone.
 ALONE = "own"

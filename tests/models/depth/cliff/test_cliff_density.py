@@ -16,8 +16,7 @@ from rankdepth.inference.splines import through
 from rankdepth.inference.uncompiled import evaluate, uncompiled
 from rankdepth.models.depth.cliff.cells import cliff_arrays, every_stage
 from rankdepth.models.depth.cliff.changepoint import Changepoints
-from rankdepth.models.depth.cliff_target import cliff_target
-from rankdepth.models.depth.target import Form
+from rankdepth.models.depth.target import Form, cliff_target
 
 ONE_WAY = CLIFF | {"reference": "reference"}
 

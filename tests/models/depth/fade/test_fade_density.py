@@ -12,11 +12,10 @@ from rankdepth.data.references import stages_of
 from rankdepth.inference.density import label_draws
 from rankdepth.inference.uncompiled import uncompiled
 from rankdepth.models.depth.draws import draws_of
-from rankdepth.models.depth.fade_target import fade_target, with_blocks
 from rankdepth.models.depth.law import Law, chances, draw_picks
 from rankdepth.models.depth.model import model_of
 from rankdepth.models.depth.picks import steepest_fall
-from rankdepth.models.depth.target import Form
+from rankdepth.models.depth.target import Form, fade_target, with_blocks
 
 EFFECTS = rd.simulate.effects(400, 80, correlation=0.3, random_seed=1).data
 CASES = {
