@@ -56,7 +56,7 @@ class ScoresResult(Result):
         if unit_of(cells) != "dataset" and "metric" not in cells:
             return ""
         if not (lower := cells["lower_is_better"].values).any():
-            return "The highest score counts as best, and --lower-is-better changes that."
+            return "The highest score counts as best."
         if lower.all():
             return "The lowest score counts as best."
         where = listing(cells["dataset"].values[lower])

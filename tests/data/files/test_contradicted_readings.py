@@ -116,9 +116,9 @@ def test_a_table_of_losses(write, cli):
         )
     with pytest.raises(rd.InputError, match="'maht'"):
         rd.read_scores(write(WIDE.to_csv()), lower_is_better="maht")
-    said = cli("leaderboard", write(WIDE.to_csv()), "--method", "classical").stdout.split("\n")[0]
-    assert "highest score counts as best" in said
-    assert "--lower-is-better" in said
+    said = cli("leaderboard", write(WIDE.to_csv()), "--method", "classical").stdout
+    assert "highest score counts as best" in said.splitlines()[0]
+    assert "If lower is, use --lower-is-better all." in said
 
 
 # Codes

@@ -280,7 +280,8 @@ def _long(
     if not roles.keys() >= {"ballot", "item"} or ("place" in roles) == has_choices:
         raise Ask.LAYOUT(
             f"Cannot tell the ballots in {table.source} from its columns, "
-            f"{listing(table.frame.columns, 20)}. Name --ballot and --item, with either --place or "
+            f"{listing(table.frame.columns, 20)}. If they are pairwise votes, name their sides "
+            "with --a and --b. For ballots, name --ballot and --item, with either --place or "
             "--best and --worst. With a row for each ballot, name --places or --items. "
             "With a column for each, use --rows items.",
             *_wide_layouts(table),

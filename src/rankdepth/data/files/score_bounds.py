@@ -9,7 +9,7 @@ import xarray as xr
 
 from rankdepth.arrays import Bools, Floats
 from rankdepth.errors import InputError, check_number, listing
-from rankdepth.findings import Finding, Note, Warn
+from rankdepth.findings import Finding, Note, Warn, use
 
 Bound: TypeAlias = float | str | Mapping[Any, float] | pd.Series | None
 
@@ -51,6 +51,9 @@ def with_bounds(cells: xr.Dataset, low: Bound, high: Bound, found: list[Finding]
     if lower.any():
         names = listing(cells["dataset"].values[lower])
         found.append(Note.DIRECTION(f"Lower is better on {names}."))
+    else:
+        reverse = use("If lower is", lower_is_better=["all"])
+        found.append(Note.DIRECTION("Higher is better on every dataset.", reverse))
     return cells.assign(
         worst=(("condition", "dataset"), worst), best=(("condition", "dataset"), best)
     )

@@ -97,7 +97,8 @@ def read_cells(
     found = [each for table in tables.values() for each in table.findings]
     if missing := rows["score"].isna().sum():
         found.append(Note.MISSING_SCORES(f"{counted(missing, 'score')} missing."))
-    cells, dropped = without_idle_models(_average(rows), options.get("drop_incomplete", False))
+    cells = _average(rows, next(iter(tables.values())).frame.columns)
+    cells, dropped = without_idle_models(cells, options.get("drop_incomplete", False))
     found += dropped
     if cells.sizes["dataset"] >= MANY and rows["score"].dropna().isin([0, 1]).all():
         found.append(
@@ -283,7 +284,7 @@ def _runs(rest: list[pd.Series]) -> dict[str, pd.Series]:
     return {"seed": rest[0]}
 
 
-def _average(rows: pd.DataFrame) -> xr.Dataset:
+def _average(rows: pd.DataFrame, columns: Iterable[Any]) -> xr.Dataset:
     codes = []
     coords = {}
     for dim in DIMS:
@@ -314,10 +315,11 @@ def _average(rows: pd.DataFrame) -> xr.Dataset:
     cell = np.ravel_multi_index(codes, shape)
     if (repeated := rows.assign(cell=cell).duplicated(["cell", "seed"])).any():
         row = rows[repeated].iloc[0]
+        under = f" under {row['condition']!r}" if shape[0] > 1 else ""
         raise InputError(
-            f"{row['model']!r} has more than one score on {row['dataset']!r} under "
-            f"{row['condition']!r}. Name the column that tells them apart, with --condition, "
-            "--seed or --fold."
+            f"{row['model']!r} has more than one score on {row['dataset']!r}{under}. Of the "
+            f"columns {listing(columns, 20)}, name the one that tells them apart: with "
+            "--condition, --seed or --fold, or with --where COL=VALUE to keep one of its values."
         )
     # Sorting makes the sums, to their last digit, free of the order of the rows.
     order = np.argsort(rows["score"].to_numpy())
