@@ -199,7 +199,7 @@ class Result(ABC):
     def statement_beside(self, lead: "Result") -> str:
         """The statement, where it follows the finding of another result."""
         if self.gives_way and "posterior" in lead._tree.children:
-            return f"{self.statement} Where this differs from the Bayesian finding, believe that."
+            return f"{self.statement} Where they differ, believe the Bayesian finding above."
         return self.statement
 
     @property

@@ -142,8 +142,8 @@ class Elo(VotesResult):
             latest = now.index[now.index.isin(votes.items[votes.active])][:1]
             if not latest.isin(best).all():
                 sentences.append(
-                    "Believe that of the whole period. For the last date, believe the votes in "
-                    f"their order, which put {listing(latest)} first."
+                    f"In their own order the votes put {listing(latest)} first, which is to be "
+                    "believed only if strengths change over time."
                 )
         if votes.is_uneven:
             mean = ratings.mean()

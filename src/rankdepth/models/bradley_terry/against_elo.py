@@ -93,17 +93,27 @@ class RatingComparison(VotesResult):
     def answer(self) -> str:
         if not np.isfinite(self.tau):
             return "All Elo ratings are equal, so Kendall's τ is not defined."
-        ranks, (low, high) = self.table["elo_rank"], self.tau_interval
-        agreement = f"Kendall's τ = {self.tau:.2f} (90% interval {low:.2f} to {high:.2f})"
-        if ranks.iloc[0] == ranks.min():
-            return f"Elo has the same leader, and its ranking agrees at {agreement}."
+        table = self.table
+        ours, theirs = table[["rating", "elo_rating"]].to_numpy().T
+        tau = kendall_tau(ours[None], theirs[None])[0]
+        agreement = f"the two rankings have a Kendall's τ of {tau:.2f}"
+        elo = "Elo, in the votes' order," if self.settings["bayes"].get("drift") else "Elo"
+        if theirs[0] == theirs.max():
+            return f"{elo} has the same leader, and {agreement}."
         return (
-            f"Elo puts {listing([ranks.idxmin()])} first, and its ranking agrees at {agreement}. "
+            f"{elo} puts {listing([table.index[theirs.argmax()]])} first, and {agreement}. "
             "Believe the Bayesian fit, which says how sure its leader is."
         )
 
     @property
     def details(self) -> str:
+        low, high = self.tau_interval
+        agreement = ""
+        if np.isfinite(self.tau):
+            agreement = (
+                f"Between Elo's ranking and the true one, τ is {self.tau:.2f} (90% interval "
+                f"{low:.2f} to {high:.2f})."
+            )
         outside = self.outside
         ranks = "Every Elo rank is inside its rank interval."
         if len(outside):
@@ -112,7 +122,7 @@ class RatingComparison(VotesResult):
                 f"{listing(outside)}."
             )
         why = self._why() if "causes" in self._tree.children else ""
-        return paragraph(ranks, why, self._prediction() if len(self.log_loss) else "")
+        return paragraph(agreement, ranks, why, self._prediction() if len(self.log_loss) else "")
 
     @property
     def methods(self) -> str:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 #: An item with this much of the chance of being best is a rival of the leader.
 _RIVAL = 0.05
+_NOTABLE_ERROR = 0.02
 _TASTES = {"rater": "raters' tastes", "group": "votes that share a group"}
 
 
@@ -23,7 +24,7 @@ def leader(fit: "StrengthResult") -> str:
     ratings, first = table["rating"].head(n_items), table.iloc[0]
     tied = ratings.index[np.isclose(ratings, ratings.iloc[0], rtol=0, atol=1e-3)]
     among = f"the {n_items:,} items" if fit._contenders.all() else f"{n_items:,} items"
-    chance = show_share(table["p_best"].head(len(tied)).sum())
+    chance = _chance(table["p_best"].head(len(tied)).sum(), len(fit._draws))
     if len(tied) > 1:
         said = (
             f"{listing(sorted(tied, key=str), 4)} tie for the highest rating of {among}. The "
@@ -60,6 +61,12 @@ def taste_sizes(fit: "StrengthResult") -> str:
         size = sized(fit.effects().loc[f"{name}_taste_sd"] * fit._points_within(name), "points")
         sentences.append(f"In a typical {name}'s votes, an item departs from its rating by {size}.")
     return paragraph(*sentences)
+
+
+def _chance(share: float, draws: int) -> str:
+    """A share of the draws. That of a large fit's few draws comes with its Monte Carlo error."""
+    error = np.sqrt(share * (1 - share) / draws)
+    return f"{show_share(share)} ± {error:.0%}" if error >= _NOTABLE_ERROR else show_share(share)
 
 
 def _allowed_for(fit: "StrengthResult") -> str:
@@ -100,7 +107,7 @@ def fitted_by(fit: "StrengthResult", model: str) -> str:
     """A methods paragraph, from its clause on the model."""
     if fit.settings["method"] == "mle":
         return f"{model}, by maximum likelihood with asymptotic normal intervals."
-    how = "The posterior was approximated by Laplace's method."
+    how = f"The posterior was approximated by Laplace's method, with {len(fit._draws):,} draws."
     if marginal := fit.settings.get("marginal"):
         how = (
             f"The fit was marginal over the tastes of {' and '.join(f'{x}s' for x in marginal)}, "

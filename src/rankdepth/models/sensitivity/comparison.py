@@ -58,17 +58,18 @@ class SensitivityComparison(ScoresResult):
         if "p_noise" not in self.settings:
             return ""
         changes, swaps = self.settings["p_noise"] <= 0.05, self.settings["swaps"]
+        p = show_p(self.settings["p_noise"], 0.001)
         if swaps and not changes:
             return (
-                "A permutation test finds no change. Believe the model, since that test can miss "
-                "a single swap."
+                f"A permutation test finds no change ({p}). Believe the model, since that test "
+                "has little power with few models or datasets."
             )
         if changes and not swaps:
             return (
-                "A permutation test finds a change. Believe both: the ranking moves, though no "
-                "one pair is sure to have swapped."
+                f"A permutation test finds a change ({p}). Believe both: the ranking moves, "
+                "though no one pair is sure to have swapped."
             )
-        return f"A permutation test gives {show_p(self.settings['p_noise'], 0.001)}."
+        return f"A permutation test gives {p}."
 
     @property
     def methods(self) -> str:

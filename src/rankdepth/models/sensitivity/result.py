@@ -162,8 +162,8 @@ class BayesSensitivity(ScoresResult, BayesResult):
         a, b, pair = self._pair(first, second)
         row, table = self.pairs.iloc[pair], self.moves(first, second).set_index("model")
         title = (
-            f"The true rankings agree at τ = {row['tau']:.2f} (90% interval {row['tau_low']:.2f} "
-            f"to {row['tau_high']:.2f})"
+            f"Between the true rankings, τ = {row['tau']:.2f} (90% interval "
+            f"{row['tau_low']:.2f} to {row['tau_high']:.2f})"
         )
         ranks = table.iloc[:, :6].set_axis(["x", "x_low", "x_high", "y", "y_low", "y_high"], axis=1)
         return rank_scatter(title, ranks, (self.conditions[a], self.conditions[b]), figsize)
