@@ -74,12 +74,12 @@ def test_two_leaders_come_with_which_to_believe(cli, write, tmp_path):
         assert all("believe" in line.lower() for line in naming)
 
 
-def test_elo_says_which_of_its_two_leaders_holds_when():
+def test_elo_says_when_to_believe_its_second_leader():
     rows = [("a", "b")] * 60 + [("b", "a")] * 15
     frame = pd.DataFrame(rows, columns=["winner", "loser"]).assign(day=range(75))
     answer = rd.elo(rd.Comparisons.from_frame(frame, time="day")).answer
     assert "'a' leads" in answer
-    assert "For the last date, believe the votes in their order, which put 'b' first" in answer
+    assert "put 'b' first, which is to be believed only if strengths change" in answer
 
 
 @pytest.mark.parametrize("step", ["elo", "compare", "rater_progress"])
@@ -106,7 +106,7 @@ def test_a_fit_is_saved_before_its_figures_and_can_be_shown_later(
 
     with monkeypatch.context() as patch:
         patch.setattr("rankdepth.display.report.render_figure", stopped)
-        assert cli("rate", votes, "--out", tmp_path).exit_code == 130
+        assert f"Saved {tmp_path / 'bayes.nc'}" in cli("rate", votes, "--out", tmp_path).stderr
     assert [path.name for path in tmp_path.glob("[!.]*")] == ["bayes.nc"]
     assert cli("show", tmp_path / "bayes.nc", "--out", tmp_path).exit_code == 0
     assert (tmp_path / "report.html").exists()
@@ -132,6 +132,31 @@ def test_the_report_opens_with_one_finding_one_figure_and_its_methods(cli, votes
     assert "Elo ratings" in folded
     assert "Elo ratings" not in opening
     assert not (tmp_path / "elo_trajectory.png").exists()
+
+
+def test_what_a_flag_asks_for_is_printed_and_unfolded(cli, root, votes, tmp_path):
+    said = cli("rate", votes, "--anchor", "apple=1000", "--folds", 0, "--out", tmp_path).stdout
+    assert said.index("rank_low") < said.index("anchored:")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<details open>\n<summary>Further tables" in page
+    board = "leaderboard", root / "examples/simulated_scores.csv", "--where", "optimiser=Adam"
+    assert "p_equal" in cli(*board, "--margin", 0.02).stdout
+    assert "p_equal" not in cli(*board).stdout
+
+
+def test_the_line_on_elo_compares_the_two_rankings_as_they_stand(votes):
+    data = rd.read_comparisons(votes)
+    both = rd.compare(rd.elo(data), rd.bradley_terry(data), folds=0)
+    observed = both.table["rating"].corr(both.table["elo_rating"], method="kendall")
+    assert f"τ of {observed:.2f}." in both.answer
+    assert f"true one, τ is {both.tau:.2f}" in both.details
+
+
+def test_a_probability_from_few_draws_has_its_error(write):
+    close = rd.read_comparisons(write("winner,loser\n" + "a,b\nb,a\na,c\nb,c\nc,a\n" * 30))
+    few, many = (rd.bradley_terry(close, method="laplace", draws=n).answer for n in (10, 1000))
+    assert "±" not in many
+    assert re.search(r"best is \d+% ± \d%", few), few
 
 
 def test_the_manual_names_every_option(root):

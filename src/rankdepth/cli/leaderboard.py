@@ -102,6 +102,8 @@ def leaderboard(
                 output.set_beside(comparison.answer)
                 output.add("comparison", comparison)
                 output.add("classical", tested)
+            if "margin" in flags:
+                output.print_tables({f"Pairs, equal within {margin:g}": fit.pairs})
 
 
 def _files_and_condition(arguments: list[str]) -> tuple[list[Path], str | None]:

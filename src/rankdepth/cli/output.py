@@ -105,7 +105,7 @@ class Output:
         self._tables: dict[str, pd.DataFrame] = {}
         self._printed: set[str] = set()
         self._line = ""
-        self._table_is_due = self._reader_gone = self._has_page = False
+        self._table_is_due = self._reader_gone = False
         if self._out:
             import matplotlib
 
@@ -125,12 +125,11 @@ class Output:
         elif asked:
             self._print_due_table()
             self._say(result.statement)
-            self._print_tables(result.printed_tables())
+            self.print_tables(result.printed_tables())
             self._printed.add(name)
         self._results[name] = result
         if self._out:
-            self._report.add(name, result)
-            self._has_page = True
+            self._report.add(name, result, unfolded=asked)
 
     def set_beside(self, line: str) -> None:
         """Print the one line on the classical answer, which stands under the finding."""
@@ -141,12 +140,21 @@ class Output:
     def add_tables(self, tables: Mapping[str, "pd.DataFrame"], *, asked: bool = False) -> None:
         """Take tables that belong to no result."""
         if asked:
-            self._print_due_table()
-            self._print_tables(tables)
+            self.print_tables(tables)
             self._printed.update(tables)
         self._tables |= tables
         if self._out and tables:
-            self._report.add_tables(tables)
+            self._report.add_tables(tables, unfolded=asked)
+
+    def print_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
+        """Print the first rows of each, under its heading."""
+        from rankdepth.display import text
+
+        self._print_due_table()
+        for name, table in ({} if self._silent else tables).items():
+            rows = _GROUP_ROWS if "group" in table.index.names else text.PRINTED_ROWS
+            parts = [name and f"{name}:", text.as_lines(table, rows), text.more_rows(table, rows)]
+            self._write("\n".join(filter(None, parts)) + "\n")
 
     def finish(self) -> None:
         """Print what is still due, any details, and how the input was read."""
@@ -159,8 +167,10 @@ class Output:
                 self._write("\n".join(["How the input was read:", *lines]))
             if not self.wants_all:
                 self._write("\nFor more, add --details or --out DIR.")
-        if self._has_page:
-            _complain(f"Wrote {self._out / 'report.html'}")
+        if self._out and (page := self._report.page):
+            _complain(f"Wrote {page}")
+        elif self._out and (saved := self._report.saved):
+            _complain(f"Saved {saved[0]}. `rankdepth show` with --out writes its report.")
         if self._reader_gone:
             raise BrokenPipeError(errno.EPIPE, "The reader of the output has gone.")
 
@@ -203,21 +213,13 @@ class Output:
             if words := text.paragraph(said, result.details, checks):
                 self._write(_wrap(f"{result.heading}: {words}") + "\n")
             if new:
-                self._print_tables(result.printed_tables())
-        self._print_tables({n: x for n, x in self._tables.items() if n not in self._printed})
+                self.print_tables(result.printed_tables())
+        self.print_tables({n: x for n, x in self._tables.items() if n not in self._printed})
 
     def _print_due_table(self) -> None:
         if self._table_is_due:
             self._table_is_due = False
-            self._print_tables(self._lead.printed_tables())
-
-    def _print_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
-        from rankdepth.display import text
-
-        for name, table in ({} if self._silent else tables).items():
-            rows = _GROUP_ROWS if "group" in table.index.names else text.PRINTED_ROWS
-            parts = [name and f"{name}:", text.as_lines(table, rows), text.more_rows(table, rows)]
-            self._write("\n".join(filter(None, parts)) + "\n")
+            self.print_tables(self._lead.printed_tables())
 
     def _say(self, words: str) -> None:
         if not self._silent:

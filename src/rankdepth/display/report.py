@@ -4,7 +4,7 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,9 +65,15 @@ def render_figure(make: Callable[[], Figure], png: Path) -> Image:
 
 
 def render_report(
-    title: str, sections: list[Section], *, notes: list[str], warnings: list[str], software: str
+    title: str,
+    sections: list[Section],
+    *,
+    notes: list[str],
+    warnings: list[str],
+    software: str,
+    unfolded: Collection[str],
 ) -> str:
-    """The page: the first section's finding, figure and methods, with all else folded away."""
+    """The page: the first section's finding, figure and methods, and the rest folded away."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rankdepth.display", "."),
         autoescape=True,
@@ -79,5 +85,10 @@ def render_report(
     }
     page = environment.get_template("report.html.jinja")
     return page.render(
-        title=title, sections=sections, notes=notes, warnings=warnings, software=software
+        title=title,
+        sections=sections,
+        notes=notes,
+        warnings=warnings,
+        software=software,
+        unfolded=unfolded,
     )

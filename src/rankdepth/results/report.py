@@ -17,6 +17,8 @@ from rankdepth.results.netcdf import to_netcdf
 if TYPE_CHECKING:
     from rankdepth.display.report import Section
 
+_FURTHER = "Further tables"
+
 
 class Report:
     """A report that grows. After each step its folder is a whole report of the results so far."""
@@ -26,20 +28,31 @@ class Report:
         self._results: list[Result] = []
         self._sections: list[Section] = []
         self._tables: dict[str, pd.DataFrame] = {}
+        #: The titles of the sections that the page shows open.
+        self._unfolded: set[str] = set()
+        #: The results' files and the page, once they are in the folder.
+        self.saved: list[Path] = []
+        self.page: Path | None = None
 
-    def add(self, name: str, result: Result) -> None:
+    def add(self, name: str, result: Result, *, unfolded: bool = False) -> None:
         """Save a result at once, and then write its tables, its figures and the page."""
         tables = _named_tables(name, result)
         names = [f"{label}.csv" for label in tables]
         names += [f"{name}_{label}.png" for label in result.figures()]
         with self._folder.batch(later=[*names, PAGE]) as scratch:
             (scratch / f"{name}.nc").write_bytes(to_netcdf(result.data))
+        self.saved.append(self._folder.path / f"{name}.nc")
+        if unfolded:
+            self._unfolded.add(result.heading)
         with self._folder.batch() as scratch:
             self._write_section(scratch, name, result, tables)
             self._write_page(scratch)
+        self.page = self._folder.path / PAGE
 
-    def add_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
+    def add_tables(self, tables: Mapping[str, pd.DataFrame], *, unfolded: bool = False) -> None:
         """Write tables that belong to no result."""
+        if unfolded:
+            self._unfolded.add(_FURTHER)
         with self._folder.batch() as scratch:
             self._write_further(scratch, tables)
             self._write_page(scratch)
@@ -78,7 +91,7 @@ class Report:
         from rankdepth.display.report import Section, render_report
 
         results, lead = self._results, self._results[0]
-        further = [Section("Further tables", self._tables)] if self._tables else []
+        further = [Section(_FURTHER, self._tables)] if self._tables else []
         versions = ", ".join(f"{name} {version}" for name, version in lead.versions.items())
         software = f"Software: {versions}."
         seeds = [str(r.settings["random_seed"]) for r in results if "random_seed" in r.settings]
@@ -90,6 +103,7 @@ class Report:
             notes=list(dict.fromkeys(note for result in results for note in result.notes)),
             warnings=list(dict.fromkeys(doubt for result in results for doubt in result.warnings)),
             software=software,
+            unfolded=self._unfolded,
         )
         (scratch / PAGE).write_text(page, encoding="utf-8")
 
