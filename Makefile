@@ -18,7 +18,7 @@ test examples: export NUMBA_OPT = 1
 test examples: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
 test examples: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadgroup $(TESTS)
+	$(BIN)/pytest -q -n 2 --dist worksteal $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -48,7 +48,7 @@ lowest:
 	$(LOWEST) show out/lowest/depth/bayes.nc
 	$(LOWEST) data
 
-calibrate: $(VENV)/.installed
+calibrate: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/calibrate.py $(PARTS)
 
 # arena-rank pins an older JAX and NumPy, and runs on these too.

@@ -20,7 +20,7 @@ from calibrate_boards import (
     unshared_questions,
 )
 from calibrate_depth import cut_fades, random_designs, real_pairs, signs
-from calibrate_engine import against_nutpie
+from calibrate_engine import against_nutpie, long_tests
 from calibrate_evaluations import (
     alike,
     grades,
@@ -323,6 +323,7 @@ PARTS = (
     depth_ranks,
     other_ranks,
     against_nutpie,
+    long_tests,
 )
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""The calibration of the engine against nutpie, which compiles each model for itself."""
+"""The engine against nutpie, which compiles each model for itself, and the long tests."""
+
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 from arviz_base import convert_to_datatree
@@ -62,3 +66,10 @@ def against_nutpie(names=FITS):
         check(
             f"{name}: the largest of {len(gaps)} gaps from nutpie, in errors", max(gaps), high=4.5
         )
+
+
+def long_tests():
+    """The tests marked `calibration`: loops over many data sets, and fits at their full length."""
+    words = [sys.executable, "-m", "pytest", "-q", "-n", "2", "-m", "calibration"]
+    done = subprocess.run(words, cwd=Path(__file__).parent.parent)
+    check("pytest's exit status on the long tests", done.returncode, low=0, high=0)

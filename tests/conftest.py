@@ -14,29 +14,12 @@ settings.load_profile("seeded")
 # Compiling makes millions of small objects, which the usual threshold would scan again and again.
 gc.set_threshold(100_000)
 
-#: These files need the same programs and fits, which two workers would each make.
-DEPTH_KERNELS = {"commands", "default_depth", "depth_result", "released", "results"}
-#: The slow tests, by part of their name. CI has time to run them under one version of PyMC only.
-LONG = (
-    "test_caching.py", "test_commands.py", "test_named_cliff.py", "test_default_depth.py",
-    "test_groups.py", "test_against_elo.py", "test_replicability.py",
-    "test_sensitivity.py", "test_shared_ties.py", "test_study.py", "test_nutpie_finds",
-    "test_own_forms.py", "test_a_change_to_the_graph",
-)  # fmt: skip
-
-
-def pytest_addoption(parser):
-    parser.addoption("--brief", action="store_true", help="leave out the slow tests in LONG")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
-    """Give each file to one worker, and those of `DEPTH_KERNELS` to the same one."""
-    if config.getoption("brief"):
-        items[:] = [item for item in items if not any(part in item.nodeid for part in LONG)]
-    for item in items:
-        name = item.path.stem.removeprefix("test_")
-        item.add_marker(pytest.mark.xdist_group("depth" if name in DEPTH_KERNELS else name))
+SHORT_CHAINS = pytest.param(
+    {"draws": 200, "tune": 100, "chains": 2},
+    id="short",
+    marks=pytest.mark.filterwarnings("ignore:.*Do not trust this fit"),
+)
+DEFAULT_CHAINS = pytest.param({}, id="default", marks=pytest.mark.calibration)
 
 
 @pytest.fixture(scope="session")
@@ -67,14 +50,42 @@ def write(tmp_path):
     return write
 
 
+@pytest.fixture(scope="session")
+def built_command():
+    """Typer takes longer to build it than most calls take to run."""
+    from typer.main import get_command
+
+    from rankdepth.cli.app import app
+
+    return get_command(app)
+
+
 @pytest.fixture
-def cli():
+def cli(built_command, monkeypatch):
     """Run the command in this process. Anything but a clean exit fails the test."""
     from typer.testing import CliRunner
 
     from rankdepth.cli.app import app
 
+    monkeypatch.setattr("typer.testing._get_command", lambda _: built_command)
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def blank_images(monkeypatch):
+    """Figures are made, and saved as blanks. Laying them out is most of a report's time."""
+    from matplotlib.figure import Figure
+
+    save = Figure.savefig
+    monkeypatch.setattr(
+        Figure, "savefig", lambda _, *where, **how: save(Figure((1, 1)), *where, **how)
+    )
+
+
+@pytest.fixture(params=[SHORT_CHAINS, DEFAULT_CHAINS])
+def effort(request):
+    """A fit's options: short chains, and in the calibrations the default, which must converge."""
+    return request.param
 
 
 @pytest.fixture

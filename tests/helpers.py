@@ -20,8 +20,7 @@ UNCONVERGED = "(.*first: )?Do not trust this fit"
 def doubts_allowed(kind=rd.RankdepthWarning):
     """Any warning of this kind passes, but that a fit has not converged."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", kind)
-        warnings.filterwarnings("error", UNCONVERGED)
+        warnings.filterwarnings("ignore", f"(?!{UNCONVERGED})", kind)
         yield
 
 
@@ -30,6 +29,12 @@ def short_chains():
     """For a test of plumbing, which asserts nothing of a fit's accuracy."""
     with warnings.catch_warnings(action="ignore", category=rd.RankdepthWarning):
         yield
+
+
+def calibrated(*cases):
+    """Further cases of a test, which only the calibrations run."""
+    values = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*each, marks=pytest.mark.calibration) for each in values]
 
 
 def pair(order):

@@ -51,40 +51,40 @@ def test_ties_that_only_coarsen_the_scores_stay(scores):
     assert not SharedTies.of(rd.Rankings.from_scores(scores))
 
 
-def test_the_depth_is_that_of_the_other_items_in_both_directions(tmp_path):
-    fit = rd.bayes_depth(tied(REAL, -99, 1000), reference="both", **QUIET)
+def test_the_depth_is_that_of_the_other_items_in_both_directions(effort, tmp_path):
+    fit = rd.bayes_depth(tied(REAL, -99, 1000), reference="both", **QUIET, **effort)
     fit = rd.load(fit.save(tmp_path / "fit.nc"))
     assert fit.k_by_list.tolist() == pytest.approx([TRUTH["k"]] * 2, rel=0.1)
     assert "Its 1,000 items were set aside" in fit.answer
     assert fit.item_table()["p_head"].loc[range(-1000, 0)].max() == 0
 
 
-def test_a_head_includes_capped_items_above_it():
+def test_a_head_includes_capped_items_above_it(effort):
     lists = tied(REAL, 99, 100)
-    fit = rd.bayes_depth(lists, **QUIET)
+    fit = rd.bayes_depth(lists, **QUIET, **effort)
     assert fit.k - 100 == pytest.approx(TRUTH["k"], rel=0.1)
     assert set(fit.consensus()[:100]) == set(range(-100, 0))
     assert fit.item_table()["p_head"].sum() == pytest.approx(fit.k, abs=3)
     assert fit.theta_band()["stage"][0] == 101
-    assert set(range(-100, 0)) <= set(rd.replicability(lists, **QUIET).select())
+    assert set(range(-100, 0)) <= set(rd.replicability(lists, **QUIET, **effort).select())
 
 
-def test_with_no_other_agreement_there_is_no_head_and_nothing_replicates():
+def test_with_no_other_agreement_there_is_no_head_and_nothing_replicates(effort):
     lists = tied(NOISE, -99, 1000)
-    assert rd.bayes_depth(lists, shape="fade", **QUIET).k == 0
+    assert rd.bayes_depth(lists, shape="fade", **QUIET, **effort).k == 0
     assert rd.window_depth(lists).p_noise == rd.window_depth(NOISE).p_noise
-    fit = rd.replicability(lists, end="both", **QUIET)
+    fit = rd.replicability(lists, end="both", **QUIET, **effort)
     assert [len(fit.select(end=end)) for end in fit.ends] == [0, 0, 0]
 
 
-def test_two_analyses_of_the_same_data_are_called_so():
+def test_two_analyses_of_the_same_data_are_called_so(effort):
     scores = REAL.scores.assign(other=lambda s: s["reference"] + 0.05 * NOISE.scores["other"])
     lists = rd.Rankings.from_scores(scores)
-    fit = rd.bayes_depth(lists, **QUIET)
+    fit = rd.bayes_depth(lists, **QUIET, **effort)
     assert fit.runs_to_end
     assert "the methods agree" in fit.answer
     assert all(len(table) for table in fit.tables().values())
-    assert "not that any item replicates" in rd.replicability(lists, **QUIET).answer
+    assert "not that any item replicates" in rd.replicability(lists, **QUIET, **effort).answer
 
 
 @pytest.mark.parametrize("k", [1500, 1750])

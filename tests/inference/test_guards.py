@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import QUIET, short_chains
+from helpers import QUIET, calibrated, short_chains
 
 import rankdepth as rd
 from rankdepth import caching
@@ -116,19 +116,24 @@ FIT = """
 def fit(_=None):
     import rankdepth as rd
     votes = rd.simulate.survey(8, random_seed=1).data
-    return rd.bradley_terry(votes, method="nuts", progressbar=False).diagnostics["sampler"]
+    short = {"draws": 10, "tune": 20, "chains": 1, "progressbar": False}
+    return rd.bradley_terry(votes, method="nuts", **short).diagnostics["sampler"]
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
-def test_a_worker_forked_after_the_users_own_jax(python):
+@pytest.mark.parametrize(
+    "flags", ["mode=FAST_COMPILE,cxx=", *calibrated("")], ids=["in Python", "compiled"]
+)
+def test_a_worker_forked_after_the_users_own_jax(python, flags):
     script = f"""{FIT}
 import multiprocessing, jax
 jax.numpy.arange(9).sum().block_until_ready()
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(fit).get(200))
 """
-    assert python("-c", script).stdout == "nutpie\n"
+    flags = f"{os.environ.get('PYTENSOR_FLAGS', '')},{flags}"
+    assert python("-c", script, env=os.environ | {"PYTENSOR_FLAGS": flags}).stdout == "nutpie\n"
 
 
 def test_a_platform_that_leaves_out_the_processor(python):

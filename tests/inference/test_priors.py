@@ -25,10 +25,10 @@ def test_a_prior_of_another_family_gives_its_own_posterior(write, tmp_path):
     assert "built-in" in rd.compare(rd.elo(votes), again).details
 
 
-def test_the_depths_prior_takes_any_family():
+def test_the_depths_prior_takes_any_family(effort):
     lists = rd.simulate.multistage(100, 40, random_seed=1).data
     priors = {"depth": {"dist": "DiscreteUniform", "lower": 10, "upper": 20}}
-    fit = rd.bayes_depth(lists, tail="noise", priors=priors, **QUIET)
+    fit = rd.bayes_depth(lists, tail="noise", priors=priors, **QUIET, **effort)
     assert fit.settings["shape"] == "cliff"
     assert fit.k_pmf[10:21].sum() == pytest.approx(1)
 

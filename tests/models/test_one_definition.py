@@ -8,7 +8,16 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from depth_fits import ONE_WAY
-from helpers import CLIFF, NUTS, QUIET, doubts_allowed, pymc_logp, short_chains, summaries
+from helpers import (
+    CLIFF,
+    NUTS,
+    QUIET,
+    calibrated,
+    doubts_allowed,
+    pymc_logp,
+    short_chains,
+    summaries,
+)
 from scipy import stats
 
 import rankdepth as rd
@@ -92,6 +101,7 @@ def recipe_of(name, seed, monkeypatch, **how):
 def test_the_data_reach_a_graph_only_as_its_arguments(name, monkeypatch):
     recipes = [recipe_of(name, seed, monkeypatch) for seed in (1, 2)]
     first, second = (graph_of(r.model(), r.arguments, (), lift=False) for r in recipes)
+    assert recipes[0].build is import_module(f"rankdepth.models.{MODELS[name][3]}").model_of
     assert repr(recipes[0].options) == repr(recipes[1].options)
     assert first.computes_as(second)
     assert set(first.layout.arguments) <= {*recipes[0].arguments, KNEES}
@@ -162,10 +172,12 @@ def test_the_compiled_density_is_the_public_models_with_normals_for_padding(name
     assert np.ptp(gaps) < 1e-6
 
 
-def test_the_users_precision_does_not_reach_the_kept_code(monkeypatch, tmp_path):
+def test_the_users_precision_does_not_reach_the_kept_code(monkeypatch):
     recipe = recipe_of("ballots", 1, monkeypatch)
     usual = compiling.density_of(recipe)
-    monkeypatch.setenv("RANKDEPTH_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiling, "_built_in", {})
+    monkeypatch.setattr(programs, "load_pointer", lambda _: None)
+    monkeypatch.setattr(compiling, "_compiled", lambda _: pytest.fail("It became other code."))
     with pytensor.config.change_flags(floatX="float32"):
         again = compiling.density_of(recipe)
     point = np.random.default_rng(0).normal(size=len(usual.layout.start))
@@ -173,7 +185,7 @@ def test_the_users_precision_does_not_reach_the_kept_code(monkeypatch, tmp_path)
     assert again(point)[0] == pytest.approx(usual(point)[0], rel=1e-13)
 
 
-@each_model
+@pytest.mark.parametrize("name", ["ballots", *calibrated(*sorted({*MODELS} - {"ballots"}))])
 def test_a_change_to_the_graph_changes_the_default_fit(name, monkeypatch):
     module, variable = import_module(f"rankdepth.models.{MODELS[name][3]}"), MODELS[name][4]
     before, built_in = chains_of(fitted(name))[variable].values, module.model_of
@@ -191,6 +203,7 @@ def test_a_change_to_the_graph_changes_the_default_fit(name, monkeypatch):
     assert after.mean() == pytest.approx(target, abs=before.std() / 5)
 
 
+@pytest.mark.calibration
 @each_model
 def test_nutpie_finds_the_same_means_and_quantiles(name, monkeypatch):
     """Here nutpie calls the compiled gradient. The calibration has it compile the model too."""

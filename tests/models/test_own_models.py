@@ -38,6 +38,7 @@ def test_each_is_short():
     assert all(len(inspect.getsourcelines(each)[0]) <= 25 for each in (probit, gaussian_process))
 
 
+@pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize("name", ["thurstone", "smooth"])
 def test_it_gets_reports_comparisons_loo_and_a_file(name, request, tmp_path):
     fit = request.getfixturevalue(name)

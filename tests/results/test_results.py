@@ -195,6 +195,7 @@ def test_damaged_foreign_and_newer_files_are_told_apart(results, tmp_path):
             rd.load(path)
 
 
+@pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize("error", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 def test_a_failed_write_leaves_earlier_output_whole(tmp_path, monkeypatch, error):
     rd.write_report({"window": rd.window_depth(pair(range(30)))}, tmp_path)

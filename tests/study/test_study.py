@@ -17,6 +17,7 @@ DESIGNS = {
     "cliff": {"function": "multistage", "n_items": 60, "k": 20},
     "planted": {"function": "planted", "n_items": 60, "k": 9},
 }
+ONE_CLIFF = {"shape": "cliff", "tail": "noise", "reference": "reference", "draws": 50, "chains": 1}
 SPEC = """
 replicates = 12
 [designs.cliff]
@@ -84,13 +85,13 @@ def test_a_dask_cluster_gives_the_numbers_of_local_processes():
     from distributed import Client
 
     estimators = {
-        "bayes": {"function": "bayes_depth", "draws": 100},
+        "bayes": {"function": "bayes_depth", **ONE_CLIFF},
         "window": "window_depth",
     }
     with short_chains():
         local = rd.run_study(DESIGNS, estimators, replicates=2, workers=2, **QUIET)
         with Client(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         ) as client:
             remote = rd.run_study(DESIGNS, estimators, replicates=2, client=client, **QUIET)
     assert local.summary()["fits"].tolist() == [2] * 4
@@ -165,6 +166,7 @@ def test_bad_specs_name_the_cause(write, text, message):
         rd.run_study(write(text, "spec.toml"), workers=1, **QUIET)
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize(
     ("design", "estimator"),
     [
@@ -191,6 +193,22 @@ def test_a_short_calibration_finds_uniform_ranks(design, estimator):
     assert not any("Do not trust" in each for each in study.dataset["warning"].values.ravel())
     assert study.failures.empty
     assert study.uniformity()[["p_value", "p_spread"]].min(axis=None) > 1e-4
+
+
+@pytest.mark.parametrize(
+    ("design", "estimator"),
+    [
+        ("depth_prior", {"function": "bayes_depth", **ONE_CLIFF}),
+        ("survey_prior", {"function": "bradley_terry", "method": "laplace"}),
+        ("benchmark_prior", {"function": "bayes_sensitivity", "standardize": False, "draws": 100}),
+    ],
+)
+def test_data_from_each_prior_are_fitted_and_their_truth_is_ranked(design, estimator):
+    with short_chains():
+        study = rd.run_study({"prior": design}, {"e": estimator}, replicates=3, workers=1, **QUIET)
+    assert study.failures.empty
+    assert len(study.uniformity()) > 0
+    assert study.uniformity()["p_value"].between(0, 1).all()
 
 
 @pytest.mark.parametrize(

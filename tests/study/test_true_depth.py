@@ -36,6 +36,7 @@ def test_a_copulas_distribution_is_that_of_its_draws(family):
     )
 
 
+@pytest.mark.calibration
 def test_shifted_scores_have_the_depth_of_their_copies():
     shift, rng = np.repeat([3.0, 0], [100, 900]), np.random.default_rng(0)
     k = depth_of_shifts(np.column_stack([shift, shift]), stats.norm, 0.3)

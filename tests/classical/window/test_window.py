@@ -131,6 +131,7 @@ def r_curves(n, k, start, stop, window, kind="flat"):
     return np.array([theta_from_sums(each, n, weights) for each in sums]), theta[window - 1 :]
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize(("n", "k", "start", "stop", "windows"), DESIGNS)
 def test_the_papers_findings(n, k, start, stop, windows):
     bias, variance, at_cliff = [], [], []
@@ -251,6 +252,7 @@ def test_a_window_may_be_a_share_of_the_stages():
             rd.window_depth(lists, window=wrong)
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize(("shape", "most"), [("cliff", 1), ("plateau", 0.8)])
 def test_the_adaptive_window_errs_less_than_the_best_single_one(shape, most):
     errors = {"adaptive": [], "auto": []}
@@ -262,6 +264,7 @@ def test_the_adaptive_window_errs_less_than_the_best_single_one(shape, most):
     assert np.sqrt(np.mean(errors["adaptive"]) / np.mean(errors["auto"])) < most
 
 
+@pytest.mark.calibration
 def test_the_adaptive_threshold_is_passed_at_a_share_alpha_of_stages():
     unrelated = (rd.simulate.multistage(200, random_seed=seed).data for seed in range(100))
     fits = [rd.window_depth(lists, window="adaptive", alpha=0.1) for lists in unrelated]

@@ -234,6 +234,7 @@ def test_groups_lead_to_rankings(survey):
     )
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize(
     "words",
     [

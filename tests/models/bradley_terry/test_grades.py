@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUTS, doubts_allowed, within_binomial_error
+from helpers import NUTS, calibrated, doubts_allowed, within_binomial_error
 from scipy.optimize import minimize
 from scipy.special import expit
 from vote_designs import decided, random_pairs, with_tastes
@@ -61,6 +61,7 @@ def test_nuts_samples_the_same_ordered_model(graded, tmp_path):
     assert "percentage points" in nuts.plot_grades().get_suptitle()
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("question_sd", [0, 0.8])
 def test_grades_cover_and_say_more_than_wins(question_sd):
     hits, ratios, options = [], [], {"method": "laplace", "draws": 100}
@@ -162,7 +163,7 @@ def test_the_answer_gives_a_covariates_worth_and_the_ranks_that_it_decides():
     assert "length" in fit.plot_effects().get_suptitle()
 
 
-@pytest.mark.parametrize("sd", [0, 1])
+@pytest.mark.parametrize("sd", [1, *calibrated(0)])
 def test_a_plan_gives_the_width_of_such_surveys(sd):
     def fitted(raters, each, seed):
         votes = rd.Comparisons.from_frame(with_tastes(sd, seed, 6, raters, each)[0], rater="group")
@@ -179,6 +180,7 @@ def test_a_plan_gives_the_width_of_such_surveys(sd):
     assert more == pytest.approx(width(30, 300), rel=0.25)
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_the_command_plans_and_its_help_has_groups(cli, root, tmp_path):
     flags = "--fit", "laplace", "--folds", 0, "--plan-raters", "20,40", "--out", tmp_path
     with doubts_allowed():

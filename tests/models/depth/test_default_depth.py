@@ -44,21 +44,23 @@ def test_a_fade_is_found_and_called_gradual():
     assert f"share {shared} items, where chance would give {fit.k**2 / 2000:.0f}" in fit.details
 
 
+@pytest.mark.calibration
 def test_weak_effects_are_covered():
     lists, truth = effects(1500, 300, effect=("gamma", 2.0, 0, 0.5), random_seed=1)
     low, high = fitted(lists, **ONE_WAY).k_interval(0.99)
     assert low <= truth["k"] <= high < truth["k_real"]
 
 
+@pytest.mark.calibration
 def test_a_long_fade_is_covered():
     lists, truth = effects(100_000, 8000, least=0.5, random_seed=2)
     assert_covers(fitted(lists, **ONE_WAY), truth["k"])
 
 
-def test_the_bands_and_depths_follow_a_known_theta():
+def test_the_bands_and_depths_follow_a_known_theta(effort):
     strength = np.append(np.geomspace(300, 1, 900), np.zeros(2099))
     lists, truth = from_strength(strength)
-    fit = fitted(lists, **ONE_WAY)
+    fit = fitted(lists, **ONE_WAY, **effort)
     assert_covers(fit, truth["k"])
     band = fit.agreement_band().isel(stage=slice(800))
     error = (band["agreement_high"] - band["agreement_low"]) / 3.29
@@ -71,8 +73,8 @@ def test_the_bands_and_depths_follow_a_known_theta():
     assert fit.depth_at(30) == pytest.approx((strength >= 30).sum(), abs=4 * float(draws.std()))
 
 
-def test_a_cliff_stays_a_cliff():
-    fit = fitted(multistage(400, 181, start=0.5, stop=0.1, random_seed=1).data)
+def test_a_cliff_stays_a_cliff(effort):
+    fit = fitted(multistage(400, 181, start=0.5, stop=0.1, random_seed=1).data, **effort)
     assert fit.k == pytest.approx(181, abs=2)
     assert fit.p_cliff > 0.5
     assert fit.ends == ("top",)
@@ -80,27 +82,29 @@ def test_a_cliff_stays_a_cliff():
     assert "falls below a quarter too" in fit.details
 
 
-def test_a_cliff_that_the_other_direction_blurs_stays_exact():
+def test_a_cliff_that_the_other_direction_blurs_stays_exact(effort):
     lists = multistage(1500, 200, start=0.03, stop=0.01, random_seed=1).data
-    fit = fitted(lists.select("other", "reference"))
+    fit = fitted(lists.select("other", "reference"), **effort)
     assert fit.k == fit.k_by_list["other"] == pytest.approx(200, abs=2)
     assert fit.k_by_list["reference"] < 195
 
 
-def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter():
-    fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY)
+def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter(effort):
+    fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY, **effort)
     assert_covers(fit, 60)
     assert 150 < fit.depth_at(agreement=0.25) < 350
     assert "stays above a quarter" in fit.details
     assert "gradually" not in fit.answer
-    longer = fitted(from_strength(np.repeat([100, 3, 0], [600, 2400, 16_999])).data, **ONE_WAY)
+    longer = fitted(
+        from_strength(np.repeat([100, 3, 0], [600, 2400, 16_999])).data, **ONE_WAY, **effort
+    )
     assert "abruptly" in longer.answer
     assert "stays above a quarter" in longer.details
 
 
-def test_a_correlation_has_the_depth_at_which_half_of_its_picks_agree():
+def test_a_correlation_has_the_depth_at_which_half_of_its_picks_agree(effort):
     lists, truth = rd.simulate.copula(3000, "gaussian", tau=0.6, random_seed=1)
-    fit = fitted(lists, **ONE_WAY)
+    fit = fitted(lists, **ONE_WAY, **effort)
     assert_covers(fit, truth["k"])
     assert not fit.runs_to_end
     assert fit.correlation == pytest.approx(np.sin(0.3 * np.pi), abs=0.05)
@@ -116,17 +120,19 @@ def test_a_faint_correlation_says_first_that_it_never_reaches_a_half():
     assert "for as far as the lists go" in second
 
 
-def test_a_head_made_mostly_of_strays_has_no_depth_but_its_extent_is_given():
+def test_a_head_made_mostly_of_strays_has_no_depth_but_its_extent_is_given(effort):
     fit = fitted(
-        multistage(2000, 600, start=0.1, stop=0.05, strays=0.65, random_seed=1).data, **ONE_WAY
+        multistage(2000, 600, start=0.1, stop=0.05, strays=0.65, random_seed=1).data,
+        **ONE_WAY,
+        **effort,
     )
     assert fit.k < 20
     assert fit.depth_at(agreement=0.1) == pytest.approx(600, abs=30)
 
 
 @pytest.mark.parametrize("n", [3, 100])
-def test_identical_lists_agree_all_the_way(n):
-    fit = fitted(pair(range(n)))
+def test_identical_lists_agree_all_the_way(effort, n):
+    fit = fitted(pair(range(n)), **effort)
     assert "identical" in fit.answer
     assert n < 100 or (fit.k, fit.runs_to_end) == (99, True)
 
@@ -149,9 +155,11 @@ def test_sizes_without_directions_and_opposed_lists_are_called_so():
     assert "opposed" in fit.answer
 
 
-def test_neither_the_order_nor_the_names_of_two_lists_change_a_draw():
+def test_neither_the_order_nor_the_names_of_two_lists_change_a_draw(effort):
     scores = effects(**STRONG, scales=(1.8, 0.6), random_seed=1).data.scores.to_numpy()
-    one, other = (fitted(rd.Rankings.from_scores(own)) for own in (scores, scores[:, ::-1]))
+    one, other = (
+        fitted(rd.Rankings.from_scores(own), **effort) for own in (scores, scores[:, ::-1])
+    )
     assert np.array_equal(one.data["posterior"]["k"], other.data["posterior"]["k"])
     assert one.k_by_list.tolist() == other.k_by_list.tolist()[::-1]
     assert "The two directions differ" in one.answer
@@ -159,26 +167,28 @@ def test_neither_the_order_nor_the_names_of_two_lists_change_a_draw():
     assert low < one.k_by_list.min() < one.k_by_list.max() < high
 
 
-def test_ties_and_top_k_lists_keep_the_fade():
+def test_ties_and_top_k_lists_keep_the_fade(effort):
     ranks = FADE.data.ranks
-    assert_covers(fitted(rd.Rankings.from_ranks((ranks / 15).round()), **ONE_WAY), FADE.truth["k"])
-    assert_covers(fitted(tops_of(FADE.data, [500, 500]), **ONE_WAY), FADE.truth["k"])
+    assert_covers(
+        fitted(rd.Rankings.from_ranks((ranks / 15).round()), **ONE_WAY, **effort), FADE.truth["k"]
+    )
+    assert_covers(fitted(tops_of(FADE.data, [500, 500]), **ONE_WAY, **effort), FADE.truth["k"])
 
 
 @pytest.mark.parametrize(("n_items", "n_real", "length"), [(3000, 400, 100), (20_000, 1000, 50)])
-def test_top_k_lists_that_stop_inside_the_head_claim_no_fall(n_items, n_real, length):
+def test_top_k_lists_that_stop_inside_the_head_claim_no_fall(effort, n_items, n_real, length):
     lists = effects(n_items, n_real, effect=("norm", 4, 1), random_seed=3).data
-    fit = fitted(tops_of(lists, [length] * 2), **ONE_WAY)
+    fit = fitted(tops_of(lists, [length] * 2), **ONE_WAY, **effort)
     assert fit.k_interval()[1] == length
     assert "at least" in fit.answer
     assert "There, agreement" not in fit.answer
     assert "counts in blocks: at least" in fit.plot().axes[0].get_legend_handles_labels()[1]
 
 
-def test_a_list_of_few_levels_is_only_the_reference():
+def test_a_list_of_few_levels_is_only_the_reference(effort):
     scores = FADE.data.scores
     lists = rd.Rankings.from_scores(scores.assign(other=pd.qcut(scores["other"], 20, labels=False)))
-    fit = rd.bayes_depth(lists, **QUIET)
+    fit = rd.bayes_depth(lists, **QUIET, **effort)
     assert fit.settings["reference"] == "other"
     assert_covers(fit, FADE.truth["k"])
 
@@ -192,9 +202,9 @@ def test_the_size_of_a_collection_costs_no_memory_and_one_shared_item_places_no_
     assert max(node.nbytes for node in few.data.subtree) < 20_000_000
 
 
-def test_many_lists_have_their_median_depth_without_an_unrelated_one():
+def test_many_lists_have_their_median_depth_without_an_unrelated_one(effort):
     lists, truth = effects(**STRONG, scales=(1, 0, 1, 1), random_seed=1)
-    fit = fitted(lists)
+    fit = fitted(lists, **effort)
     assert fit.k_by_list.tolist() == pytest.approx(np.array([1, 0, 1, 1]) * truth["k"], rel=0.2)
     assert fit.unrelated == ["list 2"]
     assert fit.k_interval(0.999)[0] > 0
@@ -203,17 +213,17 @@ def test_many_lists_have_their_median_depth_without_an_unrelated_one():
     assert fit.theta_band().attrs["list"] in fit.plot_theta().axes[0].get_title()
 
 
-def test_unrelated_lists_do_not_blur_the_reference_of_the_others():
+def test_unrelated_lists_do_not_blur_the_reference_of_the_others(effort):
     lists = effects(**STRONG, scales=(1, 0, 0, 1), random_seed=1).data
-    every, two = fitted(lists), fitted(lists.select("list 1", "list 4"))
+    every, two = fitted(lists, **effort), fitted(lists.select("list 1", "list 4"), **effort)
     assert every.unrelated == ["list 2", "list 3"]
     assert every.k_by_list[["list 1", "list 4"]].equals(two.k_by_list.sort_index())
     assert every.shared()[0] == rd.overlap(two.rankings).at(every.k)
 
 
-def test_a_short_list_does_not_pull_down_the_median_of_many():
+def test_a_short_list_does_not_pull_down_the_median_of_many(effort):
     lists, truth = effects(**STRONG, scales=(1, 1, 1), random_seed=1)
-    fit = fitted(tops_of(lists, [20, 600, 600]))
+    fit = fitted(tops_of(lists, [20, 600, 600]), **effort)
     assert fit.k_interval()[0] > 0.7 * truth["k"]
     assert "or more" not in fit.answer
     assert "agrees least" not in fit.details
@@ -224,7 +234,7 @@ def test_the_order_of_many_lists_changes_nothing():
     lists = effects(300, 40, scales=(1, 1.5, 2), random_seed=1).data
     with short_chains():
         one, other = (
-            rd.bayes_depth(own, draws=20, tune=30, chains=1, **QUIET)
+            rd.bayes_depth(own, shape="fade", draws=20, tune=30, chains=1, **QUIET)
             for own in (lists, lists.select(*lists.names[::-1]))
         )
     assert one.k_pmf.equals(other.k_pmf)
@@ -247,6 +257,7 @@ def test_bad_settings_are_named(call, message):
         call()
 
 
+@pytest.mark.calibration
 def test_the_command_on_two_crispr_replicates(cli, data, tmp_path):
     flags = ["--lists", "HAP1_T18B,HAP1_T18C", "--ascending", "--json", "--out", tmp_path]
     out = json.loads(cli("depth", data / "hap1_fold_change.csv", *flags).stdout)
@@ -262,6 +273,7 @@ def test_the_command_on_two_crispr_replicates(cli, data, tmp_path):
     assert page.index("The lists agree") < page.index("<summary>Overlap")
 
 
+@pytest.mark.calibration
 def test_real_pairs_converge_and_follow_their_counts(data):
     breast = rd.read_rankings(data / "breast.csv").select("MDCC", "Pusztai")
     files = data / "crohns.tsv", data / "colitis.tsv"

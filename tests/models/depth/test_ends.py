@@ -79,8 +79,8 @@ def test_both_ends_are_found_by_default(tmp_path):
 def test_if_only_the_far_end_agrees_the_answer_is_about_it(cli, tmp_path):
     lists, truth = simulate.effects(1000, 100, effect=("norm", 4, 1), random_seed=1)
     (-lists.scores.sort_index()).to_csv(path := tmp_path / "lists.csv")
-    out = json.loads(cli("depth", path, "--item", "item", "--json").stdout)
+    out = json.loads(cli("depth", path, "--item", "item", "--shape", "fade", "--json").stdout)
     assert out["answer"].startswith("The lists agree from the bottom")
     assert out["bayes"]["k"] == pytest.approx(truth["k"], rel=0.2)
     assert out["window"]["settings"]["end"] == "bottom"
-    assert out["bayes"]["k"] == fitted(rd.read_rankings(path, item="item")).k_bottom
+    assert out["bayes"]["k"] == fitted(rd.read_rankings(path, item="item"), shape="fade").k_bottom

@@ -80,8 +80,10 @@ def test_the_weights_follow_by_bayes_rule_and_each_form_has_its_share_of_the_dra
     assert checks["ess"] == min(row["ess"] for row in checks["forms"])
 
 
-def test_a_changed_prior_moves_the_weights_and_is_named(small):
-    changed = fitted(SMALL, priors={"form": {"p_cliff": 0.9, "p_background": 0.5}}, **ONE_WAY)
+def test_a_changed_prior_moves_the_weights_and_is_named(effort, small):
+    changed = fitted(
+        SMALL, priors={"form": {"p_cliff": 0.9, "p_background": 0.5}}, **ONE_WAY, **effort
+    )
     expected = softmax(np.log([0.225, 0.225, 0.05, 0.5]) + small.form_table()["log_evidence"])
     assert changed.form_table()["weight"].tolist() == pytest.approx(expected, abs=0.1)
     assert "changed: form Odds(p_cliff = 0.9, p_background = 0.5)" in changed.methods

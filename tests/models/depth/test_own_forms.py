@@ -47,11 +47,11 @@ def test_a_saved_mixture_gives_every_table_and_figure_with_no_code(weighed, tmp_
     assert set(again.predictive_check()["verdict"]) == {"consistent with the model"}
 
 
-def test_alone_it_gets_both_directions_and_both_ends(tmp_path):
+def test_alone_it_gets_both_directions_and_both_ends(effort, tmp_path):
     lists, truth = rd.simulate.effects(
         3000, 500, effect=("norm", 3.5, 1), signs="shared", random_seed=1
     )
-    fit = fitted(lists, pymc_model=log_logistic)
+    fit = fitted(lists, pymc_model=log_logistic, **effort)
     assert fit.ends == ("top", "bottom")
     for end in fit.ends:
         assert_covers(fit, truth["k"], end)
@@ -62,7 +62,7 @@ def test_alone_it_gets_both_directions_and_both_ends(tmp_path):
     assert np.isfinite(again.with_log_likelihood().group("log_likelihood")["penalty"]).all()
 
 
-def test_alone_it_gets_ties_and_top_k_lists_of_unequal_length():
+def test_alone_it_gets_ties_and_top_k_lists_of_unequal_length(effort):
     ranks = FADE.data.ranks
     tops = {
         n: ranks[n].sort_values().index[:size] for n, size in zip(ranks, (500, 700), strict=True)
@@ -71,15 +71,17 @@ def test_alone_it_gets_ties_and_top_k_lists_of_unequal_length():
         rd.Rankings.from_ranks((ranks / 15).round()),
         rd.Rankings.from_orders(tops, n_items=2000),
     ):
-        assert_covers(fitted(lists, pymc_model=log_logistic, reference="both"), FADE.truth["k"])
+        assert_covers(
+            fitted(lists, pymc_model=log_logistic, reference="both", **effort), FADE.truth["k"]
+        )
 
 
-def test_it_finds_no_head_in_unrelated_lists():
+def test_it_finds_no_head_in_unrelated_lists(effort):
     lists = rd.simulate.multistage(500, random_seed=1).data
-    assert fitted(lists, extra_forms={"mine": log_logistic}).k == 0
+    assert fitted(lists, extra_forms={"mine": log_logistic}, **effort).k == 0
 
 
-def test_lists_drawn_from_the_users_shape_favour_it():
+def test_lists_drawn_from_the_users_shape_favour_it(effort):
     same = rd.Rankings.from_orders({"reference": range(8000), "other": range(8000)})
     truth = {"steepness": 0.7, "midpoint": [500.0], "scatter": [0.3], "stray": [1e-3]}
     truth["curve"] = -1 - 0.3 * rd.blocks.picks(same).log_stage[None]
@@ -87,13 +89,13 @@ def test_lists_drawn_from_the_users_shape_favour_it():
     fixed = pm.do(log_logistic(same), {name: np.array(value) for name, value in truth.items()})
     order = rd.order_from_penalties(pm.draw(fixed["penalty"], random_seed=1, mode=uncompiled()))
     lists = rd.Rankings.from_orders({"reference": range(8000), "other": order})
-    fit = fitted(lists, extra_forms={"mine": log_logistic}, shape="fade", **ONE_WAY)
+    fit = fitted(lists, extra_forms={"mine": log_logistic}, shape="fade", **ONE_WAY, **effort)
     assert fit.form_table().at["mine", "weight"] > 0.5
     steepness = fit.to_arviz(form="mine")["posterior"]["steepness"]
     assert float(steepness.median()) == pytest.approx(0.7, abs=4 * float(steepness.std()))
 
 
-def test_a_monotone_curve_with_its_own_midpoint_and_correlation_gets_the_same_k():
+def test_a_monotone_curve_with_its_own_midpoint_and_correlation_gets_the_same_k(effort):
     def own(lists):
         picks = rd.blocks.picks(lists, shape="fade", tail="background")
         with pm.Model(coords=picks.coords) as model:
@@ -103,7 +105,7 @@ def test_a_monotone_curve_with_its_own_midpoint_and_correlation_gets_the_same_k(
         return model
 
     for model in (own(FADE.data), monotone):
-        fit = fitted(FADE.data, pymc_model=model, end="top")
+        fit = fitted(FADE.data, pymc_model=model, end="top", **effort)
         assert_covers(fit, FADE.truth["k"])
         assert np.array_equal(fit.depth_draws(agreement=0.5), fit.data["posterior"]["k"])
         assert all(len(table) for table in fit.tables().values())
@@ -122,7 +124,7 @@ def test_a_function_that_names_its_reference_keeps_it_and_one_for_many_lists_tak
     assert many.k_by_list.tolist() == pytest.approx([15, 25], abs=4)
 
 
-def test_a_cliff_takes_one_share_of_strays_for_all_lists():
+def test_a_cliff_takes_one_share_of_strays_for_all_lists(effort):
     def one_share(lists):
         picks = rd.blocks.picks(lists)
         with pm.Model(coords=picks.coords) as model:
@@ -130,7 +132,9 @@ def test_a_cliff_takes_one_share_of_strays_for_all_lists():
             rd.blocks.observe_picks(picks, curve, stray=pm.Beta("stray", 1, 9))
         return model
 
-    fit = fitted(rd.simulate.multistage(120, 40, random_seed=1).data, pymc_model=one_share)
+    fit = fitted(
+        rd.simulate.multistage(120, 40, random_seed=1).data, pymc_model=one_share, **effort
+    )
     assert_covers(fit, 40)
     assert len(fit.predictive_check()) == 2
 

@@ -61,6 +61,7 @@ def test_pooling_moves_an_unsure_group_towards_the_rest():
     assert pooled[-1] @ k < 120
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_the_command_finds_an_effect_beside_a_group_with_no_agreement(cli, tmp_path):
     ranks = pd.concat(
         {name: lists.ranks for name, lists in GROUPS.items()}, names=["group", "item"]
@@ -81,7 +82,9 @@ def test_the_command_finds_an_effect_beside_a_group_with_no_agreement(cli, tmp_p
 def test_groups_that_all_lack_a_depth_give_the_prior_and_a_warning():
     groups = {name: rd.simulate.multistage(60, random_seed=i).data for i, name in enumerate("abc")}
     with short_chains():
-        depths = rd.depth_by_group(groups, covariates=DOSE.reset_index(), draws=20, **QUIET)
+        depths = rd.depth_by_group(
+            groups, covariates=DOSE.reset_index(), shape="fade", draws=20, **QUIET
+        )
     assert any("Only 0 of the groups" in each for each in depths.warnings)
     assert "cannot be estimated" in depths.answer
     assert depths.plot_effects().get_suptitle()

@@ -38,13 +38,13 @@ def test_each_group_gets_its_depth_and_one_file_holds_them(depths, tmp_path):
     assert again.population is None
 
 
-def test_two_fits_compare_and_the_answer_says_what_spoils_that(depths, markers):
+def test_two_fits_compare_and_the_answer_says_what_spoils_that(effort, depths, markers):
     both = rd.compare(depths["B cells"], depths["T cells"])
     assert both.p_deeper("second", "first") == pytest.approx(depths.p_deeper("T cells", "B cells"))
     assert "share" in both.answer
     assert "independent" not in both.answer
     fewer = rd.Rankings.from_scores(markers["T cells"].scores.iloc[:400])
-    other = rd.bayes_depth(fewer, **FADE, **QUIET)
+    other = rd.bayes_depth(fewer, **FADE, **QUIET, **effort)
     answer = rd.compare(depths["T cells"], other).answer
     assert "not independent" in answer
     assert "differ in length" in answer
@@ -69,11 +69,11 @@ def test_lists_that_end_too_soon_are_not_deeper_than_a_depth_beyond_them(depths)
     assert both.k.iloc[0] == short.k == 20
 
 
-def test_a_capped_tie_counts_as_shared_in_a_group_as_in_its_own_fit(markers, depths):
+def test_a_capped_tie_counts_as_shared_in_a_group_as_in_its_own_fit(effort, markers, depths):
     scores = markers["T cells"].scores
     scores.iloc[:30] = 99
     with doubts_allowed():
-        fit = rd.bayes_depth(rd.Rankings.from_scores(scores), **FADE, **QUIET)
+        fit = rd.bayes_depth(rd.Rankings.from_scores(scores), **FADE, **QUIET, **effort)
     assert rd.compare(fit, depths["B cells"]).summary()["shared"].iloc[0] == fit.shared()[0]
 
 
@@ -101,6 +101,7 @@ def test_merged_methods_keep_names_and_a_failed_check_apart():
     )
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_a_small_or_missing_group_gets_a_row_and_the_rest_are_reported(cli, markers, tmp_path):
     for name in markers["B cells"].names:
         rows = {g: markers[g].scores[name] for g in ("B cells", "T cells")}
@@ -158,6 +159,7 @@ def test_each_query_of_trec_runs_is_a_group(write):
         rd.read_ranking_groups(paths[0], write(lines[1] + "302 Q0 d9\n", "bad.run"))
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize(("scales", "chance"), [((1, 1, 0.55, 1), 0.97), ((1, 1, 1, 1), 0.02)])
 def test_a_weak_list_is_named_and_no_other(scales, chance):
     found = [odd_list(effects(2000, 200, scales=scales, random_seed=s).data) for s in range(30)]
@@ -186,14 +188,16 @@ def test_filtered_tables_are_noticed_though_they_share_most_items():
     assert not rd.Rankings.from_scores(gaps).warnings
 
 
-def test_items_that_a_list_did_not_measure_are_weighed_on_the_others(tmp_path):
+def test_items_that_a_list_did_not_measure_are_weighed_on_the_others(effort, tmp_path):
     scores = effects(
         2500, 250, effect=("norm", 3.5, 1), scales=(1, 1, 1), random_seed=1
     ).data.scores
     gaps = scores.mask(np.random.default_rng(0).random(scores.shape) < 0.2)
     with doubts_allowed():
         fit = rd.load(
-            rd.replicability(rd.Rankings.from_scores(gaps), **QUIET).save(tmp_path / "a.nc")
+            rd.replicability(rd.Rankings.from_scores(gaps), **QUIET, **effort).save(
+                tmp_path / "a.nc"
+            )
         )
     chosen, table = fit.select(), fit.item_table()
     assert set(table.index) == set(gaps.dropna(thresh=2).index)
@@ -202,15 +206,15 @@ def test_items_that_a_list_did_not_measure_are_weighed_on_the_others(tmp_path):
     assert (chosen < 250).sum() > 1.3 * len(gaps.loc[range(250)].dropna())
 
 
-def test_an_item_that_one_list_contradicts_is_not_selected(depths, markers):
+def test_an_item_that_one_list_contradicts_is_not_selected(effort, depths, markers):
     scores = effects(
         4000, 600, effect=("norm", 4, 1), noise=("t", 4, 0, 0.7), random_seed=1
     ).data.scores
     scores.loc[range(25), "other"] = np.sort(scores["other"])[:200:8]
     lists = rd.Rankings.from_scores(scores)
-    fit = rd.replicability(lists, **QUIET)
+    fit = rd.replicability(lists, **QUIET, **effort)
     assert lists.ranks.loc[fit.select()].to_numpy().max() <= 0.95 * 4000
-    both = rd.compare(rd.bayes_depth(lists, **FADE, **QUIET), fit)
+    both = rd.compare(rd.bayes_depth(lists, **FADE, **QUIET, **effort), fit)
     k, shared, selected, _ = both.summary()["count"]
     assert (shared, selected) == (rd.overlap(lists).at(k), len(fit.select()))
     assert both.group("counts")["selected_in"].sum() == selected

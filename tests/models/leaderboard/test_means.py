@@ -72,6 +72,7 @@ def test_a_few_wins_in_a_row_prove_little(n_datasets, most):
     assert 0.7 < fit.p_best[0] < most
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("share", [0, 0.03, 0.2, 1])
 def test_intervals_cover_whatever_share_of_the_questions_is_common(share):
     rng = np.random.default_rng(0)
@@ -167,6 +168,7 @@ def test_folds_get_the_corrected_test_and_its_posterior(tmp_path):
         rd.rank_sensitivity(rd.Scores.from_frame(both))
 
 
+@pytest.mark.calibration
 def test_equal_learners_seldom_differ_on_repeated_folds():
     rng = np.random.default_rng(0)
     boards = (
@@ -250,6 +252,7 @@ def test_rounded_scores_with_equal_gaps_leave_room_for_doubt():
     assert fit.p_best[0] < 0.9
 
 
+@pytest.mark.calibration
 def test_one_large_dataset_among_small_ones_does_not_narrow_the_interval():
     rng, hits = np.random.default_rng(0), 0
     within = np.repeat(range(20), [400] + [20] * 19)
@@ -351,6 +354,7 @@ def test_models_that_sat_other_tasks_are_not_compared(analyse, shared):
         analyse(scores)
 
 
+@pytest.mark.calibration
 def test_another_mix_of_tasks_is_compared_on_the_shared_questions():
     rng, place, hits = np.random.default_rng(0), np.arange(400), 0
     truth = stats.norm.cdf(np.add.outer([0.4, 0], [1.2, -1.2]) / np.hypot(1, 0.5)).mean(axis=1)
@@ -367,6 +371,7 @@ def test_a_few_shared_questions_do_not_hide_the_assumption():
     assert "equally hard" in rd.bayes_leaderboard(by_question(right)).statement
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("combine", [np.multiply, np.add])
 def test_times_on_the_short_prompts_alone_cover_the_mean_of_all(combine):
     rng, hits = np.random.default_rng(0), 0

@@ -60,6 +60,7 @@ def test_the_posterior_is_paired_and_stays_within_bounds(right, cli, tmp_path):
     assert "level" in fit.with_log_prior().group("log_prior")
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("design", [{}, {"n_samples": 4}, {"n_datasets": 25, "dataset_sd": 1.0}])
 def test_intervals_of_shares_and_differences_cover(design):
     hits = np.zeros(2)
@@ -109,6 +110,7 @@ def test_alike_models_have_a_sharp_gap(lead, side, least):
     assert fit.difference(2, 3).max() < 0.95
 
 
+@pytest.mark.calibration
 def test_unlike_models_seldom_pass_for_alike():
     assert sum(bool(alike_pairs(benchmark(seed)[:, :8])) for seed in range(200)) <= 20
 

@@ -79,6 +79,7 @@ def test_one_busy_rater_does_not_decide():
     assert rd.bradley_terry(votes, **QUIET).ratings.index[0] == "u"
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("sd", [0, 0.8])
 def test_intervals_from_ballots_cover_with_tastes_and_without(sd):
     hits = 0

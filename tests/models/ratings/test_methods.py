@@ -58,6 +58,7 @@ def test_many_distinct_rows_give_what_pooled_ones_do():
     assert one == pytest.approx(other, abs=0.01)
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("n_raters", [15, 100])
 def test_with_strong_tastes_the_populations_shares_are_covered(n_raters):
     hits = 0

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUTS, asked, within_binomial_error
+from helpers import NUTS, asked, calibrated, within_binomial_error
 from scipy.special import expit
 from vote_designs import random_pairs, scored_games
 
@@ -47,7 +47,7 @@ def test_a_links_slopes_are_those_of_its_chances(link):
         assert ours == pytest.approx(theirs, rel=1e-4, abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["goals", "normal", "logistic"])
+@pytest.mark.parametrize("kind", ["goals", *calibrated("normal", "logistic")])
 def test_margins_cover_and_say_more_than_results(kind):
     hits, ratios = 0, []
     for seed in range(20):

@@ -36,6 +36,7 @@ def test_the_maximum_likelihood_is_that_of_a_logistic_regression():
     )
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("sizes", [(2,), (2, 3, 5)])
 def test_the_players_intervals_cover(sizes):
     hits = 0
@@ -152,6 +153,7 @@ def test_the_command_takes_a_flag_for_each_member(cli, write):
     assert list(found["bayes"]["ratings"].values()) == pytest.approx(fit.ratings.tolist())
 
 
+@pytest.mark.calibration
 @pytest.mark.filterwarnings("ignore:.*of the fixtures had no votes")
 def test_next_years_doubles_are_predicted_better_than_by_trueskill_through_time(data):
     frame, wins = pd.read_csv(data / "doubles.csv"), []

@@ -1,12 +1,12 @@
 """The PyMC graph, Laplace's method and prediction have one gap, whatever the terms."""
 
-from itertools import product
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from helpers import QUIET, short_chains
+from helpers import QUIET, calibrated, short_chains
 from scipy.special import expit
 from vote_designs import decided, random_pairs, team_games
 
@@ -67,11 +67,11 @@ def by_hand(votes, draw, constants, names):
 
 
 @pytest.mark.parametrize("sizes", [(1,), (1, 2, 3)], ids=["items", "teams"])
+@pytest.mark.parametrize("counts", [[0, 1, 6, 7], *calibrated([2, 3, 4, 5])], ids=str)
 @pytest.mark.filterwarnings("ignore:Do not trust")
-def test_every_mix_of_terms_has_one_gap(sizes):
+def test_every_mix_of_terms_has_one_gap(sizes, counts):
     votes = games(sizes)
-    for has in product([False, True], repeat=len(TERMS)):
-        names = {name for name, chosen in zip(TERMS, has, strict=True) if chosen}
+    for names in (set(mix) for count in counts for mix in combinations(TERMS, count)):
         options = {"covariates": [], "drift": False}
         options |= {key: value for name in names for key, value in TERMS[name].items()}
         options["varies_by"] = sorted(names & {"rater", "group"})

@@ -24,6 +24,7 @@ def together(frames):
     return rd.bradley_terry(votes, varies_by="group", draws=250)
 
 
+@pytest.mark.calibration
 @pytest.mark.parametrize("n_votes", [600, 40_000])
 def test_a_judge_that_is_only_more_decisive_differs_on_nothing(n_votes):
     moved = differ = uncovered = 0
@@ -60,6 +61,7 @@ def test_planted_moves_are_found_and_tau_is_covered():
     assert sorted(table.query("moved").index) == [*MOVES]
 
 
+@pytest.mark.calibration
 def test_the_luck_of_shared_prompts_is_no_agreement():
     misses = pd.Series(
         [rd.compare(*fits(x)).tau - tau for x, tau in map(judges_of_prompts, range(12))]
@@ -94,6 +96,7 @@ def test_the_order_of_the_two_and_items_that_one_lacks_change_nothing_else(tmp_p
         rd.compare(first, *fits([people.assign(a=people["a"] + 50, b=people["b"] + 50)]))
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_show_and_group_give_the_same_comparison(cli, write, tmp_path):
     frames = two_judges(2, MOVES)[0]
     paths = [fit.save(tmp_path / f"{i}.nc") for i, fit in enumerate(fits(frames))]

@@ -91,6 +91,7 @@ def test_an_idle_item_gets_a_wider_interval_and_is_no_contender(tmp_path):
     assert path[0].last_valid_index().year == 2002 < path[1].last_valid_index().year
 
 
+@pytest.mark.calibration
 def test_laplace_agrees_with_nuts_on_drift_and_tastes():
     frame = played(WALK[::10, :5], 500).assign(rater=np.arange(500) % 6)
     votes, options = (
@@ -169,6 +170,7 @@ def test_strong_tastes_of_a_few_raters_go_to_nuts_or_are_named(monkeypatch):
         rd.bradley_terry(votes, varies_by="rater", **QUIET)
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_the_command_leads_with_the_model_that_the_votes_need(cli, tmp_path):
     played(WALK, 1500).to_csv(path := tmp_path / "votes.csv", index=False)
     words = "rate", path, "--time", "day", "--fit", "laplace", "--runs", 5, "--json"
@@ -219,6 +221,7 @@ def test_a_steady_minority_is_not_careless(data):
     assert (table["flag"] == "own taste").sum() > (table["flag"] == "careless").sum()
 
 
+@pytest.mark.calibration
 def test_many_items_and_raters_have_intervals_that_cover():
     votes, truth = rd.simulate.survey(4000, 2000, 40, tie=0.3, n_careless=200, random_seed=1)
     fit = rd.bradley_terry(votes, rater_effects=True)

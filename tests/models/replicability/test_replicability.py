@@ -153,10 +153,10 @@ def student(pm):
     return lambda z: 0.5 + z / (2 * pm.math.sqrt(2 + z**2))
 
 
-def test_heavy_tailed_noise_of_your_own_holds_the_rate():
+def test_heavy_tailed_noise_of_your_own_holds_the_rate(effort):
     rng = np.random.default_rng(0)
     scores = np.repeat([[6], [0]], [200, 1800], axis=0) + rng.standard_t(2, (2000, 2))
-    own = fitted(rd.Rankings.from_scores(scores), pymc_model=own_model(noise=student))
+    own = fitted(rd.Rankings.from_scores(scores), pymc_model=own_model(noise=student), **effort)
     controlled(own.select(), range(200), 0.8)
     assert not own.predictive_check()["verdict"].str.startswith("misfit").any()
 
@@ -246,13 +246,15 @@ def test_equal_probabilities_are_selected_together():
     [tops(EFFECTS, 400), rd.Rankings.from_ranks(EFFECTS.ranks // 25)],
     ids=["top-k", "ties"],
 )
-def test_censored_lists_hold_the_rate(lists):
-    controlled(fitted(lists).select(), range(200), 0.75)
+def test_censored_lists_hold_the_rate(effort, lists):
+    controlled(fitted(lists, **effort).select(), range(200), 0.75)
 
 
-def test_signs_give_three_selections_that_share_no_item():
+def test_signs_give_three_selections_that_share_no_item(effort):
     signs = [[1, 1], [-1, -1], [1, -1], [-1, 1], [0, 0]]
-    both = fitted(with_effects(np.repeat(signs, [150, 150, 25, 25, 2000], axis=0)), end="both")
+    both = fitted(
+        with_effects(np.repeat(signs, [150, 150, 25, 25, 2000], axis=0)), end="both", **effort
+    )
     chosen = [both.select(end=end) for end in ("top", "bottom", "opposed")]
     for own, real in zip(chosen, (range(150), range(150, 300), range(300, 350)), strict=True):
         controlled(own, real, 0.7)
@@ -269,17 +271,17 @@ def test_signs_give_three_selections_that_share_no_item():
         (rd.simulate.effects(signs="independent", random_seed=1), "the directions do not"),
     ],
 )
-def test_nothing_is_selected_where_nothing_stands_out(lists, words):
-    nothing = fitted(lists.data)
+def test_nothing_is_selected_where_nothing_stands_out(effort, lists, words):
+    nothing = fitted(lists.data, **effort)
     assert nothing.select().empty
     assert nothing.count == 0
     assert words in nothing.answer
 
 
-def test_at_least_counts_lists_and_an_unrelated_list_is_left_out():
+def test_at_least_counts_lists_and_an_unrelated_list_is_left_out(effort):
     rows = [[1, 1, 1, 0], [1, 1, 0, 0], [0, 1, 1, 0], [1, 0, 1, 0], [0] * 4]
     lists = with_effects(np.repeat(rows, [100, 40, 40, 40, 1500], axis=0))
-    every, some = fitted(lists), fitted(lists, at_least=2)
+    every, some = fitted(lists, **effort), fitted(lists, at_least=2, **effort)
     controlled(every.select(), range(100), 0.8)
     controlled(some.select(), range(220), 0.8)
     assert every.lists == ["s0", "s1", "s2"]
@@ -290,9 +292,9 @@ def test_at_least_counts_lists_and_an_unrelated_list_is_left_out():
     assert every.list_table()["quality"].isna().tolist() == [False] * 3 + [True]
 
 
-def test_a_noisy_list_has_a_lower_quality():
+def test_a_noisy_list_has_a_lower_quality(effort):
     lists = rd.simulate.effects(3000, 300, scales=(1.3, 1.3, 0.7), random_seed=1).data
-    table = fitted(lists).list_table()
+    table = fitted(lists, **effort).list_table()
     assert table["quality_high"].iloc[2] < table["quality_low"].iloc[:2].min()
 
 
@@ -305,6 +307,7 @@ def test_too_few_items_and_a_missing_end_are_refused(fit):
         fit.select(end="bottom")
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_the_command_selects_encodes_peaks_and_writes_them_as_bed(data, cli, tmp_path):
     done = cli("replicate", *sorted(data.glob("ENCFF*")), "--out", tmp_path, "--json")
     fit = json.loads(done.stdout)["replicability"]
@@ -319,6 +322,7 @@ def test_the_command_selects_encodes_peaks_and_writes_them_as_bed(data, cli, tmp
     assert far.sum() <= stats.binom.ppf(0.999, len(far), 0.05 / 2)
 
 
+@pytest.mark.calibration
 def test_no_start_finds_a_better_reading_of_encodes_peaks(data):
     spec, rng = rank_cells(rd.read_peaks(*sorted(data.glob("ENCFF*")))), np.random.default_rng(0)
     density = density_of(to_sample(spec))
@@ -342,14 +346,17 @@ def test_a_large_class_within_the_background_is_no_reading():
     assert not refused([-1, -1, -6], 0.3)
 
 
-def test_many_items_that_are_really_down_are_found():
+def test_many_items_that_are_really_down_are_found(effort):
     both = fitted(
-        with_effects(np.repeat([[1, 1], [-1, -1], [0, 0]], [200, 800, 1200], 0)), end="both"
+        with_effects(np.repeat([[1, 1], [-1, -1], [0, 0]], [200, 800, 1200], 0)),
+        end="both",
+        **effort,
     )
     controlled(both.select(end="bottom"), range(200, 1000), 0.9)
     controlled(both.select(), range(200), 0.9)
 
 
+@pytest.mark.calibration
 def test_selected_genes_are_depleted_by_their_other_guides_too(data):
     lists, unseen = split_guides(data / "reads_hap1.txt", [0], [1], [2, 3])
     chosen = fitted(lists).select()
@@ -396,20 +403,20 @@ def test_effects_in_single_lists_cannot_mimic_opposed_lists(monkeypatch):
     assert gains[0] < 1
 
 
-def test_unrelated_lists_that_are_mostly_tied_have_no_sizes_that_agree():
+def test_unrelated_lists_that_are_mostly_tied_have_no_sizes_that_agree(effort):
     for sign in (1, -1):
         scores = sign * np.maximum(sign * np.random.default_rng(0).normal(size=(4000, 2)), 1.645)
         with doubts_allowed():
-            fit = rd.replicability(rd.Rankings.from_scores(pd.DataFrame(scores)), **QUIET)
+            fit = rd.replicability(rd.Rankings.from_scores(pd.DataFrame(scores)), **QUIET, **effort)
         assert "sizes agree" not in fit.answer
         assert fit.select().empty
 
 
-def test_the_items_table_marks_the_selections_of_both_ends():
+def test_the_items_table_marks_the_selections_of_both_ends(effort):
     lists = rd.simulate.effects(
         2000, 200, effect=("norm", 4, 1), signs="shared", random_seed=0
     ).data
-    fit = rd.replicability(lists, end="both", **QUIET)
+    fit = rd.replicability(lists, end="both", **QUIET, **effort)
     down = fit.tables()["items"].loc[fit.select(end="bottom")]
     assert len(down) > 50
     assert down["selected"].all()

@@ -193,6 +193,7 @@ def test_the_true_swap_is_found_and_no_other(data):
     assert rd.compare(rd.rank_sensitivity(scores), fit).summary()["tau"].tolist() == [0, 0]
 
 
+@pytest.mark.calibration
 def test_geobench_converges_with_its_gaps(data):
     scores = rd.read_scores(data / "geobench.csv", condition="run", lower_is_better=["RMSE"])
     fit = rd.bayes_sensitivity(scores, **QUIET)
@@ -235,6 +236,7 @@ def test_identical_conditions_have_a_proper_posterior():
     assert fit.tau_interval() == (1, 1)
 
 
+@pytest.mark.calibration
 def test_the_swap_test_is_calibrated_and_has_power():
     def p_values(effect):
         made = (

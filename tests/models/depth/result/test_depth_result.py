@@ -76,9 +76,9 @@ def test_the_table_weighs_the_forms_that_the_fit_passed_over():
     assert table["log_evidence"].idxmax() == "fade over background"
 
 
-def test_the_stopping_rule_is_set_beside_the_last_stage_with_any_agreement():
+def test_the_stopping_rule_is_set_beside_the_last_stage_with_any_agreement(effort):
     lists = rd.simulate.multistage(1500, 400, shape="fade", start=0.02, random_seed=1).data
-    both = rd.compare(rd.window_depth(lists), fitted(lists, **ONE_WAY))
+    both = rd.compare(rd.window_depth(lists), fitted(lists, **ONE_WAY, **effort))
     depths = both.summary()
     last = depths.loc["Bayesian, last stage with any agreement"]
     assert depths.at["Bayesian", "k_high"] < last["k"] < 500
