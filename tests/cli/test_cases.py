@@ -37,6 +37,7 @@ def test_it_stops_and_asks(cli, command, said):
     assert said in done.stderr
 
 
+@pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize(
     ("command", "leader"),
     [
@@ -64,6 +65,7 @@ def rated(cli, folder, command):
     return rd.load(folder / "bayes.nc")
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_teams_grades_and_shares_give_their_ratings(cli, tmp_path):
     teams = "doubles.csv --winner winner1 --winner winner2 --loser loser1 --loser loser2"
     expected = {"oak": 254, "elm": 68, "fir": 57, "ash": 2, "yew": -141, "box": -240}

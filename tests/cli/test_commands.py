@@ -42,6 +42,7 @@ def test_depth_flags_reach_the_library(cli, examples):
     assert out["window"] == rd.window_depth(lists, window=9, alpha=0.01, weights="linear").to_dict()
 
 
+@pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize(("second", "words"), [("pqrstu", "identical"), ("utsrqp", "no agreement")])
 def test_depth_on_short_identical_and_reversed_lists(cli, write, second, words, tmp_path):
     done = cli(
@@ -54,6 +55,7 @@ def test_depth_on_short_identical_and_reversed_lists(cli, write, second, words, 
     assert words in done.stdout.splitlines()[0]
 
 
+@pytest.mark.usefixtures("blank_images")
 def test_rate_with_groups_spellings_and_item_covariates(cli, write, tmp_path):
     rows = [
         f"{a},{b},{o},{g}"

@@ -6,10 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 
 import rankdepth as rd
-from rankdepth.cli.app import app
 
 RNG = np.random.default_rng(0)
 #: A value of each flag that differs from what the layouts below would get without it.
@@ -119,6 +117,7 @@ ANALYSES = (
     "bayes_depth depth_by_group replicability by_group window_depth elo bradley_terry "
     "plackett_luce leaderboard bayes_leaderboard rank_sensitivity bayes_sensitivity"
 )
+READERS = "read_rankings read_ranking_groups read_peaks read_comparisons read_ballots read_scores"
 #: These act after the first analysis, and are tried on real fits below.
 LATER = {"depth", "rater_progress", "plan_raters", "plan_votes", "deeper", "forecast", "anchor"}
 
@@ -133,6 +132,23 @@ def described(data):
     return repr((data.to_dataset().to_dict(), data.notes)) if hasattr(data, "notes") else repr(data)
 
 
+def remembering(read):
+    """A reader that reads once for each set of arguments. Most flags are not a reader's."""
+    known = {}
+
+    def remembered(*files, **options):
+        if (key := repr((files, options))) not in known:
+            try:
+                known[key] = read(*files, **options)
+            except rd.InputError as refusal:
+                known[key] = refusal
+        if isinstance(known[key], rd.InputError):
+            raise known[key]
+        return known[key]
+
+    return remembered
+
+
 @pytest.fixture
 def reached(cli, monkeypatch):
     """The data and the options that reach the library, or None if the command refuses."""
@@ -142,6 +158,8 @@ def reached(cli, monkeypatch):
 
     for name in ANALYSES.split():
         monkeypatch.setattr(rd, name, analysis, raising=False)
+    for name in READERS.split():
+        monkeypatch.setattr(rd, name, remembering(getattr(rd, name)))
 
     def run(*words):
         with warnings.catch_warnings(action="ignore"):
@@ -156,7 +174,7 @@ def reached(cli, monkeypatch):
 
 
 @pytest.mark.parametrize(("command", "layout"), LAYOUTS)
-def test_each_flag_acts_or_is_refused(reached, write, command, layout):
+def test_each_flag_acts_or_is_refused(reached, write, built_command, command, layout):
     if layout == "peaks":
         pytest.importorskip("bioframe")
     files, base = LAYOUTS[command, layout]
@@ -166,7 +184,7 @@ def test_each_flag_acts_or_is_refused(reached, write, command, layout):
         given = [*base.split(), *(["--method", method] if method else [])]
         usual = reached(*words, *given)
         assert usual
-        for flag in typer.main.get_command(app).commands[command].params:
+        for flag in built_command.commands[command].params:
             names = [*flag.opts, *flag.secondary_opts]
             if flag.param_type_name != "option" or flag.name in IF_NEEDED | LATER:
                 continue

@@ -36,8 +36,9 @@ def test_depth(printed, root, write, n_rows):
     assert_same(printed("depth", path), bayes=bayes, window=window, **results)
 
 
-def test_depth_by_group(printed, root):
-    path = root / "examples/simulated_markers.csv"
+def test_depth_by_group(printed, root, write):
+    lines = (root / "examples/simulated_markers.csv").read_text().splitlines()
+    path = write("\n".join(line for line in lines if "B cells" not in line))
     groups = rd.read_ranking_groups(path, group="cluster")
     results = {"bayes": rd.depth_by_group(groups), "window": rd.by_group(rd.window_depth, groups)}
     assert_same(printed("depth", path, "--group", "cluster"), **results)
