@@ -85,27 +85,34 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new, 1))
 
 
-def test_two_processes_fill_a_cache_a_third_needs_no_pymc_and_an_edit_is_seen(installed, printed):
+def test_two_processes_fill_a_cache_and_later_ones_redo_only_what_an_edit_changed(
+    installed, printed
+):
     first, second = printed(1, 2)
     assert first.startswith("10 3.0 pymc")
     assert second.startswith("10 6.0 pymc")
     assert printed(4) == ["10 12.0"]
+
+    edit(installed / "probe.py", "@kernel", "# A comment.\n@kernel")
+    edit(installed / "inference/kernel.py", '"""The one loop', '# A comment.\n"""The only loop')
+    edit(installed / "inference/diagnostics.py", "MIN_ESS = 400", "MIN_ESS = 500")
+    assert printed(2) == ["10 6.0 pymc"]
+
     edit(installed / "probe.py", "3 *", "17 *")
     edit(installed / "other.py", "5 *", "50 *")
     assert printed(1) == ["100 17.0 pymc blackjax"]
 
 
-def test_an_edit_to_words_compiles_nothing_and_an_edit_to_the_loop_does(installed, printed):
-    assert printed(1) == ["10 3.0 pymc blackjax"]
-    loop = installed / "inference/kernel.py"
-    edit(installed / "probe.py", "@kernel", "# A comment.\n@kernel")
-    edit(loop, '"""The one loop', '# A comment.\n"""The only loop')
-    edit(loop, '"""The executable', '"""The machine code')
-    edit(installed / "inference/diagnostics.py", "MIN_ESS = 400", "MIN_ESS = 500")
-    assert printed(2) == ["10 6.0 pymc"]
-    assert printed(3) == ["10 9.0"]
+def test_an_edit_to_the_loop_renames_every_program_and_one_to_its_words_does_not(
+    installed, monkeypatch
+):
+    usual, loop = programs._path("programs", "digest"), installed / "inference/kernel.py"
+    monkeypatch.setattr(programs, "__file__", str(installed / "inference/programs.py"))
+    monkeypatch.setattr(programs, "_environment", programs._environment.__wrapped__)
+    edit(loop, '"""The executable', '# A comment.\n    """The machine code')
+    assert programs._path("programs", "digest") == usual
     edit(loop, '"lp": state.logdensity', '"lp": -state.logdensity')
-    assert printed(1) == ["10 -3.0 pymc blackjax"]
+    assert programs._path("programs", "digest") != usual
 
 
 def test_all_that_the_loop_imports_is_part_of_a_programs_name():

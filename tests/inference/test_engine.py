@@ -138,11 +138,18 @@ def test_very_many_parameters_and_an_impossible_region():
     assert ess(draws["common"].values) > 280
 
 
+def gradient_at(point, model):
+    """What JAX makes of a model, without the sampler's loop, which is slow to compile."""
+    graph = graph_of(model, {}, (), lift=True)
+    with own_settings():
+        return np.asarray(trace(graph).value_and_gradient(point, *graph.data)[1])
+
+
 def test_a_branch_that_is_not_taken_leaves_the_gradient_alone():
     """Far from its bounds, a truncated normal's normaliser overflows in the other branch."""
     with pm.Model() as model:
         pm.TruncatedNormal("x", pm.Flat("mean"), 0.01, lower=-5, upper=5, observed=0.02)
-    assert density_of(model)(np.zeros(1))[1] == pytest.approx([0.02 / 0.01**2])
+    assert gradient_at(np.zeros(1), model) == pytest.approx([0.02 / 0.01**2])
 
 
 @pytest.mark.parametrize(
@@ -159,7 +166,7 @@ def test_functions_that_avoid_overflow_keep_their_gradient_far_out(function, slo
     points = np.outer([1, -1], [1e-20, 1e-3, 1, 40, 800, 1e5]).ravel()
     with pm.Model() as model:
         pm.Potential("total", function(pm.Flat("x", shape=len(points))).sum())
-    assert density_of(model)(points)[1] == pytest.approx(slope(points), abs=1e-9, rel=1e-9)
+    assert gradient_at(points, model) == pytest.approx(slope(points), abs=1e-9, rel=1e-9)
 
 
 def test_fitting_leaves_jaxs_precision_as_the_user_had_it():
