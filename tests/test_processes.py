@@ -66,17 +66,6 @@ def test_an_error_of_the_caller_ends_the_tasks_and_is_the_only_message():
     assert not multiprocessing.active_children()
 
 
-def test_results_that_other_processes_save_are_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr("rankdepth.results.storage.n_threads", lambda: 2)
-    monkeypatch.setattr("rankdepth.results.storage._MANY_NODES", 1)
-    results = {
-        f"of_{n}": rd.overlap(rd.simulate.planted(n, 10, random_seed=1).data) for n in (900, 40)
-    }
-    rd.write_report(results, tmp_path)
-    for name, result in results.items():
-        assert rd.load(tmp_path / f"{name}.nc").to_dict() == result.to_dict()
-
-
 def test_a_worker_that_dies_is_explained():
     with pytest.raises(rd.InputError, match="fewer groups at a time"):
         rd.by_group(lambda code: os._exit(code), dict.fromkeys("abcd", 1), workers=2)

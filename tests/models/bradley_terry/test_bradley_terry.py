@@ -176,7 +176,7 @@ def test_the_mle_explains_why_it_does_not_exist():
 
 
 def test_unconnected_groups_are_named_and_marked():
-    with pytest.warns(rd.RankdepthWarning, match=r"'p', 'q', 'r'; 'x', 'y', 'z'.*on the prior"):
+    with pytest.warns(rd.RankdepthWarning, match=r"'p', 'q', 'r'; 'x', 'y', 'z'.*arbitrary"):
         table = rd.bradley_terry(wins("pq", "qr", "xy", "yz"), method="laplace").summary()
     assert table["rank_rests_on_prior"].all()
     assert table.loc[["p", "x"], "rank_in_component"].tolist() == [1, 1]
