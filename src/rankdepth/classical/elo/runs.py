@@ -25,9 +25,10 @@ _ITEM = 2**25 - 1
 _LACKS = 26
 #: Above so many updates, it is worth asking whether an order can be cut into laps.
 _MANY_UPDATES = 20_000_000
-#: A lap has about so many votes of every item, or more. After it, no rating differs by this share
-#: of k for what came before.
-_LAP_VOTES, _FORGOTTEN = 20, 0.01
+#: A lap has about so many votes of every item, or more.
+_LAP_VOTES = 20
+#: After a lap, what came before it moves no rating by this share of k.
+_FORGOTTEN = 0.01
 
 
 class Rules(NamedTuple):
