@@ -180,6 +180,6 @@ def beside_the_posterior(depths: pd.Series) -> str:
     low, high = depths.min(), depths.max()
     found = f"{low:,.0f}" if low == high else f"{low:,.0f} to {high:,.0f}, by pair of lists"
     return (
-        f"Sampath and Verducci's stopping rule gives {found}. It has no interval and tends to run "
-        "too deep, so report the depth above."
+        f"Sampath and Verducci's stopping rule gives {found}. It tends to run too deep, so report "
+        "the depth above."
     )
