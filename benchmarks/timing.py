@@ -11,6 +11,14 @@ from typing import NamedTuple
 from targets import FAILED
 
 ROOT = Path(__file__).resolve().parent.parent
+#: A process inherits its parent's peak of memory, so this small one starts it and prints its cost.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - started, usage.ru_maxrss, sep="\\n")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Cost(NamedTuple):
@@ -38,17 +46,14 @@ def python(*words, cache=None, folder=ROOT):
         variables["RANKDEPTH_CACHE"] = str(cache)
         variables["PYTENSOR_FLAGS"] = f"base_compiledir={cache}/pytensor"
     words = [sys.executable, *map(str, words)]
-    with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(words, stdout=printed, stderr=errors, env=variables, cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        taken = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        printed.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            raise RuntimeError(f"{' '.join(words)} failed:\n{errors.read()[-2000:]}")
-        return Cost(taken, usage.ru_maxrss * 1024 / 1e9, printed.read())
+    ended = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, *words],
+        capture_output=True, text=True, env=variables, cwd=folder,
+    )  # fmt: skip
+    if ended.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{ended.stderr[-2000:]}")
+    *printed, taken, kilobytes = ended.stdout.splitlines()
+    return Cost(float(taken), int(kilobytes) * 1024 / 1e9, "\n".join(printed))
 
 
 def command(*words, **where):
