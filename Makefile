@@ -11,9 +11,10 @@ demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
 	@echo "These lists are simulated, with a true depth of 166. See out/demo/report.html."
 
-# Two workers fill two cores, so further threads in linear algebra would only spin. Compiling takes
-# longer than sampling here, so Numba optimises lightly, into a cache that no benchmark reads.
+# Two workers fill two cores, so further threads in linear algebra or XLA would only spin. Compiling
+# takes longer than sampling here, so Numba optimises lightly, into a cache that no benchmark reads.
 test examples: export OPENBLAS_NUM_THREADS = 1
+test: export PJRT_NPROC = 1
 test examples: export NUMBA_OPT = 1
 test examples: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
 test examples: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
