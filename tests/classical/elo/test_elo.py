@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import doubts_allowed
+from helpers import calibrated, doubts_allowed
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -94,6 +94,7 @@ def test_the_plateau_is_where_the_mean_settles(survey):
     assert rd.rater_progress(survey, tolerance=1e-6).plateau is None
 
 
+@pytest.mark.calibration
 def test_the_plateau_hardly_depends_on_the_seed(data):
     votes = rd.read_comparisons(data / "cems.csv", a="school1", b="school2")
     found = [rd.rater_progress(votes, runs=1, orders=1, random_seed=s).plateau for s in range(4)]
@@ -129,7 +130,7 @@ def test_counts_have_no_order():
     assert first.trajectory().iloc[-1].to_dict() == first.ratings.to_dict()
 
 
-@pytest.mark.parametrize("resample", ["votes", "raters"])
+@pytest.mark.parametrize("resample", ["raters", *calibrated("votes")])
 def test_bootstrap_intervals_match_the_spread_over_new_surveys(resample):
     def survey(seed):
         wins = np.random.default_rng(seed).random(400) < 0.7

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUIET, doubts_allowed
+from helpers import QUIET, calibrated, doubts_allowed
 from scipy import stats
 
 import rankdepth as rd
@@ -80,8 +80,12 @@ def test_two_suites_are_compared_without_a_shared_dataset():
     assert rd.leaderboard(scores(old=first, new=second), "new").scores.datasets.size == 12
 
 
-def test_the_command_fits_real_suites_and_finds_no_swap_between_random_ones(cli, write, data):
+@pytest.mark.parametrize("n_datasets", [12, *calibrated(None)])
+def test_the_command_fits_real_suites_and_finds_no_swap_between_random_ones(
+    cli, write, data, n_datasets
+):
     frame = pd.read_csv(data / "uea.csv")
+    frame = frame[frame["dataset_name"].isin(frame["dataset_name"].unique()[:n_datasets])].copy()
     frame["suite"] = frame["dataset_name"].factorize()[0] % 2
     path = write(frame.to_csv(index=False))
     done = cli("sensitivity", path, "--condition", "suite", "--low", 0, "--high", 1, "--json")

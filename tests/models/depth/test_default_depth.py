@@ -89,15 +89,13 @@ def test_a_cliff_that_the_other_direction_blurs_stays_exact(effort):
     assert fit.k_by_list["reference"] < 195
 
 
-def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter(effort):
-    fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY, **effort)
+def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter():
+    fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY)
     assert_covers(fit, 60)
     assert 150 < fit.depth_at(agreement=0.25) < 350
     assert "stays above a quarter" in fit.details
     assert "gradually" not in fit.answer
-    longer = fitted(
-        from_strength(np.repeat([100, 3, 0], [600, 2400, 16_999])).data, **ONE_WAY, **effort
-    )
+    longer = fitted(from_strength(np.repeat([100, 3, 0], [600, 2400, 16_999])).data, **ONE_WAY)
     assert "abruptly" in longer.answer
     assert "stays above a quarter" in longer.details
 

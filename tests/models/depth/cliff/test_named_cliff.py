@@ -239,6 +239,7 @@ def test_compare_sets_the_window_beside_the_band(lists, fit):
         rd.compare(rd.window_depth(pair(range(200))), fit)
 
 
+@pytest.mark.calibration
 def test_the_named_cliff_keeps_its_depth_on_real_lists_and_says_that_there_is_none(cli, data):
     flags = ["--shape", "cliff", "--tail", "background", "--reference", "MDCC", "--json"]
     out = json.loads(cli("depth", data / "breast.csv", "--lists", "MDCC,Pusztai", *flags).stdout)
