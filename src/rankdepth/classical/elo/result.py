@@ -164,6 +164,11 @@ class Elo(VotesResult):
             f"averaged over {counted(settings['runs'], 'order')} of the votes, with the "
             "consistency indices of the R package EloChoice."
         ]
+        if "laps" in settings:
+            sentences.append(
+                "Since the ratings forgot early votes, each shuffled order was cut into "
+                f"{settings['laps']:,} laps, and the end of each lap counted as an order."
+            )
         if self.home:
             sentences.append(f"The home advantage was {self.home:g} points.")
         if settings.get("tuned"):

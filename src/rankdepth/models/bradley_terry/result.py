@@ -130,13 +130,14 @@ class BradleyTerry(StrengthResult):
         votes: Sequence[int] | None = None,
         n_surveys: int = 40,
         random_seed: int | None = 0,
+        progressbar: bool = True,
     ) -> pd.DataFrame:
         """The precision to expect of a survey like this one with so many `raters`, or `votes`.
 
         More `votes` come from the same raters. Each size has the mean `interval_width` of the
         ratings at 90%, Kendall's `tau` with the truth, and `p_best_found`, over `n_surveys`.
         """
-        return plan(self, raters, votes, n_surveys, random_seed).summary()
+        return plan(self, raters, votes, n_surveys, random_seed, progressbar).summary()
 
     def plot_plan(self, **options: Any) -> "Figure":
         """`plan` as a figure. It takes the same options."""
