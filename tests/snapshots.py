@@ -60,17 +60,21 @@ def variants():
     rich = {"order_effect": True, "rater_effects": True}
     board = rd.simulate.benchmark(4, 12, random_seed=1).data
     traits = pd.DataFrame({"price": rng.random(6)})
+    laplace = {"method": "laplace", "draws": 40}
+    halves = [rd.Comparisons.from_frame(frame[i::2]) for i in (0, 1)]
+    players = pd.DataFrame([rng.permutation(6)[:4] for _ in range(80)], columns=[*"pqrs"])
+    players[["score_a", "score_b"]] = rng.poisson(2, (80, 2))
+    games = rd.Comparisons.from_frame(players, a=["p", "q"], b=["r", "s"])
+    groups = {f"k = {k}": rd.simulate.planted(80, k, random_seed=k).data for k in (10, 20)}
+    cells = pd.MultiIndex.from_product([[*"uvw"], range(5)], names=["model", "fold"])
+    accuracy = pd.DataFrame({"accuracy": rng.uniform(0.6, 0.9, 15)}, cells).reset_index()
+    folds = rd.Scores.from_frame(accuracy, fold="fold", n_folds=5)
     return {
         "bayes_depth-many-both-ends": lambda: rd.bayes_depth(
             lists, tail="background", end="both", **short
         ),
         "bayes_depth-top-k": lambda: rd.bayes_depth(
             rd.simulate.multistage(500, 20, top=40, random_seed=1).data, strays=False, **short
-        ),
-        "bayes_depth-fade-both-ways": lambda: rd.bayes_depth(
-            rd.simulate.effects(150, 40, correlation=0.3, random_seed=1).data,
-            reference="both",
-            **short,
         ),
         "bayes_depth-extra-form": lambda: rd.bayes_depth(
             rd.simulate.effects(150, 40, correlation=0.3, random_seed=1).data,
@@ -93,6 +97,21 @@ def variants():
         "bradley_terry-effects": lambda: rd.bradley_terry(
             votes, item_covariates=traits, **rich, **short
         ),
+        "bradley_terry-teams": lambda: rd.bradley_terry(games, margin=True, **laplace),
+        "votes_comparison": lambda: rd.compare(*(rd.bradley_terry(x, **laplace) for x in halves)),
+        "rating_comparison": lambda: rd.compare(
+            rd.elo(votes, runs=5), rd.bradley_terry(votes, **laplace), folds=2
+        ),
+        "elo": lambda: rd.elo(games, runs=5, n_bootstrap=5),
+        "window_depth": lambda: rd.window_depth(lists),
+        "depth_by_group": lambda: rd.depth_by_group(groups, reference="reference", **short),
+        "by_group": lambda: rd.by_group(rd.window_depth, groups),
+        "fold_leaderboard": lambda: rd.leaderboard(folds, n_bootstrap=50),
+        "bayes_question_leaderboard": lambda: rd.bayes_leaderboard(
+            rd.simulate.questions(3, 40, random_seed=1).data, **short
+        ),
+        "rank_sensitivity": lambda: rd.rank_sensitivity(board, n_bootstrap=50),
+        "bayes_sensitivity": lambda: rd.bayes_sensitivity(board, **short),
         "bradley_terry-laplace": lambda: rd.bradley_terry(votes, method="laplace", **short),
     }
 
