@@ -275,7 +275,7 @@ def test_nothing_is_selected_where_nothing_stands_out(effort, lists, words):
     nothing = fitted(lists.data, **effort)
     assert nothing.select().empty
     assert nothing.count == 0
-    assert words in nothing.statement
+    assert words in f"{nothing.answer} {nothing.details}"
 
 
 def test_at_least_counts_lists_and_an_unrelated_list_is_left_out(effort):
