@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 LOWEST := .venv-lowest/bin/rankdepth
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -c constraints.txt
 
-.PHONY: demo test lint examples docs lowest calibrate bench pins
+.PHONY: demo test test-slow lint examples docs lowest calibrate bench pins
 
 demo: $(VENV)/.installed
 	$(BIN)/rankdepth depth examples/simulated_fade.csv --out out/demo
@@ -13,13 +13,16 @@ demo: $(VENV)/.installed
 
 # Two workers fill two cores, so further threads in linear algebra or XLA would only spin. Compiling
 # takes longer than sampling here, so Numba optimises lightly, into a cache that no benchmark reads.
-test examples: export OPENBLAS_NUM_THREADS = 1
-test: export PJRT_NPROC = 1
-test examples: export NUMBA_OPT = 1
-test examples: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
-test examples: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
+test test-slow examples: export OPENBLAS_NUM_THREADS = 1
+test test-slow: export PJRT_NPROC = 1
+test test-slow examples: export NUMBA_OPT = 1
+test test-slow examples: export RANKDEPTH_CACHE = $(abspath $(VENV))/cache/rankdepth
+test test-slow examples: export PYTENSOR_FLAGS = base_compiledir=$(abspath $(VENV))/cache/pytensor
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal $(TESTS)
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not (slow or examples or calibration)" $(TESTS)
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "slow and not calibration" $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

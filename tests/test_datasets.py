@@ -57,6 +57,7 @@ def test_local_files_pass_their_checksums_and_give_the_fold_changes(data):
     assert rd.datasets.llm_votes().n_ties == 3471
 
 
+@pytest.mark.slow
 def test_a_mirror_needs_its_scheme(mirror, monkeypatch):
     monkeypatch.setenv("RANKDEPTH_MIRROR", "127.0.0.1")
     with pytest.raises(rd.InputError, match="must start with"):

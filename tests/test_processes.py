@@ -22,6 +22,7 @@ def test_a_worker_keeps_jax_to_one_core_and_the_caller_keeps_all(workers, expect
     assert "PJRT_NPROC" not in os.environ
 
 
+@pytest.mark.slow
 def test_a_task_that_needs_more_memory_than_the_first_raises_no_alarm():
     def grow(_):
         if hasattr(builtins, "held"):
@@ -40,6 +41,7 @@ def test_a_task_that_needs_more_memory_than_the_first_raises_no_alarm():
     assert not caught
 
 
+@pytest.mark.slow
 def test_groups_keep_their_order_when_the_first_ends_last():
     def late(seconds):
         time.sleep(seconds)
@@ -51,6 +53,7 @@ def test_groups_keep_their_order_when_the_first_ends_last():
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_an_error_of_the_caller_ends_the_tasks_and_is_the_only_message():
     def save_the_first():
         with on_processes(time.sleep, [0.2, 60, 60, 60], 2, "") as done:
@@ -66,6 +69,7 @@ def test_an_error_of_the_caller_ends_the_tasks_and_is_the_only_message():
     assert not multiprocessing.active_children()
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_explained():
     with pytest.raises(rd.InputError, match="fewer groups at a time"):
         rd.by_group(lambda code: os._exit(code), dict.fromkeys("abcd", 1), workers=2)

@@ -37,6 +37,7 @@ def test_it_stops_and_asks(cli, command, said):
     assert said in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize(
     ("command", "leader"),
@@ -65,6 +66,7 @@ def rated(cli, folder, command):
     return rd.load(folder / "bayes.nc")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 def test_teams_grades_and_shares_give_their_ratings(cli, tmp_path):
     teams = "doubles.csv --winner winner1 --winner winner2 --loser loser1 --loser loser2"
@@ -126,6 +128,7 @@ def test_the_leaderboards_headline(cli, command, bayes, classical):
     assert classical in found["classical"]["answer"]
 
 
+@pytest.mark.slow
 def test_scores_on_other_questions_and_in_other_files(cli):
     def column(found, table, name):
         return [row[name] for row in found["classical"][table]]

@@ -13,6 +13,7 @@ def examples(root):
     return {kind: root / f"examples/simulated_{kind}.csv" for kind in ("lists", "votes", "scores")}
 
 
+@pytest.mark.slow
 def test_depth_answers_first_and_writes_everything(cli, examples, tmp_path):
     done = cli("depth", examples["lists"], "--out", tmp_path)
     assert done.stdout.startswith("The lists agree from the top to a depth of 120 of 400")
@@ -42,6 +43,7 @@ def test_depth_flags_reach_the_library(cli, examples):
     assert out["window"] == rd.window_depth(lists, window=9, alpha=0.01, weights="linear").to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize(("second", "words"), [("pqrstu", "identical"), ("utsrqp", "no agreement")])
 def test_depth_on_short_identical_and_reversed_lists(cli, write, second, words, tmp_path):
@@ -141,6 +143,7 @@ def test_bad_input_exits_with_2_and_a_message(cli, examples, words, message):
     assert message in done.stderr
 
 
+@pytest.mark.slow
 def test_help_and_the_classical_commands_load_no_pymc_or_jax(python, examples, tmp_path):
     commands = [
         ["--help"],
@@ -167,6 +170,7 @@ def test_help_and_the_classical_commands_load_no_pymc_or_jax(python, examples, t
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_while_sampling_leaves_no_result(examples, tmp_path):
     # A test runner in the background ignores Ctrl-C, and so would its child.
@@ -187,6 +191,7 @@ def test_ctrl_c_while_sampling_leaves_no_result(examples, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_files_are_written_when_nobody_reads_the_output(examples, tmp_path):
     words = ["-m", "rankdepth", "depth", examples["lists"], "--method", "window", "--out", tmp_path]
     with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE) as process:
@@ -194,6 +199,7 @@ def test_files_are_written_when_nobody_reads_the_output(examples, tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_looking_up_a_kind_of_result_loads_no_slow_part_of_scipy(python):
     script = (
         "import sys\nfrom rankdepth.registry import result_kinds\nresult_kinds()\n"

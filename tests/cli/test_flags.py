@@ -173,6 +173,7 @@ def reached(cli, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "layout"), LAYOUTS)
 def test_each_flag_acts_or_is_refused(reached, write, built_command, command, layout):
     if layout == "peaks":

@@ -27,6 +27,7 @@ def prose(done):
     return " ".join([*paragraphs, after.partition("\n\n")[2], done.stderr])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -64,6 +65,7 @@ def test_details_add_the_other_methods_and_the_choice_of_model(cli, votes):
     assert "log loss" in cli("rate", votes, "--folds", 3).stdout
 
 
+@pytest.mark.slow
 def test_two_leaders_come_with_which_to_believe(cli, write, tmp_path):
     said = cli("rate", write(LATE_RUN), *ONE_RUN, "--details", "--out", tmp_path / "out").stdout
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
@@ -82,6 +84,7 @@ def test_elo_says_when_to_believe_its_second_leader():
     assert "put 'b' first, which is to be believed only if strengths change" in answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["elo", "compare", "rater_progress"])
 def test_a_run_that_is_stopped_keeps_what_was_ready(cli, votes, tmp_path, monkeypatch, step):
     def stopped(*_, **__):
@@ -122,6 +125,7 @@ def test_a_file_in_the_way_of_the_finding_leaves_the_last_report_whole(cli, vote
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_the_report_opens_with_one_finding_one_figure_and_its_methods(cli, votes, tmp_path):
     cli("rate", votes, "--out", tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -134,6 +138,7 @@ def test_the_report_opens_with_one_finding_one_figure_and_its_methods(cli, votes
     assert not (tmp_path / "elo_trajectory.png").exists()
 
 
+@pytest.mark.slow
 def test_what_a_flag_asks_for_is_printed_and_unfolded(cli, root, votes, tmp_path):
     said = cli("rate", votes, "--anchor", "apple=1000", "--folds", 0, "--out", tmp_path).stdout
     assert said.index("rank_low") < said.index("anchored:")

@@ -26,6 +26,7 @@ def assert_same(printed, **results):
         assert printed[name] == result.to_dict(), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_rows", [400, 30])
 def test_depth(printed, root, write, n_rows):
     lists = rd.read_rankings(root / "examples/simulated_lists.csv")
@@ -36,6 +37,7 @@ def test_depth(printed, root, write, n_rows):
     assert_same(printed("depth", path), bayes=bayes, window=window, **results)
 
 
+@pytest.mark.slow
 def test_depth_by_group(printed, root, write):
     lines = (root / "examples/simulated_markers.csv").read_text().splitlines()
     path = write("\n".join(line for line in lines if "B cells" not in line))
@@ -44,6 +46,7 @@ def test_depth_by_group(printed, root, write):
     assert_same(printed("depth", path, "--group", "cluster"), **results)
 
 
+@pytest.mark.slow
 def test_replicate(printed, root):
     fit = rd.replicability(rd.read_rankings(path := root / "examples/simulated_fade.csv"))
     assert_same(printed("replicate", path), replicability=fit)
@@ -51,6 +54,7 @@ def test_replicate(printed, root):
     assert len(fit.select(0.01)) < len(fit.select())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sd", [0, 1])
 def test_rate(printed, write, sd):
     path = write(with_tastes(sd, 0)[0].rename(columns={"group": "rater"}).to_csv(index=False))
@@ -73,6 +77,7 @@ def test_leaderboard(printed, root):
     assert_same(printed("leaderboard", path, "--where", "optimiser=Adam"), **results)
 
 
+@pytest.mark.slow
 def test_sensitivity(printed, root):
     scores = rd.read_scores(path := root / "examples/simulated_scores.csv", condition="optimiser")
     results = {"bootstrap": rd.rank_sensitivity(scores), "bayes": rd.bayes_sensitivity(scores)}

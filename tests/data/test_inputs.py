@@ -86,6 +86,7 @@ def test_bad_orders_name_the_cause(orders, options, message):
         rd.Rankings.from_orders(orders, **options)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=8, max_size=30), st.randoms()
 )

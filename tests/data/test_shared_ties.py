@@ -51,6 +51,7 @@ def test_ties_that_only_coarsen_the_scores_stay(scores):
     assert not SharedTies.of(rd.Rankings.from_scores(scores))
 
 
+@pytest.mark.slow
 def test_the_depth_is_that_of_the_other_items_in_both_directions(effort, tmp_path):
     fit = rd.bayes_depth(tied(REAL, -99, 1000), reference="both", **QUIET, **effort)
     fit = rd.load(fit.save(tmp_path / "fit.nc"))
@@ -59,6 +60,7 @@ def test_the_depth_is_that_of_the_other_items_in_both_directions(effort, tmp_pat
     assert fit.item_table()["p_head"].loc[range(-1000, 0)].max() == 0
 
 
+@pytest.mark.slow
 def test_a_head_includes_capped_items_above_it(effort):
     lists = tied(REAL, 99, 100)
     fit = rd.bayes_depth(lists, **QUIET, **effort)
@@ -69,6 +71,7 @@ def test_a_head_includes_capped_items_above_it(effort):
     assert set(range(-100, 0)) <= set(rd.replicability(lists, **QUIET, **effort).select())
 
 
+@pytest.mark.slow
 def test_with_no_other_agreement_there_is_no_head_and_nothing_replicates(effort):
     lists = tied(NOISE, -99, 1000)
     assert rd.bayes_depth(lists, shape="fade", **QUIET, **effort).k == 0
@@ -77,6 +80,7 @@ def test_with_no_other_agreement_there_is_no_head_and_nothing_replicates(effort)
     assert [len(fit.select(end=end)) for end in fit.ends] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_two_analyses_of_the_same_data_are_called_so(effort):
     scores = REAL.scores.assign(other=lambda s: s["reference"] + 0.05 * NOISE.scores["other"])
     lists = rd.Rankings.from_scores(scores)

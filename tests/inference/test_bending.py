@@ -25,6 +25,7 @@ def sampled(density, modes, attempts):
         return fit(density, run, "model", modes=modes)
 
 
+@pytest.mark.slow
 def test_a_knee_leaves_the_posterior_as_it_is(density):
     modes = one_mode(density)
     eased, moved = bent(density, modes, ["rate"])
@@ -37,6 +38,7 @@ def test_a_knee_leaves_the_posterior_as_it_is(density):
         assert np.mean(below < level) == pytest.approx(level, abs=4 * error)
 
 
+@pytest.mark.slow
 def test_chains_that_are_only_too_short_go_on(density):
     attempts = [Attempt(60, 100, 0.95, 3000), Attempt(3000, 500, 0.99, 3000)]
     checks = sampled(density, one_mode(density), attempts).records["diagnostics"]

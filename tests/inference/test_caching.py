@@ -85,6 +85,7 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new, 1))
 
 
+@pytest.mark.slow
 def test_two_processes_fill_a_cache_and_later_ones_redo_only_what_an_edit_changed(
     installed, printed
 ):
@@ -129,6 +130,7 @@ def sloped(name):
     return model
 
 
+@pytest.mark.slow
 def test_recipes_that_share_a_program_keep_their_names_and_outlive_its_loss(compiled, tmp_path):
     def names_and_count(name):
         compiling._built_in.clear()
@@ -166,6 +168,7 @@ def compiled(tmp_path, monkeypatch):
     return slope
 
 
+@pytest.mark.slow
 def test_other_data_share_the_code_and_a_damaged_or_stale_entry_is_made_again(
     compiled, tmp_path, monkeypatch
 ):
@@ -196,6 +199,7 @@ def density_of_priors(**priors):
     return compiling._of_recipe(compiling.Recipe(only_priors, priors, (), {}, {}, priors), ())
 
 
+@pytest.mark.slow
 def test_the_bounds_of_a_prior_are_not_kept_from_the_first_fit():
     def bounded(low, high):
         return density_of_priors(
@@ -212,6 +216,7 @@ def test_the_bounds_of_a_prior_are_not_kept_from_the_first_fit():
     assert second(np.zeros(2))[0] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_priors_that_were_alike_in_the_first_fit_may_differ_later():
     same = normal(0, 1)
     assert density_of_priors(a=same, b=same)(np.zeros(2))[1].tolist() == [0, 0]
@@ -228,6 +233,7 @@ def test_a_recipe_refuses_a_priors_number_that_its_code_would_keep():
     assert priors["a"].numbers() == {"mu": 0, "sigma": 1}
 
 
+@pytest.mark.slow
 def test_with_nowhere_to_write_a_cache_the_command_runs_without_one(root, python, write):
     env = os.environ | {
         "RANKDEPTH_CACHE": str(write("a file, not a folder") / "cache"),

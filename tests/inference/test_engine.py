@@ -79,6 +79,7 @@ def test_the_draws_do_not_depend_on_threads_or_on_pauses(monkeypatch):
         assert again[group].equals(first[group])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1, 20])
 def test_importance_sampling_finds_a_known_integral_within_its_stated_error(scale):
     """Two heavy-tailed bumps of mass 2 and 1, where Laplace's method is off by a third or more."""
@@ -111,6 +112,7 @@ def test_importance_sampling_goes_on_from_earlier_rounds():
     assert at_second == pytest.approx(1 / 3, abs=4 * np.sqrt(2 / 9 * (1 / more.ess + 1 / 20_000)))
 
 
+@pytest.mark.slow
 def test_resampled_points_are_worth_what_is_stated():
     means = np.outer([0, 0], np.ones(SIZE))
     density = density_of(bumps(means, [np.eye(SIZE)] * 2, [1, 1], 30))
@@ -123,6 +125,7 @@ def test_resampled_points_are_worth_what_is_stated():
     assert runs[0]._replace(log_weights=heavy).pareto_k() > 1
 
 
+@pytest.mark.slow
 def test_very_many_parameters_and_an_impossible_region():
     """JAX drops PyMC's checks of parameters. The sd below must still be positive."""
     sd = np.geomspace(0.01, 100, 300)
@@ -152,6 +155,7 @@ def test_a_branch_that_is_not_taken_leaves_the_gradient_alone():
     assert gradient_at(np.zeros(1), model) == pytest.approx([0.02 / 0.01**2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "slope"),
     [
@@ -212,6 +216,7 @@ def test_a_graph_with_no_jax_form_goes_to_nutpie_with_a_note():
     assert "NUTS (nutpie" in fit.methods
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_python")
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix], ids=["dense", "sparse"])
 def test_models_that_differ_in_one_constant_get_their_own_answers(form):
@@ -250,6 +255,7 @@ def test_a_large_constant_that_stays_in_the_code_is_part_of_its_name():
     assert digest(30_000) == digest(30_000) != digest(30_001)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_python")
 def test_a_conditional_autoregression_has_its_density():
     ring = np.roll(np.eye(5), 1, axis=0) + np.roll(np.eye(5), -1, axis=0)

@@ -25,6 +25,7 @@ def chains(skewed, effort, seed=0, go_on=None):
     return run_chains(*skewed, effort, np.random.default_rng(seed), lambda _: None, (), go_on)
 
 
+@pytest.mark.slow
 def test_the_bridge_has_the_error_that_it_states_and_is_the_best(skewed):
     found = []
     for seed in range(8):
@@ -41,6 +42,7 @@ def test_the_bridge_has_the_error_that_it_states_and_is_the_best(skewed):
     assert laplace_evidence(skewed[1]) == pytest.approx(3 - 30 / 24, abs=0.05)
 
 
+@pytest.mark.slow
 def test_chains_go_on_from_where_they_were_and_no_further_than_allowed(skewed):
     effort = Effort(100, 100, 2, 0.85, most_draws=300)
     short = chains(skewed, effort)[0]

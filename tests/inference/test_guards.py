@@ -18,6 +18,7 @@ from rankdepth.inference.power_scaling import top_level
 SHORT = QUIET | {"draws": 50, "tune": 50}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", [[0, 3], [-4, 1], [*range(3)] * 9 + [3], "data", "moving"])
 def test_an_index_out_of_range_is_refused(index):
     with pm.Model() as model:
@@ -40,6 +41,7 @@ def test_an_index_is_checked_beside_a_part_that_numpy_cannot_run():
         rd.sample_model(model, **SHORT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["response", "curve", "fall"])
 def test_no_name_escapes_the_checks(name):
     with pm.Model() as model:
@@ -48,6 +50,7 @@ def test_no_name_escapes_the_checks(name):
         rd.sample_model(model, **SHORT)
 
 
+@pytest.mark.slow
 def test_any_models_sample_has_its_seed_and_suits_arviz():
     with pm.Model() as model:
         pm.Normal("x")
@@ -86,6 +89,7 @@ ELO = (
 )
 
 
+@pytest.mark.slow
 def test_a_damaged_kernel_is_compiled_again(python, tmp_path):
     environment = os.environ | {"RANKDEPTH_CACHE": str(tmp_path)}
     assert python("-c", ELO, env=environment).stdout == "[50.0, -50.0]\n"
@@ -121,6 +125,7 @@ def fit(_=None):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 @pytest.mark.parametrize(
     "flags", ["mode=FAST_COMPILE,cxx=", *calibrated("")], ids=["in Python", "compiled"]
@@ -136,11 +141,13 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert python("-c", script, env=os.environ | {"PYTENSOR_FLAGS": flags}).stdout == "nutpie\n"
 
 
+@pytest.mark.slow
 def test_a_platform_that_leaves_out_the_processor(python):
     done = python("-c", f"{FIT}\nprint(fit())", env=os.environ | {"JAX_PLATFORMS": "cuda"})
     assert done.stdout == "BlackJAX\n", done.stderr
 
 
+@pytest.mark.slow
 def test_the_users_own_choice_of_joblibs_back_end():
     import joblib
 

@@ -9,6 +9,7 @@ import rankdepth as rd
 VOTES = rd.simulate.survey(8, 8, 40, random_seed=1).data
 
 
+@pytest.mark.slow
 def test_a_prior_of_another_family_gives_its_own_posterior(write, tmp_path):
     """Two items have one gap, which is √2 scales wide. Integrate over both."""
     votes = rd.read_comparisons(write("winner,loser\n" + "x,y\n" * 14 + "y,x\n" * 2))
@@ -25,6 +26,7 @@ def test_a_prior_of_another_family_gives_its_own_posterior(write, tmp_path):
     assert "built-in" in rd.compare(rd.elo(votes), again).details
 
 
+@pytest.mark.slow
 def test_the_depths_prior_takes_any_family(effort):
     lists = rd.simulate.multistage(100, 40, random_seed=1).data
     priors = {"depth": {"dist": "DiscreteUniform", "lower": 10, "upper": 20}}

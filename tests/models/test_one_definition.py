@@ -97,6 +97,7 @@ def recipe_of(name, seed, monkeypatch, **how):
     return raised.value.args[0]
 
 
+@pytest.mark.slow
 @each_model
 def test_the_data_reach_a_graph_only_as_its_arguments(name, monkeypatch):
     recipes = [recipe_of(name, seed, monkeypatch) for seed in (1, 2)]
@@ -116,6 +117,7 @@ def other_numbers(priors):
     }
 
 
+@pytest.mark.slow
 @each_model
 def test_other_numbers_in_the_priors_compile_nothing_and_give_their_density(name, monkeypatch):
     first = recipe_of(name, 1, monkeypatch)
@@ -146,6 +148,7 @@ def test_a_model_with_tastes_takes_its_priors_numbers_as_data_too():
     assert given["taste.mu"] == specs[1].priors["taste"]["mu"]
 
 
+@pytest.mark.slow
 @each_model
 def test_the_gradient_is_finite_far_from_the_start(name, monkeypatch):
     density = compiling.density_of(recipe_of(name, 1, monkeypatch))
@@ -155,6 +158,7 @@ def test_the_gradient_is_finite_far_from_the_start(name, monkeypatch):
     assert np.isfinite(gradient).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in ("cliff", "fade")])
 def test_the_compiled_density_is_the_public_models_with_normals_for_padding(name, monkeypatch):
     density = compiling.density_of(recipe_of(name, 1, monkeypatch))
@@ -185,6 +189,7 @@ def test_the_users_precision_does_not_reach_the_kept_code(monkeypatch):
     assert again(point)[0] == pytest.approx(usual(point)[0], rel=1e-13)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ballots", *calibrated(*sorted({*MODELS} - {"ballots"}))])
 def test_a_change_to_the_graph_changes_the_default_fit(name, monkeypatch):
     module, variable = import_module(f"rankdepth.models.{MODELS[name][3]}"), MODELS[name][4]

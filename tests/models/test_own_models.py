@@ -38,6 +38,7 @@ def test_each_is_short():
     assert all(len(inspect.getsourcelines(each)[0]) <= 25 for each in (probit, gaussian_process))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 @pytest.mark.parametrize("name", ["thurstone", "smooth"])
 def test_it_gets_reports_comparisons_loo_and_a_file(name, request, tmp_path):
@@ -60,6 +61,7 @@ def test_it_gets_reports_comparisons_loo_and_a_file(name, request, tmp_path):
     assert ours.elpd == pytest.approx(theirs.elpd, abs=4)
 
 
+@pytest.mark.slow
 def test_the_probit_model_predicts_with_its_own_link(thurstone, tmp_path):
     strength = thurstone.group("posterior")["strength"]
     best, worst = thurstone.ratings.index[[0, -1]]
@@ -68,12 +70,14 @@ def test_the_probit_model_predicts_with_its_own_link(thurstone, tmp_path):
     assert again.win_probability(best, worst) == pytest.approx(chance, abs=3e-4)
 
 
+@pytest.mark.slow
 def test_the_gaussian_process_finds_the_depth_and_the_curve(smooth):
     assert smooth.k == pytest.approx(40, abs=3)
     band, theta = smooth.theta_band(0.99).isel(stage=slice(35)), LISTS.truth["theta"][:35]
     assert np.all((band["theta_low"] <= theta) & (theta <= band["theta_high"]))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("thurstone", "smooth")
 @pytest.mark.parametrize(
     ("design", "estimator", "model", "quantity", "error"),
@@ -94,6 +98,7 @@ def test_it_runs_in_a_study(design, estimator, model, quantity, error, write):
     assert study.summary().loc[quantity]["mae"].max() < error
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("thurstone")
 def test_the_command_takes_it(cli, tmp_path):
     votes, rows = SURVEY.data, SURVEY.data.single_votes()
@@ -107,6 +112,7 @@ def test_the_command_takes_it(cli, tmp_path):
     assert printed["bayes"]["settings"]["engine"] == "pymc_model"
 
 
+@pytest.mark.slow
 def test_a_model_written_from_scratch_may_order_the_items_as_it_likes():
     votes, (rows, outcome) = SURVEY.data, SURVEY.data.single_votes()
     with pm.Model(coords={"item": list(votes.items)[::-1]}) as model:

@@ -42,6 +42,7 @@ def fits():
         return {name: make() for name, make in FITS.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FITS)
 def test_arviz_reads_every_result(fits, name, tmp_path):
     full = fits[name].with_log_likelihood().with_posterior_predictive().with_prior(40)
@@ -62,6 +63,7 @@ def test_arviz_reads_every_result(fits, name, tmp_path):
             az.plot_ppc_dist(data, num_samples=5, kind="ecdf")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FITS)
 def test_pymcs_functions_work_on_every_model(fits, name):
     model, data = fits[name].pymc_model, fits[name].to_arviz()
@@ -79,6 +81,7 @@ def test_pymcs_functions_work_on_every_model(fits, name):
     assert np.isfinite(data["log_likelihood"][name]).all()
 
 
+@pytest.mark.slow
 def test_a_votes_log_likelihood_is_davidsons(fits):
     fit, (rows, outcome) = fits["votes"], SURVEY.single_votes()
     draw, rater = fit.group("posterior").isel(chain=1, draw=7), SURVEY.rater_codes("")[rows]
@@ -91,6 +94,7 @@ def test_a_votes_log_likelihood_is_davidsons(fits):
     assert by["rater"]["votes"].values[1, 7] == pytest.approx(np.bincount(rater, expected))
 
 
+@pytest.mark.slow
 def test_a_cells_log_likelihood_is_a_multivariate_t(fits):
     fit = fits["scores"].with_log_likelihood()
     draw, table = fit.group("posterior").isel(chain=1, draw=7), rd.blocks.score_table(fit.scores)
@@ -106,6 +110,7 @@ def test_a_cells_log_likelihood_is_a_multivariate_t(fits):
     assert float(found) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_replicated_picks_agree_down_to_k_and_no_further(fits):
     fit = fits["penalty"].with_posterior_predictive()
     mean = fit.group("posterior_predictive")["penalty"].mean(("chain", "draw")).values[:59]
@@ -127,6 +132,7 @@ def test_the_check_finds_tastes_and_an_order_effect_that_the_model_lacks():
     assert list(misfits) == ["scatter of raters' tastes", "share won by side a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["depth", "replicability", "bradley_terry", "plackett_luce", "leaderboard", "sensitivity"],
@@ -157,6 +163,7 @@ def test_power_scaling_runs_on_every_model(root, name):
     )
 
 
+@pytest.mark.slow
 def test_the_statement_names_a_prior_that_the_data_contradict(fits):
     assert "sensitive" not in fits["scores"].statement
     tight = {"order_effect": {"mu": -2, "sigma": 0.2}, "scale": {"sigma": 0.01}}

@@ -28,6 +28,7 @@ def assert_same(ours, theirs):
             assert variable.dtype == expected or variable.dtype.kind == expected.kind == "U", name
 
 
+@pytest.mark.slow
 def test_every_kind_of_variable_is_read_as_xarray_reads_it():
     rng = np.random.default_rng(0)
     group = xr.Dataset(
@@ -52,6 +53,7 @@ def test_every_kind_of_variable_is_read_as_xarray_reads_it():
     assert_same(from_netcdf(theirs), by_xarray(theirs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["1/study", "1/elo", "2/bradley_terry-drift", "3/leaderboard"])
 def test_saved_results_are_read_and_written_as_xarray_does(name):
     content = (SAVED / f"{name}.nc").read_bytes()

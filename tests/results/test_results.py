@@ -101,6 +101,7 @@ class Tags(HTMLParser):
         self.addresses += [value for name, value in attrs if name in ("src", "href")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_result_survives_saving_and_keeps_text_as_text(results, kind, tmp_path, cli):
     result = results[kind]
@@ -128,6 +129,7 @@ def test_every_result_survives_saving_and_keeps_text_as_text(results, kind, tmp_
         assert not any(cell.startswith("=") for cell in cells)
 
 
+@pytest.mark.slow
 def test_labels_are_exact_in_json_and_literal_elsewhere(results, tmp_path, cli):
     path = results["elo"].save(tmp_path / "elo.nc")
     assert set(json.loads(cli("show", path, "--json").stdout)["elo"]["ratings"]) == set(LABELS)
@@ -138,6 +140,7 @@ def test_labels_are_exact_in_json_and_literal_elsewhere(results, tmp_path, cli):
     assert plain("$5 or $6") == r"\$5 or \$6"
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1),
@@ -155,6 +158,7 @@ def test_any_label_survives_saving(tmp_path_factory, labels):
     assert loaded.rankings.names == tuple(labels[:2])
 
 
+@pytest.mark.slow
 def test_a_result_cannot_be_changed(results):
     result = results["elo"]
     with pytest.raises(AttributeError):
@@ -167,6 +171,7 @@ def test_a_result_cannot_be_changed(results):
     assert result.settings["k"] == 100
 
 
+@pytest.mark.slow
 def test_a_saved_file_is_plain_netcdf_with_its_provenance(results, tmp_path):
     with xr.open_datatree(results["bayes"].save(tmp_path / "fit.nc"), engine="h5netcdf") as tree:
         assert tree["posterior"]["k"].dims == ("chain", "draw")
@@ -177,6 +182,7 @@ def test_a_saved_file_is_plain_netcdf_with_its_provenance(results, tmp_path):
         assert "nutpie" in json.loads(tree.attrs["versions"])
 
 
+@pytest.mark.slow
 def test_damaged_foreign_and_newer_files_are_told_apart(results, tmp_path):
     path = results["window"].save(tmp_path / "r.nc")
     path.write_bytes(path.read_bytes()[:3000])

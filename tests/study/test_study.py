@@ -52,6 +52,7 @@ def test_a_lower_bound_has_a_coverage_and_no_width():
     assert study.dataset["width"].isnull().all()
 
 
+@pytest.mark.slow
 def test_summaries_have_their_known_values():
     def design(random_seed):
         return np.random.default_rng(random_seed).normal(3, 1), {"mean": 3}
@@ -78,6 +79,7 @@ def test_a_failed_replicate_is_recorded_and_the_rest_go_on():
     assert 0 < len(study.failures) == 16 - study.summary()["fits"].sum() < 16
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
@@ -98,6 +100,7 @@ def test_a_dask_cluster_gives_the_numbers_of_local_processes():
     assert remote.dataset.equals(local.dataset)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
@@ -126,6 +129,7 @@ def test_threaded_dask_workers_keep_their_warnings_and_a_dead_one_is_named():
             )
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_with_nothing_lost_or_repeated(write, tmp_path, monkeypatch):
     spec, log, folder = write(SPEC, "spec.toml"), tmp_path / "log", tmp_path / "kept"
     write(MINE, "mine.py")
@@ -211,6 +215,7 @@ def test_data_from_each_prior_are_fitted_and_their_truth_is_ranked(design, estim
     assert study.uniformity()["p_value"].between(0, 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "lean"), [("gumbel", 1), ("clayton", -1), ("frank", 0), ("gaussian", 0)]
 )

@@ -29,6 +29,7 @@ def halved(votes):
     return rd.bradley_terry(votes, method="mle").strength / 2
 
 
+@pytest.mark.slow
 def test_names_change_no_figure_and_each_item_is_kept():
     estimators = {
         "bayes": LAPLACE,

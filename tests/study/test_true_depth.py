@@ -13,6 +13,7 @@ from rankdepth.study.true_depth import depth_of_shifts
 simulate = rd.simulate
 
 
+@pytest.mark.slow
 def test_it_is_where_the_exact_penalties_of_repeated_lists_fall_through_a_half():
     """A Gaussian copula has no items in hand, so new lists repeat the design."""
     k = simulate.copula(1000, "gaussian", tau=0.5, random_seed=0).truth["k"]

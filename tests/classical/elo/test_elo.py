@@ -30,6 +30,7 @@ def survey():
     return rd.simulate.survey(10, 30, 30, tie=0.3, random_seed=1).data
 
 
+@pytest.mark.slow
 @given(contests, st.sampled_from(["logistic", "normal"]))
 def test_one_run_follows_the_equations_and_conserves_points(rows, curve):
     expected = dict.fromkeys([name for row in rows for name in row[:2]], 1000.0)
@@ -81,12 +82,14 @@ def test_mean_elo_reproduces_elochoice(physical, reference):
         assert getattr(result, name) == pytest.approx(value, abs=4 * error + 5e-5)
 
 
+@pytest.mark.slow
 def test_rater_progression_reproduces_elochoice(physical, reference):
     expected = pd.read_csv(reference / "rater_progress_physical.csv")["weighted_consistency"]
     ours = rd.rater_progress(physical, runs=1, rounding=True).summary()["given_order"]
     assert ours.tolist() == pytest.approx(expected.tolist(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_plateau_is_where_the_mean_settles(survey):
     progress = rd.rater_progress(survey, tolerance=0.03)
     gaps = (progress.summary()["mean"] - progress.summary()["mean"].iloc[-1]).abs()
@@ -130,6 +133,7 @@ def test_counts_have_no_order():
     assert first.trajectory().iloc[-1].to_dict() == first.ratings.to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resample", ["raters", *calibrated("votes")])
 def test_bootstrap_intervals_match_the_spread_over_new_surveys(resample):
     def survey(seed):
@@ -161,6 +165,7 @@ def counted_votes(rarest):
     return rd.Comparisons.from_frame(pd.DataFrame(rows, columns=["a", "b", "wins_a", "wins_b"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rarest", "k"), [(2000, 100), (3000, 30)])
 def test_laps_of_one_order_end_as_whole_orders_do(rarest, k):
     votes = counted_votes(rarest)

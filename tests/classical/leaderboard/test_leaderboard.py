@@ -80,6 +80,7 @@ def test_two_suites_are_compared_without_a_shared_dataset():
     assert rd.leaderboard(scores(old=first, new=second), "new").scores.datasets.size == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_datasets", [12, *calibrated(None)])
 def test_the_command_fits_real_suites_and_finds_no_swap_between_random_ones(
     cli, write, data, n_datasets

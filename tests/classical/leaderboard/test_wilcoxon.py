@@ -13,6 +13,7 @@ import rankdepth as rd
 from rankdepth.classical.leaderboard import wilcoxon
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=15), st.sampled_from([1, 0.1, 1e-13, 1e9]))
 def test_wilcoxons_p_is_an_enumeration_of_signs(gaps, unit):

@@ -38,6 +38,7 @@ def bisected_theta(total, remaining, weights):
     return float(theta)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "kind"), list(product([12, 90, 3000, 1_000_000], ["flat", "linear"]))
 )
@@ -106,6 +107,7 @@ def test_the_stopping_rule_is_as_written(seed, null):
     assert result.k == (stops[0] + 20 if stops else 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [25, 200, 2000])
 def test_p_noise_is_calibrated(n):
     rng = np.random.default_rng(n)
@@ -113,6 +115,7 @@ def test_p_noise_is_calibrated(n):
     assert within_binomial_error(np.sum(p < 0.05), len(p), 0.05)
 
 
+@pytest.mark.slow
 def test_ties_do_not_fake_agreement():
     found = 0
     for seed in range(60):
@@ -148,11 +151,13 @@ def test_the_papers_findings(n, k, start, stop, windows):
     assert np.all(np.diff(at_cliff) > 0)
 
 
+@pytest.mark.slow
 def test_linear_weights_lessen_the_bias():
     flat, linear = (r_curves(200, 100, 1, 0.3, 40, kind) for kind in ("flat", "linear"))
     assert 0 < (linear[0] - linear[1])[:, :60].mean() < (flat[0] - flat[1])[:, :60].mean()
 
 
+@pytest.mark.slow
 def test_the_automatic_window_is_wider_for_a_flatter_curve():
     def chosen(k, start, stop):
         lists = (
@@ -272,6 +277,7 @@ def test_the_adaptive_threshold_is_passed_at_a_share_alpha_of_stages():
     assert np.mean(shares) == pytest.approx(0.1, abs=3 * np.std(shares) / 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_items", "k", "widths"), [(200, 100, (20, 40)), (400, 181, (40, 80))])
 def test_one_call_draws_the_papers_figures_1_and_2(n_items, k, widths):
     lists, truth = rd.simulate.multistage(n_items, k, random_seed=1)

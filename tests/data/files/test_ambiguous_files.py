@@ -34,6 +34,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @given(
     kind=st.sampled_from(list(FILES)),
     extra=st.sampled_from(list(EXTRA)),
@@ -67,6 +68,7 @@ ROLES = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     role=st.sampled_from([(kind, role) for kind in ROLES for role in ROLES[kind]]),
@@ -222,6 +224,7 @@ def test_a_polars_frame_reads_as_one_of_pandas(kind, build):
     assert theirs.to_dataset().equals(ours.to_dataset())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the size of the process from /proc")
 def test_a_small_file_needs_little_address_space(python, write):
     script = f"""

@@ -28,6 +28,7 @@ def layouts(write, table, name):
     return [files, [write(long.to_csv(), "long.csv")]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "table"),
     [
@@ -64,6 +65,7 @@ def test_the_order_of_one_list_settles_its_like(write):
         assert "sorted from its lowest" in " ".join(lists.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table",
     [
@@ -115,6 +117,7 @@ def test_a_known_metric_needs_no_flag(metric, best):
     assert leader(rd.Scores.from_frame(LONG.rename(columns={"score": metric}))) == best
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "name"),
     [
@@ -217,6 +220,7 @@ def test_any_name_has_a_sense(name):
     assert sense(f"{name} ↓") == "lowest"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "table"),
     [("WIS", 1 + P), ("QS95", 1 + P), ("docking_score", P - 9), ("time_saved", 1 + P)],

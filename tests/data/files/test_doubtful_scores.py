@@ -28,6 +28,7 @@ def asked(path, **options):
     return finding.code, [rd.read_scores(path, **options | x.options) for x in finding.remedies]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["results_with_ppl", "mse_vs_ce", "judge_latency", "perplexity_filtering", "no_rmse"]
 )
@@ -44,6 +45,7 @@ def test_a_files_name_yields_to_the_headings_and_to_the_user(write):
     assert lower["dataset"][lower].values.tolist() == ["wiki_ppl"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["{}_hallucinated", "{} timeout", "refused_{}"])
 def test_what_the_models_headings_share_is_a_metric(write, form):
     code, readings = asked(write(ONES.rename(columns=form.format).to_csv()))
@@ -131,6 +133,7 @@ def test_a_corpus_of_perplexities_is_asked_about(write):
     assert (code, list(readings[0].datasets)) == ("which_end", sorted([*BOARD, "WikiText2"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Tokens (T)", "training_tokens", "GFLOPs"])
 def test_a_cost_among_the_datasets_is_asked_about(write, name):
     code, readings = asked(write(BOARD.assign(**{name: [1.5, 2, 3]}).to_csv()))

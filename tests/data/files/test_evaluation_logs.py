@@ -111,6 +111,7 @@ def test_arena_hards_games_are_swapped_and_count_once_each(tmp_path):
     assert list(rd.elo(votes).ratings.sort_values().index) == ["elm", "baseline", "oak"]
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.none() | st.sampled_from(["A>B", "B>>A", "?", 3]), max_size=3) | st.none())
 def test_a_judgment_counts_only_with_two_verdicts(tmp_path_factory, labels):
@@ -160,6 +161,7 @@ def test_one_of_several_metrics_is_kept():
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.lists(st.booleans(), min_size=60, max_size=60), st.permutations(range(60)))
 def test_the_case_of_an_id_and_the_order_of_the_rows_change_nothing(upper, order):

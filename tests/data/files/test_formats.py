@@ -13,6 +13,7 @@ RNG = np.random.default_rng(7)
 LABELS = st.sampled_from(["x", "NA ", "007", 'é, "q"', "1e5"]).map(str.strip)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(LABELS, st.integers(0, 9), st.floats(-9, 9)), min_size=2, max_size=9))
 def test_parquet_and_json_read_as_the_same_csv(tmp_path_factory, rows):
     frame = pd.DataFrame(rows, columns=["a", "wins_a", "lead"]).assign(b="y", wins_b=1)

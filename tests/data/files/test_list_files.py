@@ -61,6 +61,7 @@ def test_peaks_are_matched_by_overlap(write):
         rd.read_peaks(files[0], renamed)
 
 
+@pytest.mark.slow
 def test_no_item_is_in_the_consensus_of_both_ends():
     rng = np.random.default_rng(0)
     signs = np.repeat([[1, 1], [-1, -1], [1, -1], [0, 0]], [120, 120, 15, 500], axis=0)

@@ -89,6 +89,7 @@ def test_each_form_reads_as_the_clean_table(write, kind, form):
     assert same(READERS[kind](write(FORMS[form](FRAMES[kind]))), BUILDERS[kind](FRAMES[kind]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FRAMES)
 def test_gzip_json_lines_encodings_and_workbooks(write, tmp_path, kind):
     frame, read = FRAMES[kind], READERS[kind]

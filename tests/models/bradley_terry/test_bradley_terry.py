@@ -114,6 +114,7 @@ def test_strengths_and_ties_are_recovered_and_laplace_agrees(survey, fit):
     assert fit.ratings.tolist() == pytest.approx((fit.strength * points).tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["nuts", "laplace"])
 def test_order_effect_and_covariates_are_recovered_in_their_own_units(method):
     votes, traits = with_covariates()
@@ -127,6 +128,7 @@ def test_order_effect_and_covariates_are_recovered_in_their_own_units(method):
         assert effects.loc[name, "sd"] < abs(truth) / 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["nuts", "laplace"])
 def test_careless_and_contrary_raters_are_exposed(method):
     votes = rd.simulate.survey(
@@ -155,6 +157,7 @@ def test_the_next_pair_involves_the_item_that_was_barely_seen():
     assert "z" in fit.next_pairs(1).iloc[0, :2].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["nuts", "laplace"])
 @pytest.mark.parametrize("pairs", [["xy"], ["xy"] * 40, ["xy", "yx", "zx", "zy", "zy", "xw"]])
 def test_sparse_votes_get_finite_posteriors(pairs, method):

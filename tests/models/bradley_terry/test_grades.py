@@ -46,6 +46,7 @@ def test_the_maximum_likelihood_is_that_of_an_ordinal_regression(graded, zero):
     assert list(fit.predict(0, 1).index) == levels.tolist()
 
 
+@pytest.mark.slow
 def test_nuts_samples_the_same_ordered_model(graded, tmp_path):
     nuts = rd.load(rd.bradley_terry(graded, **NUTS).save(tmp_path / "fit.nc"))
     laplace = rd.bradley_terry(graded, method="laplace")
@@ -124,6 +125,7 @@ def test_a_bad_grade_names_its_line(write, last, said):
         rd.read_comparisons(write("a,b,v\nx,y,1\nx,y,7\n"), grade="v")
 
 
+@pytest.mark.slow
 def test_the_command_allows_for_shared_questions_with_no_flag(cli, tmp_path):
     frame = with_tastes(1.5, 0)[0].rename(columns={"group": "question_id"})
     frame.to_csv(path := tmp_path / "votes.csv", index=False)
@@ -163,6 +165,7 @@ def test_the_answer_gives_a_covariates_worth_and_the_ranks_that_it_decides():
     assert "length" in fit.plot_effects().get_suptitle()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sd", [1, *calibrated(0)])
 def test_a_plan_gives_the_width_of_such_surveys(sd):
     def fitted(raters, each, seed):

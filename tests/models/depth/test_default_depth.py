@@ -82,6 +82,7 @@ def test_a_cliff_stays_a_cliff(effort):
     assert "falls below a quarter too" in fit.details
 
 
+@pytest.mark.slow
 def test_a_cliff_that_the_other_direction_blurs_stays_exact(effort):
     lists = multistage(1500, 200, start=0.03, stop=0.01, random_seed=1).data
     fit = fitted(lists.select("other", "reference"), **effort)
@@ -89,6 +90,7 @@ def test_a_cliff_that_the_other_direction_blurs_stays_exact(effort):
     assert fit.k_by_list["reference"] < 195
 
 
+@pytest.mark.slow
 def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter():
     fit = fitted(from_strength(np.repeat([100, 3, 0], [60, 240, 1699])).data, **ONE_WAY)
     assert_covers(fit, 60)
@@ -100,6 +102,7 @@ def test_a_head_with_a_shoulder_has_one_depth_and_a_further_one_at_a_quarter():
     assert "stays above a quarter" in longer.details
 
 
+@pytest.mark.slow
 def test_a_correlation_has_the_depth_at_which_half_of_its_picks_agree(effort):
     lists, truth = rd.simulate.copula(3000, "gaussian", tau=0.6, random_seed=1)
     fit = fitted(lists, **ONE_WAY, **effort)
@@ -108,6 +111,7 @@ def test_a_correlation_has_the_depth_at_which_half_of_its_picks_agree(effort):
     assert fit.correlation == pytest.approx(np.sin(0.3 * np.pi), abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_faint_correlation_says_first_that_it_never_reaches_a_half():
     fit = fitted(from_strength(np.full(2999, 1.2)).data, **ONE_WAY)
     assert fit.k_interval()[0] == 0 <= fit.k < 5
@@ -118,6 +122,7 @@ def test_a_faint_correlation_says_first_that_it_never_reaches_a_half():
     assert "for as far as the lists go" in second
 
 
+@pytest.mark.slow
 def test_a_head_made_mostly_of_strays_has_no_depth_but_its_extent_is_given(effort):
     fit = fitted(
         multistage(2000, 600, start=0.1, stop=0.05, strays=0.65, random_seed=1).data,
@@ -128,6 +133,7 @@ def test_a_head_made_mostly_of_strays_has_no_depth_but_its_extent_is_given(effor
     assert fit.depth_at(agreement=0.1) == pytest.approx(600, abs=30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [3, 100])
 def test_identical_lists_agree_all_the_way(effort, n):
     fit = fitted(pair(range(n)), **effort)
@@ -143,6 +149,7 @@ def test_unrelated_lists_have_no_depth():
     assert all(make().get_suptitle() for make in fit.figures().values())
 
 
+@pytest.mark.slow
 def test_sizes_without_directions_and_opposed_lists_are_called_so():
     fit = fitted(effects(**STRONG, signs="independent", random_seed=1).data, **ONE_WAY)
     assert fit.k == 0
@@ -153,6 +160,7 @@ def test_sizes_without_directions_and_opposed_lists_are_called_so():
     assert "opposed" in fit.answer
 
 
+@pytest.mark.slow
 def test_neither_the_order_nor_the_names_of_two_lists_change_a_draw(effort):
     scores = effects(**STRONG, scales=(1.8, 0.6), random_seed=1).data.scores.to_numpy()
     one, other = (
@@ -165,6 +173,7 @@ def test_neither_the_order_nor_the_names_of_two_lists_change_a_draw(effort):
     assert low < one.k_by_list.min() < one.k_by_list.max() < high
 
 
+@pytest.mark.slow
 def test_ties_and_top_k_lists_keep_the_fade(effort):
     ranks = FADE.data.ranks
     assert_covers(
@@ -173,6 +182,7 @@ def test_ties_and_top_k_lists_keep_the_fade(effort):
     assert_covers(fitted(tops_of(FADE.data, [500, 500]), **ONE_WAY, **effort), FADE.truth["k"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_items", "n_real", "length"), [(3000, 400, 100), (20_000, 1000, 50)])
 def test_top_k_lists_that_stop_inside_the_head_claim_no_fall(effort, n_items, n_real, length):
     lists = effects(n_items, n_real, effect=("norm", 4, 1), random_seed=3).data
@@ -183,6 +193,7 @@ def test_top_k_lists_that_stop_inside_the_head_claim_no_fall(effort, n_items, n_
     assert "counts in blocks: at least" in fit.plot().axes[0].get_legend_handles_labels()[1]
 
 
+@pytest.mark.slow
 def test_a_list_of_few_levels_is_only_the_reference(effort):
     scores = FADE.data.scores
     lists = rd.Rankings.from_scores(scores.assign(other=pd.qcut(scores["other"], 20, labels=False)))
@@ -191,6 +202,7 @@ def test_a_list_of_few_levels_is_only_the_reference(effort):
     assert_covers(fit, FADE.truth["k"])
 
 
+@pytest.mark.slow
 def test_the_size_of_a_collection_costs_no_memory_and_one_shared_item_places_no_depth():
     tops = {"a": range(20), "b": [100, 101, 102, 5, *range(200, 210)]}
     few = fitted(rd.Rankings.from_orders(tops, n_items=9_000_000))
@@ -200,6 +212,7 @@ def test_the_size_of_a_collection_costs_no_memory_and_one_shared_item_places_no_
     assert max(node.nbytes for node in few.data.subtree) < 20_000_000
 
 
+@pytest.mark.slow
 def test_many_lists_have_their_median_depth_without_an_unrelated_one(effort):
     lists, truth = effects(**STRONG, scales=(1, 0, 1, 1), random_seed=1)
     fit = fitted(lists, **effort)
@@ -211,6 +224,7 @@ def test_many_lists_have_their_median_depth_without_an_unrelated_one(effort):
     assert fit.theta_band().attrs["list"] in fit.plot_theta().axes[0].get_title()
 
 
+@pytest.mark.slow
 def test_unrelated_lists_do_not_blur_the_reference_of_the_others(effort):
     lists = effects(**STRONG, scales=(1, 0, 0, 1), random_seed=1).data
     every, two = fitted(lists, **effort), fitted(lists.select("list 1", "list 4"), **effort)

@@ -15,6 +15,7 @@ simulate = rd.simulate
 SIGNED = simulate.effects(3000, 500, effect=("norm", 3.5, 1), signs="shared", random_seed=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [60, 2000])
 def test_unrelated_lists_and_a_head_at_the_top_seldom_show_a_far_end(n):
     rng, top = np.random.default_rng(n), np.repeat([6, 0], [n // 10, n - n // 10])[:, None]
@@ -64,6 +65,7 @@ def test_a_correlation_is_not_cut(tau):
     ).places
 
 
+@pytest.mark.slow
 def test_both_ends_are_found_by_default(tmp_path):
     fit = rd.load(fitted(SIGNED.data, reference="reference").save(tmp_path / "fit.nc"))
     assert fit.ends == ("top", "bottom")
@@ -76,6 +78,7 @@ def test_both_ends_are_found_by_default(tmp_path):
     assert fitted(SIGNED.data, reference="reference", end="top").k == fit.k
 
 
+@pytest.mark.slow
 def test_if_only_the_far_end_agrees_the_answer_is_about_it(cli, tmp_path):
     lists, truth = simulate.effects(1000, 100, effect=("norm", 4, 1), random_seed=1)
     (-lists.scores.sort_index()).to_csv(path := tmp_path / "lists.csv")

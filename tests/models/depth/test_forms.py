@@ -41,6 +41,7 @@ def assert_has_evidence(fit, form, log_ratios):
     assert row["log_evidence"] == pytest.approx(plain.value, abs=3 * error)
 
 
+@pytest.mark.slow
 def test_a_cliffs_evidence_is_the_mean_likelihood_under_its_prior(small):
     model, draws = prior_draws("cliff", "noise")
     picks, remaining = model["penalty"].tag.picks, np.arange(30, 1, -1)
@@ -56,6 +57,7 @@ def test_a_cliffs_evidence_is_the_mean_likelihood_under_its_prior(small):
     assert_has_evidence(small, "cliff over noise", np.log(ratios @ prior / prior.sum()))
 
 
+@pytest.mark.slow
 def test_a_fades_evidence_is_the_mean_likelihood_under_its_prior(small):
     model, draws = prior_draws("fade", "background")
     picks = model["penalty"].tag.picks
@@ -64,6 +66,7 @@ def test_a_fades_evidence_is_the_mean_likelihood_under_its_prior(small):
     assert_has_evidence(small, "fade over background", ratios)
 
 
+@pytest.mark.slow
 def test_the_weights_follow_by_bayes_rule_and_each_form_has_its_share_of_the_draws(small):
     table, checks = small.form_table(), small.diagnostics
     assert table["prior"].tolist() == pytest.approx(np.array([3, 1, 12, 16]) / 32)
@@ -80,6 +83,7 @@ def test_the_weights_follow_by_bayes_rule_and_each_form_has_its_share_of_the_dra
     assert checks["ess"] == min(row["ess"] for row in checks["forms"])
 
 
+@pytest.mark.slow
 def test_a_changed_prior_moves_the_weights_and_is_named(effort, small):
     changed = fitted(
         SMALL, priors={"form": {"p_cliff": 0.9, "p_background": 0.5}}, **ONE_WAY, **effort
@@ -89,6 +93,7 @@ def test_a_changed_prior_moves_the_weights_and_is_named(effort, small):
     assert "changed: form Odds(p_cliff = 0.9, p_background = 0.5)" in changed.methods
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_fade_gets_its_weight():
     copy = partial(rd.build_depth_model, shape="fade", tail="background")
     table = fitted(FADE.data, extra_forms={"copy": copy}, shape="fade", **ONE_WAY).form_table()
@@ -98,6 +103,7 @@ def test_a_copy_of_the_fade_gets_its_weight():
     assert ours["log_evidence"] == pytest.approx(theirs["log_evidence"], abs=4 * error)
 
 
+@pytest.mark.slow
 def test_weighted_draws_give_the_posterior_of_chains():
     cliff = {"shape": "cliff", "tail": "noise", **ONE_WAY}
     nuts, quick = (fitted(FADE.data, method=m, **cliff) for m in ("nuts", "importance"))
@@ -110,6 +116,7 @@ def test_weighted_draws_give_the_posterior_of_chains():
     assert quick.diagnostics["pareto_k"] < 0.7
 
 
+@pytest.mark.slow
 def test_weights_with_a_heavy_tail_give_way_to_chains():
     assert fitted(FADE.data, method="importance", **ONE_WAY).diagnostics["sampler"] == "BlackJAX"
 

@@ -26,6 +26,7 @@ def weighed():
     return fitted(FADE.data, extra_forms={"mine": log_logistic})
 
 
+@pytest.mark.slow
 def test_the_weights_follow_from_the_evidence_by_bayes_rule(weighed):
     table = weighed.form_table(name="other")
     built_in = ["cliff over noise", "cliff over background", "fade over background"]
@@ -39,6 +40,7 @@ def test_the_weights_follow_from_the_evidence_by_bayes_rule(weighed):
     assert "'mine'" in weighed.methods
 
 
+@pytest.mark.slow
 def test_a_saved_mixture_gives_every_table_and_figure_with_no_code(weighed, tmp_path):
     again = rd.load(weighed.save(tmp_path / "fit.nc"))
     assert again.to_dict() == weighed.to_dict()
@@ -62,6 +64,7 @@ def test_alone_it_gets_both_directions_and_both_ends(effort, tmp_path):
     assert np.isfinite(again.with_log_likelihood().group("log_likelihood")["penalty"]).all()
 
 
+@pytest.mark.slow
 def test_alone_it_gets_ties_and_top_k_lists_of_unequal_length(effort):
     ranks = FADE.data.ranks
     tops = {
@@ -76,11 +79,13 @@ def test_alone_it_gets_ties_and_top_k_lists_of_unequal_length(effort):
         )
 
 
+@pytest.mark.slow
 def test_it_finds_no_head_in_unrelated_lists(effort):
     lists = rd.simulate.multistage(500, random_seed=1).data
     assert fitted(lists, extra_forms={"mine": log_logistic}, **effort).k == 0
 
 
+@pytest.mark.slow
 def test_lists_drawn_from_the_users_shape_favour_it(effort):
     same = rd.Rankings.from_orders({"reference": range(8000), "other": range(8000)})
     truth = {"steepness": 0.7, "midpoint": [500.0], "scatter": [0.3], "stray": [1e-3]}
@@ -95,6 +100,7 @@ def test_lists_drawn_from_the_users_shape_favour_it(effort):
     assert float(steepness.median()) == pytest.approx(0.7, abs=4 * float(steepness.std()))
 
 
+@pytest.mark.slow
 def test_a_monotone_curve_with_its_own_midpoint_and_correlation_gets_the_same_k(effort):
     def own(lists):
         picks = rd.blocks.picks(lists, shape="fade", tail="background")
@@ -112,6 +118,7 @@ def test_a_monotone_curve_with_its_own_midpoint_and_correlation_gets_the_same_k(
     assert np.all(fit.data["posterior"]["curve"].diff("curve_stage") <= 0)
 
 
+@pytest.mark.slow
 def test_a_function_that_names_its_reference_keeps_it_and_one_for_many_lists_takes_them_all():
     short = {"draws": 20, "tune": 50, "chains": 1, "progressbar": False}
     two, three = (rd.simulate.multistage(60, k, random_seed=1).data for k in (20, [15, 25]))
@@ -124,6 +131,7 @@ def test_a_function_that_names_its_reference_keeps_it_and_one_for_many_lists_tak
     assert many.k_by_list.tolist() == pytest.approx([15, 25], abs=4)
 
 
+@pytest.mark.slow
 def test_a_cliff_takes_one_share_of_strays_for_all_lists(effort):
     def one_share(lists):
         picks = rd.blocks.picks(lists)

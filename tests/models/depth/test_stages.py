@@ -12,6 +12,7 @@ from rankdepth.data.penalties import draw_penalties, observe_stages
 orders = st.integers(2, 60).flatmap(lambda n: st.permutations(range(n)))
 
 
+@pytest.mark.slow
 @given(orders)
 def test_penalties_count_the_remaining_items_ahead_and_invert(order):
     counted = [sum(later < pick for later in order[j:]) for j, pick in enumerate(order[:-1])]

@@ -61,6 +61,7 @@ def test_pooling_moves_an_unsure_group_towards_the_rest():
     assert pooled[-1] @ k < 120
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 def test_the_command_finds_an_effect_beside_a_group_with_no_agreement(cli, tmp_path):
     ranks = pd.concat(
@@ -90,6 +91,7 @@ def test_groups_that_all_lack_a_depth_give_the_prior_and_a_warning():
     assert depths.plot_effects().get_suptitle()
 
 
+@pytest.mark.slow
 def test_a_covariate_that_abolishes_agreement_is_not_said_to_change_nothing():
     groups = {i: rd.simulate.multistage(120, 25 * (i < 4), random_seed=i).data for i in range(7)}
     arms = pd.DataFrame({"arm": ["control"] * 4 + ["treated"] * 3})

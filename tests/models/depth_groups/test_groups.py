@@ -26,6 +26,7 @@ def depths(markers):
     return rd.depth_by_group(markers, **FADE, **QUIET)
 
 
+@pytest.mark.slow
 def test_each_group_gets_its_depth_and_one_file_holds_them(depths, tmp_path):
     again = rd.load(depths.save(tmp_path / "depths.nc"))
     assert again.to_dict() == depths.to_dict()
@@ -38,6 +39,7 @@ def test_each_group_gets_its_depth_and_one_file_holds_them(depths, tmp_path):
     assert again.population is None
 
 
+@pytest.mark.slow
 def test_two_fits_compare_and_the_answer_says_what_spoils_that(effort, depths, markers):
     both = rd.compare(depths["B cells"], depths["T cells"])
     assert both.p_deeper("second", "first") == pytest.approx(depths.p_deeper("T cells", "B cells"))
@@ -58,6 +60,7 @@ def test_throughout_is_deeper_than_any_number():
     assert found == {-np.inf: 0.2, -2: 0.2, 0: 0.2, 1: 0.1, np.inf: 0.3}
 
 
+@pytest.mark.slow
 def test_lists_that_end_too_soon_are_not_deeper_than_a_depth_beyond_them(depths):
     orders = {"a": range(20), "b": [1, 0, *range(2, 20)]}
     short = rd.bayes_depth(rd.Rankings.from_orders(orders, n_items=3000), **FADE, **QUIET)
@@ -69,6 +72,7 @@ def test_lists_that_end_too_soon_are_not_deeper_than_a_depth_beyond_them(depths)
     assert both.k.iloc[0] == short.k == 20
 
 
+@pytest.mark.slow
 def test_a_capped_tie_counts_as_shared_in_a_group_as_in_its_own_fit(effort, markers, depths):
     scores = markers["T cells"].scores
     scores.iloc[:30] = 99
@@ -101,6 +105,7 @@ def test_merged_methods_keep_names_and_a_failed_check_apart():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 def test_a_small_or_missing_group_gets_a_row_and_the_rest_are_reported(cli, markers, tmp_path):
     for name in markers["B cells"].names:
@@ -188,6 +193,7 @@ def test_filtered_tables_are_noticed_though_they_share_most_items():
     assert not rd.Rankings.from_scores(gaps).warnings
 
 
+@pytest.mark.slow
 def test_items_that_a_list_did_not_measure_are_weighed_on_the_others(effort, tmp_path):
     scores = effects(
         2500, 250, effect=("norm", 3.5, 1), scales=(1, 1, 1), random_seed=1
@@ -206,6 +212,7 @@ def test_items_that_a_list_did_not_measure_are_weighed_on_the_others(effort, tmp
     assert (chosen < 250).sum() > 1.3 * len(gaps.loc[range(250)].dropna())
 
 
+@pytest.mark.slow
 def test_an_item_that_one_list_contradicts_is_not_selected(effort, depths, markers):
     scores = effects(
         4000, 600, effect=("norm", 4, 1), noise=("t", 4, 0, 0.7), random_seed=1
@@ -220,6 +227,7 @@ def test_an_item_that_one_list_contradicts_is_not_selected(effort, depths, marke
     assert both.group("counts")["selected_in"].sum() == selected
 
 
+@pytest.mark.slow
 def test_groups_that_agree_only_at_the_bottom_are_compared_there(markers, depths):
     turned = {name: markers[name].reversed() for name in ("B cells", "T cells")}
     found = rd.depth_by_group(turned, **FADE, **QUIET)
@@ -227,11 +235,13 @@ def test_groups_that_agree_only_at_the_bottom_are_compared_there(markers, depths
     assert "from the bottom" in found.answer
 
 
+@pytest.mark.slow
 def test_depths_of_two_definitions_do_not_compare(depths, root):
     with pytest.raises(rd.InputError, match="do not compare"):
         rd.compare(depths["T cells"], rd.load(root / "tests/saved/3/bayes_depth-fade-both-ways.nc"))
 
 
+@pytest.mark.slow
 def test_equal_depths_are_not_led_by_a_winner(depths):
     assert rd.compare(depths["T cells"], depths["T cells"]).answer.startswith("Neither")
 

@@ -45,6 +45,7 @@ def test_the_pymc_model_has_the_posterior_of_the_exact_draws():
     assert np.ptp(tight.summary()["score"]) < 0.1 * np.ptp(exact["score"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scatter", [0, 0.005, 0.03])
 def test_relatives_move_no_other_model(data, scatter):
     table, rng = rd.read_scores(data / "geobench.csv", seed="run").table(), np.random.default_rng(0)
@@ -80,6 +81,7 @@ def test_intervals_cover_whatever_share_of_the_questions_is_common(share):
     assert all(within_binomial_error(each, 80, 0.9) for each in hits)
 
 
+@pytest.mark.slow
 def test_shared_questions_narrow_a_gap_and_no_others_do():
     def width(share):
         pairs = (
@@ -121,6 +123,7 @@ def test_a_tie_for_the_lead_names_no_one_leader():
         assert "tie" in result.plot().get_suptitle()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "leader"),
     [("latency", {}, 0), ("rating", {}, 2), ("bleurt", {"lower_is_better": True}, 0)],
@@ -217,6 +220,7 @@ def test_weak_models_do_not_reverse_two_strong_ones_when_one_lacks_the_hard_task
     assert f"'1' has {np.nanmean(right[1]):.1%} on its 1,000" in fit.statement
 
 
+@pytest.mark.slow
 def test_a_corrected_share_stays_short_of_its_bound():
     rng = np.random.default_rng(0)
     for _ in range(20):

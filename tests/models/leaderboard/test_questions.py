@@ -44,6 +44,7 @@ def test_shares_and_mcnemars_test(right, tmp_path):
     assert "dataset" not in board.answer
 
 
+@pytest.mark.slow
 def test_the_posterior_is_paired_and_stays_within_bounds(right, cli, tmp_path):
     long(right).to_csv(path := tmp_path / "results.csv", index=False)
     found = json.loads(cli("leaderboard", path, "--json", "--out", tmp_path / "out").stdout)

@@ -130,6 +130,7 @@ def test_nuts_agrees_with_laplace_and_a_saved_fit_predicts(root, tmp_path):
     assert not fit.predictive_check()["verdict"].str.startswith("misfit").any()
 
 
+@pytest.mark.slow
 def test_the_command_takes_ballots_and_compares_with_elo(root, cli):
     found = json.loads(
         cli("rate", root / "examples/simulated_ballots.csv", "--fit", "laplace", "--json").stdout

@@ -48,6 +48,7 @@ def test_the_peak_and_its_curvature_are_those_of_that_sum():
     assert peak.precision.covariance == pytest.approx(np.linalg.inv(hessian) - 1 / 25, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_tied_ballots_cover_and_nuts_agrees(tmp_path):
     hits = []
     for seed in range(15):

@@ -26,6 +26,7 @@ def expected(gap):
     return expit(gap * np.log(10) / 400)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sd", [0, 0.7, 1.5])
 def test_a_gap_in_ratings_gives_the_populations_expected_score(sd):
     frame, strength = with_tastes(sd, 1, n_groups=600)
@@ -45,6 +46,7 @@ def test_so_it_does_among_raters_of_whom_many_guess():
     assert expected(np.ptp(ratings)) == pytest.approx(votes.counts[met, 0].mean(), abs=0.08)
 
 
+@pytest.mark.slow
 def test_form_that_reverts_is_learned_and_forecast():
     later, fit = forecasts(knock_outs(1), 7)
     for name, truth in {"scale": 0.9, "memory": 0.1, "drift": 0.6 * (2 / 0.1) ** 0.5}.items():
@@ -73,6 +75,7 @@ def test_the_pymc_paths_have_the_covariance_of_the_process():
     )
 
 
+@pytest.mark.slow
 def test_a_count_of_two_is_a_repeated_row():
     frame = knock_outs(2, years=2, pool=40).drop(columns="gap")
     frame["n"] = 1 + (frame["time"] > 1.5)
@@ -82,6 +85,7 @@ def test_a_count_of_two_is_a_repeated_row():
     pd.testing.assert_frame_equal(one, other, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["step", "order", "shrinkage"])
 def test_the_planted_cause_is_named(cause):
     assert within_binomial_error(
@@ -98,6 +102,7 @@ def test_the_causes_add_up_and_the_figure_names_who_moves_most():
     assert both.plot().axes[0].texts[0].get_text() == str(both.causes.index[0])
 
 
+@pytest.mark.slow
 def test_the_command_compares_the_fit_that_leads(cli, tmp_path):
     with_tastes(1.5, 1, n_groups=30)[0].to_csv(path := tmp_path / "votes.csv", index=False)
     words = "rate", path, "--rater", "group", "--fit", "laplace", "--runs", 20, "--json"
@@ -124,6 +129,7 @@ def coin(votes):
     return model
 
 
+@pytest.mark.slow
 def test_a_model_of_ones_own_is_itself_cross_validated():
     votes = rd.simulate.survey(5, random_seed=1).data
     fit = rd.bradley_terry(votes, pymc_model=coin, **QUIET)
@@ -131,6 +137,7 @@ def test_a_model_of_ones_own_is_itself_cross_validated():
     assert loss["your model"] == pytest.approx(np.log(2))
 
 
+@pytest.mark.slow
 def test_it_shows_its_parameters_and_is_tested_for_tastes():
     rng, rater = np.random.default_rng(0), np.arange(30).repeat(40)
     (a, b), own = random_pairs(6, 1200, rng), rng.normal(0, 1.5, (30, 6)) + np.arange(6)

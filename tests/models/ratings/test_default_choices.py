@@ -30,6 +30,7 @@ def terms(frame, **options):
     return {*fit.settings["varies_by"], *["time"] * fit.settings["drift"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "found"),
     [({}, set()), ({"rater": 1}, {"rater"}), ({"group": 1}, {"group"}), ({"drift": 2}, {"time"})],
@@ -38,11 +39,13 @@ def test_the_default_has_the_terms_that_the_votes_have(design, found):
     assert terms(survey(**design)) == found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [{"drift": True}, {"varies_by": "rater"}, {"varies_by": "group"}])
 def test_naming_one_term_leaves_the_others_tested(named):
     assert terms(survey(1, 1, 2), **named) == {"time", "rater", "group"}
 
 
+@pytest.mark.slow
 def test_a_term_that_is_ruled_out_stays_out_and_is_told():
     frame = survey(1, 1, 2)
     assert terms(frame, drift=False, varies_by=["rater", "none"]) == {"rater"}
@@ -52,6 +55,7 @@ def test_a_term_that_is_ruled_out_stays_out_and_is_told():
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("drift", "found"), [(0, {"rater"}), (2, {"rater", "time"})])
 def test_raters_who_come_one_by_one_are_told_from_drift(drift, found):
     frame = survey(rater=0.6, drift=drift, sittings=True)
@@ -91,6 +95,7 @@ def test_intervals_from_ballots_cover_with_tastes_and_without(sd):
     assert within_binomial_error(hits, 20 * 8, 0.9)
 
 
+@pytest.mark.slow
 def test_laplace_with_tastes_is_near_nuts_on_the_pymc_model(tmp_path):
     ballots, _ = ballots_with_tastes(0.8, 0)
     quick, slow = (rd.plackett_luce(ballots, method=m, **QUIET) for m in ("auto", "nuts"))

@@ -154,11 +154,13 @@ def test_one_set_of_items_is_behind_the_headline_the_figure_the_table_and_tau(fi
     assert sorted(both.table["elo_rank"]) == sorted(both.table["rank"]) == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.slow
 def test_the_baboons_are_compared_without_the_retired(data):
     votes = rd.read_comparisons(data / "baboons.csv")
     assert rd.compare(rd.elo(votes, runs=5), rd.bradley_terry(votes), folds=0).tau > 0.6
 
 
+@pytest.mark.slow
 def test_a_covariate_of_pure_noise_changes_no_rank():
     for seed in range(10):
         frame = plain_votes(seed, 60, 4000, 0.3)[0]

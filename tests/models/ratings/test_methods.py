@@ -18,6 +18,7 @@ def method_of(fit):
     return fit.settings["method"]
 
 
+@pytest.mark.slow
 def test_nuts_is_for_few_votes():
     many, few = (plain_votes(1, n_votes=n)[0] for n in (1200, 60))
     unbeaten = pd.concat([many, pd.DataFrame({"a": 99, "b": range(12), "outcome": "a"})])
@@ -33,6 +34,7 @@ def test_nuts_is_for_few_votes():
     assert list(map(method_of, fits)) == ["laplace", "nuts"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_items", "n_votes", "scale"), [(12, 250, 0.05), (12, 250, 1), (3, 250, 1)]
 )
@@ -98,6 +100,7 @@ def test_ballots_with_strong_tastes_are_worth_one_for_each_rater():
     assert fit._draws.std(axis=0).mean() == pytest.approx(sd, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", [{}, {"group": "student"}, {"group": "italian"}])
 def test_the_students_win_rates_are_predicted(data, by):
     frame = pd.read_csv(data / "cems.csv")
@@ -108,6 +111,7 @@ def test_the_students_win_rates_are_predicted(data, by):
     assert (misses["mean"].abs() < 2.5 * misses["sem"]).all()
 
 
+@pytest.mark.slow
 def test_discriminations_do_not_hide_the_tastes(data):
     votes = rd.read_comparisons(data / "crowd-comparisons.csv")
     usual, sharp = (rd.bradley_terry(votes, rater_effects=x).summary() for x in (False, True))

@@ -47,6 +47,7 @@ def test_a_links_slopes_are_those_of_its_chances(link):
         assert ours == pytest.approx(theirs, rel=1e-4, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["goals", *calibrated("normal", "logistic")])
 def test_margins_cover_and_say_more_than_results(kind):
     hits, ratios = 0, []
@@ -62,6 +63,7 @@ def test_margins_cover_and_say_more_than_results(kind):
     assert np.mean(ratios) < 0.95
 
 
+@pytest.mark.slow
 def test_nuts_samples_the_same_margins_in_any_unit(tmp_path):
     frame = scored_games("goals", 1)[0]
     slow = rd.load(rd.bradley_terry(read(frame), margin=True, **NUTS).save(tmp_path / "fit.nc"))
@@ -118,6 +120,7 @@ def judged(seed, noise, n=400):
     return pd.DataFrame({"a": a, "b": b, "outcome": share}), strength - strength.mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.05, 2])
 def test_shares_cover_however_much_they_scatter(noise):
     hits = sum(

@@ -48,6 +48,7 @@ def test_the_players_intervals_cover(sizes):
     assert within_binomial_error(hits, 25 * 16, 0.9)
 
 
+@pytest.mark.slow
 def test_nuts_agrees_and_a_saved_fit_keeps_its_teams(tmp_path):
     votes = rd.Comparisons.from_frame(team_games(2, sizes=(1, 2), extra=0.5)[0])
     quick, slow = rd.bradley_terry(votes), rd.bradley_terry(votes, **NUTS)
@@ -60,6 +61,7 @@ def test_nuts_agrees_and_a_saved_fit_keeps_its_teams(tmp_path):
     assert "misfit" not in "".join(slow.predictive_check()["verdict"])
 
 
+@pytest.mark.slow
 def test_drift_is_found_in_teams_and_only_where_it_is():
     early, late = (team_games(seed, 10, 1200) for seed in (3, 4))
     frame = pd.concat([early[0], late[0]]).assign(date=pd.date_range("2010", periods=2400))
@@ -80,6 +82,7 @@ def test_elo_gives_each_player_the_change_of_the_sides_mean():
     assert elo.trajectory().iloc[1].to_dict() == {"p": 50, "q": 50, "r": -50, "s": -50}
 
 
+@pytest.mark.slow
 def test_elo_is_set_beside_the_players_on_their_scale():
     votes = rd.Comparisons.from_frame(team_games(5, 8, 6000)[0])
     both = rd.compare(rd.elo(votes, k=10, runs=300), rd.bradley_terry(votes))
@@ -87,6 +90,7 @@ def test_elo_is_set_beside_the_players_on_their_scale():
     assert np.ptp(both.log_loss["log_loss"].drop("one Elo run")) < 0.002
 
 
+@pytest.mark.slow
 @given(st.lists(st.permutations("pqrs"), min_size=1, max_size=6), st.booleans())
 def test_a_team_is_the_same_in_any_order_or_in_one_cell(orders, lone):
     teams = [("".join(x[:2]), "".join(x[2 : 4 - lone])) for x in orders]

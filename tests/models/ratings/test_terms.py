@@ -66,6 +66,7 @@ def by_hand(votes, draw, constants, names):
     return np.transpose(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(1,), (1, 2, 3)], ids=["items", "teams"])
 @pytest.mark.parametrize("counts", [[0, 1, 6, 7], *calibrated([2, 3, 4, 5])], ids=str)
 @pytest.mark.filterwarnings("ignore:Do not trust")
@@ -108,6 +109,7 @@ def test_every_mix_of_terms_has_one_gap(sizes, counts):
         assert variance[0] == pytest.approx(tastes * abs(votes.lineups.signs).sum(1), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_two_tastes_add_their_variances():
     rng, n = np.random.default_rng(0), 24_000
     (a, b), rater, group = random_pairs(4, n, rng), *rng.integers(300, size=(2, n))
@@ -162,6 +164,7 @@ def test_a_users_own_term_reaches_the_prediction_or_it_is_refused(tmp_path):
         fit.predict("s", "x")
 
 
+@pytest.mark.slow
 def test_a_pairs_one_ground_says_nothing_of_its_next_contest():
     frame = pd.DataFrame({"a": [*"rsp"], "b": [*"spr"], "wins_a": 9, "wins_b": 3})
     votes = rd.Comparisons.from_frame(frame)
@@ -173,6 +176,7 @@ def test_a_pairs_one_ground_says_nothing_of_its_next_contest():
         fit.predict("s", "r", neutral=False)
 
 
+@pytest.mark.slow
 def test_the_drift_in_a_users_model_reaches_its_forecasts():
     frame = pd.DataFrame(
         {"a": "x", "b": "y", "wins_a": [45, 25, 5], "wins_b": [5, 25, 45], "t": [0, 1, 2]}
@@ -185,6 +189,7 @@ def test_the_drift_in_a_users_model_reaches_its_forecasts():
     assert fit.forecast(frame)["win"].tolist() == pytest.approx([0.9, 0.5, 0.1], abs=0.08)
 
 
+@pytest.mark.slow
 def test_a_term_in_a_model_from_scratch_refuses_the_prediction():
     votes = rd.simulate.survey(5, 10, 40, random_seed=1).data
     with pm.Model(coords={"item": list(votes.items)}) as model:

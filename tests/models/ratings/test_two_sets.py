@@ -45,6 +45,7 @@ def test_so_it_is_with_very_few_items(n_items):
     assert ((table["low"] < 0) & (table["high"] > 0)).all()
 
 
+@pytest.mark.slow
 def test_planted_moves_are_found_and_tau_is_covered():
     hits = exact = 0
     for seed in range(20):
@@ -69,6 +70,7 @@ def test_the_luck_of_shared_prompts_is_no_agreement():
     assert abs(misses.mean()) < 3 * misses.sem()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::rankdepth.RankdepthWarning")
 def test_few_votes_leave_tau_open_and_opposite_ones_make_it_negative():
     few = [rd.compare(*fits(two_judges(seed, n_votes=30, decisive=1)[0])) for seed in range(5)]
@@ -96,6 +98,7 @@ def test_the_order_of_the_two_and_items_that_one_lacks_change_nothing_else(tmp_p
         rd.compare(first, *fits([people.assign(a=people["a"] + 50, b=people["b"] + 50)]))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 def test_show_and_group_give_the_same_comparison(cli, write, tmp_path):
     frames = two_judges(2, MOVES)[0]
@@ -116,6 +119,7 @@ def test_show_and_group_give_the_same_comparison(cli, write, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_groups_ratings_have_one_scale_within_the_fit_and_apart():
     parts = [own_orders(1.2, seed, n_raters=150)[0].assign(kind=seed) for seed in (0, 1)]
     frame = pd.concat(parts).eval("rater = rater + 1000 * kind")

@@ -77,6 +77,7 @@ def test_drift_follows_the_truth_where_a_static_fit_says_it_cannot(drifting):
     assert rd.bradley_terry(steady, method="laplace").dependence == {}
 
 
+@pytest.mark.slow
 def test_an_idle_item_gets_a_wider_interval_and_is_no_contender(tmp_path):
     frame = played(WALK + 9 * (np.arange(12) == 0), 3000)
     frame = frame[((frame["a"] > 0) & (frame["b"] > 0)) | (frame["spell"] < 30)]
@@ -139,6 +140,7 @@ def test_elo_learns_its_step_and_the_home_advantage():
     assert elo.ratings["z"] == pytest.approx(100 / (1 + 10 ** (10 / 44)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["rater", "group"])
 def test_tastes_are_noticed_and_widen_the_populations_intervals(by):
     votes = rd.Comparisons.from_frame(played(TASTES, 3000), **{by: "spell"})

@@ -107,6 +107,7 @@ def values_at(spread):
     }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spread", "n"), [(0.3, 200_000), (1.2, 10_000)])
 def test_the_cells_are_those_of_simulated_scores(spread, n):
     """Background at ρ = 0.5 with outliers, effects in one list, and real items up."""
@@ -153,6 +154,7 @@ def student(pm):
     return lambda z: 0.5 + z / (2 * pm.math.sqrt(2 + z**2))
 
 
+@pytest.mark.slow
 def test_heavy_tailed_noise_of_your_own_holds_the_rate(effort):
     rng = np.random.default_rng(0)
     scores = np.repeat([[6], [0]], [200, 1800], axis=0) + rng.standard_t(2, (2000, 2))
@@ -172,6 +174,7 @@ def test_a_likelihood_that_the_items_cannot_follow_is_refused():
         rd.replicability(EFFECTS, pymc_model=model)
 
 
+@pytest.mark.slow
 def test_a_users_laws_reach_the_items(fit):
     def normal(pm):
         return pm.math.invprobit
@@ -223,6 +226,7 @@ def test_the_draws_that_weigh_the_items_stand_for_the_whole_posterior(fit):
     assert np.mean(few.std(axis=0) / every.std(axis=0)) == pytest.approx(1, abs=0.07)
 
 
+@pytest.mark.slow
 def test_a_saved_fit_and_its_pymc_model_serve(fit, tmp_path):
     again = rd.load(fit.save(tmp_path / "fit.nc"))
     assert again.to_dict() == fit.to_dict()
@@ -232,6 +236,7 @@ def test_a_saved_fit_and_its_pymc_model_serve(fit, tmp_path):
     assert float(cells.sum()) / 80 == pytest.approx(2000, abs=4 * (2000 / 80) ** 0.5)
 
 
+@pytest.mark.slow
 def test_swapping_the_lists_changes_little(fit):
     swapped = fitted(EFFECTS.select("other", "reference")).select()
     assert len(swapped.symmetric_difference(fit.select())) <= 0.02 * len(swapped)
@@ -241,6 +246,7 @@ def test_equal_probabilities_are_selected_together():
     assert error_rates(np.array([0.8, 1, 0.8])) == pytest.approx([0.4 / 3, 0, 0.4 / 3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lists",
     [tops(EFFECTS, 400), rd.Rankings.from_ranks(EFFECTS.ranks // 25)],
@@ -263,6 +269,7 @@ def test_signs_give_three_selections_that_share_no_item(effort):
     assert both.plot().get_suptitle()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lists", "words"),
     [
@@ -278,6 +285,7 @@ def test_nothing_is_selected_where_nothing_stands_out(effort, lists, words):
     assert words in f"{nothing.answer} {nothing.details}"
 
 
+@pytest.mark.slow
 def test_at_least_counts_lists_and_an_unrelated_list_is_left_out(effort):
     rows = [[1, 1, 1, 0], [1, 1, 0, 0], [0, 1, 1, 0], [1, 0, 1, 0], [0] * 4]
     lists = with_effects(np.repeat(rows, [100, 40, 40, 40, 1500], axis=0))
@@ -292,6 +300,7 @@ def test_at_least_counts_lists_and_an_unrelated_list_is_left_out(effort):
     assert every.list_table()["quality"].isna().tolist() == [False] * 3 + [True]
 
 
+@pytest.mark.slow
 def test_a_noisy_list_has_a_lower_quality(effort):
     lists = rd.simulate.effects(3000, 300, scales=(1.3, 1.3, 0.7), random_seed=1).data
     table = fitted(lists, **effort).list_table()
@@ -307,6 +316,7 @@ def test_too_few_items_and_a_missing_end_are_refused(fit):
         fit.select(end="bottom")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("blank_images")
 def test_the_command_selects_encodes_peaks_and_writes_them_as_bed(data, cli, tmp_path):
     done = cli("replicate", *sorted(data.glob("ENCFF*")), "--out", tmp_path, "--json")
@@ -346,6 +356,7 @@ def test_a_large_class_within_the_background_is_no_reading():
     assert not refused([-1, -1, -6], 0.3)
 
 
+@pytest.mark.slow
 def test_many_items_that_are_really_down_are_found(effort):
     both = fitted(
         with_effects(np.repeat([[1, 1], [-1, -1], [0, 0]], [200, 800, 1200], 0)),
@@ -365,6 +376,7 @@ def test_selected_genes_are_depleted_by_their_other_guides_too(data):
     assert share < 0.05 + 3 * error
 
 
+@pytest.mark.slow
 def test_mostly_tied_lists_need_one_attempt():
     rng = np.random.default_rng(1)
     level = np.append(rng.normal(3, 1, 300), np.zeros(3700))[:, None]
@@ -375,6 +387,7 @@ def test_mostly_tied_lists_need_one_attempt():
     assert tied.diagnostics["tune"] < 200
 
 
+@pytest.mark.slow
 def test_reversed_lists_are_called_opposed_at_once():
     scores = rd.simulate.effects(2000, 200, random_seed=0).data.scores
     with doubts_allowed():
@@ -403,6 +416,7 @@ def test_effects_in_single_lists_cannot_mimic_opposed_lists(monkeypatch):
     assert gains[0] < 1
 
 
+@pytest.mark.slow
 def test_unrelated_lists_that_are_mostly_tied_have_no_sizes_that_agree(effort):
     for sign in (1, -1):
         scores = sign * np.maximum(sign * np.random.default_rng(0).normal(size=(4000, 2)), 1.645)
@@ -412,6 +426,7 @@ def test_unrelated_lists_that_are_mostly_tied_have_no_sizes_that_agree(effort):
         assert fit.select().empty
 
 
+@pytest.mark.slow
 def test_the_items_table_marks_the_selections_of_both_ends(effort):
     lists = rd.simulate.effects(
         2000, 200, effect=("norm", 4, 1), signs="shared", random_seed=0

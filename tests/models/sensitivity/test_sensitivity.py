@@ -202,6 +202,7 @@ def test_geobench_converges_with_its_gaps(data):
     assert fit.swaps()["p_swap"].max() < 0.5
 
 
+@pytest.mark.slow
 def test_scores_are_recovered_from_an_incomplete_table():
     scores, truth = rd.simulate.benchmark(8, 15, random_seed=2)
     frame = scores.cells["score"].to_dataframe().reset_index().sample(frac=0.75, random_state=0)
@@ -215,6 +216,7 @@ def test_scores_are_recovered_from_an_incomplete_table():
     assert 1 - 2 * swaps.mean() == pytest.approx(float(fit.data["posterior"]["tau"].mean()))
 
 
+@pytest.mark.slow
 def test_seeds_tell_a_noisy_score_from_a_real_one():
     values = (
         np.random.default_rng(0).normal(0, 0.01, (2, 3, 4, 4))
@@ -230,6 +232,7 @@ def test_seeds_tell_a_noisy_score_from_a_real_one():
     assert with_seeds < 0.5 < without
 
 
+@pytest.mark.slow
 def test_identical_conditions_have_a_proper_posterior():
     values = np.random.default_rng(0).normal(np.arange(4)[:, None], 0.3, (4, 6))
     fit = rd.bayes_sensitivity(scores_of([values, values]), **QUIET)
@@ -251,6 +254,7 @@ def test_the_swap_test_is_calibrated_and_has_power():
     assert np.mean(p_values(0.05) <= 0.05) > 0.8
 
 
+@pytest.mark.slow
 def test_two_models_on_their_observed_range_get_a_warning():
     values = np.array([[0.8001, 0.7001], [0.8, 0.7]])
     with pytest.warns(rd.RankdepthWarning) as caught:
@@ -258,6 +262,7 @@ def test_two_models_on_their_observed_range_get_a_warning():
     assert any("--low and --high" in str(each.message) for each in caught)
 
 
+@pytest.mark.slow
 def test_where_the_two_tests_of_a_condition_differ_the_answer_says_which_to_believe(cli, write):
     table = np.random.default_rng(0).normal(np.linspace(0.3, 0.8, 6)[:, None], 0.01, (2, 6, 5))
     table[1, [0, 1]] = table[1, [1, 0]]

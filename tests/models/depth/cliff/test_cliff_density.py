@@ -74,6 +74,7 @@ def test_the_density_and_the_pmf_equal_brute_force():
     assert pmf == pytest.approx(np.exp(joint - logsumexp(joint)), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_the_three_routes_to_the_likelihood_and_to_k_agree(case):
     """Cells in the graph, single picks in the graph, and NumPy after sampling."""
@@ -95,6 +96,7 @@ def test_the_three_routes_to_the_likelihood_and_to_k_agree(case):
         assert own.pooling_error() == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_blocks_give_the_posterior_of_the_exact_model():
     """Given the draws, K has the posterior that single stages give it."""
     lists = rd.simulate.multistage(1500, 300, shape="fade", start=0.04, random_seed=1).data
@@ -117,6 +119,7 @@ def test_no_mode_lies_where_the_arithmetic_has_no_digits_left():
         assert not target.density(point)[0] > target.density(target.modes[0].point)[0]
 
 
+@pytest.mark.slow
 def test_the_pooled_pymc_likelihood_follows_the_exact_one():
     lists = rd.simulate.multistage(1500, 300, start=0.1, stop=0.03, random_seed=1).data
     with short_chains():

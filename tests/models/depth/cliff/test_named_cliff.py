@@ -25,6 +25,7 @@ def fit(lists):
     return rd.bayes_depth(lists, **ONE_WAY)
 
 
+@pytest.mark.slow
 def test_a_cliff_is_found(fit):
     low, high = fit.k_interval(0.99)
     assert low <= 60 <= high < low + 8
@@ -35,22 +36,26 @@ def test_a_cliff_is_found(fit):
     assert np.array_equal(fit.data["posterior"]["k"], fit.data["posterior"]["changepoint"][..., 0])
 
 
+@pytest.mark.slow
 def test_the_band_holds_the_true_curve(fit):
     band, truth = fit.theta_band(0.99), rd.simulate.theta_curve(200, 60, start=0.8, stop=0.3)
     assert np.mean((band["theta_low"] <= truth) & (truth <= band["theta_high"])) > 0.9
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_result_on_any_number_of_threads(lists, fit):
     with rd.arrays.one_thread():
         again = rd.bayes_depth(lists, **ONE_WAY)
     assert again.data["posterior"].equals(fit.data["posterior"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [np.random.default_rng(0).permutation(200), np.arange(200)[::-1]])
 def test_unrelated_and_reversed_lists_have_no_depth(effort, order):
     assert rd.bayes_depth(pair(order), **CLIFF, **effort).k == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [3, 5, 100])
 def test_identical_lists_agree_all_the_way(effort, n):
     fit = rd.bayes_depth(pair(range(n)), **CLIFF, **effort)
@@ -58,6 +63,7 @@ def test_identical_lists_agree_all_the_way(effort, n):
     assert fit.k_pmf.values[1:].argmax() == n - 2
 
 
+@pytest.mark.slow
 def test_a_stray_is_named_and_wrecks_only_the_papers_model(effort):
     order = np.argsort(multistage(400, 60, start=1, stop=0.5, random_seed=2).data.ahead[1]).tolist()
     order.remove(399)
@@ -74,6 +80,7 @@ def test_a_stray_is_named_and_wrecks_only_the_papers_model(effort):
     assert strict.theta_band()["theta_median"][10] < fit.theta_band()["theta_median"][10] / 3
 
 
+@pytest.mark.slow
 def test_depth_at_follows_a_fade(effort):
     theta = np.append(np.geomspace(100, 2, 800), np.zeros(1199)) / np.arange(2000, 1, -1)
     with doubts_allowed():
@@ -85,6 +92,7 @@ def test_depth_at_follows_a_fade(effort):
     assert fit.depth_at(0.5) == pytest.approx(fit.k, abs=10)
 
 
+@pytest.mark.slow
 def test_the_background_model_finds_a_head_that_the_noise_model_cannot(effort):
     lists = multistage(3000, 200, start=0.03, stop=0.01, background=2, random_seed=1).data
     with doubts_allowed():
@@ -106,6 +114,7 @@ def test_both_ends(effort):
     assert set(fit.consensus(end="bottom")[:100]) <= set(range(420, 600))
 
 
+@pytest.mark.slow
 def test_k_is_the_changepoint_of_a_head_that_is_too_weak_for_the_default(effort):
     lists = multistage(theta=np.repeat([3, 0], [400, 599]) / np.arange(1000, 1, -1), random_seed=1)
     fit = rd.bayes_depth(lists.data, **ONE_WAY, **effort)
@@ -114,11 +123,13 @@ def test_k_is_the_changepoint_of_a_head_that_is_too_weak_for_the_default(effort)
     assert fit.depth_at(agreement=0.5) < 40
 
 
+@pytest.mark.slow
 def test_a_named_cliff_warns_on_a_fade(effort):
     with doubts_allowed(), pytest.warns(rd.RankdepthWarning, match="show no cliff"):
         rd.bayes_depth(FADE.data, **BACKGROUND, **effort)
 
 
+@pytest.mark.slow
 def test_the_bottom_end_is_the_top_of_the_reversed_lists(effort, lists, fit):
     assert rd.bayes_depth(lists.reversed(), end="bottom", **CLIFF, **effort).k == pytest.approx(
         fit.k, abs=1
@@ -127,6 +138,7 @@ def test_the_bottom_end_is_the_top_of_the_reversed_lists(effort, lists, fit):
         fit.k_bottom  # noqa: B018
 
 
+@pytest.mark.slow
 def test_ties_in_name_order_fake_nothing(effort):
     scores = np.random.default_rng(0).random((2000, 2))
     frame = pd.DataFrame(np.where(scores > 0.9, scores, 0) * 10, [f"g{i:04}" for i in range(2000)])
@@ -135,6 +147,7 @@ def test_ties_in_name_order_fake_nothing(effort):
     assert rd.bayes_depth(lists, **CLIFF, **effort).k == 0
 
 
+@pytest.mark.slow
 def test_top_k_lists_use_their_overlap(effort):
     fit = rd.bayes_depth(
         multistage(20_000, 80, start=0.1, stop=0.02, top=200, random_seed=1).data, **CLIFF, **effort
@@ -143,6 +156,7 @@ def test_top_k_lists_use_their_overlap(effort):
     assert len(fit.k_pmf) == 20_000
 
 
+@pytest.mark.slow
 def test_many_lists_get_a_depth_each_and_the_odd_one_is_named(effort):
     fit = rd.bayes_depth(
         multistage(300, [0, 40, 80], start=0.5, stop=0.2, random_seed=1).data, **ONE_WAY, **effort
@@ -153,6 +167,7 @@ def test_many_lists_get_a_depth_each_and_the_odd_one_is_named(effort):
     assert set(fit.consensus()[:10]) <= set(range(20))
 
 
+@pytest.mark.slow
 def test_noise_does_not_agree_with_a_consensus_of_itself(effort):
     fit = rd.bayes_depth(
         multistage(200, [0, 0], random_seed=3).data, reference="consensus", **CLIFF, **effort
@@ -160,6 +175,7 @@ def test_noise_does_not_agree_with_a_consensus_of_itself(effort):
     assert fit.k_by_list.to_dict() == {"reference": 0, "list 1": 0, "list 2": 0}
 
 
+@pytest.mark.slow
 def test_a_study_reads_the_tops_parameters_though_the_bottom_leads(effort):
     lists = rd.simulate.planted(200, 0, k_bottom=40, random_seed=1).data
     fit = rd.bayes_depth(lists, **ONE_WAY | {"end": "auto"}, **effort)
@@ -169,6 +185,7 @@ def test_a_study_reads_the_tops_parameters_though_the_bottom_leads(effort):
     assert found["k_bottom"].draws.mean() == pytest.approx(40, abs=2)
 
 
+@pytest.mark.slow
 def test_the_predictive_check_tells_a_misfit(fit):
     assert fit.predictive_check()["verdict"].tolist() == ["consistent with the model"] * 2
     penalty = np.append(np.full(150, 5), np.random.default_rng(0).integers(np.arange(150, 1, -1)))
@@ -178,6 +195,7 @@ def test_the_predictive_check_tells_a_misfit(fit):
     assert wrong.caveats
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter", "ignore::RuntimeWarning")
 def test_arviz_reads_the_tree_and_prefers_the_true_variant():
     import arviz_stats
@@ -192,6 +210,7 @@ def test_arviz_reads_the_tree_and_prefers_the_true_variant():
     assert with_strays > without + 20
 
 
+@pytest.mark.slow
 def test_one_prior_is_overridden_from_python_or_a_file(effort, write):
     lists = pair(np.random.default_rng(0).permutation(20))
     fits = [
@@ -227,6 +246,7 @@ def test_a_short_run_is_called_untrustworthy(lists):
     assert "Do not trust" in repr(fit)
 
 
+@pytest.mark.slow
 def test_compare_sets_the_window_beside_the_band(lists, fit):
     window = rd.window_depth(lists)
     both = rd.compare(window, fit)
@@ -254,6 +274,7 @@ def planted_scores():
     return signal + np.random.default_rng(0).normal(size=(2, 2000))
 
 
+@pytest.mark.slow
 def test_coarse_ties_get_a_warning_and_do_no_harm_in_the_reference(effort):
     fine, other = planted_scores()
     frame = pd.DataFrame({"fine": fine, "coarse": pd.qcut(other, 10, labels=False)})
@@ -263,6 +284,7 @@ def test_coarse_ties_get_a_warning_and_do_no_harm_in_the_reference(effort):
     assert rd.bayes_depth(lists, **CLIFF, **effort).k == pytest.approx(50, abs=3)
 
 
+@pytest.mark.slow
 def test_a_short_reference_bounds_the_depth(effort):
     first, second = (np.argsort(-scores).tolist() for scores in planted_scores())
     fit = rd.bayes_depth(
@@ -272,18 +294,21 @@ def test_a_short_reference_bounds_the_depth(effort):
     assert "at least" in fit.answer
 
 
+@pytest.mark.slow
 def test_a_cliff_near_the_end_is_not_called_endless(effort):
     assert not rd.bayes_depth(
         multistage(500, 460, random_seed=1).data, **CLIFF, **effort
     ).runs_to_end
 
 
+@pytest.mark.slow
 def test_depth_at_keeps_its_scale_with_both_ends(effort):
     lists = multistage(2000, 600, start=0.02, stop=0.002, random_seed=3).data
     draws = rd.bayes_depth(lists, end="both", **ONE_WAY, **effort).depth_draws(10)
     assert float(draws.median()) == pytest.approx(451, abs=4 * float(draws.std()))
 
 
+@pytest.mark.slow
 def test_camps_are_asked_about():
     scores = np.random.default_rng(0).normal(size=(300, 4))
     scores[:20, :2] += 6

@@ -45,6 +45,7 @@ def test_drawn_picks_follow_the_law(background):
     assert stats.chisquare(np.bincount(drawn), expected * 50_000).pvalue > 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fall", [None, lambda ratio: 1 / (1 + ratio**4)])
 @pytest.mark.parametrize("case", [*CASES, "many"])
 def test_a_result_reads_the_draws_as_the_graph_does(case, fall):
@@ -79,6 +80,7 @@ def test_the_compiled_density_is_the_public_models(case):
         assert target.density(point)[0] == pytest.approx(pymc_logp(model)(values), abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listed", [None, 2000])
 def test_counting_in_cells_moves_the_midpoint_by_less_than_its_error(listed):
     """Over one sd, the exact likelihood's extra rise is the shift of the estimate, in sds."""
@@ -91,6 +93,7 @@ def test_counting_in_cells_moves_the_midpoint_by_less_than_its_error(listed):
     assert abs(np.diff(target.pooling_error(point + np.outer([-0.5, 0.5], along))).item()) < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "k"), [(300, 20), (5000, 400), (100_000, 7000)])
 def test_the_steepest_fall_is_found_with_no_model(n, k):
     lists = rd.simulate.effects(n, k, effect=("uniform", 5, 4), random_seed=1).data

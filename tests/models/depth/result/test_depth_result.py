@@ -9,6 +9,7 @@ import rankdepth as rd
 from rankdepth.inference.diagnostics import diagnose
 
 
+@pytest.mark.slow
 def test_k_is_the_best_cut_of_each_draws_curve_and_nothing_else():
     fit = fade_fit()
     curves, k = fit.data["curves"], fit.data["posterior"]["k"].values
@@ -70,12 +71,14 @@ def test_strays_are_the_items_with_no_effect():
     assert either["p_stray"][noise].mean() > 2 * either["p_stray"][~noise].mean()
 
 
+@pytest.mark.slow
 def test_the_table_weighs_the_forms_that_the_fit_passed_over():
     table = fade_fit().form_table()
     assert table.notna().all(axis=None)
     assert table["log_evidence"].idxmax() == "fade over background"
 
 
+@pytest.mark.slow
 def test_the_stopping_rule_is_set_beside_the_last_stage_with_any_agreement(effort):
     lists = rd.simulate.multistage(1500, 400, shape="fade", start=0.02, random_seed=1).data
     both = rd.compare(rd.window_depth(lists), fitted(lists, **ONE_WAY, **effort))
