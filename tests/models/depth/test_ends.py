@@ -75,7 +75,10 @@ def test_both_ends_are_found_by_default(tmp_path):
     assert not set(fit.consensus()) & set(fit.consensus(end="bottom"))
     scores, heads = SIGNED.data.scores["other"], fit.item_table(end="bottom").query("p_head > 0.99")
     assert scores[heads.index].max() < -1.5
-    assert fitted(SIGNED.data, reference="reference", end="top").k == fit.k
+    # K's draws are thinned to the shorter chains of the two ends, so its median may move.
+    top = fitted(SIGNED.data, reference="reference", end="top")
+    assert top.to_arviz(end="top").posterior.equals(fit.to_arviz(end="top").posterior)
+    assert top.k == pytest.approx(fit.k, abs=np.ptp(fit.k_interval()) / 10)
 
 
 @pytest.mark.slow
